@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.18)
+project(slamd VERSION 0.1.0 LANGUAGES C)
+
+option(SLAMD_CUDA "Build the CUDA back end where there is a toolkit" ON)
+option(SLAMD_SURF "Build SURF (see the README on its patent)" ON)
+option(SLAMD_TESTS "Build the tests" OFF)
+option(SLAMD_WERROR "Treat compiler warnings as errors" OFF)
+set(SLAMD_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/module.cmake)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+
+# Lowest layer first. A folder can include only the folders that it links.
+foreach(folder base image config camera compute source wire daemon cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+add_executable(slamd src/main.c)
+target_link_libraries(slamd PRIVATE slamd_cli)
+
+install(TARGETS slamd)
+install(DIRECTORY config DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
+install(FILES src/wire/slamd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
+
+if(SLAMD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

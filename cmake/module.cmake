@@ -1,0 +1,21 @@
+# Makes the current folder's headers, and no others, reachable as "NAME/header.h" for whoever links TARGET.
+function(slamd_export_headers target name)
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+  target_include_directories(${target} PUBLIC ${root})
+endfunction()
+
+# slamd_module(NAME [USES folder...] [LIBRARIES library...] [EXCLUDE regex])
+# The static library slamd_NAME, from every C file in and below the current folder.
+function(slamd_module name)
+  cmake_parse_arguments(ARG "" "EXCLUDE" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+  if(ARG_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
+  endif()
+  add_library(slamd_${name} STATIC ${sources})
+  slamd_export_headers(slamd_${name} ${name})
+  list(TRANSFORM ARG_USES PREPEND slamd_)
+  target_link_libraries(slamd_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
+endfunction()

@@ -1,0 +1,9 @@
+/* The subcommands. Each takes the arguments after its name and returns the process's exit code. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_check(int argc, char **argv);
+int command_devices(int argc, char **argv);
+int command_listen(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_sample(int argc, char **argv);

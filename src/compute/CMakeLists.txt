@@ -1,0 +1,1 @@
+slamd_module(compute USES camera config image)

@@ -1,0 +1,38 @@
+/* The compute stage: pairs of 8-bit images in, pyramids and features out, the same bytes on every device.
+ *
+ * A lane holds the buffers of one pair in flight. One thread starts pairs, and that or another thread
+ * finishes them; a lane is not started again until it is finished and its results have been read. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "camera/rig.h"
+#include "compute/results.h"
+#include "config/config.h"
+#include "image/image.h"
+
+typedef struct compute compute;
+
+/* Reads the masks, takes the first of `config->devices` that passes the self-test, allocates all memory, and
+ * logs the choice. `config` must outlive the result. On failure returns NULL and fills `error`. */
+compute *compute_open(const config *config, const rig *rig, error *error);
+void compute_close(compute *compute); /* accepts NULL */
+
+/* A selector that picks this device again, such as "cuda:0" or "cpu:avx2". */
+const char *compute_selector(const compute *compute);
+
+/* The OUTPUT_ flags that the config allows. */
+unsigned compute_outputs(const compute *compute);
+
+int compute_lane_count(const compute *compute);
+
+/* Points `pair` at input buffers that the device reads fastest, which live until compute_close. */
+bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error);
+
+/* Starts on a pair from compute_allocate_pair, which must stay untouched until compute_finish returns. A CPU
+ * does all the work here. `outputs` may be 0. */
+bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error);
+
+/* Waits for the lane. The results are valid until it is started again. NULL on failure. */
+const pair_results *compute_finish(compute *compute, int lane, error *error);

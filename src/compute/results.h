@@ -1,0 +1,33 @@
+/* What the compute stage makes of a pair, as plain arrays in host memory, laid out as slamd.proto sends them.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "config/config.h"
+#include "image/image.h"
+
+/* Flags: what a pair is computed for. */
+enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2 };
+
+typedef struct keypoint_set {
+    uint32_t count, descriptor_length;
+    float *xy, *size, *angle, *response;
+    uint8_t *octave;
+    int8_t *laplacian;
+    float *descriptors; /* one of these two is NULL */
+    int8_t *descriptors_i8;
+} keypoint_set;
+
+typedef struct pyramid_level {
+    int width, height;
+    float *intensity;
+    float *dx, *dy; /* NULL when gradients are off */
+} pyramid_level;
+
+typedef struct pair_results {
+    unsigned outputs; /* which of the parts below are filled */
+    keypoint_set keypoints[SIDES];
+    int level_count;
+    pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
+} pair_results;

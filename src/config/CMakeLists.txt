@@ -1,0 +1,1 @@
+slamd_module(config USES base)

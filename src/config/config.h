@@ -1,0 +1,97 @@
+/* A run's settings: the YAML file, the environment and the command line, checked and in one struct. It owns
+ * its strings, and is read-only once loaded, so any thread may read it. docs/config.md describes each key. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define CONFIG_MAX_BYTES (1 << 20)
+#define PYRAMID_MAX_LEVELS 14 /* the largest image is 1x1 by then */
+#define SURF_MAX_OCTAVES 10   /* a later octave's filters fit in no image */
+#define SURF_MAX_LAYERS 19
+#define SURF_MAX_KEYPOINTS 65536
+
+typedef struct string_list {
+    int count;
+    char **items;
+} string_list;
+
+typedef struct source_settings {
+    char *path;         /* NULL if unset */
+    char *layout;       /* "auto", or a layout's name in lower case */
+    char *left, *right; /* file patterns; NULL if unset */
+    double rate_hz;
+    int bit_depth; /* 0: auto */
+    int64_t first;
+    int64_t count; /* -1: all */
+    double speed;  /* 0: max */
+    bool loop;
+    double pair_tolerance_ms;
+} source_settings;
+
+typedef struct camera_settings {
+    double fx, fy, cx, cy, baseline_m; /* NaN where unset */
+    int width, height;                 /* 0 where unset */
+    string_list mask;                  /* none, one for both sides, or left and right */
+} camera_settings;
+
+typedef enum gradient_kind {
+    GRADIENTS_CENTRAL,
+    GRADIENTS_SOBEL,
+    GRADIENTS_SCHARR,
+    GRADIENTS_NONE
+} gradient_kind;
+
+typedef struct pyramid_settings {
+    int levels;
+    gradient_kind gradients;
+} pyramid_settings;
+
+typedef enum descriptor_kind { DESCRIPTORS_FLOAT32, DESCRIPTORS_INT8 } descriptor_kind;
+
+typedef struct surf_settings {
+    bool enabled;
+    double threshold; /* 0 or more */
+    int octaves, layers;
+    int max_features; /* 0: up to SURF_MAX_KEYPOINTS */
+    bool upright;
+    int length;
+    descriptor_kind descriptors;
+} surf_settings;
+
+typedef enum slow_policy { WHEN_SLOW_AUTO, WHEN_SLOW_WAIT, WHEN_SLOW_DROP } slow_policy;
+
+typedef struct publish_settings {
+    string_list endpoints; /* empty for `none` */
+    int wait_for;
+    slow_policy when_slow;
+    string_list viewer_endpoints;
+} publish_settings;
+
+typedef struct config {
+    char *file; /* where the YAML file was found; NULL if there is none */
+    char *name; /* NAME of NAME.yaml; NULL if there is none */
+    source_settings source;
+    camera_settings camera;
+    string_list devices; /* selectors, to try in order; at least one */
+    int threads;         /* `auto` is already resolved: at least 1 */
+    pyramid_settings pyramid;
+    surf_settings surf;
+    publish_settings publish;
+} config;
+
+/* A setting from the command line. The value is literal text, except that "[a, b]" is a list. */
+typedef struct config_override {
+    const char *key, *value;
+    const char *origin; /* for messages, such as "--set" or "--speed" */
+} config_override;
+
+/* Defaults, then `file` (NULL for none; a bare name is also looked for among the shipped configs), then
+ * SLAMD_DEVICE, then the overrides in order. On failure returns NULL and fills `error` with ERROR_CONFIG. */
+config *config_load(const char *file, const config_override *overrides, int override_count, error *error);
+void config_free(config *config); /* accepts NULL */
+
+/* Every setting in effect, as YAML that loads to the same config from any folder. The caller frees it. */
+char *config_to_yaml(const config *config);

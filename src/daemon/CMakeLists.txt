@@ -1,0 +1,1 @@
+slamd_module(daemon USES source wire)

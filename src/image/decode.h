@@ -1,0 +1,33 @@
+/* Reads PNG, PNM and JPEG files, recognised by content, as 8-bit grey. Colour becomes grey by BT.601. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "image/image.h"
+
+/* Keeps its buffers from one file to the next. One thread at a time. */
+typedef struct image_decoder image_decoder;
+
+typedef enum decode_status {
+    DECODE_OK,
+    DECODE_UNREADABLE, /* missing, damaged, cut short or not an image */
+    DECODE_TOO_LARGE,  /* a side is past IMAGE_MAX_SIDE, by the header alone */
+    DECODE_WRONG_SIZE, /* not the size that the caller asked for */
+} decode_status;
+
+/* `bit_depth` is how many bits of a 16-bit sample are used; 0 takes PNM's maxval, else 16. */
+image_decoder *image_decoder_open(int bit_depth);
+void image_decoder_close(image_decoder *decoder); /* accepts NULL */
+
+/* Unless they return DECODE_OK, these fill `error` with ERROR_INPUT and a message that names the file. */
+
+/* Reads the header alone. */
+decode_status image_read_size(image_decoder *decoder, const char *path, int *width, int *height,
+                              error *error);
+
+/* Fills the pixels of `target`, whose size the file must have. */
+decode_status image_decode(image_decoder *decoder, const char *path, const image *target, error *error);
+
+/* Reads one file of any size. The caller frees `loaded->pixels`. */
+bool image_load(const char *path, int bit_depth, image *loaded, error *error);

@@ -1,0 +1,1 @@
+slamd_module(source USES camera config image)

@@ -1,0 +1,43 @@
+/* The grabber thread and its decode pool: fills the caller's buffers with a source's pairs, in order, each at
+ * its capture time over `source.speed`. Any thread may call these, between open and close. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "config/config.h"
+#include "image/image.h"
+#include "source/source.h"
+
+typedef struct grabber grabber;
+
+typedef struct stereo_pair {
+    uint64_t index;  /* Frame.index */
+    int64_t time_ns; /* Frame.time_ns */
+    image images[SIDES];
+} stereo_pair;
+
+/* How many pairs keep the decode pool busy; add those that later stages hold at once. */
+int grabber_pairs_needed(const config *config, const source *source);
+
+/* Starts decoding ahead into `pairs`, whose images the caller has allocated at the rig's size and keeps until
+ * grabber_close. On failure returns NULL and fills `error`. */
+grabber *grabber_open(const config *config, source *source, stereo_pair *pairs, int pair_count, error *error);
+void grabber_close(grabber *grabber); /* accepts NULL; stops and joins the threads */
+
+/* Waits until the next pair is due. The pace's clock starts at the first call. NULL at the end of the input,
+ * after grabber_stop, or after a failure. */
+stereo_pair *grabber_take(grabber *grabber);
+
+/* Hands a taken pair's buffers back, in any order. */
+void grabber_return(grabber *grabber, stereo_pair *pair);
+
+/* Makes grabber_take return NULL, at once. Safe to repeat. */
+void grabber_stop(grabber *grabber);
+
+/* Pairs passed over so far: unreadable, of another size, or without a partner. */
+uint64_t grabber_skipped(grabber *grabber);
+
+/* After grabber_take returned NULL: true, with `error` filled, if the input failed rather than ended. */
+bool grabber_failed(grabber *grabber, error *error);

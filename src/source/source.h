@@ -1,0 +1,28 @@
+/* An input: a dataset on disk or the rendered sample, as a list of stereo pairs and the rig that saw them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "camera/rig.h"
+#include "config/config.h"
+
+typedef struct source source;
+
+typedef struct source_info {
+    const char *layout; /* such as "kitti"; "sample" for the rendered sample */
+    const char *path;   /* NULL for the rendered sample */
+    rig rig;
+    int64_t pair_count;     /* Frame.index values in one lap, those without a partner included */
+    int64_t selected_count; /* of those, the ones that source.first and source.count leave */
+    int64_t unpaired_count; /* of the selected, the ones known to lack a partner */
+    double rate_hz;         /* typical pairs a second */
+} source_info;
+
+/* Finds the input, lists and pairs its images, settles the rig and checks it against the first readable pair.
+ * Logs what will play. `config` must outlive the result. On failure returns NULL and fills `error`. */
+source *source_open(const config *config, error *error);
+void source_close(source *source); /* accepts NULL */
+
+const source_info *source_describe(const source *source);
