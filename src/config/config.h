@@ -8,6 +8,7 @@
 #include "base/error.h"
 
 #define CONFIG_MAX_BYTES (1 << 20)
+#define CONFIG_MAX_THREADS 256
 #define PYRAMID_MAX_LEVELS 14 /* the largest image is 1x1 by then */
 #define SURF_MAX_OCTAVES 10   /* a later octave's filters fit in no image */
 #define SURF_MAX_LAYERS 19

@@ -1,0 +1,130 @@
+#include "config/config.h"
+
+#include <ctype.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "config/paths.h"
+#include "config/read.h"
+
+#define WIDEST_USUAL_BASELINE_M 5.0
+
+/* Drops the spaces, and then one pair of quotes, around an item. */
+static char *item_trim(char *item) {
+    while (isspace((unsigned char)*item))
+        item++;
+    size_t length = strlen(item);
+    while (length > 0 && isspace((unsigned char)item[length - 1]))
+        item[--length] = '\0';
+    if (length >= 2 && (*item == '"' || *item == '\'') && item[length - 1] == *item) {
+        item[length - 1] = '\0';
+        item++;
+    }
+    return item;
+}
+
+static bool override_apply(config_draft *draft, const config_override *override, error *error) {
+    const char *where = override->origin ? override->origin : "--set";
+    const config_key *key = key_find(override->key, where, error);
+    if (!key)
+        return false;
+    const char *value = override->value;
+    size_t length = strlen(value);
+    /* For a key that takes no list, brackets are text: a folder's name or a file pattern may have them. */
+    if (key->kind != KEY_LIST || value[0] != '[' || value[length - 1] != ']')
+        return value_set(draft, &(setting){.key = key, .items = &value, .count = 1, .where = where}, error);
+
+    char *inside = memory_print("%.*s", (int)length - 2, value + 1), *rest = inside;
+    const char **items = memory_zeroed(length, sizeof *items);
+    int count = 0;
+    while (rest && rest[strspn(rest, " ")])
+        items[count++] = item_trim(strsep(&rest, ","));
+    bool ok = value_set(draft, &(setting){key, items, count, true, where, NULL}, error);
+    free(items);
+    free(inside);
+    return ok;
+}
+
+static bool file_apply(config_draft *draft, const char *name, error *error) {
+    config *config = draft->config;
+    config->file = path_find_config(name, error);
+    if (!config->file)
+        return false;
+    const char *slash = strrchr(name, '/');
+    config->name = memory_print("%s", slash ? slash + 1 : name);
+    char *extension = strrchr(config->name, '.');
+    if (extension && extension != config->name)
+        *extension = '\0';
+    return config_read_file(draft, config->file, error);
+}
+
+/* libuv follows the affinity mask from 1.44 on, and later versions the cgroup's quota too. */
+static int threads_available(void) {
+#if UV_VERSION_HEX >= 0x012c00
+    int count = (int)uv_available_parallelism();
+#else
+    cpu_set_t cpus;
+    int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+#endif
+    return count < CONFIG_MAX_THREADS ? count : CONFIG_MAX_THREADS;
+}
+
+static const char *draft_origin(const config_draft *draft, const char *name) {
+    error unused;
+    return draft->origins[key_find(name, "", &unused) - config_keys];
+}
+
+/* What depends on a key's last value alone, so that the command line can correct the file. */
+static bool draft_finish(config_draft *draft, error *error) {
+    config *config = draft->config;
+    if (!SLAMD_SURF && config->surf.enabled)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s: 'surf.enabled' is true, but this slamd was built without SURF; set it to false, or "
+            "rebuild with -DSLAMD_SURF=ON",
+            draft_origin(draft, "surf.enabled"));
+    double baseline = config->camera.baseline_m;
+    if (baseline > WIDEST_USUAL_BASELINE_M)
+        log_warning(
+            "%s: 'camera.baseline' is in metres, and %g m is very wide; if that is millimetres, write %g",
+            draft_origin(draft, "camera.baseline"), baseline, baseline / 1000);
+    if (config->threads == 0)
+        config->threads = threads_available();
+    return true;
+}
+
+config *config_load(const char *file, const config_override *overrides, int override_count, error *error) {
+    config_draft draft = {memory_zeroed(1, sizeof(config)), memory_zeroed(config_key_count, sizeof(char *))};
+    for (int i = 0; i < config_key_count; i++)
+        value_reset(draft.config, &config_keys[i]);
+
+    bool ok = !file || file_apply(&draft, file, error);
+    const char *device = getenv("SLAMD_DEVICE");
+    if (ok && device && *device)
+        ok = override_apply(&draft, &(config_override){"device", device, "SLAMD_DEVICE"}, error);
+    for (int i = 0; ok && i < override_count; i++)
+        ok = override_apply(&draft, &overrides[i], error);
+    ok = ok && draft_finish(&draft, error);
+
+    for (int i = 0; i < config_key_count; i++)
+        free(draft.origins[i]);
+    free(draft.origins);
+    if (ok)
+        return draft.config;
+    config_free(draft.config);
+    return NULL;
+}
+
+void config_free(config *config) {
+    if (!config)
+        return;
+    for (int i = 0; i < config_key_count; i++)
+        value_free(config, &config_keys[i]);
+    free(config->file);
+    free(config->name);
+    free(config);
+}

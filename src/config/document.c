@@ -1,0 +1,189 @@
+#include "config/document.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "config/config.h"
+
+/* libyaml's time grows with the square of the nesting, and of the number of anchors and directives. */
+#define MAX_DEPTH 16
+#define MAX_TOKENS 10000
+
+typedef struct text_file {
+    const char *path;
+    char *text; /* ends with a zero */
+    size_t size;
+} text_file;
+
+static bool file_refuse_size(const text_file *file, error *error) {
+    return error_set(error, ERROR_CONFIG,
+                     "%s: larger than 1 MiB, the limit for a config; is this the right file?", file->path);
+}
+
+static bool file_refuse_errno(const text_file *file, error *error) {
+    return error_set(error, ERROR_CONFIG,
+                     "%s: cannot read this config: %s; check the path and its permissions", file->path,
+                     strerror(errno));
+}
+
+static bool file_read(text_file *file, error *error) {
+    struct stat status;
+    if (stat(file->path, &status) != 0)
+        return file_refuse_errno(file, error);
+    if (S_ISDIR(status.st_mode))
+        return error_set(error, ERROR_CONFIG, "%s: is a folder, not a config; name a YAML file", file->path);
+    if (status.st_size > CONFIG_MAX_BYTES)
+        return file_refuse_size(file, error);
+
+    FILE *stream = fopen(file->path, "rbe");
+    if (!stream)
+        return file_refuse_errno(file, error);
+    file->text = memory_zeroed(CONFIG_MAX_BYTES + 2, 1);
+    file->size = fread(file->text, 1, CONFIG_MAX_BYTES + 1, stream); /* a pipe has no size to go by */
+    bool ok = !ferror(stream) || file_refuse_errno(file, error);
+    fclose(stream);
+    return ok && (file->size <= CONFIG_MAX_BYTES || file_refuse_size(file, error));
+}
+
+/* Lines count from 0, as in libyaml. */
+static const char *file_line(const text_file *file, size_t line) {
+    const char *start = file->text;
+    for (; line > 0 && strchr(start, '\n'); line--)
+        start = strchr(start, '\n') + 1;
+    return start;
+}
+
+static const char *syntax_cure(const text_file *file, const yaml_parser_t *parser) {
+    const char *line = file_line(file, parser->problem_mark.line);
+    const char *context = parser->context ? parser->context : "";
+    if (line[strspn(line, " ")] == '\t')
+        return "YAML allows no tabs in indentation; use spaces";
+    if (strncmp(line, "%YAML:", 6) == 0)
+        return "'%YAML:1.0' starts an OpenCV file, not a slamd config; copy its numbers under 'camera:'";
+    if (strstr(context, "alias") || strstr(parser->problem, "alias"))
+        return "Put quotes around a value that starts with '*'";
+    if (strstr(parser->problem, "escape") || strstr(parser->problem, "hexdecimal"))
+        return "Put a value with backslashes in single quotes";
+    if (strstr(context, "quoted") || strstr(context, "flow"))
+        return "Close each quote and bracket, and put commas between items";
+    return "Here and on the line before, write 'key: value' with a space after the colon, indent a section's "
+           "keys alike, start a comment with '#', and quote a value that holds ': '";
+}
+
+static bool syntax_refuse(const text_file *file, const yaml_parser_t *parser, error *error) {
+    if (!parser->problem)
+        return error_set(error, ERROR_CONFIG, "%s: out of memory while reading it", file->path);
+    if (parser->error == YAML_READER_ERROR) {
+        size_t line = 1;
+        for (size_t i = 0; i < parser->problem_offset && i < file->size; i++)
+            line += file->text[i] == '\n';
+        return error_set(error, ERROR_CONFIG, "%s:%zu: not UTF-8 text (%s); save the config as UTF-8",
+                         file->path, line, parser->problem);
+    }
+    /* An unclosed quote or bracket, or a key without its colon, is noticed only on a later line. */
+    bool began_earlier =
+        parser->context && !strstr(parser->context, "block") && !strstr(parser->context, "plain");
+    size_t line = began_earlier ? parser->context_mark.line : parser->problem_mark.line;
+    return error_set(error, ERROR_CONFIG, "%s:%zu: not valid YAML: %s. %s", file->path, line + 1,
+                     parser->problem, syntax_cure(file, parser));
+}
+
+static int token_depth_change(yaml_token_type_t type) {
+    switch (type) {
+    case YAML_BLOCK_SEQUENCE_START_TOKEN:
+    case YAML_BLOCK_MAPPING_START_TOKEN:
+    case YAML_FLOW_SEQUENCE_START_TOKEN:
+    case YAML_FLOW_MAPPING_START_TOKEN:
+        return 1;
+    case YAML_BLOCK_END_TOKEN:
+    case YAML_FLOW_SEQUENCE_END_TOKEN:
+    case YAML_FLOW_MAPPING_END_TOKEN:
+        return -1;
+    default:
+        return 0;
+    }
+}
+
+static bool tokens_check(const text_file *file, yaml_parser_t *parser, error *error) {
+    int depth = 0;
+    for (int count = 0;; count++) {
+        yaml_token_t token;
+        if (!yaml_parser_scan(parser, &token))
+            return syntax_refuse(file, parser, error);
+        yaml_token_type_t type = token.type;
+        size_t line = token.start_mark.line + 1;
+        yaml_token_delete(&token);
+        depth += token_depth_change(type);
+        if (type == YAML_STREAM_END_TOKEN || depth < 0) /* the parser reports a stray bracket */
+            return true;
+        if (depth > MAX_DEPTH || count > MAX_TOKENS)
+            return error_set(
+                error, ERROR_CONFIG,
+                "%s:%zu: %s for a config, which has only sections, keys and short lists; is this "
+                "the right file?",
+                file->path, line, depth > MAX_DEPTH ? "nested too deeply" : "too many entries");
+    }
+}
+
+bool document_node_is_null(const yaml_node_t *node) {
+    if (node->type != YAML_SCALAR_NODE || node->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return false;
+    const char *text = (const char *)node->data.scalar.value;
+    return !*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
+}
+
+/* Empty documents, as after a closing "---", do not count. */
+static bool documents_parse(const text_file *file, yaml_parser_t *parser, yaml_document_t *kept,
+                            error *error) {
+    for (;;) {
+        yaml_document_t next;
+        if (!yaml_parser_load(parser, &next))
+            return syntax_refuse(file, parser, error);
+        const yaml_node_t *root = yaml_document_get_root_node(&next);
+        bool ended = !root, has_content = root && !document_node_is_null(root);
+        size_t line = next.start_mark.line + 1;
+        if (has_content && !yaml_document_get_root_node(kept)) {
+            *kept = next;
+            continue;
+        }
+        yaml_document_delete(&next);
+        if (ended)
+            return true;
+        if (has_content)
+            return error_set(
+                error, ERROR_CONFIG,
+                "%s:%zu: a second YAML document starts here, but a config is one; remove the '---'",
+                file->path, line);
+    }
+}
+
+static void parser_start(yaml_parser_t *parser, const text_file *file) {
+    yaml_parser_initialize(parser);
+    yaml_parser_set_input_string(parser, (const unsigned char *)file->text, file->size);
+}
+
+bool document_load(const char *path, yaml_document_t *document, error *error) {
+    text_file file = {.path = path};
+    yaml_parser_t parser;
+    memset(document, 0, sizeof *document);
+    bool ok = file_read(&file, error);
+    if (ok) {
+        parser_start(&parser, &file);
+        ok = tokens_check(&file, &parser, error);
+        yaml_parser_delete(&parser);
+    }
+    if (ok) {
+        parser_start(&parser, &file);
+        ok = documents_parse(&file, &parser, document, error);
+        yaml_parser_delete(&parser);
+    }
+    if (!ok)
+        yaml_document_delete(document);
+    free(file.text);
+    return ok;
+}

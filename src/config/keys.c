@@ -1,0 +1,161 @@
+#include "config/keys.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+
+#define MAX_SIDE 8192
+#define MAX_INDEX 1e15 /* whole numbers are read as doubles, which are exact this far */
+#define MAX_NAME 64
+
+#define KEY(key_name, key_kind, field)                                                                       \
+    .name = (key_name), .kind = (key_kind), .offset = offsetof(config, field)
+#define RANGE(lowest, highest) .low = (lowest), .high = (highest)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
+const config_key config_keys[] = {
+    {KEY("source.path", KEY_TEXT, source.path), .is_path = true},
+    {KEY("source.layout", KEY_TEXT, source.layout), .initial = "auto", .lower_case = true},
+    {KEY("source.left", KEY_TEXT, source.left)},
+    {KEY("source.right", KEY_TEXT, source.right)},
+    {KEY("source.rate", KEY_NUMBER, source.rate_hz), .initial = "20", RANGE(0.001, 1e6)},
+    {KEY("source.bit_depth", KEY_INT, source.bit_depth), .initial = "auto", RANGE(1, 16), .word = "auto"},
+    {KEY("source.first", KEY_INT64, source.first), .initial = "0", RANGE(0, MAX_INDEX)},
+    {KEY("source.count", KEY_INT64, source.count), .initial = "all", RANGE(1, MAX_INDEX), .word = "all",
+     .word_value = -1},
+    {KEY("source.speed", KEY_NUMBER, source.speed), .initial = "1", RANGE(0.001, 1e6), .word = "max"},
+    {KEY("source.loop", KEY_BOOL, source.loop), .initial = "false"},
+    {KEY("source.pair_tolerance_ms", KEY_NUMBER, source.pair_tolerance_ms), .initial = "5", RANGE(0, 1e6)},
+
+    {KEY("camera.fx", KEY_NUMBER, camera.fx), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},
+    {KEY("camera.fy", KEY_NUMBER, camera.fy), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},
+    {KEY("camera.cx", KEY_NUMBER, camera.cx), RANGE(-1e7, 1e7)},
+    {KEY("camera.cy", KEY_NUMBER, camera.cy), RANGE(-1e7, 1e7)},
+    {KEY("camera.baseline", KEY_NUMBER, camera.baseline_m), RANGE(0.0001, 1e6),
+     .hint =
+         "It is the positive distance between the cameras in metres. A negative one usually means that "
+         "left and right are swapped, or was copied from a projection matrix, which holds -fx * baseline"},
+    {KEY("camera.width", KEY_INT, camera.width), RANGE(1, MAX_SIDE)},
+    {KEY("camera.height", KEY_INT, camera.height), RANGE(1, MAX_SIDE)},
+    {KEY("camera.mask", KEY_LIST, camera.mask), .high = 2, .is_path = true},
+
+    {KEY("device", KEY_LIST, devices), .initial = "auto", .high = 64},
+    {KEY("threads", KEY_INT, threads), .initial = "auto", RANGE(1, CONFIG_MAX_THREADS), .word = "auto"},
+
+    {KEY("pyramid.levels", KEY_INT, pyramid.levels), .initial = "3", RANGE(1, PYRAMID_MAX_LEVELS)},
+    {KEY("pyramid.gradients", KEY_CHOICE, pyramid.gradients), .initial = "central",
+     CHOICES("central", "sobel", "scharr", "none")},
+
+    {KEY("surf.enabled", KEY_BOOL, surf.enabled), .initial = SLAMD_SURF ? "true" : "false"},
+    {KEY("surf.threshold", KEY_NUMBER, surf.threshold), .initial = "100", RANGE(0, 1e30)},
+    {KEY("surf.octaves", KEY_INT, surf.octaves), .initial = "4", RANGE(1, SURF_MAX_OCTAVES)},
+    {KEY("surf.layers", KEY_INT, surf.layers), .initial = "2", RANGE(1, SURF_MAX_LAYERS)},
+    {KEY("surf.max_features", KEY_INT, surf.max_features), .initial = "1000", RANGE(0, SURF_MAX_KEYPOINTS),
+     .hint = "0 keeps all, up to that limit"},
+    {KEY("surf.upright", KEY_BOOL, surf.upright), .initial = "false"},
+    {KEY("surf.length", KEY_INT, surf.length), .initial = "64", RANGE(64, 128), CHOICES("64", "128")},
+    {KEY("surf.descriptors", KEY_CHOICE, surf.descriptors), .initial = "float32", CHOICES("float32", "int8")},
+
+    {KEY("publish.endpoint", KEY_LIST, publish.endpoints), .initial = "tcp://127.0.0.1:5555", .high = 64,
+     .word = "none"},
+    {KEY("publish.wait_for", KEY_INT, publish.wait_for), .initial = "0", RANGE(0, 1000)},
+    {KEY("publish.when_slow", KEY_CHOICE, publish.when_slow), .initial = "auto",
+     CHOICES("auto", "wait", "drop")},
+    {KEY("publish.viewer_endpoint", KEY_LIST, publish.viewer_endpoints), .high = 64, .word = "none"},
+};
+const int config_key_count = COUNT_OF(config_keys);
+
+const char *key_leaf(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+const config_key *key_first_in_section(const char *name) {
+    size_t length = strlen(name);
+    for (int i = 0; i < config_key_count; i++)
+        if (strncasecmp(config_keys[i].name, name, length) == 0 && config_keys[i].name[length] == '.')
+            return &config_keys[i];
+    return NULL;
+}
+
+static int lesser(int a, int b) {
+    return a < b ? a : b;
+}
+
+/* Insertions, deletions, changes and swaps of neighbours, over the first MAX_NAME letters. */
+static int edit_distance(const char *typed, const char *known) {
+    int rows = (int)strnlen(typed, MAX_NAME), columns = (int)strnlen(known, MAX_NAME);
+    int cost[MAX_NAME + 1][MAX_NAME + 1] = {{0}};
+    for (int i = 0; i <= MAX_NAME; i++)
+        cost[i][0] = cost[0][i] = i;
+    for (int i = 1; i <= rows; i++) {
+        for (int j = 1; j <= columns; j++) {
+            int changed = tolower((unsigned char)typed[i - 1]) != known[j - 1];
+            cost[i][j] = lesser(cost[i - 1][j - 1] + changed, lesser(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && typed[i - 1] == known[j - 2] && typed[i - 2] == known[j - 1])
+                cost[i][j] = lesser(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+typedef struct suggestion {
+    char name[MAX_NAME];
+    int distance;
+} suggestion;
+
+static void suggestion_offer(suggestion *best, const char *name, int distance) {
+    if (distance < best->distance) {
+        snprintf(best->name, sizeof best->name, "%s", name);
+        best->distance = distance;
+    }
+}
+
+/* A missing or wrong section counts as one slip, and a name cut short or drawn out as two. */
+static suggestion key_nearest(const char *typed) {
+    suggestion best = {.distance = INT_MAX};
+    const char *leaf = key_leaf(typed);
+    for (int i = 0; i < config_key_count; i++) {
+        const char *name = config_keys[i].name, *known_leaf = key_leaf(name);
+        suggestion_offer(&best, name, 2 * edit_distance(typed, name));
+        suggestion_offer(&best, name, 2 * edit_distance(leaf, known_leaf) + 1);
+        if (strlen(leaf) > 2 && (strcasestr(known_leaf, leaf) || strcasestr(leaf, known_leaf)))
+            suggestion_offer(&best, name, 4);
+        if (leaf == typed && known_leaf != name) {
+            char section[MAX_NAME];
+            snprintf(section, sizeof section, "%.*s", (int)(known_leaf - name - 1), name);
+            suggestion_offer(&best, section, 2 * edit_distance(typed, section));
+        }
+    }
+    return best;
+}
+
+const config_key *key_find(const char *name, const char *where, error *error) {
+    for (int i = 0; i < config_key_count; i++)
+        if (strcasecmp(config_keys[i].name, name) == 0)
+            return &config_keys[i];
+
+    const config_key *member = key_first_in_section(name);
+    suggestion nearest = key_nearest(name);
+    if (member)
+        error_format(error, ERROR_CONFIG,
+                     "%s: '%s' is a section and takes no value; set its keys, such as '%s'", where, name,
+                     member->name);
+    else if (nearest.distance == 1)
+        error_format(error, ERROR_CONFIG,
+                     "%s: unknown key '%.100s'; did you mean '%s'? Check its section and its indentation",
+                     where, name, nearest.name);
+    else if (nearest.distance <= 6)
+        error_format(error, ERROR_CONFIG, "%s: unknown key '%.100s'; did you mean '%s'?", where, name,
+                     nearest.name);
+    else
+        error_format(error, ERROR_CONFIG,
+                     "%s: unknown key '%.100s'; the nearest known key is '%s'. Correct or remove it; "
+                     "docs/config.md lists the keys",
+                     where, name, nearest.name);
+    return NULL;
+}

@@ -1,0 +1,156 @@
+#include "config/read.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "config/document.h"
+
+/* The walk goes no deeper than section, key and list item, so aliases can neither loop nor multiply. */
+typedef struct reader {
+    config_draft *draft;
+    yaml_document_t document;
+    const char *path;
+    char *folder;
+    char where[PATH_MAX + 32];
+    error *error;
+} reader;
+
+static yaml_node_t *reader_node(reader *reader, int index) {
+    return yaml_document_get_node(&reader->document, index);
+}
+
+/* Valid until the next call. */
+static const char *reader_where(reader *reader, const yaml_node_t *node) {
+    snprintf(reader->where, sizeof reader->where, "%s:%zu", reader->path, node->start_mark.line + 1);
+    return reader->where;
+}
+
+/* NULL unless the node is a scalar that a C string can hold. */
+static const char *node_text(const yaml_node_t *node) {
+    if (node->type != YAML_SCALAR_NODE)
+        return NULL;
+    const char *text = (const char *)node->data.scalar.value;
+    if (strlen(text) != node->data.scalar.length)
+        return NULL;
+    return document_node_is_null(node) ? "" : text;
+}
+
+static bool read_value(reader *reader, const config_key *key, const char *where, const yaml_node_t *value) {
+    bool is_list = value->type == YAML_SEQUENCE_NODE;
+    int count = is_list ? (int)(value->data.sequence.items.top - value->data.sequence.items.start) : 1;
+    const char **items = memory_zeroed(count, sizeof *items);
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++) {
+        items[i] = node_text(is_list ? reader_node(reader, value->data.sequence.items.start[i]) : value);
+        if (!items[i])
+            ok = error_set(reader->error, ERROR_CONFIG,
+                           "%s: '%s' takes a plain value%s, with nothing nested in it; check the indentation "
+                           "below it, and quote a value that holds ': ' or braces",
+                           where, key->name, key->kind == KEY_LIST ? " or a list of them" : "");
+    }
+    ok = ok && value_set(reader->draft, &(setting){key, items, count, is_list, where, reader->folder},
+                         reader->error);
+    free(items);
+    return ok;
+}
+
+/* `section` is NULL at the top level, where "section.key" is also understood. */
+static bool read_key(reader *reader, const char *section, const yaml_node_pair_t *pair) {
+    const yaml_node_t *key_node = reader_node(reader, pair->key);
+    const char *where = reader_where(reader, key_node), *text = node_text(key_node);
+    if (!text)
+        return error_set(reader->error, ERROR_CONFIG, "%s: a key must be a plain word; write 'key: value'",
+                         where);
+    char name[256];
+    snprintf(name, sizeof name, "%s%s%s", section ? section : "", section ? "." : "", text);
+    if (section && key_first_in_section(text))
+        return error_set(reader->error, ERROR_CONFIG,
+                         "%s: the section '%s' is inside '%s'; remove its indentation", where, text, section);
+    const config_key *key = key_find(name, where, reader->error);
+    if (!key)
+        return false;
+    const char *earlier = reader->draft->origins[key - config_keys];
+    if (earlier)
+        return error_set(reader->error, ERROR_CONFIG, "%s: '%s' is repeated, first set at %s; keep one",
+                         where, key->name, earlier);
+    return read_value(reader, key, where, reader_node(reader, pair->value));
+}
+
+static bool read_section(reader *reader, const char *name, const yaml_node_t *section) {
+    if (document_node_is_null(section))
+        return true;
+    if (section->type != YAML_MAPPING_NODE)
+        return error_set(
+            reader->error, ERROR_CONFIG,
+            "%s: '%s' is a section: below it, indent lines such as '%s: VALUE', with a space after "
+            "the colon and no dash",
+            reader_where(reader, section), name, key_leaf(key_first_in_section(name)->name));
+    for (yaml_node_pair_t *pair = section->data.mapping.pairs.start; pair < section->data.mapping.pairs.top;
+         pair++)
+        if (!read_key(reader, name, pair))
+            return false;
+    return true;
+}
+
+static bool section_is_new(reader *reader, const char *name, const yaml_node_pair_t *first,
+                           const yaml_node_pair_t *pair) {
+    for (; first < pair; first++) {
+        const yaml_node_t *earlier = reader_node(reader, first->key);
+        const char *text = node_text(earlier);
+        if (text && strcasecmp(text, name) == 0)
+            return error_set(reader->error, ERROR_CONFIG,
+                             "%s: the section '%s' is repeated, first at line %zu; merge the two",
+                             reader_where(reader, reader_node(reader, pair->key)), name,
+                             earlier->start_mark.line + 1);
+    }
+    return true;
+}
+
+static bool read_root(reader *reader, const yaml_node_t *root) {
+    if (root->type != YAML_MAPPING_NODE)
+        return error_set(
+            reader->error, ERROR_CONFIG,
+            "%s: a config is lines of 'key: value', with a space after the colon; see the shipped "
+            "newcollege.yaml",
+            reader_where(reader, root));
+    const yaml_node_pair_t *first = root->data.mapping.pairs.start;
+    for (const yaml_node_pair_t *pair = first; pair < root->data.mapping.pairs.top; pair++) {
+        const char *name = node_text(reader_node(reader, pair->key));
+        bool ok = name && key_first_in_section(name)
+                      ? section_is_new(reader, name, first, pair) &&
+                            read_section(reader, name, reader_node(reader, pair->value))
+                      : read_key(reader, NULL, pair);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* NULL, for the current folder, if the config comes through a pipe. */
+static char *config_folder(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    char *copy = memory_print("%s", path);
+    char *folder = realpath(dirname(copy), NULL);
+    free(copy);
+    return folder;
+}
+
+bool config_read_file(config_draft *draft, const char *path, error *error) {
+    reader reader = {.draft = draft, .path = path, .error = error};
+    if (!document_load(path, &reader.document, error))
+        return false;
+    reader.folder = config_folder(path);
+    const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
+    bool ok = !root || read_root(&reader, root);
+    free(reader.folder);
+    yaml_document_delete(&reader.document);
+    return ok;
+}

@@ -1,0 +1,7 @@
+/* Applies the settings of a YAML file. Private to config. */
+#pragma once
+
+#include "config/value.h"
+
+/* Comes before any other setting, so that a key already set is a repeat. */
+bool config_read_file(config_draft *draft, const char *path, error *error);
