@@ -1,0 +1,12 @@
+/* Draws textured rectangles as a pinhole camera sees them. It keeps no state and allocates nothing. */
+#pragma once
+
+#include "camera/rig.h"
+#include "image/image.h"
+#include "source/sample/path.h"
+#include "source/sample/scene.h"
+
+/* `faces` are turned towards the camera, in order from front to back, and at most SCENE_MAX_FACING. Where
+ * there is none, the image shows haze. */
+void render_faces(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
+                  const image *target);

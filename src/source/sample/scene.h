@@ -1,0 +1,26 @@
+/* The courtyard as textured rectangles, which it can list from front to back for any viewpoint. Read-only
+ * once open. */
+#pragma once
+
+#include "base/error.h"
+#include "source/sample/courtyard.h"
+#include "source/sample/texture.h"
+
+/* At most three faces of a block show at once. The paving, the fields and the sky are the other three. */
+#define SCENE_MAX_FACING (3 * COURTYARD_MAX_BLOCKS + 3)
+
+/* The points origin + x across + y up, for (x, y) within the texture's size in metres. */
+typedef struct face {
+    double origin[3];
+    double across[3], up[3], normal[3]; /* orthonormal; the face shows on the side of its normal */
+    texture texture;
+} face;
+
+typedef struct scene scene;
+
+/* On failure returns NULL and fills `error`. */
+scene *scene_open(error *error);
+void scene_close(scene *scene); /* accepts NULL */
+
+/* Lists the faces turned towards `eye`, each before any that it hides, and returns their count. */
+int scene_list_facing(const scene *scene, const double eye[3], const face *faces[SCENE_MAX_FACING]);
