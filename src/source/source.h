@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "camera/rig.h"
 #include "config/config.h"
+#include "image/decode.h"
 
 typedef struct source source;
 
@@ -18,6 +19,9 @@ typedef struct source_info {
     int64_t selected_count; /* of those, the ones that source.first and source.count leave */
     int64_t unpaired_count; /* of the selected, the ones known to lack a partner */
     double rate_hz;         /* typical pairs a second */
+    /* What plays is Frame.index from source.first up to but not including this. With source.loop it may lie
+     * in a later lap, and is INT64_MAX if there is no source.count. */
+    int64_t end_index;
 } source_info;
 
 /* Finds the input, lists and pairs its images, settles the rig and checks it against the first readable pair.
@@ -26,3 +30,14 @@ source *source_open(const config *config, error *error);
 void source_close(source *source); /* accepts NULL */
 
 const source_info *source_describe(const source *source);
+
+/* The rest take a Frame.index, of any lap. An open source is read-only, so any thread may call them. */
+
+int64_t source_time_ns(const source *source, int64_t index);
+
+/* False, with the reason in `error` unless that is NULL, if the pair lacks an image. */
+bool source_is_paired(const source *source, int64_t index, error *error);
+
+/* Fills one side of a pair that has both. `target` has the rig's size; `decoder` is the calling thread's. */
+decode_status source_read(const source *source, image_decoder *decoder, int64_t index, int side,
+                          const image *target, error *error);

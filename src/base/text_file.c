@@ -1,0 +1,58 @@
+#include "base/text_file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static void split_lines(text_file *file) {
+    char *next = file->storage;
+    if (strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        next += strlen(BYTE_ORDER_MARK);
+    size_t most_lines = 1;
+    for (const char *c = next; *c; c++)
+        most_lines += *c == '\n' || *c == '\r';
+    file->lines = memory_zeroed(most_lines, sizeof(char *));
+    while (*next) {
+        file->lines[file->line_count++] = next;
+        char *end = next + strcspn(next, "\r\n");
+        next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+    }
+}
+
+bool text_file_read(text_file *file, const char *path, size_t max_bytes, error_code code, error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_set(error, code, "cannot read %s: %s; check the path", path, strerror(errno));
+    if (!S_ISREG(status.st_mode) || (size_t)status.st_size > max_bytes)
+        return error_set(error, code,
+                         "%s is not a text file of at most %zu MiB; check that it is the right file", path,
+                         max_bytes >> 20);
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return error_set(error, code, "cannot read %s: %s; check its permissions", path, strerror(errno));
+    size_t size = (size_t)status.st_size;
+    char *text = memory_zeroed(size + 1, 1);
+    bool whole = fread(text, 1, size, stream) == size;
+    fclose(stream);
+    if (!whole || strlen(text) != size) {
+        free(text);
+        return error_set(error, code, "%s %s", path,
+                         whole ? "is UTF-16 or not text at all; save it as UTF-8"
+                               : "could not be read to its end; copy it again");
+    }
+    *file = (text_file){.path = path, .storage = text};
+    split_lines(file);
+    return true;
+}
+
+void text_file_free(text_file *file) {
+    free(file->lines);
+    free(file->storage);
+}

@@ -1,0 +1,46 @@
+#include "source/dataset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+void dataset_free(dataset *dataset) {
+    for (int side = 0; side < SIDES; side++) {
+        for (size_t i = 0; i < dataset->images[side].count; i++)
+            free(dataset->images[side].files[i].path);
+        free(dataset->images[side].files);
+    }
+    free(dataset->pairs);
+    free(dataset->calibration_path);
+}
+
+void dataset_find_calibration(dataset *dataset, const folder *folder) {
+    const char *name = folder_find(folder, "calib.txt");
+    if (name)
+        dataset->calibration_path = folder_join(folder, name);
+}
+
+void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        list->files = memory_resize(list->files, list->capacity, sizeof(image_file));
+    }
+    char *path = folder_join(folder, name);
+    list->files[list->count++] = (image_file){path, path + strlen(path) - strlen(name), time_ns};
+}
+
+bool image_list_add_folder(image_list *list, const folder *folder, error *error) {
+    size_t before = list->count;
+    for (size_t i = 0; i < folder->count; i++)
+        if (folder_entry_is_image(&folder->entries[i]))
+            image_list_add(list, folder, folder->entries[i].name, 0);
+    if (list->count == before)
+        return error_set(error, ERROR_INPUT, "%s %s; put this camera's PNG, PNM or JPEG files there",
+                         folder->path, folder->count ? "holds no images that slamd can read" : "is empty");
+    return true;
+}
+
+const char *side_name(int side) {
+    return side == LEFT ? "left" : "right";
+}

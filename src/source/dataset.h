@@ -1,0 +1,53 @@
+/* What a layout finds on disk: each side's image files, the pairs that they make, and perhaps a rig. It
+ * starts zeroed and owns all that it points to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "camera/rig.h"
+#include "image/image.h"
+#include "source/folder.h"
+
+typedef struct image_file {
+    char *path;
+    const char *name; /* the end of `path` */
+    int64_t time_ns;  /* where the layout pairs by time */
+} image_file;
+
+typedef struct image_list {
+    size_t count, capacity;
+    image_file *files;
+} image_list;
+
+/* One value of Frame.index. */
+typedef struct pair_entry {
+    const image_file *files[SIDES]; /* NULL where the image is missing */
+    int64_t time_ns;
+} pair_entry;
+
+typedef struct dataset {
+    image_list images[SIDES];
+    size_t pair_count;
+    pair_entry *pairs;
+    bool has_times; /* else source.rate gives them */
+
+    /* The dataset's own rig is one of these, or neither. */
+    rig (*fixed_rig)(void);
+    char *calibration_path;
+    int left_camera; /* in that file */
+} dataset;
+
+void dataset_free(dataset *dataset);
+
+/* Notes the folder's calib.txt, if it has one. */
+void dataset_find_calibration(dataset *dataset, const folder *folder);
+
+void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns);
+
+/* Adds every image in the folder. It is an ERROR_INPUT if there is none. */
+bool image_list_add_folder(image_list *list, const folder *folder, error *error);
+
+const char *side_name(int side);

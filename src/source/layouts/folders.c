@@ -1,0 +1,192 @@
+/* Any two sets of images: in two folders, or told apart by file patterns. */
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "source/layouts/layout.h"
+#include "source/name_times.h"
+#include "source/natural.h"
+#include "source/pairing.h"
+
+/* In order of preference. Any other two folders whose names differ by "left" and "right" come after them. */
+static const char *const usual_folders[][SIDES] = {
+    {"left", "right"},        {"l", "r"},
+    {"cam0", "cam1"},         {"cam_0", "cam_1"},
+    {"camera0", "camera1"},   {"camera_0", "camera_1"},
+    {"image_0", "image_1"},   {"image_2", "image_3"},
+    {"image_00", "image_01"}, {"image_02", "image_03"},
+    {"image0", "image1"},     {"cam1", "cam2"},
+};
+
+static const char *const usual_patterns[][SIDES] = {
+    {"left*", "right*"},        {"*left*", "*right*"}, {"*[-_.0-9]l.*", "*[-_.0-9]r.*"},
+    {"l[-_0-9]*", "r[-_0-9]*"}, {"i1_*", "i2_*"},      {"cam0*", "cam1*"},
+    {"im0.*", "im1.*"},
+};
+
+static const char *find_child(const folder *root, const char *name) {
+    const char *found = folder_find(root, name);
+    return found && folder_has_child(root, found) ? found : NULL;
+}
+
+static const char *find_right_twin(const folder *root, const folder_entry *left) {
+    const char *word = strcasestr(left->name, "left");
+    if (!word || !folder_entry_is_child(root, left))
+        return NULL;
+    char *name = memory_print("%.*sright%s", (int)(word - left->name), left->name, word + strlen("left"));
+    const char *twin = find_child(root, name);
+    free(name);
+    return twin;
+}
+
+static bool find_side_folders(const folder *root, const char *names[SIDES]) {
+    for (size_t i = 0; i < COUNT_OF(usual_folders); i++) {
+        names[LEFT] = find_child(root, usual_folders[i][LEFT]);
+        names[RIGHT] = find_child(root, usual_folders[i][RIGHT]);
+        if (names[LEFT] && names[RIGHT])
+            return true;
+    }
+    names[LEFT] = NULL;
+    for (size_t i = 0; i < root->count; i++) {
+        const folder_entry *entry = &root->entries[i];
+        const char *twin = find_right_twin(root, entry);
+        if (twin && (!names[LEFT] || natural_compare(entry->name, names[LEFT]) < 0)) {
+            names[LEFT] = entry->name;
+            names[RIGHT] = twin;
+        }
+    }
+    return names[LEFT] != NULL;
+}
+
+/* A pattern that spells out its extension is trusted with any; files are recognised by content. */
+static bool matches(const folder_entry *entry, const char *pattern, int flags) {
+    bool open_ended = pattern[0] == '\0' || pattern[strlen(pattern) - 1] == '*';
+    return (open_ended ? folder_entry_is_image(entry) : folder_entry_may_be_file(entry)) &&
+           (strcmp(pattern, entry->name) == 0 || fnmatch(pattern, entry->name, flags) == 0);
+}
+
+static bool any_matches(const folder *folder, const char *pattern, int flags) {
+    for (size_t i = 0; i < folder->count; i++)
+        if (matches(&folder->entries[i], pattern, flags))
+            return true;
+    return false;
+}
+
+static void add_matches(image_list *list, const folder *folder, const char *pattern, int flags) {
+    for (size_t i = 0; i < folder->count; i++)
+        if (matches(&folder->entries[i], pattern, flags))
+            image_list_add(list, folder, folder->entries[i].name, 0);
+}
+
+static const char *const *find_usual_patterns(const folder *root) {
+    for (size_t i = 0; i < COUNT_OF(usual_patterns); i++)
+        if (any_matches(root, usual_patterns[i][LEFT], FNM_CASEFOLD) &&
+            any_matches(root, usual_patterns[i][RIGHT], FNM_CASEFOLD))
+            return usual_patterns[i];
+    return NULL;
+}
+
+static bool recognise(const folder *root) {
+    const char *names[SIDES];
+    return find_side_folders(root, names) || find_usual_patterns(root) || find_child(root, "left") ||
+           find_child(root, "right");
+}
+
+/* Recorders often keep a camera's images one level down, in data/. */
+static bool add_side_folder(image_list *list, const folder *root, const char *name, error *error) {
+    folder side, data = {0};
+    bool ok = folder_list_child(&side, root, name, error);
+    const char *nested = ok && !any_matches(&side, "*", 0) ? find_child(&side, "data") : NULL;
+    ok = ok && (!nested || folder_list_child(&data, &side, nested, error)) &&
+         image_list_add_folder(list, nested ? &data : &side, error);
+    folder_free(&data);
+    folder_free(&side);
+    return ok;
+}
+
+static bool add_usual(const folder *root, dataset *dataset, error *error) {
+    const char *names[SIDES];
+    if (!find_side_folders(root, names)) {
+        const char *const *patterns = find_usual_patterns(root);
+        if (patterns) {
+            for (int side = 0; side < SIDES; side++)
+                add_matches(&dataset->images[side], root, patterns[side], FNM_CASEFOLD);
+            return true;
+        }
+        for (int side = 0; side < SIDES; side++)
+            if (find_child(root, side_name(side)))
+                return error_set(
+                    error, ERROR_INPUT,
+                    "%s has a %s folder but no %s one; add it, or set source.left and source.right",
+                    root->path, side_name(side), side_name(!side));
+        return layout_mismatch(&layout_folders, root, error);
+    }
+    return add_side_folder(&dataset->images[LEFT], root, names[LEFT], error) &&
+           add_side_folder(&dataset->images[RIGHT], root, names[RIGHT], error);
+}
+
+/* Only the last part of a pattern is matched, so folders may have any characters in their names. */
+static bool add_pattern(image_list *list, const folder *root, const char *setting, int side, error *error) {
+    if (folder_has_child(root, setting))
+        return add_side_folder(list, root, setting, error);
+    const char *slash = strrchr(setting, '/'), *pattern = slash ? slash + 1 : setting, *usual[SIDES];
+    char *child_name = NULL;
+    if (slash)
+        child_name = memory_print("%.*s", (int)(pattern - setting), setting);
+    else if (!any_matches(root, pattern, FNM_CASEFOLD) && find_side_folders(root, usual))
+        child_name = memory_print("%s", usual[side]);
+
+    folder child = {0};
+    const folder *home = child_name ? &child : root;
+    bool ok = !child_name || folder_list_child(&child, root, child_name, error);
+    if (ok)
+        add_matches(list, home, pattern, any_matches(home, pattern, 0) ? 0 : FNM_CASEFOLD);
+    if (ok && list->count == 0)
+        ok = error_set(error, ERROR_INPUT,
+                       "no image in %s matches source.%s, '%s'; give a folder, or a pattern such as I1_*.png",
+                       home->path, side_name(side), setting);
+    folder_free(&child);
+    free(child_name);
+    return ok;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const image_file *)a)->path, ((const image_file *)b)->path);
+}
+
+static bool check_sides_differ(dataset *dataset, error *error) {
+    image_list *left = &dataset->images[LEFT], *right = &dataset->images[RIGHT];
+    qsort(left->files, left->count, sizeof *left->files, compare_paths);
+    for (size_t i = 0; i < right->count; i++)
+        if (bsearch(&right->files[i], left->files, left->count, sizeof *left->files, compare_paths))
+            return error_set(error, ERROR_CONFIG,
+                             "%s would be both a left and a right image; set source.left and source.right to "
+                             "patterns that tell the sides apart",
+                             right->files[i].path);
+    return true;
+}
+
+static bool read_dataset(const folder *root, const source_settings *settings, dataset *dataset,
+                         error *error) {
+    if (!settings->left != !settings->right)
+        return error_set(error, ERROR_CONFIG, "source.%s is set but source.%s is not; set both, or neither",
+                         side_name(!settings->left), side_name(!settings->right));
+    bool listed = settings->left
+                      ? add_pattern(&dataset->images[LEFT], root, settings->left, LEFT, error) &&
+                            add_pattern(&dataset->images[RIGHT], root, settings->right, RIGHT, error)
+                      : add_usual(root, dataset, error);
+    if (!listed || !check_sides_differ(dataset, error))
+        return false;
+    dataset_find_calibration(dataset, root);
+    return name_times_apply(dataset) ? pairing_by_time(dataset, settings->pair_tolerance_ms, error)
+                                     : pairing_by_name(dataset, error);
+}
+
+const layout layout_folders = {
+    .name = "folders",
+    .expects =
+        "left/ and right/ with PNG, PNM or JPEG files, or files that match source.left and source.right",
+    .recognise = recognise,
+    .read = read_dataset,
+};

@@ -1,0 +1,64 @@
+#include "source/layouts/layout.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* `auto` takes the first that recognises the folder, so the most general comes last. */
+static const layout *const layouts[] = {
+    &layout_newcollege,
+    &layout_kitti,
+    &layout_folders,
+};
+
+static const layout *layout_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (strcmp(layouts[i]->name, name) == 0)
+            return layouts[i];
+    return NULL;
+}
+
+bool layout_check_name(const char *name, error *error) {
+    if (strcmp(name, "auto") == 0 || layout_named(name))
+        return true;
+    error_format(error, ERROR_CONFIG, "unknown source.layout '%s'; use one of auto", name);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        error_format(error, ERROR_CONFIG, "%s, %s", error->message, layouts[i]->name);
+    return false;
+}
+
+bool layout_mismatch(const layout *layout, const folder *root, error *error) {
+    return error_set(error, ERROR_INPUT,
+                     "found no images in %s: the %s layout needs %s. Check the path and source.layout",
+                     root->path, layout->name, layout->expects);
+}
+
+static const layout *layout_choose(const folder *root, const source_settings *settings, error *error) {
+    if (root->count == 0) {
+        error_format(error, ERROR_INPUT, "the folder %s is empty; put a dataset there, or check the path",
+                     root->path);
+        return NULL;
+    }
+    const layout *named = layout_named(settings->layout);
+    if (named)
+        return named;
+    if (settings->left || settings->right)
+        return &layout_folders;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layouts[i]->recognise(root))
+            return layouts[i];
+    error_format(error, ERROR_INPUT,
+                 "found no stereo images in %s; give a folder that holds one of these:", root->path);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        error_format(error, ERROR_INPUT, "%s\n       %s: %s", error->message, layouts[i]->name,
+                     layouts[i]->expects);
+    return NULL;
+}
+
+const layout *layout_read(const char *path, const source_settings *settings, dataset *dataset, error *error) {
+    folder root;
+    const layout *layout = folder_list(&root, path, error) ? layout_choose(&root, settings, error) : NULL;
+    bool ok = layout && layout->read(&root, settings, dataset, error);
+    folder_free(&root);
+    return ok ? layout : NULL;
+}

@@ -1,0 +1,114 @@
+/* Oxford's New College dataset: StereoImages* folders of [rectified_]StereoImage__SECONDS-SIDE.pnm. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/log.h"
+#include "source/layouts/layout.h"
+#include "source/pairing.h"
+#include "source/sample/sample.h"
+#include "source/times.h"
+
+/* Unpacking may wrap a folder in others of the same name; a link to a parent would do so without end. */
+#define MAX_DEPTH 3
+
+typedef struct image_name {
+    bool rectified;
+    int side;
+    int64_t time_ns;
+} image_name;
+
+typedef struct tally {
+    size_t raw_played, raw_left_out;
+} tally;
+
+static bool skip_prefix(const char **text, const char *prefix) {
+    bool found = strncasecmp(*text, prefix, strlen(prefix)) == 0;
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
+static bool parse_name(const folder_entry *entry, image_name *parsed) {
+    const char *text = entry->name;
+    parsed->rectified = skip_prefix(&text, "rectified_");
+    if (!skip_prefix(&text, "StereoImage__") || !folder_entry_is_image(entry))
+        return false;
+    size_t length = strcspn(text, "-");
+    const char *side = text + length;
+    parsed->side = skip_prefix(&side, "-left.") ? LEFT : RIGHT;
+    return (parsed->side == LEFT || skip_prefix(&side, "-right.")) &&
+           time_parse(text, length, UNIT_S, &parsed->time_ns);
+}
+
+static bool is_image_folder(const folder *parent, const folder_entry *entry) {
+    const char *name = entry->name;
+    return skip_prefix(&name, "StereoImages") && folder_entry_is_child(parent, entry);
+}
+
+static bool recognise(const folder *root) {
+    image_name name;
+    for (size_t i = 0; i < root->count; i++)
+        if (parse_name(&root->entries[i], &name) || is_image_folder(root, &root->entries[i]))
+            return true;
+    return false;
+}
+
+/* A folder plays its rectified images or its raw ones, so that no pair is one of each. */
+static void add_images(const folder *folder, dataset *dataset, tally *tally) {
+    image_name name;
+    size_t rectified = 0, raw = 0;
+    for (size_t i = 0; i < folder->count; i++)
+        if (parse_name(&folder->entries[i], &name))
+            ++*(name.rectified ? &rectified : &raw);
+    for (size_t i = 0; i < folder->count; i++)
+        if (parse_name(&folder->entries[i], &name) && name.rectified == (rectified > 0))
+            image_list_add(&dataset->images[name.side], folder, folder->entries[i].name, name.time_ns);
+    if (rectified == 0)
+        tally->raw_played += raw;
+    else if (raw > rectified)
+        tally->raw_left_out += raw - rectified;
+}
+
+static bool add_tree(const folder *parent, int depth, dataset *dataset, tally *tally, error *error) {
+    add_images(parent, dataset, tally);
+    bool ok = true;
+    for (size_t i = 0; ok && depth < MAX_DEPTH && i < parent->count; i++) {
+        if (!is_image_folder(parent, &parent->entries[i]))
+            continue;
+        folder child;
+        ok = folder_list_child(&child, parent, parent->entries[i].name, error) &&
+             add_tree(&child, depth + 1, dataset, tally, error);
+        folder_free(&child);
+    }
+    return ok;
+}
+
+static bool read_dataset(const folder *root, const source_settings *settings, dataset *dataset,
+                         error *error) {
+    tally tally = {0};
+    if (!add_tree(root, 0, dataset, &tally, error))
+        return false;
+    if (!dataset->images[LEFT].count && !dataset->images[RIGHT].count)
+        return layout_mismatch(&layout_newcollege, root, error);
+    for (int side = 0; side < SIDES; side++)
+        if (!dataset->images[side].count)
+            return error_set(error, ERROR_INPUT,
+                             "%s has no %s images to go with those such as %s; unpack or rectify both sides",
+                             root->path, side_name(side), dataset->images[!side].files->name);
+    if (tally.raw_played)
+        log_warning(
+            "%zu images in %s are raw, not rectified, so the rig fits them only roughly; put rectified "
+            "copies beside them, named rectified_StereoImage__*",
+            tally.raw_played, root->path);
+    if (tally.raw_left_out >= SIDES)
+        log_warning("leaving out %zu raw images in %s that lack the rectified_ copy their neighbours have",
+                    tally.raw_left_out, root->path);
+    dataset->fixed_rig = sample_default_rig; /* the sample is seen by this dataset's camera */
+    return pairing_by_time(dataset, settings->pair_tolerance_ms, error);
+}
+
+const layout layout_newcollege = {
+    .name = "newcollege",
+    .expects = "unpacked StereoImages* folders of StereoImage__TIME-left.pnm and -right.pnm",
+    .recognise = recognise,
+    .read = read_dataset,
+};

@@ -1,0 +1,27 @@
+#include "source/natural.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Compares the runs of digits at `*a` and `*b` by value, and steps past them. */
+static int compare_numbers(const char **a, const char **b) {
+    const char *first = *a + strspn(*a, "0"), *second = *b + strspn(*b, "0");
+    size_t first_length = strspn(first, DIGITS), second_length = strspn(second, DIGITS);
+    *a = first + first_length;
+    *b = second + second_length;
+    if (first_length != second_length)
+        return first_length < second_length ? -1 : 1;
+    return memcmp(first, second, first_length);
+}
+
+int natural_compare(const char *a, const char *b) {
+    const char *first = a, *second = b;
+    while (*first || *second) {
+        int order = isdigit((unsigned char)*first) && isdigit((unsigned char)*second)
+                        ? compare_numbers(&first, &second)
+                        : tolower((unsigned char)*first++) - tolower((unsigned char)*second++);
+        if (order)
+            return order;
+    }
+    return strcmp(a, b);
+}

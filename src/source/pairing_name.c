@@ -1,0 +1,168 @@
+/* The two sides' names may be equal, or differ in extension, padding or a mark such as I1_ and I2_. Each way
+ * of reducing a name to a key is tried, and the one that pairs most files wins. */
+#include "source/pairing.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/natural.h"
+
+/* Most exacting first: of two that pair as many, the earlier wins. */
+typedef enum key_kind { KEY_NAME, KEY_STEM, KEY_VARYING, KEY_NUMBERS, KEY_LAST_NUMBER, KEY_KINDS } key_kind;
+
+typedef struct keyed_file {
+    char *key;
+    const image_file *file;
+} keyed_file;
+
+static bool is_digit(char c) {
+    return isdigit((unsigned char)c);
+}
+
+/* Drops the extension, letter case and leading zeros. */
+static void reduce_to_stem(char *key) {
+    char *extension = strrchr(key, '.');
+    if (extension && !is_digit(extension[1]))
+        *extension = '\0';
+    char *out = key;
+    for (const char *c = key; *c; c++)
+        if (*c != '0' || !is_digit(c[1]) || (out > key && is_digit(out[-1])))
+            *out++ = (char)tolower((unsigned char)*c);
+    *out = '\0';
+}
+
+/* Keeps the numbers, with spaces between them. */
+static void reduce_to_numbers(char *key, bool last_only) {
+    char *out = key;
+    for (const char *c = key + strcspn(key, DIGITS); *c; c += strcspn(c, DIGITS)) {
+        size_t length = strspn(c, DIGITS);
+        if (last_only)
+            out = key;
+        else if (out > key)
+            *out++ = ' ';
+        memmove(out, c, length);
+        out += length;
+        c += length;
+    }
+    *out = '\0';
+}
+
+/* Drops the start and the end that all keys share, but no part of a number. */
+static void reduce_to_varying(keyed_file *files, size_t count) {
+    const char *model = files[0].key;
+    size_t model_length = strlen(model), start = model_length, end = model_length;
+    for (size_t i = 1; i < count; i++) {
+        const char *key = files[i].key;
+        size_t length = strlen(key), same = 0;
+        while (same < start && key[same] == model[same])
+            same++;
+        start = same;
+        for (same = 0;
+             same < end && same < length && key[length - 1 - same] == model[model_length - 1 - same];)
+            same++;
+        end = same;
+    }
+    while (start && is_digit(model[start - 1]))
+        start--;
+    while (end && is_digit(model[model_length - end]))
+        end--;
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(files[i].key), kept = length > start + end ? length - start - end : 0;
+        memmove(files[i].key, files[i].key + start, kept);
+        files[i].key[kept] = '\0';
+    }
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return natural_compare(((const keyed_file *)a)->key, ((const keyed_file *)b)->key);
+}
+
+/* The list's files, sorted by key. */
+static keyed_file *keys_make(const image_list *list, key_kind kind) {
+    keyed_file *files = memory_zeroed(list->count, sizeof *files);
+    for (size_t i = 0; i < list->count; i++) {
+        files[i] = (keyed_file){memory_print("%s", list->files[i].name), &list->files[i]};
+        if (kind != KEY_NAME)
+            reduce_to_stem(files[i].key);
+        if (kind == KEY_NUMBERS || kind == KEY_LAST_NUMBER)
+            reduce_to_numbers(files[i].key, kind == KEY_LAST_NUMBER);
+    }
+    if (kind == KEY_VARYING && list->count > 1)
+        reduce_to_varying(files, list->count);
+    qsort(files, list->count, sizeof *files, compare_keys);
+    return files;
+}
+
+static void keys_free(keyed_file *files, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        free(files[i].key);
+    free(files);
+}
+
+static bool keys_are_distinct(const keyed_file *files, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(files[i - 1].key, files[i].key) == 0)
+            return false;
+    return true;
+}
+
+/* Fills the dataset's pairs and returns how many are whole: 0 if the keys do not tell a side's files apart.
+ */
+static size_t merge(dataset *dataset, key_kind kind, bool by_position) {
+    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
+    keyed_file *left = keys_make(&dataset->images[LEFT], kind);
+    keyed_file *right = keys_make(&dataset->images[RIGHT], kind);
+    bool usable = keys_are_distinct(left, left_count) && keys_are_distinct(right, right_count);
+    size_t whole = 0;
+    dataset->pair_count = 0;
+    for (size_t l = 0, r = 0; usable && (l < left_count || r < right_count);) {
+        int order = l == left_count    ? 1
+                    : r == right_count ? -1
+                    : by_position      ? 0
+                                       : compare_keys(&left[l], &right[r]);
+        pair_entry *pair = &dataset->pairs[dataset->pair_count++];
+        pair->files[LEFT] = order <= 0 ? left[l++].file : NULL;
+        pair->files[RIGHT] = order >= 0 ? right[r++].file : NULL;
+        whole += order == 0;
+    }
+    keys_free(left, left_count);
+    keys_free(right, right_count);
+    return whole;
+}
+
+/* Two cameras that each number their own files share nothing but the order. */
+static bool pair_by_position(dataset *dataset, error *error) {
+    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
+    merge(dataset, KEY_NAME, true);
+    const char *left = dataset->pairs->files[LEFT]->path, *right = dataset->pairs->files[RIGHT]->path;
+    if (left_count != right_count)
+        return error_set(error, ERROR_INPUT,
+                         "cannot pair %zu left images such as %s with %zu right images such as %s; give "
+                         "partners the same name or number",
+                         left_count, left, right_count, right);
+    if (left_count > 1)
+        log_warning("the left and right names have nothing in common, so they are paired in order, starting "
+                    "with %s and %s; give partners the same number to be safe from missing files",
+                    left, right);
+    return true;
+}
+
+bool pairing_by_name(dataset *dataset, error *error) {
+    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
+    dataset->pairs = memory_zeroed(left_count + right_count, sizeof(pair_entry));
+    key_kind best = KEY_NAME;
+    size_t most = 0;
+    for (key_kind kind = KEY_NAME; kind < KEY_KINDS; kind++) {
+        size_t whole = merge(dataset, kind, false);
+        if (whole == left_count || whole == right_count)
+            return true;
+        if (whole > most) {
+            most = whole;
+            best = kind;
+        }
+    }
+    return most ? merge(dataset, best, false) > 0 : pair_by_position(dataset, error);
+}

@@ -1,0 +1,117 @@
+#include "source/pairing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/times.h"
+
+static int compare_files(const void *a, const void *b) {
+    const image_file *first = a, *second = b;
+    if (first->time_ns != second->time_ns)
+        return first->time_ns < second->time_ns ? -1 : 1;
+    return strcmp(first->path, second->path);
+}
+
+/* Overlapping downloads, or copies in a second format, hold the same moment twice. */
+static void sort_without_repeats(image_list *list, int side) {
+    qsort(list->files, list->count, sizeof *list->files, compare_files);
+    size_t kept = 1;
+    for (size_t i = 1; i < list->count; i++) {
+        image_file file = list->files[i];
+        if (file.time_ns != list->files[kept - 1].time_ns) {
+            list->files[kept++] = file;
+            continue;
+        }
+        if (kept == i)
+            log_warning("%s has the same time as %s; of such %s images only the first plays", file.path,
+                        list->files[kept - 1].path, side_name(side));
+        free(file.path);
+    }
+    list->count = kept;
+}
+
+static int64_t distance_ns(const image_file *a, const image_file *b) {
+    return llabs(a->time_ns - b->time_ns);
+}
+
+/* Half the frame period: images nearer than this belong to one frame, even if too far apart to be used. */
+static int64_t same_frame_ns(const dataset *dataset) {
+    int64_t period_ns = 0;
+    for (int side = 0; side < SIDES; side++) {
+        const image_list *list = &dataset->images[side];
+        int64_t step_ns = times_typical_step(&list->files->time_ns, list->count, sizeof *list->files);
+        if (step_ns && (!period_ns || step_ns < period_ns))
+            period_ns = step_ns;
+    }
+    return period_ns / 2;
+}
+
+/* Returns how many pairs are whole. */
+static size_t merge(dataset *dataset, int64_t tolerance_ns) {
+    const image_file *next[SIDES], *end[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        next[side] = dataset->images[side].files;
+        end[side] = next[side] + dataset->images[side].count;
+    }
+    int64_t frame_ns = same_frame_ns(dataset);
+    size_t whole = 0;
+    while (next[LEFT] < end[LEFT] || next[RIGHT] < end[RIGHT]) {
+        bool left_first = next[RIGHT] == end[RIGHT] ||
+                          (next[LEFT] < end[LEFT] && next[LEFT]->time_ns <= next[RIGHT]->time_ns);
+        int early = left_first ? LEFT : RIGHT, late = left_first ? RIGHT : LEFT;
+        pair_entry *pair = &dataset->pairs[dataset->pair_count++];
+        pair->files[early] = next[early]++;
+        pair->time_ns = pair->files[early]->time_ns;
+        if (next[late] == end[late])
+            continue;
+        int64_t apart_ns = distance_ns(pair->files[early], next[late]);
+        bool next_is_nearer = next[early] < end[early] && distance_ns(next[early], next[late]) < apart_ns;
+        if (next_is_nearer || (apart_ns > tolerance_ns && apart_ns >= frame_ns))
+            continue;
+        pair->files[late] = next[late]++;
+        pair->time_ns = pair->files[LEFT]->time_ns;
+        if (apart_ns <= tolerance_ns)
+            whole++;
+        else
+            pair->files[RIGHT] = NULL;
+    }
+    return whole;
+}
+
+/* The median time from the nearest left image to each right one. */
+static int64_t typical_offset_ns(const image_list *left, const image_list *right) {
+    int64_t *offsets_ns = memory_zeroed(right->count, sizeof *offsets_ns);
+    const image_file *nearest = left->files, *last = left->files + left->count - 1;
+    for (size_t i = 0; i < right->count; i++) {
+        const image_file *file = &right->files[i];
+        while (nearest < last && distance_ns(nearest + 1, file) < distance_ns(nearest, file))
+            nearest++;
+        offsets_ns[i] = file->time_ns - nearest->time_ns;
+    }
+    int64_t offset_ns = times_median(offsets_ns, right->count);
+    free(offsets_ns);
+    return offset_ns;
+}
+
+bool pairing_by_time(dataset *dataset, double tolerance_ms, error *error) {
+    image_list *left = &dataset->images[LEFT], *right = &dataset->images[RIGHT];
+    sort_without_repeats(left, LEFT);
+    sort_without_repeats(right, RIGHT);
+    dataset->pairs = memory_zeroed(left->count + right->count, sizeof(pair_entry));
+    dataset->has_times = true;
+    size_t whole = merge(dataset, llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS)));
+    size_t possible = left->count < right->count ? left->count : right->count;
+    if (2 * whole >= possible)
+        return true;
+    double offset_ms = (double)typical_offset_ns(left, right) / NS_PER_MS;
+    return error_set(error, ERROR_INPUT,
+                     "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
+                     "time stamps, from %s on, are typically %g ms %s than the left. If the cameras fired "
+                     "together, raise source.pair_tolerance_ms above that",
+                     whole, possible, tolerance_ms, right->files->path, fabs(offset_ms),
+                     offset_ms < 0 ? "earlier" : "later");
+}

@@ -1,0 +1,230 @@
+#include "source/source.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/layouts/layout.h"
+#include "source/sample/sample.h"
+#include "source/source_rig.h"
+#include "source/times.h"
+
+struct source {
+    const config *config;
+    source_info info;
+    char *path;      /* where the dataset is, or where it would be */
+    dataset dataset; /* for the rendered sample, pairs without files */
+    sample *sample;  /* NULL for a dataset */
+    uint64_t lap_ns;
+};
+
+typedef enum probe_result { PROBE_GOOD, PROBE_UNREADABLE, PROBE_REFUSED } probe_result;
+
+static int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static const pair_entry *entry_at(const source *source, int64_t index) {
+    return &source->dataset.pairs[index % source->info.pair_count];
+}
+
+int64_t source_time_ns(const source *source, int64_t index) {
+    uint64_t lap = (uint64_t)(index / source->info.pair_count);
+    return (int64_t)((uint64_t)entry_at(source, index)->time_ns + lap * source->lap_ns);
+}
+
+bool source_is_paired(const source *source, int64_t index, error *error) {
+    const image_file *const *files = entry_at(source, index)->files;
+    if (source->sample || (files[LEFT] && files[RIGHT]))
+        return true;
+    if (!error)
+        return false;
+    int side = files[LEFT] ? LEFT : RIGHT;
+    if (!files[side])
+        return error_set(error, ERROR_INPUT, "both of its images are missing from %s", source->path);
+    return error_set(error, ERROR_INPUT, "%s has no %s partner", files[side]->path, side_name(!side));
+}
+
+decode_status source_read(const source *source, image_decoder *decoder, int64_t index, int side,
+                          const image *target, error *error) {
+    if (!source->sample)
+        return image_decode(decoder, entry_at(source, index)->files[side]->path, target, error);
+    sample_render(source->sample, index % source->info.pair_count, side, target);
+    return DECODE_OK;
+}
+
+/* A lap lasts from its earliest time to its latest and one period more, so that times keep rising. */
+static void settle_times(source *source, double rate_hz) {
+    dataset *dataset = &source->dataset;
+    double period_ns = NS_PER_S / rate_hz;
+    for (size_t i = 0; !dataset->has_times && i < dataset->pair_count; i++)
+        dataset->pairs[i].time_ns = llround(fmin((double)i * period_ns, (double)TIME_MAX_NS));
+    int64_t step_ns = times_typical_step(&dataset->pairs->time_ns, dataset->pair_count, sizeof(pair_entry));
+    if (dataset->has_times && step_ns)
+        rate_hz = (double)NS_PER_S / (double)step_ns;
+    if (!step_ns)
+        step_ns = llround(fmin(fmax(period_ns, 1), (double)TIME_MAX_NS));
+
+    int64_t earliest_ns = dataset->pairs->time_ns, latest_ns = earliest_ns;
+    bool warned = false;
+    for (size_t i = 1; i < dataset->pair_count; i++) {
+        int64_t time_ns = dataset->pairs[i].time_ns;
+        if (time_ns < latest_ns && !warned)
+            log_warning("the capture time steps back at frame %zu; times are published as they are", i);
+        warned |= time_ns < latest_ns;
+        earliest_ns = smaller(earliest_ns, time_ns);
+        latest_ns = time_ns > latest_ns ? time_ns : latest_ns;
+    }
+    source->lap_ns = (uint64_t)(latest_ns - earliest_ns) + (uint64_t)step_ns;
+    source->info.rate_hz = rate_hz;
+}
+
+static bool select_range(source *source, error *error) {
+    const source_settings *settings = &source->config->source;
+    source_info *info = &source->info;
+    info->pair_count = (int64_t)source->dataset.pair_count;
+    if (settings->first >= info->pair_count)
+        return error_set(error, ERROR_INPUT,
+                         "source.first is %" PRId64 ", but %s has only %" PRId64 " pairs; use 0 to %" PRId64,
+                         settings->first, info->path ? info->path : "the rendered sample", info->pair_count,
+                         info->pair_count - 1);
+    int64_t available = (settings->loop ? INT64_MAX : info->pair_count) - settings->first;
+    info->end_index =
+        settings->first + (settings->count < 0 ? available : smaller(settings->count, available));
+    info->selected_count = smaller(info->end_index, info->pair_count) - settings->first;
+    for (int64_t i = 0; i < info->selected_count; i++)
+        info->unpaired_count += !source_is_paired(source, settings->first + i, NULL);
+    return true;
+}
+
+static probe_result probe_pixels(const pair_entry *pair, image_decoder *decoder, image size, error *error) {
+    size.pixels = malloc(image_bytes(&size));
+    if (!size.pixels) {
+        error_format(error, ERROR_INPUT, "no memory for a %dx%d image; use smaller ones", size.width,
+                     size.height);
+        return PROBE_REFUSED;
+    }
+    bool ok = image_decode(decoder, pair->files[LEFT]->path, &size, error) == DECODE_OK &&
+              image_decode(decoder, pair->files[RIGHT]->path, &size, error) == DECODE_OK;
+    free(size.pixels);
+    return ok ? PROBE_GOOD : PROBE_UNREADABLE;
+}
+
+/* Sizes are judged by the headers, before any pixel is read. */
+static probe_result probe_pair(source *source, const pair_entry *pair, image_decoder *decoder, error *error) {
+    const char *paths[SIDES] = {pair->files[LEFT]->path, pair->files[RIGHT]->path};
+    image sizes[SIDES] = {{0}};
+    for (int side = 0; side < SIDES; side++) {
+        decode_status status =
+            image_read_size(decoder, paths[side], &sizes[side].width, &sizes[side].height, error);
+        if (status != DECODE_OK)
+            return status == DECODE_TOO_LARGE ? PROBE_REFUSED : PROBE_UNREADABLE;
+    }
+    image left = sizes[LEFT], right = sizes[RIGHT];
+    if (left.width != right.width || left.height != right.height) {
+        error_format(error, ERROR_INPUT,
+                     "%s is %dx%d, but its partner %s is %dx%d; both cameras' images must have one size",
+                     paths[LEFT], left.width, left.height, paths[RIGHT], right.width, right.height);
+        return PROBE_REFUSED;
+    }
+    rig rig = source->info.rig;
+    if (!source_rig_fit(&rig, left.width, left.height, paths[LEFT], error))
+        return PROBE_REFUSED;
+    probe_result result = probe_pixels(pair, decoder, left, error);
+    if (result == PROBE_GOOD)
+        source->info.rig = rig;
+    return result;
+}
+
+static bool probe_first_readable(source *source, error *failure) {
+    int64_t first = source->config->source.first;
+    /* With a count of 0 nothing plays, but the rig still needs its size. */
+    int64_t wanted = source->info.end_index > first ? source->info.end_index - first : INT64_MAX;
+    int64_t count = smaller(wanted, source->info.pair_count);
+    image_decoder *decoder = image_decoder_open(source->config->source.bit_depth);
+    probe_result result = PROBE_UNREADABLE;
+    error latest;
+    for (int64_t i = 0; i < count && result == PROBE_UNREADABLE; i++) {
+        if (source_is_paired(source, first + i, &latest))
+            result = probe_pair(source, entry_at(source, first + i), decoder, &latest);
+        if (result == PROBE_REFUSED || (result == PROBE_UNREADABLE && i == 0))
+            *failure = latest;
+    }
+    image_decoder_close(decoder);
+    if (result == PROBE_UNREADABLE)
+        return error_set(failure, ERROR_INPUT,
+                         "no readable pair among the %" PRId64 " to play in %s; the first: %s", count,
+                         source->path, failure->message);
+    return result == PROBE_GOOD;
+}
+
+static bool open_dataset(source *source, error *error) {
+    const config *config = source->config;
+    source_info *info = &source->info;
+    const layout *layout = layout_read(source->path, &config->source, &source->dataset, error);
+    if (!layout)
+        return false;
+    info->layout = layout->name;
+    info->path = source->path;
+    if (!select_range(source, error) ||
+        !source_rig_for_dataset(&config->camera, &source->dataset, source->path, &info->rig, error) ||
+        !probe_first_readable(source, error))
+        return false;
+    settle_times(source, config->source.rate_hz);
+    log_info("playing %s (%s): %" PRId64 " pair%s of %dx%d at %.3g Hz", info->path, info->layout,
+             info->pair_count, info->pair_count == 1 ? "" : "s", info->rig.width, info->rig.height,
+             info->rate_hz);
+    return true;
+}
+
+static bool open_sample(source *source, error *error) {
+    source_info *info = &source->info;
+    info->layout = "sample";
+    info->rig = source_rig_for_sample(&source->config->camera);
+    source->sample = sample_open(&info->rig, error);
+    if (!source->sample)
+        return false;
+    source->dataset.pair_count = (size_t)sample_lap_frames();
+    source->dataset.pairs = memory_zeroed(source->dataset.pair_count, sizeof(pair_entry));
+    if (!select_range(source, error))
+        return false;
+    settle_times(source, SAMPLE_RATE_HZ);
+    log_info("playing the rendered sample: %" PRId64 " pairs of %dx%d at %d Hz. For real images, give a "
+             "dataset's folder%s%s",
+             info->pair_count, info->rig.width, info->rig.height, SAMPLE_RATE_HZ,
+             source->path ? " or put it in ./" : "", source->path ? source->path : "");
+    return true;
+}
+
+source *source_open(const config *config, error *error) {
+    if (!layout_check_name(config->source.layout, error))
+        return NULL;
+    source *source = memory_zeroed(1, sizeof *source);
+    source->config = config;
+    if (config->source.path)
+        source->path = memory_print("%s", config->source.path);
+    else if (config->name)
+        source->path = memory_print("datasets/%s", config->name);
+    bool on_disk = config->source.path || (source->path && access(source->path, F_OK) == 0);
+    if (on_disk ? open_dataset(source, error) : open_sample(source, error))
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+void source_close(source *source) {
+    if (!source)
+        return;
+    sample_close(source->sample);
+    dataset_free(&source->dataset);
+    free(source->path);
+    free(source);
+}
+
+const source_info *source_describe(const source *source) {
+    return &source->info;
+}

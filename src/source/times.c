@@ -1,0 +1,136 @@
+#include "source/times.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text_file.h"
+
+#define TIMES_MAX_BYTES (64 << 20)
+#define PADDING " \t,;\""
+
+static const char *skip_sign(const char *text, const char *end, bool *negative) {
+    *negative = text < end && *text == '-';
+    return text + (text < end && (*text == '-' || *text == '+'));
+}
+
+static const char *skip_digits(const char *text, const char *end) {
+    while (text < end && isdigit((unsigned char)*text))
+        text++;
+    return text;
+}
+
+static bool parse_exponent(const char *text, const char *end, ptrdiff_t *exponent) {
+    *exponent = 0;
+    if (text == end)
+        return true;
+    if (*text != 'e' && *text != 'E')
+        return false;
+    bool negative;
+    text = skip_sign(text + 1, end, &negative);
+    if (text == end || end - text > 3 || skip_digits(text, end) != end)
+        return false;
+    for (; text < end; text++)
+        *exponent = *exponent * 10 + (negative ? '0' - *text : *text - '0');
+    return true;
+}
+
+bool time_parse(const char *text, size_t length, time_unit unit, int64_t *time_ns) {
+    const char *end = text + length;
+    bool negative;
+    const char *whole = skip_sign(text, end, &negative);
+    const char *point = skip_digits(whole, end);
+    const char *fraction = point + (point < end && (*point == '.' || *point == ','));
+    const char *fraction_end = skip_digits(fraction, end);
+    ptrdiff_t whole_count = point - whole, count = whole_count + (fraction_end - fraction), exponent;
+    if (count == 0 || !parse_exponent(fraction_end, end, &exponent))
+        return false;
+
+    /* So many digits are worth a nanosecond or more, and the one after them rounds. */
+    ptrdiff_t kept = whole_count + exponent + (ptrdiff_t)unit;
+    int64_t value = 0;
+    for (ptrdiff_t i = 0; i <= kept; i++) {
+        int digit = i >= count ? 0 : (i < whole_count ? whole[i] : fraction[i - whole_count]) - '0';
+        if (i < kept && value >= TIME_MAX_NS / 10)
+            return false;
+        value = i < kept ? value * 10 + digit : value + (digit >= 5);
+    }
+    *time_ns = negative ? -value : value;
+    return true;
+}
+
+/* The line without its comment and what editors and spreadsheets put around a value. */
+static const char *trim(const char *line, size_t *length) {
+    line += strspn(line, PADDING);
+    *length = strcspn(line, "#");
+    while (*length && strchr(PADDING, line[*length - 1]))
+        --*length;
+    return line;
+}
+
+/* Words above the first time, as opposed to a time that is damaged. */
+static bool is_title(const char *text) {
+    char *end;
+    (void)strtod(text, &end);
+    return end == text || (*end && !isdigit((unsigned char)*text) && isalpha((unsigned char)*end));
+}
+
+static bool parse_lines(const text_file *file, time_list *list, error *error) {
+    list->times_ns = memory_zeroed((size_t)file->line_count, sizeof(int64_t));
+    int last_line = 0;
+    for (int line = 1; line <= file->line_count; line++) {
+        size_t length;
+        const char *text = trim(file->lines[line - 1], &length);
+        if (length == 0 || (list->count == 0 && is_title(text)))
+            continue;
+        if (!time_parse(text, length, UNIT_S, &list->times_ns[list->count]))
+            return error_set(error, ERROR_INPUT,
+                             "%s:%d: '%.*s' is not a time in seconds; each line needs one, such as 0.104",
+                             file->path, line, length < 40 ? (int)length : 40, text);
+        if (list->count++ && line != last_line + 1 && !list->gap_line)
+            list->gap_line = last_line + 1;
+        last_line = line;
+    }
+    if (!list->gap_line)
+        list->gap_line = last_line + 1;
+    return true;
+}
+
+bool times_read(const char *path, time_list *list, error *error) {
+    *list = (time_list){0};
+    text_file file;
+    if (!text_file_read(&file, path, TIMES_MAX_BYTES, ERROR_INPUT, error))
+        return false;
+    bool ok = parse_lines(&file, list, error);
+    text_file_free(&file);
+    return ok;
+}
+
+static int compare_times(const void *a, const void *b) {
+    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+void times_sort(int64_t *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_times);
+}
+
+int64_t times_median(int64_t *values, size_t count) {
+    times_sort(values, count);
+    return values[(count - 1) / 2];
+}
+
+int64_t times_typical_step(const int64_t *first, size_t count, size_t stride) {
+    int64_t *steps = memory_zeroed(count, sizeof *steps);
+    size_t step_count = 0;
+    for (size_t i = 1; i < count; i++) {
+        const int64_t *next = (const int64_t *)((const char *)first + stride);
+        if (*next > *first)
+            steps[step_count++] = *next - *first;
+        first = next;
+    }
+    int64_t step = step_count ? times_median(steps, step_count) : 0;
+    free(steps);
+    return step;
+}

@@ -1,0 +1,35 @@
+/* Capture times: from decimal text to exact nanoseconds, and from a file with one on each line. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* The year 2096. Any two times within this of 0 can be subtracted. */
+#define TIME_MAX_NS INT64_C(4000000000000000000)
+
+/* Powers of ten from a unit to nanoseconds. */
+typedef enum time_unit { UNIT_NS = 0, UNIT_US = 3, UNIT_MS = 6, UNIT_S = 9 } time_unit;
+
+/* Reads a number such as 12, -0.5 or 1.044989e-01, which must fill `length`, without going through a double;
+ * digits past the nanosecond are rounded. False if it is no number or past TIME_MAX_NS. */
+bool time_parse(const char *text, size_t length, time_unit unit, int64_t *time_ns);
+
+typedef struct time_list {
+    size_t count;
+    int64_t *times_ns; /* the caller frees them, after a failure too */
+    int gap_line; /* where a missing time most likely belongs: the first blank among them, else the end */
+} time_list;
+
+/* Seconds, one time a line. On failure fills `error` with ERROR_INPUT. */
+bool times_read(const char *path, time_list *list, error *error);
+
+void times_sort(int64_t *values, size_t count);
+
+/* Sorts `values`, of which there must be at least one. */
+int64_t times_median(int64_t *values, size_t count);
+
+/* The median of the forward steps between `count` times that lie `stride` bytes apart; 0 if there is none. */
+int64_t times_typical_step(const int64_t *first, size_t count, size_t stride);
