@@ -1,0 +1,112 @@
+/* JPEG through libjpeg-turbo. A colour file's luma is its grey, so its chroma is never rebuilt. */
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "image/formats.h"
+
+typedef struct jpeg_reader {
+    struct jpeg_decompress_struct state;
+    struct jpeg_error_mgr errors;
+    struct jpeg_source_mgr source;
+    jmp_buf escape;
+    decode_job *job;
+} jpeg_reader;
+
+static void on_error(j_common_ptr state) {
+    jpeg_reader *reader = state->client_data;
+    char message[JMSG_LENGTH_MAX];
+    state->err->format_message(state, message);
+    if (state->err->msg_code == JERR_IMAGE_TOO_BIG)
+        job_set_size(reader->job, reader->state.image_width, reader->state.image_height);
+    else if (state->err->msg_code == JERR_CONVERSION_NOTIMPL)
+        job_fail(reader->job, "the JPEG is CMYK, and must be saved as grey or RGB");
+    else
+        job_fail(reader->job, message);
+    longjmp(reader->escape, 1);
+}
+
+/* libjpeg only warns of damaged data, and makes up the pixels. A few warnings are about the header alone. */
+static void on_message(j_common_ptr state, int level) {
+    const jpeg_reader *reader = state->client_data;
+    int code = state->err->msg_code;
+    bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+                    (code == JWRN_EXTRANEOUS_DATA && reader->state.input_scan_number == 0);
+    if (level < 0 && !harmless)
+        on_error(state);
+}
+
+static void source_take_block(j_decompress_ptr state) {
+    const jpeg_reader *reader = state->client_data;
+    state->src->next_input_byte = reader->job->decoder->block;
+    state->src->bytes_in_buffer = reader->job->block_size;
+}
+
+static boolean source_fill(j_decompress_ptr state) {
+    jpeg_reader *reader = state->client_data;
+    if (!job_next_block(reader->job))
+        longjmp(reader->escape, 1);
+    source_take_block(state);
+    return TRUE;
+}
+
+static void source_skip(j_decompress_ptr state, long count) {
+    size_t left = count > 0 ? (size_t)count : 0;
+    while (left > state->src->bytes_in_buffer) {
+        left -= state->src->bytes_in_buffer;
+        source_fill(state);
+    }
+    state->src->next_input_byte += left;
+    state->src->bytes_in_buffer -= left;
+}
+
+static void source_end(j_decompress_ptr state) {
+    (void)state;
+}
+
+static void reader_create(jpeg_reader *reader) {
+    reader->state.err = jpeg_std_error(&reader->errors);
+    reader->errors.error_exit = on_error;
+    reader->errors.emit_message = on_message;
+    reader->state.client_data = reader;
+    jpeg_create_decompress(&reader->state);
+    reader->source = (struct jpeg_source_mgr){.init_source = source_take_block,
+                                              .fill_input_buffer = source_fill,
+                                              .skip_input_data = source_skip,
+                                              .resync_to_restart = jpeg_resync_to_restart,
+                                              .term_source = source_end};
+    reader->state.src = &reader->source;
+}
+
+static bool reader_run(jpeg_reader *reader) {
+    struct jpeg_decompress_struct *state = &reader->state;
+    decode_job *job = reader->job;
+    if (setjmp(reader->escape))
+        return false;
+    reader_create(reader);
+    jpeg_read_header(state, TRUE);
+    if (!job_set_size(job, state->image_width, state->image_height))
+        return false;
+    if (!job->target)
+        return true;
+    state->out_color_space = JCS_GRAYSCALE;
+    jpeg_start_decompress(state);
+    while (state->output_scanline < state->output_height) {
+        JSAMPROW row = job->target->pixels + (size_t)state->output_scanline * state->output_width;
+        jpeg_read_scanlines(state, &row, 1);
+    }
+    jpeg_finish_decompress(state);
+    return true;
+}
+
+/* A fresh state for each file: libjpeg would carry tables over, and pixels would depend on the file before.
+ */
+bool format_read_jpeg(decode_job *job) {
+    jpeg_reader reader = {.job = job};
+    bool ok = reader_run(&reader);
+    jpeg_destroy_decompress(&reader.state);
+    return ok;
+}

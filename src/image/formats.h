@@ -1,0 +1,52 @@
+/* What the readers of each file format share. Private to image. */
+#pragma once
+
+#include "image/decode.h"
+#include "image/grey.h"
+
+/* Only ever grows, and keeps nothing when it does. */
+typedef struct byte_buffer {
+    uint8_t *bytes;
+    size_t capacity;
+} byte_buffer;
+
+struct image_decoder {
+    int bit_depth;
+    byte_buffer file, samples, scratch;
+    grey_scale scale;
+    struct libdeflate_decompressor *inflater; /* made on first use */
+    uint8_t block[1 << 16];
+};
+
+/* One file being read. Functions that take it are false on failure, and have then set `status` and `error`.
+ */
+typedef struct decode_job {
+    image_decoder *decoder;
+    const char *path;
+    int descriptor;
+    size_t file_size;
+    size_t block_offset, block_size; /* the part of the file that is in decoder->block */
+    const image *target;             /* NULL to read the header alone */
+    int width, height;
+    decode_status status;
+    error *error;
+} decode_job;
+
+/* Sets DECODE_UNREADABLE. */
+bool job_fail(decode_job *job, const char *cause);
+bool job_fail_cut_short(decode_job *job);
+
+/* Takes the header's size, if it is within the limit and is the target's. */
+bool job_set_size(decode_job *job, uint32_t width, uint32_t height);
+
+bool job_reserve(decode_job *job, byte_buffer *buffer, size_t size);
+bool job_read(decode_job *job, size_t offset, uint8_t *bytes, size_t size);
+bool job_next_block(decode_job *job);
+
+/* The layout of 8- or 16-bit samples that reach `maximum`, unless the user's bit depth says otherwise. */
+sample_format job_sample_format(decode_job *job, int channels, int maximum);
+
+/* Each starts with the file's first bytes in the block. */
+bool format_read_png(decode_job *job);
+bool format_read_pnm(decode_job *job);
+bool format_read_jpeg(decode_job *job);
