@@ -107,11 +107,11 @@ static void drop_untimed(image_list *list) {
     list->count = kept;
 }
 
-bool name_times_apply(dataset *dataset) {
+bool name_times_apply(inventory *inventory) {
     for (stamp_form form = STAMP_DATE; form < STAMP_FORMS; form++) {
-        if (read_side(&dataset->images[LEFT], form) && read_side(&dataset->images[RIGHT], form)) {
-            drop_untimed(&dataset->images[LEFT]);
-            drop_untimed(&dataset->images[RIGHT]);
+        if (read_side(&inventory->images[LEFT], form) && read_side(&inventory->images[RIGHT], form)) {
+            drop_untimed(&inventory->images[LEFT]);
+            drop_untimed(&inventory->images[RIGHT]);
             return true;
         }
     }

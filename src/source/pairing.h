@@ -1,4 +1,4 @@
-/* Makes a dataset's pairs from its two lists of images, neither of them empty. Partners are found by what
+/* Makes an inventory's pairs from its two lists of images, neither of them empty. Partners are found by what
  * they share, not by position, so a missing file shifts nothing. On failure these fill `error` with
  * ERROR_INPUT. */
 #pragma once
@@ -6,11 +6,11 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "source/dataset.h"
+#include "source/inventory.h"
 
 /* By each file's time_ns, in order of time. A pair's time is its left image's. Fails if most images are
  * further than the tolerance from the other side's. */
-bool pairing_by_time(dataset *dataset, double tolerance_ms, error *error);
+bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error);
 
 /* By the part of the names that both sides share, in natural order. Gives no times. */
-bool pairing_by_name(dataset *dataset, error *error);
+bool pairing_by_name(inventory *inventory, error *error);

@@ -109,21 +109,21 @@ static bool keys_are_distinct(const keyed_file *files, size_t count) {
     return true;
 }
 
-/* Fills the dataset's pairs and returns how many are whole: 0 if the keys do not tell a side's files apart.
+/* Fills the inventory's pairs and returns how many are whole: 0 if the keys do not tell a side's files apart.
  */
-static size_t merge(dataset *dataset, key_kind kind, bool by_position) {
-    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
-    keyed_file *left = keys_make(&dataset->images[LEFT], kind);
-    keyed_file *right = keys_make(&dataset->images[RIGHT], kind);
+static size_t merge(inventory *inventory, key_kind kind, bool by_position) {
+    size_t left_count = inventory->images[LEFT].count, right_count = inventory->images[RIGHT].count;
+    keyed_file *left = keys_make(&inventory->images[LEFT], kind);
+    keyed_file *right = keys_make(&inventory->images[RIGHT], kind);
     bool usable = keys_are_distinct(left, left_count) && keys_are_distinct(right, right_count);
     size_t whole = 0;
-    dataset->pair_count = 0;
+    inventory->pair_count = 0;
     for (size_t l = 0, r = 0; usable && (l < left_count || r < right_count);) {
         int order = l == left_count    ? 1
                     : r == right_count ? -1
                     : by_position      ? 0
                                        : compare_keys(&left[l], &right[r]);
-        pair_entry *pair = &dataset->pairs[dataset->pair_count++];
+        pair_entry *pair = &inventory->pairs[inventory->pair_count++];
         pair->files[LEFT] = order <= 0 ? left[l++].file : NULL;
         pair->files[RIGHT] = order >= 0 ? right[r++].file : NULL;
         whole += order == 0;
@@ -134,10 +134,10 @@ static size_t merge(dataset *dataset, key_kind kind, bool by_position) {
 }
 
 /* Two cameras that each number their own files share nothing but the order. */
-static bool pair_by_position(dataset *dataset, error *error) {
-    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
-    merge(dataset, KEY_NAME, true);
-    const char *left = dataset->pairs->files[LEFT]->path, *right = dataset->pairs->files[RIGHT]->path;
+static bool pair_by_position(inventory *inventory, error *error) {
+    size_t left_count = inventory->images[LEFT].count, right_count = inventory->images[RIGHT].count;
+    merge(inventory, KEY_NAME, true);
+    const char *left = inventory->pairs->files[LEFT]->path, *right = inventory->pairs->files[RIGHT]->path;
     if (left_count != right_count)
         return error_set(error, ERROR_INPUT,
                          "cannot pair %zu left images such as %s with %zu right images such as %s; give "
@@ -150,13 +150,13 @@ static bool pair_by_position(dataset *dataset, error *error) {
     return true;
 }
 
-bool pairing_by_name(dataset *dataset, error *error) {
-    size_t left_count = dataset->images[LEFT].count, right_count = dataset->images[RIGHT].count;
-    dataset->pairs = memory_zeroed(left_count + right_count, sizeof(pair_entry));
+bool pairing_by_name(inventory *inventory, error *error) {
+    size_t left_count = inventory->images[LEFT].count, right_count = inventory->images[RIGHT].count;
+    inventory->pairs = memory_zeroed(left_count + right_count, sizeof(pair_entry));
     key_kind best = KEY_NAME;
     size_t most = 0;
     for (key_kind kind = KEY_NAME; kind < KEY_KINDS; kind++) {
-        size_t whole = merge(dataset, kind, false);
+        size_t whole = merge(inventory, kind, false);
         if (whole == left_count || whole == right_count)
             return true;
         if (whole > most) {
@@ -164,5 +164,5 @@ bool pairing_by_name(dataset *dataset, error *error) {
             best = kind;
         }
     }
-    return most ? merge(dataset, best, false) > 0 : pair_by_position(dataset, error);
+    return most ? merge(inventory, best, false) > 0 : pair_by_position(inventory, error);
 }

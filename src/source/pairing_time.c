@@ -39,10 +39,10 @@ static int64_t distance_ns(const image_file *a, const image_file *b) {
 }
 
 /* Half the frame period: images nearer than this belong to one frame, even if too far apart to be used. */
-static int64_t same_frame_ns(const dataset *dataset) {
+static int64_t same_frame_ns(const inventory *inventory) {
     int64_t period_ns = 0;
     for (int side = 0; side < SIDES; side++) {
-        const image_list *list = &dataset->images[side];
+        const image_list *list = &inventory->images[side];
         int64_t step_ns = times_typical_step(&list->files->time_ns, list->count, sizeof *list->files);
         if (step_ns && (!period_ns || step_ns < period_ns))
             period_ns = step_ns;
@@ -51,19 +51,19 @@ static int64_t same_frame_ns(const dataset *dataset) {
 }
 
 /* Returns how many pairs are whole. */
-static size_t merge(dataset *dataset, int64_t tolerance_ns) {
+static size_t merge(inventory *inventory, int64_t tolerance_ns) {
     const image_file *next[SIDES], *end[SIDES];
     for (int side = 0; side < SIDES; side++) {
-        next[side] = dataset->images[side].files;
-        end[side] = next[side] + dataset->images[side].count;
+        next[side] = inventory->images[side].files;
+        end[side] = next[side] + inventory->images[side].count;
     }
-    int64_t frame_ns = same_frame_ns(dataset);
+    int64_t frame_ns = same_frame_ns(inventory);
     size_t whole = 0;
     while (next[LEFT] < end[LEFT] || next[RIGHT] < end[RIGHT]) {
         bool left_first = next[RIGHT] == end[RIGHT] ||
                           (next[LEFT] < end[LEFT] && next[LEFT]->time_ns <= next[RIGHT]->time_ns);
         int early = left_first ? LEFT : RIGHT, late = left_first ? RIGHT : LEFT;
-        pair_entry *pair = &dataset->pairs[dataset->pair_count++];
+        pair_entry *pair = &inventory->pairs[inventory->pair_count++];
         pair->files[early] = next[early]++;
         pair->time_ns = pair->files[early]->time_ns;
         if (next[late] == end[late])
@@ -97,13 +97,13 @@ static int64_t typical_offset_ns(const image_list *left, const image_list *right
     return offset_ns;
 }
 
-bool pairing_by_time(dataset *dataset, double tolerance_ms, error *error) {
-    image_list *left = &dataset->images[LEFT], *right = &dataset->images[RIGHT];
+bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
+    image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     sort_without_repeats(left, LEFT);
     sort_without_repeats(right, RIGHT);
-    dataset->pairs = memory_zeroed(left->count + right->count, sizeof(pair_entry));
-    dataset->has_times = true;
-    size_t whole = merge(dataset, llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS)));
+    inventory->pairs = memory_zeroed(left->count + right->count, sizeof(pair_entry));
+    inventory->has_times = true;
+    size_t whole = merge(inventory, llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS)));
     size_t possible = left->count < right->count ? left->count : right->count;
     if (2 * whole >= possible)
         return true;

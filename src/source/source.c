@@ -16,9 +16,9 @@
 struct source {
     const config *config;
     source_info info;
-    char *path;      /* where the dataset is, or where it would be */
-    dataset dataset; /* for the rendered sample, pairs without files */
-    sample *sample;  /* NULL for a dataset */
+    char *path;          /* where the dataset is, or where it would be */
+    inventory inventory; /* for the rendered sample, pairs without files */
+    sample *sample;      /* NULL for a dataset */
     uint64_t lap_ns;
 };
 
@@ -29,7 +29,7 @@ static int64_t smaller(int64_t a, int64_t b) {
 }
 
 static const pair_entry *entry_at(const source *source, int64_t index) {
-    return &source->dataset.pairs[index % source->info.pair_count];
+    return &source->inventory.pairs[index % source->info.pair_count];
 }
 
 int64_t source_time_ns(const source *source, int64_t index) {
@@ -59,20 +59,21 @@ decode_status source_read(const source *source, image_decoder *decoder, int64_t 
 
 /* A lap lasts from its earliest time to its latest and one period more, so that times keep rising. */
 static void settle_times(source *source, double rate_hz) {
-    dataset *dataset = &source->dataset;
+    inventory *inventory = &source->inventory;
     double period_ns = NS_PER_S / rate_hz;
-    for (size_t i = 0; !dataset->has_times && i < dataset->pair_count; i++)
-        dataset->pairs[i].time_ns = llround(fmin((double)i * period_ns, (double)TIME_MAX_NS));
-    int64_t step_ns = times_typical_step(&dataset->pairs->time_ns, dataset->pair_count, sizeof(pair_entry));
-    if (dataset->has_times && step_ns)
+    for (size_t i = 0; !inventory->has_times && i < inventory->pair_count; i++)
+        inventory->pairs[i].time_ns = llround(fmin((double)i * period_ns, (double)TIME_MAX_NS));
+    int64_t step_ns =
+        times_typical_step(&inventory->pairs->time_ns, inventory->pair_count, sizeof(pair_entry));
+    if (inventory->has_times && step_ns)
         rate_hz = (double)NS_PER_S / (double)step_ns;
     if (!step_ns)
         step_ns = llround(fmin(fmax(period_ns, 1), (double)TIME_MAX_NS));
 
-    int64_t earliest_ns = dataset->pairs->time_ns, latest_ns = earliest_ns;
+    int64_t earliest_ns = inventory->pairs->time_ns, latest_ns = earliest_ns;
     bool warned = false;
-    for (size_t i = 1; i < dataset->pair_count; i++) {
-        int64_t time_ns = dataset->pairs[i].time_ns;
+    for (size_t i = 1; i < inventory->pair_count; i++) {
+        int64_t time_ns = inventory->pairs[i].time_ns;
         if (time_ns < latest_ns && !warned)
             log_warning("the capture time steps back at frame %zu; times are published as they are", i);
         warned |= time_ns < latest_ns;
@@ -86,7 +87,7 @@ static void settle_times(source *source, double rate_hz) {
 static bool select_range(source *source, error *error) {
     const source_settings *settings = &source->config->source;
     source_info *info = &source->info;
-    info->pair_count = (int64_t)source->dataset.pair_count;
+    info->pair_count = (int64_t)source->inventory.pair_count;
     if (settings->first >= info->pair_count)
         return error_set(error, ERROR_INPUT,
                          "source.first is %" PRId64 ", but %s has only %" PRId64 " pairs; use 0 to %" PRId64,
@@ -142,9 +143,7 @@ static probe_result probe_pair(source *source, const pair_entry *pair, image_dec
 
 static bool probe_first_readable(source *source, error *failure) {
     int64_t first = source->config->source.first;
-    /* With a count of 0 nothing plays, but the rig still needs its size. */
-    int64_t wanted = source->info.end_index > first ? source->info.end_index - first : INT64_MAX;
-    int64_t count = smaller(wanted, source->info.pair_count);
+    int64_t count = smaller(source->info.end_index - first, source->info.pair_count);
     image_decoder *decoder = image_decoder_open(source->config->source.bit_depth);
     probe_result result = PROBE_UNREADABLE;
     error latest;
@@ -165,13 +164,13 @@ static bool probe_first_readable(source *source, error *failure) {
 static bool open_dataset(source *source, error *error) {
     const config *config = source->config;
     source_info *info = &source->info;
-    const layout *layout = layout_read(source->path, &config->source, &source->dataset, error);
+    const layout *layout = layout_read(source->path, &config->source, &source->inventory, error);
     if (!layout)
         return false;
     info->layout = layout->name;
     info->path = source->path;
     if (!select_range(source, error) ||
-        !source_rig_for_dataset(&config->camera, &source->dataset, source->path, &info->rig, error) ||
+        !source_rig_for_dataset(&config->camera, &source->inventory, source->path, &info->rig, error) ||
         !probe_first_readable(source, error))
         return false;
     settle_times(source, config->source.rate_hz);
@@ -188,8 +187,8 @@ static bool open_sample(source *source, error *error) {
     source->sample = sample_open(&info->rig, error);
     if (!source->sample)
         return false;
-    source->dataset.pair_count = (size_t)sample_lap_frames();
-    source->dataset.pairs = memory_zeroed(source->dataset.pair_count, sizeof(pair_entry));
+    source->inventory.pair_count = (size_t)sample_lap_frames();
+    source->inventory.pairs = memory_zeroed(source->inventory.pair_count, sizeof(pair_entry));
     if (!select_range(source, error))
         return false;
     settle_times(source, SAMPLE_RATE_HZ);
@@ -220,7 +219,7 @@ void source_close(source *source) {
     if (!source)
         return;
     sample_close(source->sample);
-    dataset_free(&source->dataset);
+    inventory_free(&source->inventory);
     free(source->path);
     free(source);
 }

@@ -40,19 +40,19 @@ static void list_unset_keys(const camera_settings *camera, char *text, size_t si
     }
 }
 
-bool source_rig_for_dataset(const camera_settings *camera, const dataset *dataset, const char *path,
+bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
                             rig *result, error *error) {
     char unset[80];
     list_unset_keys(camera, unset, sizeof unset);
-    *result =
-        dataset->fixed_rig ? dataset->fixed_rig() : (rig){.rectified_from_left = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
-    if (unset[0] && !dataset->fixed_rig) {
-        if (!dataset->calibration_path)
+    *result = inventory->fixed_rig ? inventory->fixed_rig()
+                                   : (rig){.rectified_from_left = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
+    if (unset[0] && !inventory->fixed_rig) {
+        if (!inventory->calibration_path)
             return error_set(error, ERROR_CONFIG,
                              "%s has no calibration (no calib.txt); set %s for the rectified images, in a "
                              "config or with --set. The baseline is in metres, the others in pixels",
                              path, unset);
-        if (!calibration_read(dataset->calibration_path, dataset->left_camera, result, error))
+        if (!calibration_read(inventory->calibration_path, inventory->left_camera, result, error))
             return false;
     }
     override(result, camera);

@@ -105,13 +105,13 @@ static bool add_side_folder(image_list *list, const folder *root, const char *na
     return ok;
 }
 
-static bool add_usual(const folder *root, dataset *dataset, error *error) {
+static bool add_usual(const folder *root, inventory *inventory, error *error) {
     const char *names[SIDES];
     if (!find_side_folders(root, names)) {
         const char *const *patterns = find_usual_patterns(root);
         if (patterns) {
             for (int side = 0; side < SIDES; side++)
-                add_matches(&dataset->images[side], root, patterns[side], FNM_CASEFOLD);
+                add_matches(&inventory->images[side], root, patterns[side], FNM_CASEFOLD);
             return true;
         }
         for (int side = 0; side < SIDES; side++)
@@ -122,8 +122,8 @@ static bool add_usual(const folder *root, dataset *dataset, error *error) {
                     root->path, side_name(side), side_name(!side));
         return layout_mismatch(&layout_folders, root, error);
     }
-    return add_side_folder(&dataset->images[LEFT], root, names[LEFT], error) &&
-           add_side_folder(&dataset->images[RIGHT], root, names[RIGHT], error);
+    return add_side_folder(&inventory->images[LEFT], root, names[LEFT], error) &&
+           add_side_folder(&inventory->images[RIGHT], root, names[RIGHT], error);
 }
 
 /* Only the last part of a pattern is matched, so folders may have any characters in their names. */
@@ -155,8 +155,8 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const image_file *)a)->path, ((const image_file *)b)->path);
 }
 
-static bool check_sides_differ(dataset *dataset, error *error) {
-    image_list *left = &dataset->images[LEFT], *right = &dataset->images[RIGHT];
+static bool check_sides_differ(inventory *inventory, error *error) {
+    image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     qsort(left->files, left->count, sizeof *left->files, compare_paths);
     for (size_t i = 0; i < right->count; i++)
         if (bsearch(&right->files[i], left->files, left->count, sizeof *left->files, compare_paths))
@@ -167,20 +167,20 @@ static bool check_sides_differ(dataset *dataset, error *error) {
     return true;
 }
 
-static bool read_dataset(const folder *root, const source_settings *settings, dataset *dataset,
+static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     if (!settings->left != !settings->right)
         return error_set(error, ERROR_CONFIG, "source.%s is set but source.%s is not; set both, or neither",
                          side_name(!settings->left), side_name(!settings->right));
     bool listed = settings->left
-                      ? add_pattern(&dataset->images[LEFT], root, settings->left, LEFT, error) &&
-                            add_pattern(&dataset->images[RIGHT], root, settings->right, RIGHT, error)
-                      : add_usual(root, dataset, error);
-    if (!listed || !check_sides_differ(dataset, error))
+                      ? add_pattern(&inventory->images[LEFT], root, settings->left, LEFT, error) &&
+                            add_pattern(&inventory->images[RIGHT], root, settings->right, RIGHT, error)
+                      : add_usual(root, inventory, error);
+    if (!listed || !check_sides_differ(inventory, error))
         return false;
-    dataset_find_calibration(dataset, root);
-    return name_times_apply(dataset) ? pairing_by_time(dataset, settings->pair_tolerance_ms, error)
-                                     : pairing_by_name(dataset, error);
+    inventory_find_calibration(inventory, root);
+    return name_times_apply(inventory) ? pairing_by_time(inventory, settings->pair_tolerance_ms, error)
+                                       : pairing_by_name(inventory, error);
 }
 
 const layout layout_folders = {

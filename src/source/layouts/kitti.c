@@ -114,12 +114,12 @@ static bool list_camera(const folder *sequence, int camera, image_list *list, er
     return ok;
 }
 
-static void find_number_range(const dataset *dataset, size_t *first, size_t *last) {
+static void find_number_range(const inventory *inventory, size_t *first, size_t *last) {
     *first = SIZE_MAX;
     *last = 0;
     for (int side = 0; side < SIDES; side++) {
-        for (size_t i = 0; i < dataset->images[side].count; i++) {
-            size_t number = (size_t)number_of(dataset->images[side].files[i].name);
+        for (size_t i = 0; i < inventory->images[side].count; i++) {
+            size_t number = (size_t)number_of(inventory->images[side].files[i].name);
             *first = number < *first ? number : *first;
             *last = number > *last ? number : *last;
         }
@@ -128,9 +128,9 @@ static void find_number_range(const dataset *dataset, size_t *first, size_t *las
 
 /* Gives every number from the first image's to the last's a pair, so that Frame.index follows the lines of
  * times.txt and of the ground truth even where both images are missing. */
-static bool pair_by_number(dataset *dataset, const char *path, const time_list *times, error *error) {
+static bool pair_by_number(inventory *inventory, const char *path, const time_list *times, error *error) {
     size_t first, last;
-    find_number_range(dataset, &first, &last);
+    find_number_range(inventory, &first, &last);
     size_t count = last - first + 1;
     /* An excerpt may come with all of times.txt, or with just its own lines. */
     size_t first_line = times->count == count ? 0 : first;
@@ -142,8 +142,8 @@ static bool pair_by_number(dataset *dataset, const char *path, const time_list *
             path, times->gap_line, times->count, last, last + 1);
     pair_entry *pairs = memory_zeroed(count, sizeof *pairs);
     for (int side = 0; side < SIDES; side++) {
-        for (size_t i = 0; i < dataset->images[side].count; i++) {
-            const image_file *file = &dataset->images[side].files[i];
+        for (size_t i = 0; i < inventory->images[side].count; i++) {
+            const image_file *file = &inventory->images[side].files[i];
             const image_file **place = &pairs[(size_t)number_of(file->name) - first].files[side];
             /* Of copies in two formats, the same one wins in whatever order they were listed. */
             if (!*place || strcmp(file->name, (*place)->name) > 0)
@@ -152,42 +152,43 @@ static bool pair_by_number(dataset *dataset, const char *path, const time_list *
     }
     for (size_t i = 0; i < count; i++)
         pairs[i].time_ns = times->times_ns[first_line + i];
-    dataset->pairs = pairs;
-    dataset->pair_count = count;
-    dataset->has_times = true;
+    inventory->pairs = pairs;
+    inventory->pair_count = count;
+    inventory->has_times = true;
     return true;
 }
 
-static bool read_sequence(const folder *sequence, dataset *dataset, error *error) {
-    dataset->left_camera = choose_left_camera(sequence);
-    dataset_find_calibration(dataset, sequence);
+static bool read_sequence(const folder *sequence, inventory *inventory, error *error) {
+    inventory->left_camera = choose_left_camera(sequence);
+    inventory_find_calibration(inventory, sequence);
     for (int side = 0; side < SIDES; side++)
-        if (!list_camera(sequence, dataset->left_camera + side, &dataset->images[side], error))
+        if (!list_camera(sequence, inventory->left_camera + side, &inventory->images[side], error))
             return false;
     const char *name = folder_find(sequence, "times.txt");
     if (!name) {
         log_warning("%s has no times.txt, so source.rate gives the times", sequence->path);
-        return pairing_by_name(dataset, error);
+        return pairing_by_name(inventory, error);
     }
     char *path = folder_join(sequence, name);
     time_list times;
-    bool ok = times_read(path, &times, error) && pair_by_number(dataset, path, &times, error);
+    bool ok = times_read(path, &times, error) && pair_by_number(inventory, path, &times, error);
     free(times.times_ns);
     free(path);
     return ok;
 }
 
-static bool read_dataset(const folder *root, const source_settings *settings, dataset *dataset,
+static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     if (is_sequence(root))
-        return read_sequence(root, dataset, error);
+        return read_sequence(root, inventory, error);
     const char *name = find_wrapper(root);
     if (!name)
         name = find_only_sequence(root, error);
     if (!name)
         return false;
     folder child;
-    bool ok = folder_list_child(&child, root, name, error) && read_dataset(&child, settings, dataset, error);
+    bool ok =
+        folder_list_child(&child, root, name, error) && read_dataset(&child, settings, inventory, error);
     folder_free(&child);
     return ok;
 }

@@ -55,10 +55,11 @@ static const layout *layout_choose(const folder *root, const source_settings *se
     return NULL;
 }
 
-const layout *layout_read(const char *path, const source_settings *settings, dataset *dataset, error *error) {
+const layout *layout_read(const char *path, const source_settings *settings, inventory *inventory,
+                          error *error) {
     folder root;
     const layout *layout = folder_list(&root, path, error) ? layout_choose(&root, settings, error) : NULL;
-    bool ok = layout && layout->read(&root, settings, dataset, error);
+    bool ok = layout && layout->read(&root, settings, inventory, error);
     folder_free(&root);
     return ok ? layout : NULL;
 }

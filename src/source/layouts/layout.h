@@ -5,16 +5,16 @@
 
 #include "base/error.h"
 #include "config/config.h"
-#include "source/dataset.h"
 #include "source/folder.h"
+#include "source/inventory.h"
 
 typedef struct layout {
     const char *name;    /* as in source.layout */
     const char *expects; /* what a folder must hold, for messages */
     /* True for a damaged dataset of this layout too, so that `read` can say what is wrong with it. */
     bool (*recognise)(const folder *root);
-    /* Fills a zeroed dataset with at least one pair. Opens no image. */
-    bool (*read)(const folder *root, const source_settings *settings, dataset *dataset, error *error);
+    /* Fills a zeroed inventory with at least one pair. Opens no image. */
+    bool (*read)(const folder *root, const source_settings *settings, inventory *inventory, error *error);
 } layout;
 
 extern const layout layout_newcollege, layout_kitti, layout_folders;
@@ -23,8 +23,9 @@ extern const layout layout_newcollege, layout_kitti, layout_folders;
 bool layout_check_name(const char *name, error *error);
 
 /* Reads `path` in the layout that the settings name, or else that it is found to have, and returns that
- * layout. On failure returns NULL and fills `error`. Free the dataset either way. */
-const layout *layout_read(const char *path, const source_settings *settings, dataset *dataset, error *error);
+ * layout. On failure returns NULL and fills `error`. Free the inventory either way. */
+const layout *layout_read(const char *path, const source_settings *settings, inventory *inventory,
+                          error *error);
 
 /* For a layout's `read` that finds nothing of its own. Fills `error` and is false. */
 bool layout_mismatch(const layout *layout, const folder *root, error *error);

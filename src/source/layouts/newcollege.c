@@ -53,7 +53,7 @@ static bool recognise(const folder *root) {
 }
 
 /* A folder plays its rectified images or its raw ones, so that no pair is one of each. */
-static void add_images(const folder *folder, dataset *dataset, tally *tally) {
+static void add_images(const folder *folder, inventory *inventory, tally *tally) {
     image_name name;
     size_t rectified = 0, raw = 0;
     for (size_t i = 0; i < folder->count; i++)
@@ -61,39 +61,39 @@ static void add_images(const folder *folder, dataset *dataset, tally *tally) {
             ++*(name.rectified ? &rectified : &raw);
     for (size_t i = 0; i < folder->count; i++)
         if (parse_name(&folder->entries[i], &name) && name.rectified == (rectified > 0))
-            image_list_add(&dataset->images[name.side], folder, folder->entries[i].name, name.time_ns);
+            image_list_add(&inventory->images[name.side], folder, folder->entries[i].name, name.time_ns);
     if (rectified == 0)
         tally->raw_played += raw;
     else if (raw > rectified)
         tally->raw_left_out += raw - rectified;
 }
 
-static bool add_tree(const folder *parent, int depth, dataset *dataset, tally *tally, error *error) {
-    add_images(parent, dataset, tally);
+static bool add_tree(const folder *parent, int depth, inventory *inventory, tally *tally, error *error) {
+    add_images(parent, inventory, tally);
     bool ok = true;
     for (size_t i = 0; ok && depth < MAX_DEPTH && i < parent->count; i++) {
         if (!is_image_folder(parent, &parent->entries[i]))
             continue;
         folder child;
         ok = folder_list_child(&child, parent, parent->entries[i].name, error) &&
-             add_tree(&child, depth + 1, dataset, tally, error);
+             add_tree(&child, depth + 1, inventory, tally, error);
         folder_free(&child);
     }
     return ok;
 }
 
-static bool read_dataset(const folder *root, const source_settings *settings, dataset *dataset,
+static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     tally tally = {0};
-    if (!add_tree(root, 0, dataset, &tally, error))
+    if (!add_tree(root, 0, inventory, &tally, error))
         return false;
-    if (!dataset->images[LEFT].count && !dataset->images[RIGHT].count)
+    if (!inventory->images[LEFT].count && !inventory->images[RIGHT].count)
         return layout_mismatch(&layout_newcollege, root, error);
     for (int side = 0; side < SIDES; side++)
-        if (!dataset->images[side].count)
+        if (!inventory->images[side].count)
             return error_set(error, ERROR_INPUT,
                              "%s has no %s images to go with those such as %s; unpack or rectify both sides",
-                             root->path, side_name(side), dataset->images[!side].files->name);
+                             root->path, side_name(side), inventory->images[!side].files->name);
     if (tally.raw_played)
         log_warning(
             "%zu images in %s are raw, not rectified, so the rig fits them only roughly; put rectified "
@@ -102,8 +102,8 @@ static bool read_dataset(const folder *root, const source_settings *settings, da
     if (tally.raw_left_out >= SIDES)
         log_warning("leaving out %zu raw images in %s that lack the rectified_ copy their neighbours have",
                     tally.raw_left_out, root->path);
-    dataset->fixed_rig = sample_default_rig; /* the sample is seen by this dataset's camera */
-    return pairing_by_time(dataset, settings->pair_tolerance_ms, error);
+    inventory->fixed_rig = sample_default_rig; /* the sample is seen by this dataset's camera */
+    return pairing_by_time(inventory, settings->pair_tolerance_ms, error);
 }
 
 const layout layout_newcollege = {

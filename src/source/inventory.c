@@ -1,24 +1,24 @@
-#include "source/dataset.h"
+#include "source/inventory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 
-void dataset_free(dataset *dataset) {
+void inventory_free(inventory *inventory) {
     for (int side = 0; side < SIDES; side++) {
-        for (size_t i = 0; i < dataset->images[side].count; i++)
-            free(dataset->images[side].files[i].path);
-        free(dataset->images[side].files);
+        for (size_t i = 0; i < inventory->images[side].count; i++)
+            free(inventory->images[side].files[i].path);
+        free(inventory->images[side].files);
     }
-    free(dataset->pairs);
-    free(dataset->calibration_path);
+    free(inventory->pairs);
+    free(inventory->calibration_path);
 }
 
-void dataset_find_calibration(dataset *dataset, const folder *folder) {
+void inventory_find_calibration(inventory *inventory, const folder *folder) {
     const char *name = folder_find(folder, "calib.txt");
     if (name)
-        dataset->calibration_path = folder_join(folder, name);
+        inventory->calibration_path = folder_join(folder, name);
 }
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {

@@ -28,7 +28,7 @@ typedef struct pair_entry {
     int64_t time_ns;
 } pair_entry;
 
-typedef struct dataset {
+typedef struct inventory {
     image_list images[SIDES];
     size_t pair_count;
     pair_entry *pairs;
@@ -38,12 +38,12 @@ typedef struct dataset {
     rig (*fixed_rig)(void);
     char *calibration_path;
     int left_camera; /* in that file */
-} dataset;
+} inventory;
 
-void dataset_free(dataset *dataset);
+void inventory_free(inventory *inventory);
 
 /* Notes the folder's calib.txt, if it has one. */
-void dataset_find_calibration(dataset *dataset, const folder *folder);
+void inventory_find_calibration(inventory *inventory, const folder *folder);
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns);
 
