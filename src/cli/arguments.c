@@ -1,0 +1,194 @@
+#include "cli/arguments.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+typedef struct setting_flag {
+    flag flag;
+    const char *key; /* NULL where the value names it */
+} setting_flag;
+
+static const setting_flag SETTING_FLAGS[] = {
+    {{"--set", "KEY=VALUE", "change one setting, such as surf.threshold=400; may be repeated", NULL}, NULL},
+    {{"--device", "DEVICE", "auto, cuda, cuda:1, cpu, cpu:avx2, ...; see `slamd devices`", NULL}, "device"},
+    {{"--endpoint", "ENDPOINT", "where to publish: tcp://HOST:PORT, ipc://PATH, [a, b] or none", NULL},
+     "publish.endpoint"},
+    {{"--speed", "X", "times the recorded rate, or max", NULL}, "source.speed"},
+    {{"--wait-for", "N", "subscribers to wait for before the first frame", NULL}, "publish.wait_for"},
+};
+
+typedef struct parser {
+    const syntax *syntax;
+    bool takes_settings;
+    char **next, **end; /* the arguments not yet read */
+    const char **operands;
+    int operand_count;
+    config_override *overrides; /* owns the keys */
+    int override_count;
+    bool wants_help;
+    error error;
+} parser;
+
+static void flag_print(const flag *flag) {
+    char form[64];
+    snprintf(form, sizeof form, "%s %s", flag->name, flag->value_name ? flag->value_name : "");
+    printf("  %-21s%s\n", form, flag->help);
+}
+
+static void parser_print_help(const parser *parser) {
+    const syntax *syntax = parser->syntax;
+    printf("Usage: %s %s\n\n%s\n\nFlags:\n", syntax->command, syntax->usage, syntax->about);
+    for (size_t i = 0; parser->takes_settings && i < COUNT_OF(SETTING_FLAGS); i++)
+        flag_print(&SETTING_FLAGS[i].flag);
+    for (int i = 0; i < syntax->flag_count; i++)
+        flag_print(&syntax->flags[i]);
+    flag_print(&(flag){.name = "--help", .help = "show this text"});
+}
+
+static bool flag_matches(const flag *flag, const char *argument) {
+    size_t length = strcspn(argument, "=");
+    return strlen(flag->name) == length && strncmp(flag->name, argument, length) == 0;
+}
+
+static bool parser_read_value(parser *parser, const flag *flag, const char *argument, const char **value) {
+    const char *equals = strchr(argument, '=');
+    if (!flag->value_name) {
+        *value = flag->name;
+        return !equals || error_set(&parser->error, ERROR_CONFIG, "%s takes no value", flag->name);
+    }
+    if (!equals && (parser->next == parser->end || strncmp(*parser->next, "--", 2) == 0))
+        return error_set(&parser->error, ERROR_CONFIG, "%s needs a value: %s %s", flag->name, flag->name,
+                         flag->value_name);
+    *value = equals ? equals + 1 : *parser->next++;
+    return true;
+}
+
+static void parser_add_override(parser *parser, const char *key, size_t key_length, const char *value,
+                                const char *origin) {
+    parser->overrides[parser->override_count++] =
+        (config_override){memory_print("%.*s", (int)key_length, key), value, origin};
+}
+
+static bool parser_read_setting(parser *parser, const setting_flag *setting, const char *argument) {
+    const char *value;
+    if (!parser_read_value(parser, &setting->flag, argument, &value))
+        return false;
+    if (setting->key) {
+        parser_add_override(parser, setting->key, strlen(setting->key), value, setting->flag.name);
+        return true;
+    }
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value)
+        return error_set(&parser->error, ERROR_CONFIG,
+                         "--set takes KEY=VALUE, such as surf.threshold=400, not '%s'", value);
+    parser_add_override(parser, value, (size_t)(equals - value), equals + 1, setting->flag.name);
+    return true;
+}
+
+static bool parser_read_flag(parser *parser, const char *argument) {
+    for (int i = 0; i < parser->syntax->flag_count; i++) {
+        const flag *flag = &parser->syntax->flags[i];
+        if (flag_matches(flag, argument))
+            return parser_read_value(parser, flag, argument, flag->value);
+    }
+    for (size_t i = 0; parser->takes_settings && i < COUNT_OF(SETTING_FLAGS); i++)
+        if (flag_matches(&SETTING_FLAGS[i].flag, argument))
+            return parser_read_setting(parser, &SETTING_FLAGS[i], argument);
+    return error_set(&parser->error, ERROR_CONFIG, "unknown flag '%s'", argument);
+}
+
+static bool parser_read_arguments(parser *parser) {
+    bool flags_ended = false;
+    while (parser->next != parser->end && !parser->wants_help) {
+        const char *argument = *parser->next++;
+        if (flags_ended || argument[0] != '-' || argument[1] == '\0')
+            parser->operands[parser->operand_count++] = argument;
+        else if (strcmp(argument, "--") == 0)
+            flags_ended = true;
+        else if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0)
+            parser->wants_help = true;
+        else if (!parser_read_flag(parser, argument))
+            return false;
+    }
+    return true;
+}
+
+/* Removes an operand and returns it; NULL if there is none at `position`. */
+static const char *parser_take_operand(parser *parser, int position) {
+    if (position >= parser->operand_count)
+        return NULL;
+    const char *operand = parser->operands[position];
+    parser->operand_count--;
+    for (int i = position; i < parser->operand_count; i++)
+        parser->operands[i] = parser->operands[i + 1];
+    return operand;
+}
+
+/* The config is the operand named like a YAML file or, whatever its name, the one before an INPUT. */
+static const char *parser_take_config_file(parser *parser) {
+    for (int i = 0; i < parser->operand_count; i++) {
+        const char *suffix = strrchr(parser->operands[i], '.');
+        if (suffix && (strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0))
+            return parser_take_operand(parser, i);
+    }
+    int first = parser->syntax->operand ? 1 : 0;
+    return parser->operand_count >= first + 2 ? parser_take_operand(parser, first) : NULL;
+}
+
+static bool parser_assign_operands(parser *parser, const char **config_file) {
+    if (parser->takes_settings)
+        *config_file = parser_take_config_file(parser);
+    if (parser->syntax->operand && parser->operand_count > 0)
+        *parser->syntax->operand = parser_take_operand(parser, 0);
+    if (parser->takes_settings && parser->operand_count > 0)
+        parser_add_override(parser, "source.path", strlen("source.path"), parser_take_operand(parser, 0),
+                            "INPUT");
+    if (parser->operand_count > 0)
+        return error_set(&parser->error, ERROR_CONFIG, "one argument too many: '%s'", parser->operands[0]);
+    return true;
+}
+
+/* Settings are accepted if there is a `loaded` to receive them. */
+static bool arguments_read(const syntax *syntax, int argc, char **argv, config **loaded, int *exit_code) {
+    parser parser = {
+        .syntax = syntax,
+        .takes_settings = loaded != NULL,
+        .next = argv,
+        .end = argv + argc,
+        .operands = memory_zeroed((size_t)argc, sizeof *parser.operands),
+        .overrides = memory_zeroed((size_t)argc, sizeof *parser.overrides),
+    };
+    const char *config_file = NULL;
+    bool proceed =
+        parser_read_arguments(&parser) && !parser.wants_help && parser_assign_operands(&parser, &config_file);
+    if (parser.wants_help)
+        parser_print_help(&parser);
+    else if (!proceed)
+        error_format(&parser.error, ERROR_CONFIG, "%s; see `%s --help`", parser.error.message,
+                     syntax->command);
+    else if (loaded) {
+        *loaded = config_load(config_file, parser.overrides, parser.override_count, &parser.error);
+        proceed = *loaded != NULL;
+    }
+    *exit_code = proceed || parser.wants_help ? 0 : log_error(&parser.error);
+    for (int i = 0; i < parser.override_count; i++)
+        free((char *)parser.overrides[i].key);
+    free(parser.overrides);
+    free(parser.operands);
+    return proceed;
+}
+
+bool arguments_parse(const syntax *syntax, int argc, char **argv, int *exit_code) {
+    return arguments_read(syntax, argc, argv, NULL, exit_code);
+}
+
+config *arguments_load_config(const syntax *syntax, int argc, char **argv, int *exit_code) {
+    config *loaded = NULL;
+    arguments_read(syntax, argc, argv, &loaded, exit_code);
+    return loaded;
+}
