@@ -8,6 +8,7 @@
 #include "source/sample/lanes.h"
 #include "source/sample/texture.h"
 
+#define FILTER_COLUMNS 16 /* the most columns that share one choice of filter */
 #define FILTER_MAX_TAPS 4
 #define FILTER_SHARPNESS 0.85f /* texels of the chosen level in a pixel's width; less would shimmer */
 
@@ -85,41 +86,52 @@ static inline uint16_t texel_pair(const uint8_t *texels) {
     return pair;
 }
 
-/* Texel centres are at whole (u, v) here. */
-static inline lanes filter_tap(const filter_level *level, lanes u, lanes v) {
-    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the four texels are unpacked from a word");
-    typedef uint16_t pair_lanes __attribute__((vector_size(16)));
-    u = lanes_clamp(u, lanes_of(level->last_u));
-    v = lanes_clamp(v, lanes_of(level->last_v));
-    lanes column = __builtin_convertvector(__builtin_convertvector(u, int_lanes), lanes);
-    lanes row = __builtin_convertvector(__builtin_convertvector(v, int_lanes), lanes);
-    /* Exact, since a level has at most 2^24 texels. */
-    int_lanes at = __builtin_convertvector(row * (float)level->stride + column, int_lanes);
-    const uint8_t *upper = level->texels, *lower = upper + level->stride;
-    int_lanes quads = (int_lanes)(pair_lanes){texel_pair(upper + at[0]), texel_pair(lower + at[0]),
-                                              texel_pair(upper + at[1]), texel_pair(lower + at[1]),
-                                              texel_pair(upper + at[2]), texel_pair(lower + at[2]),
-                                              texel_pair(upper + at[3]), texel_pair(lower + at[3])};
+static inline lanes lanes_truncate(lanes value) {
+    return __builtin_convertvector(__builtin_convertvector(value, int_lanes), lanes);
+}
+
+/* Each lane of `quads` has four texels, a byte each: the upper pair, then the lower. */
+static inline lanes quads_interpolate(int_lanes quads, lanes right, lanes down) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first texel must be the lowest byte");
+    typedef uint32_t words __attribute__((vector_size(16)));
     lanes a = __builtin_convertvector(quads & 255, lanes),
           b = __builtin_convertvector(quads >> 8 & 255, lanes);
     lanes c = __builtin_convertvector(quads >> 16 & 255, lanes),
-          d = __builtin_convertvector(quads >> 24 & 255, lanes);
-    lanes top = a + (b - a) * (u - column), bottom = c + (d - c) * (u - column);
-    return top + (bottom - top) * (v - row);
+          d = __builtin_convertvector((int_lanes)((words)quads >> 24), lanes);
+    lanes upper = a + (b - a) * right, lower = c + (d - c) * right;
+    return upper + (lower - upper) * down;
 }
 
-/* The grey around (u, v), in texels of level 0 from the texture's corner. */
-static inline lanes filter_read(const filter *filter, lanes u, lanes v) {
-    lanes grey = {0};
-    for (int i = 0; i < filter->level_count; i++) {
-        const filter_level *level = &filter->levels[i];
-        lanes tap_u = u * level->scale + level->first_u, tap_v = v * level->scale + level->first_v, sum = {0};
-        for (int tap = 0; tap < level->tap_count; tap++) {
-            sum += filter_tap(level, tap_u, tap_v);
-            tap_u += level->step_u;
-            tap_v += level->step_v;
-        }
-        grey += sum * level->weight;
+/* Three short loops, since one long one would leave the processor waiting on each step's result. */
+static inline void filter_add_tap(const filter_level *level, int tap, int count, const lanes *u,
+                                  const lanes *v, lanes *grey) {
+    float offset_u = level->first_u + (float)tap * level->step_u,
+          offset_v = level->first_v + (float)tap * level->step_v;
+    lanes right[FILTER_COLUMNS], down[FILTER_COLUMNS];
+    int_lanes at[FILTER_COLUMNS];
+    for (int i = 0; i < count; i++) {
+        lanes x = lanes_clamp(u[i] * level->scale + offset_u, lanes_of(level->last_u));
+        lanes y = lanes_clamp(v[i] * level->scale + offset_v, lanes_of(level->last_v));
+        lanes column = lanes_truncate(x), row = lanes_truncate(y);
+        right[i] = x - column;
+        down[i] = y - row;
+        /* Exact, since a level has at most 2^24 texels. */
+        at[i] = __builtin_convertvector(row * (float)level->stride + column, int_lanes);
     }
-    return grey;
+    const uint8_t *upper = level->texels, *lower = upper + level->stride;
+    for (int i = 0; i < count; i++)
+        for (int lane = 0; lane < LANES; lane++)
+            at[i][lane] =
+                (int32_t)(texel_pair(upper + at[i][lane]) | (uint32_t)texel_pair(lower + at[i][lane]) << 16);
+    for (int i = 0; i < count; i++)
+        grey[i] += level->weight * quads_interpolate(at[i], right[i], down[i]);
+}
+
+/* The grey around each (u, v), which are in texels of level 0 from the texture's corner. */
+static inline void filter_read(const filter *filter, int count, const lanes *u, const lanes *v, lanes *grey) {
+    for (int i = 0; i < count; i++)
+        grey[i] = lanes_of(0);
+    for (int level = 0; level < filter->level_count; level++)
+        for (int tap = 0; tap < filter->levels[level].tap_count; tap++)
+            filter_add_tap(&filter->levels[level], tap, count, u, v, grey);
 }

@@ -13,7 +13,6 @@
 
 #define EDGE_PIXELS 1.5 /* the width of a silhouette's ramp, to match the textures' blur */
 #define STRIP_COLUMNS 512
-#define FILTER_COLUMNS 8 /* the columns that share one choice of filter */
 #define NEGLIGIBLE 1e-3f /* of a pixel: a quarter of a grey level at most */
 
 /* The function a x + b y + c of a pixel. */
@@ -148,11 +147,20 @@ static void projection_filter(const projection *face, double x, double y, filter
                   (float)((face->vw.b - v * face->w.b) * depth));
 }
 
+/* The first run of columns in `within` that nearer faces have left some of; empty if there is none. */
+static span strip_next_run(const strip *strip, span within) {
+    int first = within.first;
+    while (first < within.end && !lanes_any_above(strip->open[first], NEGLIGIBLE))
+        first++;
+    int end = first, limit = first + FILTER_COLUMNS < within.end ? first + FILTER_COLUMNS : within.end;
+    while (end < limit && lanes_any_above(strip->open[end], NEGLIGIBLE))
+        end++;
+    return (span){first, end};
+}
+
 static void strip_draw(strip *strip, const projection *face) {
-    span touched = strip_span(strip, face, true, 0);
-    while (touched.first < touched.end && !lanes_any_above(strip->open[touched.first], NEGLIGIBLE))
-        touched.first++;
-    if (touched.first >= touched.end)
+    span touched = strip_span(strip, face, true, 0), run = strip_next_run(strip, touched);
+    if (run.first == run.end)
         return;
     span filled = strip_span(strip, face, false, 1);
     sweep w = sweep_of(face->w, strip), uw = sweep_of(face->uw, strip), vw = sweep_of(face->vw, strip),
@@ -160,22 +168,26 @@ static void strip_draw(strip *strip, const projection *face) {
     for (int i = 0; i < 4; i++)
         edges[i] = sweep_of(face->edges[i], strip);
 
-    filter filter = {0};
-    for (int column = touched.first, filter_end = 0; column < touched.end; column++) {
-        lanes share = strip->open[column];
-        if (!lanes_any_above(share, NEGLIGIBLE))
-            continue;
-        if (column < filled.first || column >= filled.end)
-            share = lanes_clamp(edges_cover(edges, column), share);
-        if (column >= filter_end) {
-            filter_end = column + FILTER_COLUMNS < touched.end ? column + FILTER_COLUMNS : touched.end;
-            projection_filter(face, strip->x + (column + filter_end - 1) / 2.0, strip->y + (LANES - 1) / 2.0,
-                              &filter);
+    for (; run.first < run.end; run = strip_next_run(strip, (span){run.end, touched.end})) {
+        filter filter;
+        projection_filter(face, strip->x + (run.first + run.end - 1) / 2.0, strip->y + (LANES - 1) / 2.0,
+                          &filter);
+        int count = run.end - run.first;
+        lanes u[FILTER_COLUMNS], v[FILTER_COLUMNS], grey[FILTER_COLUMNS];
+        for (int i = 0; i < count; i++) {
+            lanes depth = 1 / sweep_at(w, run.first + i);
+            u[i] = sweep_at(uw, run.first + i) * depth;
+            v[i] = sweep_at(vw, run.first + i) * depth;
         }
-        lanes depth = 1 / sweep_at(w, column);
-        strip->grey[column] +=
-            share * filter_read(&filter, sweep_at(uw, column) * depth, sweep_at(vw, column) * depth);
-        strip->open[column] -= share;
+        filter_read(&filter, count, u, v, grey);
+        for (int i = 0; i < count; i++) {
+            int column = run.first + i;
+            lanes share = strip->open[column];
+            if (column < filled.first || column >= filled.end)
+                share = lanes_clamp(edges_cover(edges, column), share);
+            strip->grey[column] += share * grey[i];
+            strip->open[column] -= share;
+        }
     }
 }
 

@@ -14,7 +14,7 @@
 
 enum { PAVING, FIELDS, SKY, BACKDROPS };
 
-/* The way to the sun. */
+/* The way to the sun, which shadows_list takes to be in the south-west. */
 static const double sun[3] = {-0.36, -0.48, 0.8};
 
 typedef struct solid {
@@ -108,27 +108,50 @@ static bool solid_build(solid *solid, const block *block, const viewpoint stops[
         solid->face_count++;
         if (!face_paint(face, which < 4 ? block->surface : SURFACE_MASONRY, texel_m, dice))
             return false;
-        texture *texture = &face->texture;
-        texture_paint_box(texture, (patch){-1, -1, texture->width_m + 2, texture->height_m + 2},
-                          brush_shade(albedo * (0.9 + 0.3 * maths_dot(face->normal, sun))));
-        texture_finish(texture);
+        texture_paint_all(&face->texture, brush_shade(albedo * (0.85 + 0.35 * maths_dot(face->normal, sun))));
+        texture_finish(&face->texture);
     }
     return true;
 }
 
-/* The shadow of the solid's bounds: its footprint, swept away from the sun. One strip a row of texels. */
-static void solid_cast_shadow(const solid *solid, face *ground) {
-    double x_per_z = -sun[0] / sun[2], y_per_z = -sun[1] / sun[2], step_m = ground->texture.texel_m;
-    for (int row = 0; row < ground->texture.levels[0].height; row++) {
-        double y = ground->origin[1] + (row + 0.5) * step_m;
+typedef struct interval {
+    double low, high;
+} interval;
+
+static int interval_compare(const void *a, const void *b) {
+    double gap = ((const interval *)a)->low - ((const interval *)b)->low;
+    return (gap > 0) - (gap < 0);
+}
+
+/* The x of the ground at `y` that each solid's bounds shade, from west to east. Returns their count. */
+static int shadows_list(const scene *scene, double y, interval shadows[COURTYARD_MAX_BLOCKS]) {
+    double x_per_z = -sun[0] / sun[2], y_per_z = -sun[1] / sun[2];
+    int count = 0;
+    for (int i = 0; i < scene->solid_count; i++) {
+        const solid *solid = &scene->solids[i];
         double lowest = fmax(solid->low[2], (y - solid->high[1]) / y_per_z);
         double highest = fmin(solid->high[2], (y - solid->low[1]) / y_per_z);
-        if (lowest >= highest)
-            continue;
-        double west = solid->low[0] + lowest * x_per_z, east = solid->high[0] + highest * x_per_z;
-        texture_paint_box(&ground->texture,
-                          (patch){west - ground->origin[0], row * step_m, east - west, step_m},
-                          brush_shade(0.7));
+        if (lowest < highest)
+            shadows[count++] =
+                (interval){solid->low[0] + lowest * x_per_z, solid->high[0] + highest * x_per_z};
+    }
+    qsort(shadows, (size_t)count, sizeof *shadows, interval_compare);
+    return count;
+}
+
+/* A row of texels at a time. Shadows that overlap are joined, since two are no darker than one. */
+static void shadows_paint(const scene *scene, face *ground) {
+    double step_m = ground->texture.texel_m;
+    for (int row = 0; row < ground->texture.levels[0].height; row++) {
+        interval shadows[COURTYARD_MAX_BLOCKS];
+        int count = shadows_list(scene, ground->origin[1] + (row + 0.5) * step_m, shadows);
+        for (int i = 0; i < count;) {
+            interval joined = shadows[i++];
+            for (; i < count && shadows[i].low <= joined.high; i++)
+                joined.high = fmax(joined.high, shadows[i].high);
+            patch strip = {joined.low - ground->origin[0], row * step_m, joined.high - joined.low, step_m};
+            texture_paint_box(&ground->texture, strip, brush_shade(0.6));
+        }
     }
 }
 
@@ -143,8 +166,7 @@ static bool backdrops_build(scene *scene, dice *dice) {
         !face_paint(&faces[FIELDS], SURFACE_FIELDS, 0.5, dice) ||
         !face_paint(&faces[SKY], SURFACE_SKY, 24, dice))
         return false;
-    for (int i = 0; i < scene->solid_count; i++)
-        solid_cast_shadow(&scene->solids[i], &faces[PAVING]);
+    shadows_paint(scene, &faces[PAVING]);
     for (int i = 0; i < BACKDROPS; i++)
         texture_finish(&faces[i].texture);
     return true;

@@ -12,10 +12,6 @@ static patch patch_inset(patch outer, double margin_m) {
                    outer.height - 2 * margin_m};
 }
 
-static patch patch_whole(const texture *texture) {
-    return patch_inset((patch){0, 0, texture->width_m, texture->height_m}, -2 * texture->texel_m);
-}
-
 /* Courses of stones, about `course_m` high, each of its own length and tone, with dark joints. */
 static void stones_paint(texture *texture, double course_m, double contrast, dice *dice) {
     double joint_m = 0.07 * course_m;
@@ -112,7 +108,10 @@ static void bay_paint(texture *texture, double centre_m, int storey, dice *dice)
 }
 
 static void house_paint(texture *texture, dice *dice) {
-    stones_paint(texture, dice_roll(dice, 0.17, 0.3), 0.42, dice);
+    double course_m = dice_roll(dice, 0.17, 0.32);
+    stones_paint(texture, course_m, dice_roll(dice, 0.14, 0.32), dice);
+    texture_paint_all(texture, (brush){0.85f, (float)dice_roll(dice, -5, 60)});
+    texture_paint_box(texture, (patch){-1, -1, texture->width_m + 2, 1.45}, brush_shade(0.7));
     specks_paint(texture, 2, 0.07, dice);
     int bays = (int)(texture->width_m / dice_roll(dice, 1.9, 2.5));
     for (int storey = 0; (storey + 1) * STOREY_M <= texture->height_m; storey++)
@@ -123,7 +122,8 @@ static void house_paint(texture *texture, dice *dice) {
 }
 
 static void posters_paint(texture *texture, dice *dice) {
-    stones_paint(texture, 0.2, 0.35, dice);
+    stones_paint(texture, 0.2, 0.3, dice);
+    texture_paint_all(texture, brush_shade(0.55));
     int columns = (int)(texture->width_m / 0.6), rows = (int)(texture->height_m / 0.7);
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < columns; column++) {
@@ -136,7 +136,7 @@ static void posters_paint(texture *texture, dice *dice) {
 }
 
 static void tower_paint(texture *texture, dice *dice) {
-    texture_paint_box(texture, patch_whole(texture), (brush){0.4f, (float)dice_roll(dice, 110, 150)});
+    texture_paint_all(texture, (brush){0.4f, (float)dice_roll(dice, 110, 150)});
     int bays = (int)(texture->width_m / dice_roll(dice, 2.2, 3.2));
     for (int storey = 0; (storey + 1) * 3.4 <= texture->height_m; storey++) {
         for (int bay = 0; bay < bays; bay++) {
@@ -163,12 +163,13 @@ static void sky_paint(texture *texture) {
 void surface_paint(texture *texture, surface surface, dice *dice) {
     switch (surface) {
     case SURFACE_PAVING:
-        stones_paint(texture, 0.27, 0.42, dice);
+        stones_paint(texture, 0.27, 0.28, dice);
         specks_paint(texture, 9, 0.07, dice);
         break;
     case SURFACE_MASONRY:
-        stones_paint(texture, dice_roll(dice, 0.14, 0.22), 0.45, dice);
+        stones_paint(texture, dice_roll(dice, 0.2, 0.3), 0.2, dice);
         specks_paint(texture, 8, 0.045, dice);
+        texture_paint_all(texture, (brush){0.85f, 75});
         break;
     case SURFACE_HOUSE:
         house_paint(texture, dice);

@@ -105,6 +105,12 @@ static uint8_t brush_apply(brush brush, uint8_t texel, float cover) {
                               255);
 }
 
+void texture_paint_all(texture *texture, brush brush) {
+    uint8_t *texels = texture->levels[0].texels;
+    for (size_t i = 0, count = level_bytes(&texture->levels[0]); i < count; i++)
+        texels[i] = brush_apply(brush, texels[i], 1);
+}
+
 void texture_paint_box(texture *texture, patch patch, brush brush) {
     const texture_level *level = &texture->levels[0];
     extent columns = extent_of(texture, patch.x, patch.width, level->width);

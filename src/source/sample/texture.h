@@ -45,6 +45,8 @@ static inline brush brush_coat(double grey) {
 bool texture_open(texture *texture, double width_m, double height_m, double texel_m, dice *dice);
 void texture_close(texture *texture); /* accepts a zeroed one */
 
+void texture_paint_all(texture *texture, brush brush);
+
 /* Both have anti-aliased edges. */
 void texture_paint_box(texture *texture, patch patch, brush brush);
 void texture_paint_disc(texture *texture, double x_m, double y_m, double radius_m, brush brush);

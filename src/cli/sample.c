@@ -1,0 +1,95 @@
+/* slamd sample: writes the rendered sample as a dataset. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "source/sample/export.h"
+#include "source/sample/sample.h"
+#include "source/source_rig.h"
+
+static bool frames_parse(const char *text, int64_t *count, error *error) {
+    char *end;
+    *count = strtoll(text, &end, 10);
+    if (*end || *count < 1 || *count > EXPORT_MAX_FRAMES)
+        return error_set(error, ERROR_CONFIG,
+                         "--frames takes a whole number from 1 to %d, not '%s'; a lap is %" PRId64,
+                         EXPORT_MAX_FRAMES, text, sample_lap_frames());
+    return true;
+}
+
+static void shell_word_print(const char *word) {
+    const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./";
+    if (word[strspn(word, plain)] == '\0') {
+        fputs(word, stdout);
+        return;
+    }
+    putchar('\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\'", stdout);
+        putchar(*word);
+    }
+    putchar('\'');
+}
+
+/* With "./", no folder is taken for a flag, or for a command as `sample` would be. */
+static void play_command_print(const export_plan *plan) {
+    const char *folder = plan->folder;
+    char *input = memory_print("%s%s%s", folder[0] == '/' || folder[0] == '.' ? "" : "./", folder,
+                               export_has_config(plan) ? "/" EXPORT_CONFIG_NAME : "");
+    fputs("slamd ", stdout);
+    shell_word_print(input);
+    putchar('\n');
+    free(input);
+}
+
+static bool plan_complete(export_plan *plan, const config *config, const char *layout, const char *frames,
+                          error *error) {
+    if (!plan->folder || !*plan->folder)
+        return error_set(error, ERROR_CONFIG, "name the folder to write, as in `slamd sample courtyard`");
+    if (config->source.path && !config->file)
+        return error_set(error, ERROR_CONFIG,
+                         "the sample takes no input such as '%s'; see `slamd sample --help`",
+                         config->source.path);
+    plan->rig = source_rig_for_sample(&config->camera);
+    plan->layout = export_layout_find(layout, error);
+    return plan->layout && (!frames || frames_parse(frames, &plan->frame_count, error));
+}
+
+int command_sample(int argc, char **argv) {
+    export_plan plan = {.frame_count = sample_lap_frames()};
+    const char *layout = "newcollege", *frames = NULL;
+    const flag flags[] = {
+        {"--layout", "L", "newcollege (the default), kitti or folders", &layout},
+        {"--frames", "N", "stereo pairs to write; the default is one lap", &frames},
+    };
+    const syntax syntax = {
+        .command = "slamd sample",
+        .usage = "DIR [CONFIG.yaml] [--layout L] [--frames N] [--set camera.KEY=VALUE]...",
+        .about =
+            "Writes the rendered sample, with its true poses, into a new or empty folder, and prints the\n"
+            "command that plays it. Of the settings, only the camera's rig counts.",
+        .flags = flags,
+        .flag_count = COUNT_OF(flags),
+        .operand = &plan.folder,
+    };
+    int exit_code;
+    config *config = arguments_load_config(&syntax, argc, argv, &exit_code);
+    if (!config)
+        return exit_code;
+    error error;
+    bool planned = plan_complete(&plan, config, layout, frames, &error);
+    config_free(config);
+    if (!planned || !export_write(&plan, &error))
+        return log_error(&error);
+    log_info("wrote %" PRId64 " rendered %s of %dx%d, and poses.txt, into '%s'. To play the dataset:",
+             plan.frame_count, plan.frame_count == 1 ? "pair" : "pairs", plan.rig.width, plan.rig.height,
+             plan.folder);
+    play_command_print(&plan);
+    return 0;
+}

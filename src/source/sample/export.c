@@ -1,0 +1,229 @@
+#include "source/sample/export.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "image/encode.h"
+#include "source/sample/sample.h"
+
+enum { NEWCOLLEGE, KITTI, FOLDERS };
+
+struct export_layout {
+    const char *name;
+    const char *image_folders[SIDES];
+};
+
+static const export_layout layouts[] = {
+    [NEWCOLLEGE] = {"newcollege", {"StereoImages_rendered", "StereoImages_rendered"}},
+    [KITTI] = {"kitti", {"image_0", "image_1"}},
+    [FOLDERS] = {"folders", {"left", "right"}},
+};
+
+const export_layout *export_layout_find(const char *name, error *error) {
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (strcasecmp(name, layouts[i].name) == 0)
+            return &layouts[i];
+    error_format(error, ERROR_CONFIG, "cannot write the layout '%s'; use newcollege, kitti or folders", name);
+    return NULL;
+}
+
+bool export_has_config(const export_plan *plan) {
+    if (plan->layout != &layouts[NEWCOLLEGE])
+        return plan->layout == &layouts[FOLDERS];
+    rig ours = plan->rig, implied = sample_default_rig();
+    return ours.width != implied.width || ours.height != implied.height || ours.fx != implied.fx ||
+           ours.fy != implied.fy || ours.cx != implied.cx || ours.cy != implied.cy ||
+           ours.baseline_m != implied.baseline_m;
+}
+
+static bool folder_make_with_parents(const char *folder, error *error) {
+    char *path = memory_print("%s/", folder);
+    bool made = true;
+    for (char *slash = strchr(path + 1, '/'); made && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            made = error_set(error, ERROR_OUTPUT,
+                             "cannot make the folder '%s': %s; choose a place you can write to", path,
+                             strerror(errno));
+        *slash = '/';
+    }
+    free(path);
+    return made;
+}
+
+static bool folder_check_empty(const char *path, error *error) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return error_set(error, ERROR_OUTPUT, "cannot write into '%s': %s; name a new or empty folder", path,
+                         strerror(errno));
+    bool empty = true;
+    for (const struct dirent *entry; empty && (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            empty = error_set(
+                error, ERROR_OUTPUT,
+                "'%s' is not empty (it holds '%s'), and nothing is overwritten; name a new or empty folder",
+                path, entry->d_name);
+    closedir(folder);
+    return empty;
+}
+
+/* A dataset on its way to the disk. */
+typedef struct writer {
+    const export_plan *plan;
+    sample *sample;
+    image image;
+    uint8_t *colour; /* for newcollege */
+} writer;
+
+/* Twelve numbers on a line, with the digits that bring the same doubles back. */
+static void matrix_print(FILE *file, const double matrix[12]) {
+    for (int i = 0; i < 12; i++)
+        fprintf(file, "%.16e%c", matrix[i], i < 11 ? ' ' : '\n');
+}
+
+static void note_print(FILE *file, const writer *writer) {
+    fprintf(
+        file,
+        "These images are rendered, by `slamd sample` " SLAMD_VERSION ". No camera took them.\n\n"
+        "Rectified stereo pairs: %" PRId64 ", at %d Hz from time 0. A lap of the loop takes %" PRId64 ".\n\n"
+        "poses.txt has the exact pose of the left camera, a line a pair, in KITTI's format: the 3x4 matrix\n"
+        "[R | t], row by row, that takes points from that camera to the first. The axes are x right, y down\n"
+        "and z forward, in metres.\n",
+        writer->plan->frame_count, SAMPLE_RATE_HZ, sample_lap_frames());
+}
+
+static void times_print(FILE *file, const writer *writer) {
+    for (int64_t index = 0; index < writer->plan->frame_count; index++)
+        fprintf(file, "%.6f\n", (double)index / SAMPLE_RATE_HZ);
+}
+
+/* KITTI's readers expect the colour pair's P2 and P3 as well. */
+static void calibration_print(FILE *file, const writer *writer) {
+    const rig *rig = &writer->plan->rig;
+    for (int camera = 0; camera < 4; camera++) {
+        double shift = camera % SIDES == RIGHT ? -rig->fx * rig->baseline_m : 0;
+        fprintf(file, "P%d: ", camera);
+        matrix_print(file, (double[12]){rig->fx, 0, rig->cx, shift, 0, rig->fy, rig->cy, 0, 0, 0, 1, 0});
+    }
+}
+
+static void config_print(FILE *file, const writer *writer) {
+    const rig *rig = &writer->plan->rig;
+    fprintf(file,
+            "# Plays the rendered images in this folder.\n"
+            "source:\n  path: .\n  layout: %s\n  rate: %d\n"
+            "camera:\n  width: %d\n  height: %d\n  fx: %.17g\n  fy: %.17g\n  cx: %.17g\n  cy: %.17g\n"
+            "  baseline: %.17g\n",
+            writer->plan->layout->name, SAMPLE_RATE_HZ, rig->width, rig->height, rig->fx, rig->fy, rig->cx,
+            rig->cy, rig->baseline_m);
+}
+
+static void poses_print(FILE *file, const writer *writer) {
+    for (int64_t index = 0; index < writer->plan->frame_count; index++) {
+        double pose[12];
+        sample_pose(writer->sample, index, pose);
+        matrix_print(file, pose);
+    }
+}
+
+static bool writer_write_text(const writer *writer, const char *name,
+                              void print(FILE *, const struct writer *), error *error) {
+    char *path = memory_print("%s/%s", writer->plan->folder, name);
+    FILE *file = fopen(path, "wx");
+    bool written = file != NULL;
+    if (file) {
+        print(file, writer);
+        written = !ferror(file);
+        written = fclose(file) == 0 && written;
+    }
+    if (!written)
+        error_format(error, ERROR_OUTPUT,
+                     "cannot write '%s': %s; choose a place with room that you can write to", path,
+                     strerror(errno));
+    free(path);
+    return written;
+}
+
+static bool writer_write_texts(const writer *writer, error *error) {
+    if (!writer_write_text(writer, "README.txt", note_print, error) ||
+        !writer_write_text(writer, "poses.txt", poses_print, error))
+        return false;
+    if (writer->plan->layout == &layouts[KITTI])
+        return writer_write_text(writer, "calib.txt", calibration_print, error) &&
+               writer_write_text(writer, "times.txt", times_print, error);
+    return !export_has_config(writer->plan) ||
+           writer_write_text(writer, EXPORT_CONFIG_NAME, config_print, error);
+}
+
+static bool writer_write_image(const writer *writer, const char *folder, int64_t index, int side,
+                               error *error) {
+    const image *image = &writer->image;
+    sample_render(writer->sample, index, side, image);
+    char *path;
+    bool written;
+    if (writer->plan->layout == &layouts[NEWCOLLEGE]) {
+        for (size_t i = 0; i < image_bytes(image); i++)
+            memset(writer->colour + 3 * i, image->pixels[i], 3);
+        path = memory_print("%s/rectified_StereoImage__%017.6f-%s.pnm", folder,
+                            (double)index / SAMPLE_RATE_HZ, side == LEFT ? "left" : "right");
+        written = image_write_pnm(path, writer->colour, image->width, image->height, 3, error);
+    } else {
+        path = memory_print("%s/%06" PRId64 ".png", folder, index);
+        written = image_write_png(path, image->pixels, image->width, image->height, 1, error);
+    }
+    free(path);
+    return written;
+}
+
+static bool writer_write_images(const writer *writer, error *error) {
+    const export_plan *plan = writer->plan;
+    char *folders[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        folders[side] = memory_print("%s/%s", plan->folder, plan->layout->image_folders[side]);
+    bool written =
+        folder_make_with_parents(folders[LEFT], error) && folder_make_with_parents(folders[RIGHT], error);
+    for (int64_t index = 0; written && index < plan->frame_count; index++) {
+        log_progress("writing pair %" PRId64 " of %" PRId64, index + 1, plan->frame_count);
+        for (int side = 0; written && side < SIDES; side++)
+            written = writer_write_image(writer, folders[side], index, side, error);
+    }
+    for (int side = 0; side < SIDES; side++)
+        free(folders[side]);
+    return written;
+}
+
+static bool writer_run(writer *writer, error *error) {
+    const export_plan *plan = writer->plan;
+    writer->image = (image){plan->rig.width, plan->rig.height, NULL};
+    size_t bytes = image_bytes(&writer->image);
+    writer->image.pixels = malloc(4 * bytes);
+    if (!writer->image.pixels)
+        return error_set(error, ERROR_OUTPUT,
+                         "out of memory for a %dx%d image; set a smaller camera.width and camera.height",
+                         plan->rig.width, plan->rig.height);
+    writer->colour = writer->image.pixels + bytes;
+    writer->sample = sample_open(&plan->rig, error);
+    if (!writer->sample)
+        return false;
+    return (writer_write_texts(writer, error) && writer_write_images(writer, error)) ||
+           error_set(error, ERROR_OUTPUT, "%s. '%s' is incomplete: remove it before trying again",
+                     error->message, plan->folder);
+}
+
+bool export_write(const export_plan *plan, error *error) {
+    if (!folder_make_with_parents(plan->folder, error) || !folder_check_empty(plan->folder, error))
+        return false;
+    writer writer = {.plan = plan};
+    bool written = writer_run(&writer, error);
+    sample_close(writer.sample);
+    free(writer.image.pixels);
+    return written;
+}

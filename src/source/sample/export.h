@@ -1,0 +1,30 @@
+/* Writes the rendered sample to disk, in a layout that plays back to the same pixels and times. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "camera/rig.h"
+
+#define EXPORT_MAX_FRAMES 1000000 /* KITTI's file names have six digits */
+#define EXPORT_CONFIG_NAME "rig.yaml"
+
+typedef struct export_layout export_layout;
+
+/* By name, in any letter case. On failure returns NULL and fills `error` with ERROR_CONFIG. */
+const export_layout *export_layout_find(const char *name, error *error);
+
+typedef struct export_plan {
+    const char *folder;
+    const export_layout *layout;
+    rig rig;
+    int64_t frame_count;
+} export_plan;
+
+/* Whether the layout cannot tell the rig, so that the dataset gets a config, which is what plays it. */
+bool export_has_config(const export_plan *plan);
+
+/* Makes the folder, and its parents, unless it is there and empty. Refuses one that holds anything. Shows the
+ * progress line. On failure fills `error`. */
+bool export_write(const export_plan *plan, error *error);
