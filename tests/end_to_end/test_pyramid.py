@@ -1,0 +1,96 @@
+"""The published pyramids are OpenCV's, within 1e-5. Run with -s to see the largest differences."""
+
+import cv2
+import numpy as np
+import pytest
+
+import harness
+
+TOLERANCE = 1e-5
+GRADIENTS = ["central", "sobel", "scharr", "none"]
+RIG = {"camera.fx": 500, "camera.fy": 500, "camera.cx": 0.5, "camera.cy": 0.5, "camera.baseline": 0.1}
+SCENES = {
+    "kitti": ["kitti/sequences/06/image_0/000000.png", "kitti/sequences/06/image_1/000000.png"],
+    "kitti-later": ["kitti/sequences/06/image_0/000029.png", "kitti/sequences/06/image_1/000029.png"],
+    "euroc": [f"euroc/V1_01_easy/mav0/cam{side}/data/1403715274312143104.png" for side in (0, 1)],
+    "euroc-moving": [f"euroc/V1_01_easy_moving/mav0/cam{side}/data/1403715407362142976.jpg" for side in (0, 1)],
+    "graf": ["oxford/graf/img1.ppm", "oxford/graf/img2.ppm"],
+    "graf-wide": ["oxford/graf/img1.ppm", "oxford/graf/img3.ppm"],
+    "boat": ["oxford/boat/img1.pgm", "oxford/boat/img2.pgm"],
+    "boat-wide": ["oxford/boat/img1.pgm", "oxford/boat/img3.pgm"],
+}
+
+# Sides below the filter's reach, and around the widths of vectors and tiles.
+EDGE_SIZES = [(1, 1), (1, 2), (2, 1), (2, 2), (3, 3), (4, 5), (1, 67), (67, 1), (2, 33), (33, 2), (15, 17), (16, 16)]
+EDGE_SIZES += [(31, 32), (63, 65), (64, 64), (129, 127), (257, 3), (8192, 3), (3, 8192)]
+ODD_SIZES = (2 * np.random.default_rng(1).integers(1, 200, (8, 2)) + 1).tolist()
+
+
+def grey_pair(scene):
+    return [cv2.imread(str(harness.data_path(name)), cv2.IMREAD_GRAYSCALE) for name in SCENES[scene]]
+
+
+def play_pair(folder, images, topic, settings):
+    """Writes two grey images as FOLDER/SIDE/0.pgm, and returns the message that slamd makes of them."""
+    for side, image in zip(("left", "right"), images):
+        (folder / side).mkdir(exist_ok=True)
+        assert cv2.imwrite(str(folder / side / "0.pgm"), image)
+    run = harness.play(folder, *harness.settings({"source.layout": "folders", **RIG, **settings}), topics=[topic])
+    assert run.exit_code == 0, run.stderr
+    (message,) = run.on(topic)
+    return message
+
+
+def opencv_gradient(image, kind, dx, dy):
+    kernel_size = {"central": 1, "sobel": 3, "scharr": cv2.FILTER_SCHARR}[kind]
+    return cv2.Sobel(image, cv2.CV_32F, dx, dy, ksize=kernel_size, borderType=cv2.BORDER_REPLICATE)
+
+
+def differences(levels, grey, gradients):
+    """The largest difference from OpenCV of each plane of each level."""
+    image = grey.astype(np.float32) / np.float32(255)
+    for level in levels:
+        assert (level.height, level.width) == image.shape
+        planes = [(level.intensity, image)]
+        if gradients == "none":
+            assert level.dx == level.dy == b""
+        else:
+            planes.append((level.dx, opencv_gradient(image, gradients, 1, 0)))
+            planes.append((level.dy, opencv_gradient(image, gradients, 0, 1)))
+        for ours, theirs in planes:
+            yield np.abs(np.frombuffer(ours, "<f4").reshape(image.shape) - theirs).max()
+        image = cv2.pyrDown(image)
+
+
+def check_pyramids(message, images, levels, gradients):
+    for ours, grey in zip((message.left, message.right), images):
+        assert len(ours) == levels
+        largest = np.max(list(differences(ours, grey, gradients)))
+        print(f"\n{grey.shape[1]}x{grey.shape[0]}, {levels} levels, {gradients}: within {largest:.1e}", end="")
+        assert largest <= TOLERANCE
+
+
+def test_the_default_is_three_levels_with_central_gradients(tmp_path):
+    images = np.random.default_rng(2).integers(0, 256, (2, 75, 101), np.uint8)
+    check_pyramids(play_pair(tmp_path, images, "pyramid", {}), images, 3, "central")
+
+
+@pytest.mark.parametrize("gradients", GRADIENTS)
+@pytest.mark.parametrize(("scene", "levels"), [("kitti", 3), ("euroc", 5), ("graf", 1), ("boat", 14)])
+def test_real_images(tmp_path, scene, levels, gradients):
+    images = grey_pair(scene)
+    message = play_pair(tmp_path, images, "pyramid", {"pyramid.levels": levels, "pyramid.gradients": gradients})
+    check_pyramids(message, images, levels, gradients)
+
+
+@pytest.mark.parametrize("gradients", GRADIENTS[:3])
+@pytest.mark.parametrize(("width", "height"), EDGE_SIZES + ODD_SIZES)
+def test_noise_of_any_size(tmp_path, width, height, gradients):
+    images = np.random.default_rng([width, height]).integers(0, 256, (2, height, width), np.uint8)
+    message = play_pair(tmp_path, images, "pyramid", {"pyramid.levels": 6, "pyramid.gradients": gradients})
+    check_pyramids(message, images, 6, gradients)
+
+
+def test_pyramids_need_no_surf(tmp_path):
+    images = np.random.default_rng(3).integers(0, 256, (2, 75, 101), np.uint8)
+    check_pyramids(play_pair(tmp_path, images, "pyramid", {"surf.enabled": "false"}), images, 3, "central")
