@@ -1,1 +1,14 @@
-slamd_module(wire USES compute)
+pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC protoc REQUIRED)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/slamd.pb-c)
+add_custom_command(
+  OUTPUT ${generated}.c ${generated}.h
+  COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --c_out=${CMAKE_CURRENT_BINARY_DIR} slamd.proto
+  DEPENDS slamd.proto
+  VERBATIM)
+
+slamd_module(wire USES compute LIBRARIES PkgConfig::ZMQ PkgConfig::PROTOBUF_C)
+target_sources(slamd_wire PRIVATE ${generated}.c ${generated}.h)
+target_include_directories(slamd_wire PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

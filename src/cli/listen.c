@@ -1,0 +1,79 @@
+/* slamd listen [ENDPOINT] [--json] */
+#include <errno.h>
+#include <inttypes.h>
+#include <jansson.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "wire/listener.h"
+
+#define DEFAULT_ENDPOINT "tcp://127.0.0.1:5555"
+
+/* Each line is flushed as it is printed, and a subscriber owes its publisher no goodbye. */
+static void on_stop_signal(int number) {
+    (void)number;
+    _Exit(0);
+}
+
+static void frame_print_text(const frame_digest *frame) {
+    printf("frame %" PRIu64 "  time %.6f s  %s: %" PRIu32 " left, %" PRIu32 " right\n", frame->index,
+           (double)frame->time_ns / NS_PER_S, frame->unit, frame->counts[LEFT], frame->counts[RIGHT]);
+}
+
+static void frame_print_json(const frame_digest *frame) {
+    json_t *line =
+        json_pack("{s:s, s:I, s:I, s:{s:I, s:I}}", "topic", frame->topic, "index", (json_int_t)frame->index,
+                  "time_ns", (json_int_t)frame->time_ns, frame->unit, "left", (json_int_t)frame->counts[LEFT],
+                  "right", (json_int_t)frame->counts[RIGHT]);
+    json_dumpf(line, stdout, 0);
+    putchar('\n');
+    json_decref(line);
+}
+
+static int listen_to(const char *endpoint, void (*print)(const frame_digest *frame)) {
+    error error;
+    listener *listener = listener_open(endpoint, &error);
+    if (!listener)
+        return log_error(&error);
+    log_info("waiting for a session on %s", endpoint);
+    frame_digest frame;
+    while (listener_next(listener, &frame, &error)) {
+        print(&frame);
+        if (fflush(stdout) != 0) {
+            error_format(&error, ERROR_OUTPUT, "cannot write to standard output: %s", strerror(errno));
+            break;
+        }
+    }
+    listener_close(listener);
+    return error.code == ERROR_NONE ? 0 : log_error(&error);
+}
+
+int command_listen(int argc, char **argv) {
+    const char *endpoint = DEFAULT_ENDPOINT, *json = NULL;
+    const flag flags[] = {
+        {"--json", NULL, "print each frame as a JSON object", &json},
+        {"--endpoint", "ENDPOINT", "the same as giving ENDPOINT", &endpoint},
+    };
+    const syntax syntax = {
+        .command = "slamd listen",
+        .usage = "[ENDPOINT] [--json]",
+        .about = "Subscribes to ENDPOINT, by default " DEFAULT_ENDPOINT ", and prints a line a frame\n"
+                 "until the session ends.",
+        .flags = flags,
+        .flag_count = COUNT_OF(flags),
+        .operand = &endpoint,
+    };
+    int exit_code;
+    if (!arguments_parse(&syntax, argc, argv, &exit_code))
+        return exit_code;
+    signal(SIGINT, on_stop_signal);
+    signal(SIGTERM, on_stop_signal);
+    return listen_to(endpoint, json ? frame_print_json : frame_print_text);
+}

@@ -1,0 +1,48 @@
+#include "daemon/stages.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static bool stages_allocate_pairs(stages *stages, error *error) {
+    stages->pair_count =
+        grabber_pairs_needed(stages->config, stages->source) + compute_lane_count(stages->compute);
+    stages->pairs = memory_zeroed(stages->pair_count, sizeof *stages->pairs);
+    for (int i = 0; i < stages->pair_count; i++)
+        if (!compute_allocate_pair(stages->compute, stages->pairs[i].images, error))
+            return false;
+    return true;
+}
+
+static bool stages_start(stages *stages, error *error) {
+    stages->source = source_open(stages->config, error);
+    if (!stages->source)
+        return false;
+    const rig *rig = &source_describe(stages->source)->rig;
+    stages->compute = compute_open(stages->config, rig, error);
+    if (!stages->compute || !stages_allocate_pairs(stages, error))
+        return false;
+    run_report run = {stages->config, rig, compute_selector(stages->compute),
+                      compute_outputs(stages->compute)};
+    stages->publisher = publisher_open(&run, error);
+    return stages->publisher != NULL;
+}
+
+stages *stages_open(const config *config, error *error) {
+    stages *stages = memory_zeroed(1, sizeof *stages);
+    stages->config = config;
+    if (stages_start(stages, error))
+        return stages;
+    stages_close(stages);
+    return NULL;
+}
+
+void stages_close(stages *stages) {
+    if (!stages)
+        return;
+    publisher_close(stages->publisher);
+    free(stages->pairs);
+    compute_close(stages->compute);
+    source_close(stages->source);
+    free(stages);
+}

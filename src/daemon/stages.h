@@ -1,0 +1,22 @@
+/* Every stage of a run, opened and checked: all that can fail before the first frame. `slamd check` stops
+ * here. */
+#pragma once
+
+#include "compute/compute.h"
+#include "source/grabber.h"
+#include "source/source.h"
+#include "wire/publisher.h"
+
+typedef struct stages {
+    const config *config;
+    source *source;
+    compute *compute;
+    stereo_pair *pairs; /* for the grabber to fill; the pixels belong to `compute` */
+    int pair_count;
+    publisher *publisher;
+} stages;
+
+/* Opens the input, the device and the endpoints, in that order. `config` must outlive the result. On failure
+ * returns NULL and fills `error`. */
+stages *stages_open(const config *config, error *error);
+void stages_close(stages *stages); /* accepts NULL */

@@ -1,0 +1,50 @@
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/commands.h"
+
+static int command_version(int argc, char **argv) {
+    (void)argc;
+    (void)argv;
+    puts("slamd " SLAMD_VERSION);
+    return 0;
+}
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} COMMANDS[] = {
+    {"check", command_check},
+    {"listen", command_listen},
+    {"sample", command_sample},
+    {"--version", command_version},
+};
+
+/* A slip of the fingers: the same initial, about the same length, and at most one letter that does not
+ * belong. */
+static bool word_resembles(const char *word, const char *name) {
+    size_t length = strlen(word), name_length = strlen(name);
+    int foreign_count = 0;
+    for (size_t i = 0; i < length; i++)
+        foreign_count += !strchr(name, tolower((unsigned char)word[i]));
+    return tolower((unsigned char)word[0]) == name[0] && foreign_count <= 1 && length + 1 >= name_length &&
+           length <= name_length + 1;
+}
+
+int main(int argc, char **argv) {
+    const char *word = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (strcmp(word, COMMANDS[i].name) == 0)
+            return COMMANDS[i].run(argc - 2, argv + 2);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (word[0] != '-' && word_resembles(word, COMMANDS[i].name) && access(word, F_OK) != 0) {
+            log_info("'%s' is neither a command nor an input; did you mean `slamd %s`?", word,
+                     COMMANDS[i].name);
+            return ERROR_CONFIG;
+        }
+    return command_run(argc - 1, argv + 1);
+}

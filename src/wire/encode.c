@@ -1,0 +1,159 @@
+#include "wire/encode.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "slamd.pb-c.h"
+#include "wire/topics.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays go onto the wire as they lie in memory");
+
+static packet *message_pack(const ProtobufCMessage *message, pool *pool) {
+    size_t size = protobuf_c_message_get_packed_size(message);
+    packet *packet = size <= MESSAGE_MAX_BYTES ? pool_take(pool, size) : NULL;
+    if (packet)
+        protobuf_c_message_pack(message, packet->bytes);
+    return packet;
+}
+
+/* The length of the well-formed UTF-8 character at `text`, by table 3-7 of the Unicode standard; else 0. */
+static int utf8_character_length(const unsigned char *text) {
+    int lead = text[0];
+    int length = lead < 0x80 ? 1 : lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+    int low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    int high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    for (int i = 1; i < length; i++, low = 0x80, high = 0xBF)
+        if (text[i] < low || text[i] > high)
+            return 0;
+    return length;
+}
+
+/* A path can hold any bytes, but readers reject a whole message if one of its strings is not UTF-8. */
+static char *utf8_repair(char *text) {
+    for (unsigned char *next = (unsigned char *)text; *next;) {
+        int length = utf8_character_length(next);
+        if (length == 0)
+            *next++ = '?';
+        next += length;
+    }
+    return text;
+}
+
+static Slamd__V1__Rig rig_message(const rig *rig) {
+    Slamd__V1__Rig message = SLAMD__V1__RIG__INIT;
+    message.width = rig->width;
+    message.height = rig->height;
+    message.fx = rig->fx;
+    message.fy = rig->fy;
+    message.cx = rig->cx;
+    message.cy = rig->cy;
+    message.baseline = rig->baseline_m;
+    message.n_rectified_from_left = COUNT_OF(rig->rectified_from_left);
+    message.rectified_from_left = (double *)rig->rectified_from_left;
+    return message;
+}
+
+packet *session_encode(const char *id, const run_report *run, const session_report *session, pool *pool) {
+    Slamd__V1__Rig rig = rig_message(run->rig);
+    char *names[TOPIC_COUNT];
+    Slamd__V1__Session message = SLAMD__V1__SESSION__INIT;
+    message.state = (Slamd__V1__Session__State)session->state;
+    message.id = (char *)id;
+    message.slamd_version = SLAMD_VERSION;
+    message.rig = &rig;
+    message.device = (char *)run->device;
+    message.config_yaml = utf8_repair(config_to_yaml(run->config));
+    message.frames_published = session->frames_published;
+    message.frames_skipped = session->frames_skipped;
+    message.error = utf8_repair(memory_print("%s", session->error ? session->error : ""));
+    message.topics = names;
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+        if (topic_in(topics_from_outputs(run->outputs), topic))
+            names[message.n_topics++] = (char *)TOPICS[topic].name;
+    packet *packet = message_pack(&message.base, pool);
+    free(message.config_yaml);
+    free(message.error);
+    return packet;
+}
+
+static ProtobufCBinaryData array_view(void *items, size_t size) {
+    return (ProtobufCBinaryData){.len = items ? size : 0, .data = items};
+}
+
+static Slamd__V1__Frame frame_message(const frame_report *frame) {
+    Slamd__V1__Frame message = SLAMD__V1__FRAME__INIT;
+    message.index = frame->index;
+    message.time_ns = frame->time_ns;
+    return message;
+}
+
+static Slamd__V1__Keypoints keypoints_message(const keypoint_set *set) {
+    size_t count = set->count;
+    Slamd__V1__Keypoints message = SLAMD__V1__KEYPOINTS__INIT;
+    message.count = set->count;
+    message.xy = array_view(set->xy, count * 2 * sizeof(float));
+    message.size = array_view(set->size, count * sizeof(float));
+    message.angle = array_view(set->angle, count * sizeof(float));
+    message.response = array_view(set->response, count * sizeof(float));
+    message.octave = array_view(set->octave, count);
+    message.laplacian = array_view(set->laplacian, count);
+    message.descriptor_length = set->descriptor_length;
+    message.descriptors = array_view(set->descriptors, count * set->descriptor_length * sizeof(float));
+    message.descriptors_i8 = array_view(set->descriptors_i8, count * set->descriptor_length);
+    return message;
+}
+
+packet *features_encode(const frame_report *frame, pool *pool) {
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Keypoints left = keypoints_message(&frame->results->keypoints[LEFT]);
+    Slamd__V1__Keypoints right = keypoints_message(&frame->results->keypoints[RIGHT]);
+    Slamd__V1__Features message = SLAMD__V1__FEATURES__INIT;
+    message.frame = &header;
+    message.left = &left;
+    message.right = &right;
+    return message_pack(&message.base, pool);
+}
+
+size_t features_typical_bytes(const run_report *run) {
+    enum { PIXELS_PER_KEYPOINT = 64, KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
+    const surf_settings *surf = &run->config->surf;
+    size_t count = (size_t)run->rig->width * run->rig->height / PIXELS_PER_KEYPOINT + 1;
+    size_t limit = surf->max_features ? surf->max_features : SURF_MAX_KEYPOINTS;
+    size_t descriptor_bytes = surf->length * (surf->descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
+    return SIDES * (count < limit ? count : limit) * (KEYPOINT_BYTES + descriptor_bytes);
+}
+
+static Slamd__V1__Level level_message(const pyramid_level *level) {
+    size_t plane_bytes = (size_t)level->width * level->height * sizeof(float);
+    Slamd__V1__Level message = SLAMD__V1__LEVEL__INIT;
+    message.width = level->width;
+    message.height = level->height;
+    message.intensity = array_view(level->intensity, plane_bytes);
+    message.dx = array_view(level->dx, plane_bytes);
+    message.dy = array_view(level->dy, plane_bytes);
+    return message;
+}
+
+packet *pyramid_encode(const frame_report *frame, pool *pool) {
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Level levels[SIDES][PYRAMID_MAX_LEVELS], *lists[SIDES][PYRAMID_MAX_LEVELS];
+    for (int side = 0; side < SIDES; side++)
+        for (int level = 0; level < frame->results->level_count; level++) {
+            levels[side][level] = level_message(&frame->results->levels[side][level]);
+            lists[side][level] = &levels[side][level];
+        }
+    Slamd__V1__Pyramid message = SLAMD__V1__PYRAMID__INIT;
+    message.frame = &header;
+    message.n_left = message.n_right = frame->results->level_count;
+    message.left = lists[LEFT];
+    message.right = lists[RIGHT];
+    return message_pack(&message.base, pool);
+}
+
+size_t pyramid_typical_bytes(const run_report *run) {
+    const pyramid_settings *pyramid = &run->config->pyramid;
+    size_t pixels = 0, width = run->rig->width, height = run->rig->height;
+    for (int level = 0; level < pyramid->levels; level++, width = (width + 1) / 2, height = (height + 1) / 2)
+        pixels += width * height;
+    return SIDES * pixels * sizeof(float) * (pyramid->gradients == GRADIENTS_NONE ? 1 : 3);
+}

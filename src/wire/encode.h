@@ -1,0 +1,18 @@
+/* Reports to the messages of slamd.proto. Each encoder packs straight from the report's arrays into a packet
+ * from the pool, which the caller releases. NULL if memory is out, or the message is past the limit. */
+#pragma once
+
+#include <stddef.h>
+
+#include "wire/pool.h"
+#include "wire/reports.h"
+
+#define MESSAGE_MAX_BYTES ((size_t)INT32_MAX) /* no protobuf library reads more */
+
+packet *session_encode(const char *id, const run_report *run, const session_report *session, pool *pool);
+
+packet *features_encode(const frame_report *frame, pool *pool);
+size_t features_typical_bytes(const run_report *run);
+
+packet *pyramid_encode(const frame_report *frame, pool *pool);
+size_t pyramid_typical_bytes(const run_report *run);

@@ -1,0 +1,122 @@
+#include "wire/endpoint.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+#include <zmq.h>
+
+#include "base/memory.h"
+
+#define IPC_MAX_PATH (sizeof((struct sockaddr_un){0}.sun_path) - 1)
+
+/* NULL if `text` does not start with `prefix`. */
+static const char *text_after(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* ZeroMQ reads a port with atoi and keeps the low 16 bits, so it would take 5555x and 99999. */
+static bool port_is_valid(const char *port) {
+    bool is_number = *port && port[strspn(port, "0123456789")] == '\0';
+    return strcmp(port, "*") == 0 || (is_number && strtoul(port, NULL, 10) <= UINT16_MAX);
+}
+
+static bool endpoint_check_form(const char *endpoint, error *error) {
+    const char *path = text_after(endpoint, "ipc://"), *host = text_after(endpoint, "tcp://");
+    const char *colon = host ? strrchr(host, ':') : NULL;
+    if (path && strlen(path) > IPC_MAX_PATH)
+        return error_set(error, ERROR_OUTPUT, "the path has %zu bytes, and a socket's can have at most %zu",
+                         strlen(path), IPC_MAX_PATH);
+    if (colon && !port_is_valid(colon + 1))
+        return error_set(error, ERROR_OUTPUT, "the port must be a number up to 65535");
+    if ((path && *path) || (colon && colon != host))
+        return true;
+    return error_set(error, ERROR_OUTPUT, "an endpoint looks like tcp://127.0.0.1:5555 or ipc:///tmp/slamd");
+}
+
+/* ZeroMQ deletes whatever is at the path, so only a socket that nothing listens on may be there. */
+static bool socket_path_check(const char *path, error *error) {
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return error_set(error, ERROR_OUTPUT, "the path exists and is not a socket, so it was left alone");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, path, strlen(path));
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int cause = probe >= 0 && connect(probe, (struct sockaddr *)&address, sizeof address) == 0 ? 0 : errno;
+    if (probe >= 0)
+        close(probe);
+    if (cause == ECONNREFUSED)
+        return true;
+    return error_set(error, ERROR_OUTPUT, "%s",
+                     cause == EACCES ? "the socket belongs to another user"
+                                     : "the socket is in use, perhaps by another slamd");
+}
+
+static const char *bind_failure_text(int cause) {
+    switch (cause) {
+    case EADDRINUSE:
+        return "the address is in use, perhaps by another slamd";
+    case ENODEV:
+    case EADDRNOTAVAIL:
+        return "the host must be an IP address or interface of this machine, or * for all of them";
+    case ENOENT:
+        return "its folder does not exist";
+    default:
+        return zmq_strerror(cause);
+    }
+}
+
+static void socket_choose_ip_version(void *socket, const char *endpoint) {
+    int ipv6 = text_after(endpoint, "tcp://[") != NULL;
+    zmq_setsockopt(socket, ZMQ_IPV6, &ipv6, sizeof ipv6);
+}
+
+static bool socket_bind(void *socket, const char *endpoint, error *error) {
+    /* ZeroMQ connects to this name, but does not bind to it. */
+    const char *port = text_after(endpoint, "tcp://localhost:");
+    char *address = port ? memory_print("tcp://127.0.0.1:%s", port) : memory_print("%s", endpoint);
+    socket_choose_ip_version(socket, endpoint);
+    int cause = zmq_bind(socket, address) == 0 ? 0 : errno;
+    free(address);
+    return cause == 0 || error_set(error, ERROR_OUTPUT, "%s", bind_failure_text(cause));
+}
+
+bool endpoint_bind(void *socket, const char *endpoint, const char *setting, binding *binding, error *error) {
+    const char *path = text_after(endpoint, "ipc://");
+    if (!endpoint_check_form(endpoint, error) || (path && !socket_path_check(path, error)) ||
+        !socket_bind(socket, endpoint, error))
+        return error_set(error, ERROR_OUTPUT, "cannot publish on '%s': %s. Choose another endpoint with %s",
+                         endpoint, error->message, setting);
+    *binding = (struct binding){0};
+    zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, binding->address, &(size_t){sizeof binding->address});
+    struct stat status;
+    if (path && lstat(path, &status) == 0) {
+        binding->file_device = status.st_dev;
+        binding->file_inode = status.st_ino;
+    }
+    return true;
+}
+
+void endpoint_remove_file(const binding *binding) {
+    const char *path = text_after(binding->address, "ipc://");
+    struct stat status;
+    if (path && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) &&
+        status.st_dev == binding->file_device && status.st_ino == binding->file_inode)
+        unlink(path);
+}
+
+bool endpoint_connect(void *socket, const char *endpoint, error *error) {
+    if (!endpoint_check_form(endpoint, error))
+        return error_set(error, ERROR_OUTPUT, "cannot connect to '%s': %s", endpoint, error->message);
+    socket_choose_ip_version(socket, endpoint);
+    if (zmq_connect(socket, endpoint) != 0)
+        return error_set(error, ERROR_OUTPUT,
+                         "cannot connect to '%s': %s; give the publisher's host and port", endpoint,
+                         zmq_strerror(errno));
+    return true;
+}

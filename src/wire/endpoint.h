@@ -1,0 +1,21 @@
+/* Binds and connects ZeroMQ sockets, with the checks that ZeroMQ leaves out. Failures are ERROR_OUTPUT. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+typedef struct binding {
+    char address[256]; /* as a subscriber connects to it, with a wildcard port filled in */
+    dev_t file_device;
+    ino_t file_inode; /* of the socket file that the bind made; 0 if none */
+} binding;
+
+/* Replaces a stale socket file, and nothing else. `setting` names the config key, for the message. */
+bool endpoint_bind(void *socket, const char *endpoint, const char *setting, binding *binding, error *error);
+
+/* Removes the socket file, which ZeroMQ leaves behind, unless something else has taken its place. */
+void endpoint_remove_file(const binding *binding);
+
+bool endpoint_connect(void *socket, const char *endpoint, error *error);

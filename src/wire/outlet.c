@@ -1,0 +1,155 @@
+#include "wire/outlet.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zmq.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+/* A subscriber's topics arrive one at a time, and nothing marks the last. */
+#define SETTLE_NS (200 * NS_PER_MS)
+
+/* A lossless queue need only keep the socket busy. A lossy one also rides out a subscriber's hiccups. */
+#define LOSSLESS_QUEUE_BYTES (2 << 20)
+#define LOSSY_QUEUE_BYTES (16 << 20)
+#define QUEUE_MAX_DEPTH 1000
+
+static int outlet_topic_depth(const outlet *outlet, topic_id topic, const run_report *run) {
+    if (!TOPICS[topic].typical_bytes)
+        return QUEUE_MAX_DEPTH;
+    /* One message is packed while another is sent; and a frame's messages, sent together, must all fit. */
+    size_t least = outlet->lossless ? 2 : TOPIC_COUNT - 1;
+    size_t budget = outlet->lossless ? LOSSLESS_QUEUE_BYTES : LOSSY_QUEUE_BYTES;
+    size_t depth = budget / TOPICS[topic].typical_bytes(run) + 1;
+    return (int)(depth < least ? least : depth > QUEUE_MAX_DEPTH ? QUEUE_MAX_DEPTH : depth);
+}
+
+static void outlet_size_queues(outlet *outlet, const run_report *run) {
+    int depth = outlet->light_depth = QUEUE_MAX_DEPTH;
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
+        if (!topic_in(topics_from_outputs(run->outputs), topic))
+            continue;
+        outlet->depths[topic] = outlet_topic_depth(outlet, topic, run);
+        if (outlet->depths[topic] < depth)
+            depth = outlet->depths[topic];
+        if (!TOPICS[topic].bulky && outlet->depths[topic] < outlet->light_depth)
+            outlet->light_depth = outlet->depths[topic];
+    }
+    channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->lossless ? 0 : depth);
+}
+
+outlet *outlet_open(outlet_kind kind, const run_report *run, error *error) {
+    const publish_settings *settings = &run->config->publish;
+    const string_list *endpoints = kind == OUTLET_MAIN ? &settings->endpoints : &settings->viewer_endpoints;
+    const char *setting = kind == OUTLET_MAIN ? "--endpoint or publish.endpoint" : "publish.viewer_endpoint";
+    outlet *outlet = memory_zeroed(1, sizeof *outlet);
+    outlet->kind = kind;
+    outlet->lossless = kind == OUTLET_MAIN && settings->when_slow != WHEN_SLOW_DROP;
+    outlet->bindings = memory_zeroed(endpoints->count, sizeof(binding));
+    bool opened = channel_open(&outlet->channel, ZMQ_XPUB, error);
+    if (opened) {
+        channel_set(&outlet->channel, ZMQ_XPUB_VERBOSER, 1);
+        outlet_size_queues(outlet, run);
+    }
+    for (int i = 0; opened && i < endpoints->count; i++) {
+        opened =
+            endpoint_bind(outlet->channel.socket, endpoints->items[i], setting, &outlet->bindings[i], error);
+        outlet->binding_count += opened;
+    }
+    if (opened)
+        return outlet;
+    outlet_close(outlet);
+    return NULL;
+}
+
+void outlet_unbind(outlet *outlet) {
+    for (; outlet->binding_count > 0; outlet->binding_count--)
+        endpoint_remove_file(&outlet->bindings[outlet->binding_count - 1]);
+    channel_close(&outlet->channel);
+}
+
+void outlet_close(outlet *outlet) {
+    if (!outlet)
+        return;
+    outlet_unbind(outlet);
+    audience_free(&outlet->audience);
+    free(outlet->bindings);
+    free(outlet);
+}
+
+static void outlet_update_connections(outlet *outlet) {
+    channel_event event;
+    while (channel_next_event(&outlet->channel, &event)) {
+        if (event.accepted)
+            audience_connect(&outlet->audience, event.fd);
+        else
+            audience_disconnect(&outlet->audience, event.fd);
+    }
+}
+
+/* The message is a byte, 1 to subscribe or 0 to cancel, and the prefix. */
+static bool outlet_read_subscription(outlet *outlet, zmq_msg_t *message) {
+    const uint8_t *bytes = zmq_msg_data(message);
+    size_t size = zmq_msg_size(message);
+    if (size == 0 || bytes[0] > 1)
+        return false;
+    /* A connection is reported before its first subscription, but on another socket. */
+    outlet_update_connections(outlet);
+    outlet->settled_ns = clock_now_ns() + SETTLE_NS;
+    outlet->may_deepen = !outlet->lossless;
+    return audience_subscribe(&outlet->audience, zmq_msg_get(message, ZMQ_SRCFD), bytes[0], bytes + 1,
+                              size - 1);
+}
+
+/* A new connection gets the depth that was set at the bind, which suits bulky topics; setting it again
+ * changes the queues that exist now. They only ever deepen: ZeroMQ acknowledges reads every half a queue, so
+ * one that became shallower could look full for ever. */
+static void outlet_deepen_queues(outlet *outlet) {
+    const audience *audience = &outlet->audience;
+    if (!outlet->may_deepen || clock_now_ns() < outlet->settled_ns ||
+        audience_subscriber_count(audience) < audience->peer_count)
+        return;
+    outlet->may_deepen = false;
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+        if (TOPICS[topic].bulky && topic_in(audience_topics(audience), topic))
+            return;
+    channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->light_depth);
+}
+
+bool outlet_update(outlet *outlet) {
+    bool session_due = false;
+    zmq_msg_t message;
+    zmq_msg_init(&message);
+    while (zmq_msg_recv(&message, outlet->channel.socket, ZMQ_DONTWAIT) >= 0)
+        session_due |= outlet_read_subscription(outlet, &message);
+    zmq_msg_close(&message);
+    outlet_update_connections(outlet);
+    outlet_deepen_queues(outlet);
+    return session_due;
+}
+
+int outlet_loan_limit(const outlet *outlet, topic_id topic) {
+    if (outlet->lossless)
+        return outlet->depths[topic];
+    /* Each peer can hold a full queue and the message being written. Only one that took up a bulky topic
+     * after its queue was deepened can reach this limit. */
+    return outlet->audience.peer_count * (outlet->depths[topic] + 1) + 1;
+}
+
+void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
+    void *socket = outlet->channel.socket, *loan = pool_lend(packet, outlet->kind);
+    zmq_msg_t body;
+    if (zmq_msg_init_data(&body, packet->bytes, packet->size, pool_end_loan, loan) != 0) {
+        pool_end_loan(packet->bytes, loan);
+        return;
+    }
+    zmq_send(socket, TOPICS[topic].name, strlen(TOPICS[topic].name), ZMQ_SNDMORE);
+    zmq_msg_send(&body, socket, 0);
+    zmq_msg_close(&body);
+}
+
+void outlet_lift_limit(outlet *outlet) {
+    outlet->light_depth = 0;
+    channel_set(&outlet->channel, ZMQ_SNDHWM, 0);
+}

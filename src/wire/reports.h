@@ -1,0 +1,36 @@
+/* What the daemon hands to the wire, as plain structs. The caller owns all that they point to. */
+#pragma once
+
+#include <stdint.h>
+
+#include "camera/rig.h"
+#include "compute/results.h"
+#include "config/config.h"
+
+/* The values are Session.State's. */
+typedef enum session_state {
+    SESSION_RUNNING = 1,
+    SESSION_FINISHED,
+    SESSION_STOPPED,
+    SESSION_FAILED
+} session_state;
+
+/* What stays the same throughout a run. */
+typedef struct run_report {
+    const config *config;
+    const rig *rig;
+    const char *device;
+    unsigned outputs; /* the OUTPUT_ flags that can be computed */
+} run_report;
+
+typedef struct session_report {
+    session_state state;
+    uint64_t frames_published, frames_skipped;
+    const char *error; /* NULL unless the run failed */
+} session_report;
+
+typedef struct frame_report {
+    uint64_t index;
+    int64_t time_ns;
+    const pair_results *results;
+} frame_report;
