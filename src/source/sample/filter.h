@@ -10,7 +10,7 @@
 
 #define FILTER_COLUMNS 16 /* the most columns that share one choice of filter */
 #define FILTER_MAX_TAPS 4
-#define FILTER_SHARPNESS 0.85f /* texels of the chosen level in a pixel's width; less would shimmer */
+#define FILTER_SPREAD 1.6f /* a row of taps this long, in pixels, blurs as much as a mip level does */
 
 typedef struct filter_level {
     const uint8_t *texels;
@@ -33,7 +33,7 @@ static inline void filter_add_level(filter *filter, const texture *texture, int 
                                                         0.25820f}; /* (n^2 - 1)^-1/2 */
     const texture_level *level = &texture->levels[index];
     float scale = 1.0f / (float)(1 << index), texels = length * scale;
-    int taps = 1 + (texels > 0.9f) + (texels > 2.4f) + (texels > 3.6f);
+    int taps = 1 + (texels > 1.1f) + (texels > 2.7f) + (texels > 4.5f);
     float step_u = u * scale * spacings[taps], step_v = v * scale * spacings[taps];
     float back = 0.5f * (float)(taps - 1);
     filter->levels[filter->level_count++] = (filter_level){
@@ -63,8 +63,9 @@ static inline void filter_choose(filter *filter, const texture *texture, float u
 
     /* The mip level blurs by the short axis, and the taps add what the long axis still lacks. */
     float u = half_gap > 0 ? spread + half_gap : uv, v = half_gap > 0 ? uv : spread - half_gap;
-    float length = sqrtf(long_squared - short_squared), stretch = length / sqrtf(u * u + v * v + 1e-20f);
-    float size = FILTER_SHARPNESS * sqrtf(short_squared), largest = (float)(1 << (texture->level_count - 1));
+    float length = FILTER_SPREAD * sqrtf(long_squared - short_squared),
+          stretch = length / sqrtf(u * u + v * v + 1e-20f);
+    float size = sqrtf(short_squared), largest = (float)(1 << (texture->level_count - 1));
     size = size > 1 ? size : 1;
     size = size < largest ? size : largest;
     int index = 31 - __builtin_clz((unsigned)size);
