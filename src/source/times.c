@@ -73,7 +73,8 @@ static const char *trim(const char *line, size_t *length) {
 static bool is_title(const char *text) {
     char *end;
     (void)strtod(text, &end);
-    return end == text || (*end && !isdigit((unsigned char)*text) && isalpha((unsigned char)*end));
+    bool only_starts_like_nan = isalpha((unsigned char)*text) && isalpha((unsigned char)*end);
+    return end == text || only_starts_like_nan;
 }
 
 static bool parse_lines(const text_file *file, time_list *list, error *error) {
