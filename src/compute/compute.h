@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 #include "camera/rig.h"
+#include "compute/devices.h"
+#include "compute/profile.h"
 #include "compute/results.h"
 #include "config/config.h"
 #include "image/image.h"
@@ -21,6 +23,8 @@ void compute_close(compute *compute); /* accepts NULL */
 
 /* A selector that picks this device again, such as "cuda:0" or "cpu:avx2". */
 const char *compute_selector(const compute *compute);
+
+const device_info *compute_device(const compute *compute);
 
 /* The OUTPUT_ flags that the config allows. */
 unsigned compute_outputs(const compute *compute);
@@ -36,3 +40,6 @@ bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned
 
 /* Waits for the lane. The results are valid until it is started again. NULL on failure. */
 const pair_results *compute_finish(compute *compute, int lane, error *error);
+
+/* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. */
+bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile, error *error);

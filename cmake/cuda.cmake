@@ -1,0 +1,1 @@
+set(SLAMD_HAS_CUDA OFF)

@@ -1,0 +1,51 @@
+/* The CPU back end's state, which its stages share. */
+#pragma once
+
+#include "compute/cpu/kernels.h"
+#include "compute/cpu/workers.h"
+#include "compute/profile.h"
+
+enum { CPU_MAX_LANES = 2 };
+
+typedef struct cpu_surf_side {
+    uint32_t *sums, *mask_sums;
+    surf_point *points;
+    uint16_t *by_row; /* the points' indices, top to bottom */
+    selection selection;
+} cpu_surf_side;
+
+typedef struct cpu_engine {
+    plan plan;
+    cpu_kernels kernels;
+    workers *workers;
+    uint8_t *block; /* all buffers */
+    int lane_count;
+    pair_results lanes[CPU_MAX_LANES];
+    float *scratch;
+    size_t scratch_pitch; /* floats a worker */
+    surf_tables tables;
+    cpu_surf_side surf[SIDES];
+} cpu_engine;
+
+/* One pair on its way through the stages. */
+typedef struct cpu_job {
+    cpu_engine *engine;
+    const uint8_t *pixels[SIDES];
+    pair_results *results;
+    profile *profile; /* or NULL */
+    int level;        /* the pyramid level in hand */
+} cpu_job;
+
+/* Runs `count` tasks a side on the workers, each with the job as its context, and books the time under `name`. */
+void cpu_job_run(cpu_job *job, const char *name, int count, worker_task *task);
+
+static inline float *cpu_scratch(const cpu_engine *engine, int worker) {
+    return engine->scratch + (size_t)worker * engine->scratch_pitch;
+}
+
+void cpu_pyramid_run(cpu_job *job);
+
+void cpu_surf_place(cpu_engine *engine, arena *arena);
+void cpu_surf_open(cpu_engine *engine);
+void cpu_surf_close(cpu_engine *engine);
+void cpu_surf_run(cpu_job *job);

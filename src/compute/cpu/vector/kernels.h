@@ -1,0 +1,21 @@
+/* Every vector kernel, for the instruction set of the file that includes this one. */
+#pragma once
+
+#include "compute/cpu/vector/pyramid.h"
+#if SLAMD_SURF
+#include "compute/cpu/vector/surf_describe.h"
+#include "compute/cpu/vector/surf_detect.h"
+#endif
+
+static void cpu_kernels_use_vectors(cpu_kernels *kernels) {
+    kernels->convert = vector_convert;
+    kernels->reduce = vector_reduce;
+    kernels->gradients = vector_gradients;
+#if SLAMD_SURF
+    kernels->integrate = vector_integrate;
+    kernels->detect = vector_detect;
+    kernels->orient = vector_orient;
+    kernels->sample = vector_sample;
+    kernels->describe = vector_describe;
+#endif
+}

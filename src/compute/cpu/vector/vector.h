@@ -1,0 +1,49 @@
+/* The vector kernels are compiled once for each instruction set. The file that does so defines LANES, includes
+ * this header, defines the operations declared at its end, and includes kernels.h. */
+#pragma once
+
+#include <string.h>
+
+#include "compute/cpu/kernels.h"
+
+typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef float floats __attribute__((vector_size(4 * LANES)));
+
+#define VECTOR_FUNCTION static inline __attribute__((always_inline))
+
+VECTOR_FUNCTION uints uints_load(const void *from) {
+    uints value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+VECTOR_FUNCTION void uints_store(void *to, uints value) {
+    memcpy(to, &value, sizeof value);
+}
+
+VECTOR_FUNCTION floats floats_load(const float *from) {
+    return (floats)uints_load(from);
+}
+
+VECTOR_FUNCTION floats floats_from_signed(uints value) {
+    return __builtin_convertvector((ints)value, floats);
+}
+
+/* The running sums of LANES bytes. */
+VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes);
+
+/* The last lane in every lane. */
+VECTOR_FUNCTION uints uints_spread_last(uints value);
+
+/* The even lanes of `low`, then those of `high`. */
+VECTOR_FUNCTION uints uints_evens(uints low, uints high);
+
+/* For each of LANES offsets, base[offset] and the entry after it. */
+VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first, uints *second);
+
+VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high);
+VECTOR_FUNCTION floats floats_max(floats a, floats b);
+
+/* A bit for each lane in which a > b. */
+VECTOR_FUNCTION unsigned floats_above(floats a, floats b);

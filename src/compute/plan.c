@@ -1,0 +1,111 @@
+#include "compute/plan.h"
+
+#include <string.h>
+
+static size_t align_up(size_t bytes) {
+    return (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+}
+
+static surf_plan plan_surf(const surf_settings *settings, int width, int height) {
+    surf_plan surf = {
+        .threshold = (float)fmin(settings->threshold, 1e30),
+        .capacity = settings->max_features ? int_min(settings->max_features, SURF_MAX_KEYPOINTS) : SURF_MAX_KEYPOINTS,
+        .length = settings->length,
+        .upright = settings->upright,
+        .quantised = settings->descriptors == DESCRIPTORS_INT8,
+    };
+    for (int octave = 0; octave < int_min(settings->octaves, SURF_MAX_OCTAVES); octave++) {
+        int samples = int_min(width, height) >> octave;
+        for (int layer = 1; layer <= settings->layers; layer++) {
+            if (samples > 2 * surf_candidate_margin(layer) && surf_filter_size(octave, layer + 1) <= SURF_MAX_FILTER) {
+                surf.layers[octave] = layer;
+                surf.octave_count = octave + 1;
+            }
+        }
+    }
+    return surf;
+}
+
+plan plan_make(const config *config, int width, int height) {
+    static const gradient_weights gradients[] = {
+        [GRADIENTS_CENTRAL] = {0, 1},
+        [GRADIENTS_SOBEL] = {1, 2},
+        [GRADIENTS_SCHARR] = {3, 10},
+        [GRADIENTS_NONE] = {0, 0},
+    };
+    return (plan){
+        .width = width,
+        .height = height,
+        .threads = config->threads,
+        .outputs = OUTPUT_PYRAMID | (SLAMD_SURF && config->surf.enabled ? OUTPUT_FEATURES : 0),
+        .level_count = config->pyramid.levels,
+        .has_gradients = config->pyramid.gradients != GRADIENTS_NONE,
+        .gradient = gradients[config->pyramid.gradients],
+        /* An odd number of 128-byte lines, so that the entries of a column fall into different cache sets. */
+        .integral_stride = (divide_up(width + 1, 32) | 1) * 32,
+        .surf = plan_surf(&config->surf, width, height),
+    };
+}
+
+size_t plan_image_pitch(const plan *plan) {
+    return align_up((size_t)plan->width * (size_t)plan->height);
+}
+
+size_t plan_integral_entries(const plan *plan) {
+    return (size_t)plan->integral_stride * (size_t)(plan->height + 2);
+}
+
+void *arena_take(arena *arena, size_t count, size_t size) {
+    size_t offset = arena->used;
+    arena->used += align_up(count * size);
+    return arena->block ? arena->block + offset : NULL;
+}
+
+void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints[SIDES]) {
+    size_t count = plan->outputs & OUTPUT_FEATURES ? (size_t)plan->surf.capacity : 0;
+    size_t length = (size_t)plan->surf.length;
+    for (int side = 0; side < SIDES; side++) {
+        keypoint_set *set = &keypoints[side];
+        *set = (keypoint_set){.descriptor_length = (uint32_t)length};
+        set->xy = arena_take(arena, count, 2 * sizeof(float));
+        set->size = arena_take(arena, count, sizeof(float));
+        set->angle = arena_take(arena, count, sizeof(float));
+        set->response = arena_take(arena, count, sizeof(float));
+        set->octave = arena_take(arena, count, 1);
+        set->laplacian = arena_take(arena, count, 1);
+        if (plan->surf.quantised)
+            set->descriptors_i8 = arena_take(arena, count, length);
+        else
+            set->descriptors = arena_take(arena, count, length * sizeof(float));
+    }
+}
+
+void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]) {
+    for (int side = 0; side < SIDES; side++) {
+        int width = plan->width, height = plan->height;
+        for (int index = 0; index < plan->level_count; index++) {
+            size_t pixels = (size_t)width * (size_t)height;
+            pyramid_level *level = &levels[side][index];
+            *level = (pyramid_level){.width = width, .height = height};
+            level->intensity = arena_take(arena, pixels, sizeof(float));
+            if (plan->has_gradients) {
+                level->dx = arena_take(arena, pixels, sizeof(float));
+                level->dy = arena_take(arena, pixels, sizeof(float));
+            }
+            width = (width + 1) / 2;
+            height = (height + 1) / 2;
+        }
+    }
+}
+
+void plan_integrate(const plan *plan, const uint8_t *pixels, uint32_t *sums) {
+    memset(sums, 0, (size_t)(plan->width + 1) * sizeof *sums);
+    for (int y = 0; y < plan->height; y++, pixels += plan->width, sums += plan->integral_stride) {
+        uint32_t *row = sums + plan->integral_stride, running = 0;
+        row[0] = 0;
+        for (int x = 0; x < plan->width; x++) {
+            running += pixels[x];
+            row[x + 1] = sums[x + 1] + running;
+        }
+    }
+}

@@ -1,0 +1,57 @@
+/* The work to do on every pair, worked out once from the config and the image size. Back ends only read it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "compute/maths/pyramid.h"
+#include "compute/maths/surf_describe.h"
+#include "compute/results.h"
+#include "config/config.h"
+
+typedef struct surf_plan {
+    float threshold;
+    int octave_count;             /* those in which a candidate fits */
+    int layers[SURF_MAX_OCTAVES]; /* each octave has candidates in its layers 1 to this */
+    int capacity;                 /* keypoints an image */
+    int length;
+    bool upright, quantised;
+} surf_plan;
+
+typedef struct plan {
+    int width, height;
+    int threads;
+    unsigned outputs; /* the OUTPUT_ flags that may be asked for */
+    int level_count;
+    bool has_gradients;
+    gradient_weights gradient;
+    int integral_stride;
+    surf_plan surf;
+    const uint8_t *masks[SIDES]; /* 1 where features are allowed, else 0; NULL for none. Read at open only. */
+} plan;
+
+plan plan_make(const config *config, int width, int height);
+
+/* The distance from a pair's left pixels to its right ones; a pair's buffer is twice this. */
+size_t plan_image_pitch(const plan *plan);
+
+/* Entries of one integral image, with slack after it for vector loads. */
+size_t plan_integral_entries(const plan *plan);
+
+/* Hands out aligned pieces of one block. With no block it only counts, so one function both sizes and lays out. */
+typedef struct arena {
+    uint8_t *block;
+    size_t used;
+} arena;
+
+enum { ARENA_ALIGNMENT = 256 };
+
+void *arena_take(arena *arena, size_t count, size_t size);
+
+void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints[SIDES]);
+void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]);
+
+/* The plain C integral image, which back ends also use for the masks. */
+void plan_integrate(const plan *plan, const uint8_t *pixels, uint32_t *sums);
+
+void surf_tables_fill(surf_tables *tables);

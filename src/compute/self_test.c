@@ -1,0 +1,112 @@
+#include "compute/self_test.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "compute/backend.h"
+
+/* Odd, so that every kernel has a ragged edge, and large enough for keypoints in three octaves. */
+enum { TEST_WIDTH = 181, TEST_HEIGHT = 133, TEST_KEYPOINTS = 100 };
+
+static bool differs(const void *a, const void *b, size_t bytes) {
+    return !a != !b || (a && memcmp(a, b, bytes) != 0);
+}
+
+static const char *keypoints_difference(const keypoint_set *a, const keypoint_set *b) {
+    size_t count = a->count, floats = count * sizeof(float);
+    if (a->count != b->count || a->descriptor_length != b->descriptor_length)
+        return "keypoint count";
+    if (differs(a->xy, b->xy, 2 * floats) || differs(a->size, b->size, floats) ||
+        differs(a->response, b->response, floats) || differs(a->octave, b->octave, count) ||
+        differs(a->laplacian, b->laplacian, count))
+        return "keypoints";
+    if (differs(a->angle, b->angle, floats))
+        return "angles";
+    if (differs(a->descriptors, b->descriptors, floats * a->descriptor_length) ||
+        differs(a->descriptors_i8, b->descriptors_i8, count * a->descriptor_length))
+        return "descriptors";
+    return NULL;
+}
+
+static const char *level_difference(const pyramid_level *a, const pyramid_level *b) {
+    size_t bytes = (size_t)a->width * (size_t)a->height * sizeof(float);
+    if (a->width != b->width || a->height != b->height || differs(a->intensity, b->intensity, bytes))
+        return "pyramid";
+    return differs(a->dx, b->dx, bytes) || differs(a->dy, b->dy, bytes) ? "gradients" : NULL;
+}
+
+const char *results_difference(const pair_results *a, const pair_results *b) {
+    const char *found = a->outputs != b->outputs || a->level_count != b->level_count ? "outputs" : NULL;
+    for (int side = 0; side < SIDES; side++) {
+        for (int i = 0; !found && a->outputs & OUTPUT_PYRAMID && i < a->level_count; i++)
+            found = level_difference(&a->levels[side][i], &b->levels[side][i]);
+        if (!found && a->outputs & OUTPUT_FEATURES)
+            found = keypoints_difference(&a->keypoints[side], &b->keypoints[side]);
+    }
+    return found;
+}
+
+/* Random squares of five sizes, added up. */
+static uint8_t pattern_at(int x, int y) {
+    uint32_t sum = 0;
+    for (uint32_t side = 2; side <= 32; side *= 2) {
+        uint32_t hash = ((uint32_t)x / side * 73856093U) ^ ((uint32_t)y / side * 19349663U) ^ (side * 83492791U);
+        hash = (hash ^ (hash >> 15)) * 2246822519U;
+        sum += hash >> 24;
+    }
+    return (uint8_t)(sum / 5);
+}
+
+typedef struct trial {
+    const backend *backend;
+    engine *engine;
+    uint8_t *pair;
+} trial;
+
+static const pair_results *trial_run(trial *trial, device_info *device, const plan *plan, error *error) {
+    trial->backend = device->backend;
+    trial->backend->match(device, plan);
+    if (device->problem[0] || !(trial->engine = trial->backend->open(device, plan, 1, error)) ||
+        !(trial->pair = trial->backend->allocate_pair(trial->engine, error)))
+        return NULL;
+    for (int side = 0; side < SIDES; side++) {
+        uint8_t *pixels = trial->pair + (size_t)side * plan_image_pitch(plan);
+        for (int i = 0; i < TEST_WIDTH * TEST_HEIGHT; i++)
+            pixels[i] = pattern_at(i % TEST_WIDTH + 7 * side, i / TEST_WIDTH);
+    }
+    if (!trial->backend->start(trial->engine, 0, trial->pair, plan->outputs, error))
+        return NULL;
+    return trial->backend->finish(trial->engine, 0, error);
+}
+
+static void trial_close(trial *trial) {
+    if (trial->pair)
+        trial->backend->free_pair(trial->engine, trial->pair);
+    if (trial->engine)
+        trial->backend->close(trial->engine);
+}
+
+bool self_test_run(device_info *device, const config *config, error *error) {
+    /* The user's settings choose the kernels. These three only make sure that all of them have work. */
+    plan plan = plan_make(config, TEST_WIDTH, TEST_HEIGHT);
+    plan.surf.threshold = 10;
+    plan.surf.capacity = TEST_KEYPOINTS;
+    plan.threads = 1;
+
+    device_list *plain = memory_zeroed(1, sizeof *plain);
+    trial tested = {0}, reference = {0};
+    const pair_results *results = trial_run(&tested, device, &plan, error), *expected = NULL;
+    if (results && devices_select("cpu:scalar", plain, error))
+        expected = trial_run(&reference, &plain->devices[0], &plan, error);
+    const char *difference = expected ? results_difference(results, expected) : NULL;
+    if (difference)
+        device_reject(device,
+                      "it failed the self-test: it computes other %s than plain C does. Update its driver, rebuild "
+                      "without extra compiler flags, and report it if that does not help",
+                      difference);
+    trial_close(&tested);
+    trial_close(&reference);
+    free(plain);
+    return expected && !difference;
+}
