@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "config/config.h"
+#include "config/keys.h"
 
 /* libyaml's time grows with the square of the nesting, and of the number of anchors and directives. */
 #define MAX_DEPTH 16
@@ -63,6 +63,8 @@ static const char *syntax_cure(const text_file *file, const yaml_parser_t *parse
     const char *context = parser->context ? parser->context : "";
     if (line[strspn(line, " ")] == '\t')
         return "YAML allows no tabs in indentation; use spaces";
+    if (strncmp(line, "```", 3) == 0)
+        return "Remove the ``` lines, which are Markdown";
     if (strncmp(line, "%YAML:", 6) == 0)
         return "'%YAML:1.0' starts an OpenCV file, not a slamd config; copy its numbers under 'camera:'";
     if (strstr(context, "alias") || strstr(parser->problem, "alias"))
@@ -71,6 +73,8 @@ static const char *syntax_cure(const text_file *file, const yaml_parser_t *parse
         return "Put a value with backslashes in single quotes";
     if (strstr(context, "quoted") || strstr(context, "flow"))
         return "Close each quote and bracket, and put commas between items";
+    if (strstr(file->text, NO_BREAK_SPACE))
+        return "The file has a no-break space, as text copied from a web page may; use plain spaces";
     return "Here and on the line before, write 'key: value' with a space after the colon, indent a section's "
            "keys alike, start a comment with '#', and quote a value that holds ': '";
 }

@@ -145,6 +145,9 @@ const config_key *key_find(const char *name, const char *where, error *error) {
         error_format(error, ERROR_CONFIG,
                      "%s: '%s' is a section and takes no value; set its keys, such as '%s'", where, name,
                      member->name);
+    else if (strstr(name, NO_BREAK_SPACE))
+        error_format(error, ERROR_CONFIG, "%s: the key '%.100s' has a no-break space; use plain spaces",
+                     where, name);
     else if (nearest.distance == 1)
         error_format(error, ERROR_CONFIG,
                      "%s: unknown key '%.100s'; did you mean '%s'? Check its section and its indentation",

@@ -6,6 +6,8 @@
 
 #include "config/config.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0" /* looks like a space, but to YAML is a letter */
+
 /* Each comment gives the type of the field in `config`. */
 typedef enum key_kind {
     KEY_BOOL,   /* bool */
@@ -20,14 +22,14 @@ typedef enum key_kind {
 typedef struct config_key {
     const char *name; /* "key" or "section.key"; a section's rows stand together */
     key_kind kind;
+    bool is_path, lower_case;
     size_t offset;
     const char *initial; /* the default, as a user would write it; NULL: unset */
     double low, high;    /* a number's range; `high` is also a list's greatest length */
     const char *word;    /* such as "auto": stands for `word_value`, or for an empty list */
     double word_value;
     const char *const *choices; /* the only values allowed; ends with NULL */
-    bool is_path, lower_case;
-    const char *hint; /* the likely cause of a number out of range */
+    const char *hint;           /* the likely cause of a number out of range */
 } config_key;
 
 extern const config_key config_keys[];
