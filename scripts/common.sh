@@ -7,7 +7,8 @@ venv=$root/build/venv
 
 # PACKAGE, or PACKAGE:COMMAND where that command will do wherever it came from.
 build_packages=(
-    gcc:cc g++:c++ libc6-dev make:make cmake:cmake pkg-config:pkg-config protobuf-c-compiler libprotobuf-c-dev
+    gcc:cc g++:c++ libc6-dev make:make cmake:cmake pkg-config:pkg-config
+    protobuf-compiler:protoc protobuf-c-compiler libprotobuf-c-dev
     libuv1-dev libyaml-dev libzmq3-dev libpng-dev libjpeg-dev libdeflate-dev libjansson-dev
 )
 
