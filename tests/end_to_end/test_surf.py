@@ -30,7 +30,6 @@ CHANGES = [
     {"threshold": 0},
     {"threshold": 2000},
     {"upright": True},
-    {"length": 128},
     {"descriptors": "int8"},
     {"max_features": 200},
     {"max_features": 0},
@@ -158,6 +157,15 @@ def test_each_setting(tmp_path, scene, changes):
         check_interchangeable(f"{scene} {side} {changes}", theirs, features)
         if changes.get("upright"):
             assert np.all(features["angle"] == 270)
+
+
+@needs_oracle
+@pytest.mark.parametrize("scene", ["kitti", "euroc", "euroc-moving", "graf", "boat-wide"])
+def test_length_128(tmp_path, scene):
+    """On more scenes than the other settings: its sums split by sign, so small errors in the patch count for more."""
+    ours = slamd_surf(tmp_path, grey_pair(scene), {"length": 128})
+    for side, theirs, features in zip(SIDES, opencv_surf(tmp_path, {"length": 128}), ours):
+        check_interchangeable(f"{scene} {side} length 128", theirs, features)
 
 
 def make_mask(shape, seed):
