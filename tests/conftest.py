@@ -1,4 +1,4 @@
-"""Fixtures for every Python test. This file also puts tests/ on the path, so that each can `import harness`."""
+"""Fixtures for every Python test."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+import harness
 
 
 @pytest.fixture(autouse=True)
@@ -20,3 +20,9 @@ def socket_path() -> Iterator[Path]:
     """A free path for ipc://; pytest's tmp_path can be longer than a socket's address."""
     with tempfile.TemporaryDirectory(prefix="slamd-") as folder:
         yield Path(folder) / "socket"
+
+
+@pytest.fixture(params=["tcp", "ipc"])
+def any_endpoint(request: pytest.FixtureRequest, socket_path: Path) -> str:
+    """Runs the test once for each transport."""
+    return harness.free_endpoint() if request.param == "tcp" else f"ipc://{socket_path}"

@@ -1,8 +1,8 @@
 """Drives the real slamd binary over real sockets, with stock pyzmq subscribers.
 
-    run = harness.play(harness.data_path("kitti"), "--set", "source.count=2", topics=["features"])
-    assert run.exit_code == 0, run.stderr
-    xy = np.frombuffer(run.on("features")[0].left.xy, "<f4")
+run = harness.play(harness.data_path("kitti"), "--set", "source.count=2", topics=["features"])
+assert run.exit_code == 0, run.stderr
+xy = np.frombuffer(run.on("features")[0].left.xy, "<f4")
 """
 
 import functools
@@ -194,3 +194,7 @@ def play(
         with Subscriber(endpoint, [*topics, "session"]) as subscriber:
             messages = subscriber.receive_all(slamd, sleep_s)
         return Run(slamd.wait(), slamd.stderr, messages)
+
+
+def indices(messages: Iterable[Message], topic: str) -> list[int]:
+    return [value.frame.index for value in values(messages, topic)]
