@@ -1,6 +1,7 @@
 #include "playback.h"
 
 #include "source/sample/sample.h"
+#include "source/source_rig.h"
 
 #define SMALL "camera.width=32;camera.height=24;"
 
@@ -79,6 +80,7 @@ static void the_sample_loops_with_index_and_time_rising(void **state) {
         memory_print(SMALL "source.loop=true;source.count=3;source.first=%d", (int)sample_lap_frames() - 1);
     const playback *played = play(settings);
     free(settings);
+    assert_int_equal(played->info.rig.width, 32);
     assert_int_equal(played->count, 3);
     for (int i = 0; i < 3; i++) {
         assert_int_equal(played->frames[i].index, sample_lap_frames() - 1 + i);
@@ -86,16 +88,27 @@ static void the_sample_loops_with_index_and_time_rising(void **state) {
     }
 }
 
+static rig sample_rig(const char *settings) {
+    config *config = load_settings(NULL, settings);
+    rig rig = source_rig_for_sample(&config->camera);
+    config_free(config);
+    return rig;
+}
+
 static void the_sample_is_seen_by_the_configured_rig(void **state) {
     (void)state;
-    const playback *played =
-        play("source.count=1;camera.fx=30;camera.cx=20;camera.cy=10;camera.baseline=0.5");
-    assert_near(played->info.rig.fx, 30, 0);
-    assert_near(played->info.rig.baseline_m, 0.5, 0);
-    assert_int_equal(played->info.rig.width, 40);
-    assert_int_equal(played->info.rig.height, 20);
-    rig usual = sample_default_rig();
-    assert_memory_equal(&play("source.count=1")->info.rig, &usual, sizeof usual);
+    rig usual = sample_default_rig(), rig = sample_rig("");
+    assert_memory_equal(&rig, &usual, sizeof usual);
+
+    rig = sample_rig("camera.fx=30;camera.cx=20;camera.cy=10;camera.baseline=0.5");
+    assert_near(rig.fx, 30, 0);
+    assert_near(rig.baseline_m, 0.5, 0);
+    assert_int_equal(rig.width, 40);
+    assert_int_equal(rig.height, 20);
+
+    rig = sample_rig("camera.width=256;camera.height=192");
+    assert_near(rig.fy, usual.fy / 2, 0);
+    assert_near(rig.cx, usual.cx / 2, 0);
 }
 
 int main(void) {
