@@ -13,6 +13,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+include(cmake/cuda.cmake)
 include(cmake/module.cmake)
 
 find_package(PkgConfig REQUIRED)

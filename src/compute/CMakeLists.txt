@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
-
 set(left_out "^$")
 if(SLAMD_HAS_CUDA)
   string(APPEND left_out "|^no_cuda")

@@ -39,7 +39,8 @@ static bool device_open(compute *compute, device_info *device, const config *con
 /* Stands in the list for a selector that matches nothing, so that it is reported like any unusable device. */
 static void add_missing_device(device_list *list, const char *selector) {
     device_list *all = memory_zeroed(1, sizeof *all);
-    char *family = memory_print("%.*s", (int)strcspn(selector, ":"), selector), *known = memory_print("%s", "");
+    char *family = memory_print("%.*s", (int)strcspn(selector, ":"), selector),
+         *known = memory_print("%s", "");
     error unused;
     devices_select(family, all, &unused);
     for (int i = 0; i < all->count; i++) {
@@ -93,7 +94,8 @@ compute *compute_open(const config *config, const rig *rig, error *error) {
     compute->plan = plan_make(config, rig->width, rig->height);
     bool ready = masks_load(&config->camera.mask, rig->width, rig->height, masks, error);
     memcpy(compute->plan.masks, masks, sizeof masks);
-    ready = ready && list_candidates(&config->devices, list, error) && device_choose(compute, config, list, error);
+    ready = ready && list_candidates(&config->devices, list, error) &&
+            device_choose(compute, config, list, error);
     for (int side = 0; side < SIDES; side++) {
         free(masks[side]);
         compute->plan.masks[side] = NULL;
@@ -138,21 +140,23 @@ bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error) {
     compute->pairs = memory_resize(compute->pairs, (size_t)compute->pair_count + 1, sizeof *compute->pairs);
     compute->pairs[compute->pair_count++] = pixels;
     pair[LEFT] = (image){compute->plan.width, compute->plan.height, pixels};
-    pair[RIGHT] = (image){compute->plan.width, compute->plan.height, pixels + plan_image_pitch(&compute->plan)};
+    pair[RIGHT] =
+        (image){compute->plan.width, compute->plan.height, pixels + plan_image_pitch(&compute->plan)};
     return true;
 }
 
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
-    return compute->device.backend->start(compute->engine, lane, pair[LEFT].pixels, outputs & compute->plan.outputs,
-                                          error);
+    return compute->device.backend->start(compute->engine, lane, pair[LEFT].pixels,
+                                          outputs & compute->plan.outputs, error);
 }
 
 const pair_results *compute_finish(compute *compute, int lane, error *error) {
     return compute->device.backend->finish(compute->engine, lane, error);
 }
 
-bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile, error *error) {
+bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,
+                     error *error) {
     profile->count = 0;
-    return compute->device.backend->profile(compute->engine, pair[LEFT].pixels, outputs & compute->plan.outputs,
-                                            profile, error);
+    return compute->device.backend->profile(compute->engine, pair[LEFT].pixels,
+                                            outputs & compute->plan.outputs, profile, error);
 }

@@ -42,4 +42,5 @@ bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned
 const pair_results *compute_finish(compute *compute, int lane, error *error);
 
 /* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. */
-bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile, error *error);
+bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,
+                     error *error);

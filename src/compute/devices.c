@@ -45,8 +45,8 @@ char *device_describe(const device_info *device) {
     return memory_print("%s (%s, %s)", device->selector, device->name, device->architecture);
 }
 
-/* `wanted` is what follows the colon: an index, an instruction set, or a part of the name. One digit is always an
- * index, so that cuda:1 never means an H100, while cuda:3090 is a name. */
+/* `wanted` is what follows the colon: an index, an instruction set, or a part of the name. One digit is
+ * always an index, so that cuda:1 never means an H100, while cuda:3090 is a name. */
 static bool device_answers_to(const device_info *device, const char *wanted) {
     const char *own = strchr(device->selector, ':');
     if (!own || !wanted[0] || strcasecmp(own + 1, wanted) == 0)
@@ -69,17 +69,19 @@ bool devices_select(const char *selector, device_list *list, error *error) {
     size_t length = strcspn(selector, ":");
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         const backend *backend = backends[i];
-        if (!automatic && (strlen(backend->name) != length || strncasecmp(backend->name, selector, length) != 0))
+        if (!automatic &&
+            (strlen(backend->name) != length || strncasecmp(backend->name, selector, length) != 0))
             continue;
         int first = list->count;
         backend->list(list);
         devices_keep(list, first, selector[length] ? selector + length + 1 : "");
         known = true;
     }
-    return known || error_set(error, ERROR_CONFIG,
-                              "unknown device '%s'; use auto, cuda, cuda:INDEX, cuda:NAME, cpu or cpu:VARIANT. "
-                              "`slamd devices` lists what this machine has",
-                              selector);
+    return known ||
+           error_set(error, ERROR_CONFIG,
+                     "unknown device '%s'; use auto, cuda, cuda:INDEX, cuda:NAME, cpu or cpu:VARIANT. "
+                     "`slamd devices` lists what this machine has",
+                     selector);
 }
 
 bool device_prove(device_info *device, const config *config) {

@@ -42,11 +42,12 @@ typedef struct device_list {
 /* Every device, best first, each matched and proved for `config`. The caller frees the list. */
 device_list *devices_survey(const config *config);
 
-/* Appends the devices that `selector` means, best first and not yet matched. Only the back ends that it names are
- * started. False, with ERROR_CONFIG, if it names none. */
+/* Appends the devices that `selector` means, best first and not yet matched. Only the back ends that it names
+ * are started. False, with ERROR_CONFIG, if it names none. */
 bool devices_select(const char *selector, device_list *list, error *error);
 
-/* Chooses the device's kernels and runs the self-test. False, with `device->problem` filled, if it is unusable. */
+/* Chooses the device's kernels and runs the self-test. False, with `device->problem` filled, if it is
+ * unusable. */
 bool device_prove(device_info *device, const config *config);
 
 /* Such as "cuda:0 (NVIDIA H100, sm_90)". The caller frees it. */

@@ -9,15 +9,18 @@ static size_t align_up(size_t bytes) {
 static surf_plan plan_surf(const surf_settings *settings, int width, int height) {
     surf_plan surf = {
         .threshold = (float)fmin(settings->threshold, 1e30),
-        .capacity = settings->max_features ? int_min(settings->max_features, SURF_MAX_KEYPOINTS) : SURF_MAX_KEYPOINTS,
+        .capacity =
+            settings->max_features ? int_min(settings->max_features, SURF_MAX_KEYPOINTS) : SURF_MAX_KEYPOINTS,
         .length = settings->length,
         .upright = settings->upright,
+        .resampled = settings->length == SURF_MAX_LENGTH && !settings->upright,
         .quantised = settings->descriptors == DESCRIPTORS_INT8,
     };
     for (int octave = 0; octave < int_min(settings->octaves, SURF_MAX_OCTAVES); octave++) {
         int samples = int_min(width, height) >> octave;
         for (int layer = 1; layer <= settings->layers; layer++) {
-            if (samples > 2 * surf_candidate_margin(layer) && surf_filter_size(octave, layer + 1) <= SURF_MAX_FILTER) {
+            if (samples > 2 * surf_candidate_margin(layer) &&
+                surf_filter_size(octave, layer + 1) <= SURF_MAX_FILTER) {
                 surf.layers[octave] = layer;
                 surf.octave_count = octave + 1;
             }

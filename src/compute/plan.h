@@ -1,11 +1,12 @@
-/* The work to do on every pair, worked out once from the config and the image size. Back ends only read it. */
+/* The work to do on every pair, worked out once from the config and the image size. Back ends only read it.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
 #include "compute/maths/pyramid.h"
-#include "compute/maths/surf_describe.h"
+#include "compute/maths/surf_window.h"
 #include "compute/results.h"
 #include "config/config.h"
 
@@ -16,6 +17,7 @@ typedef struct surf_plan {
     int capacity;                 /* keypoints an image */
     int length;
     bool upright, quantised;
+    bool resampled; /* the patch is made as surf_window.h says */
 } surf_plan;
 
 typedef struct plan {
@@ -38,7 +40,8 @@ size_t plan_image_pitch(const plan *plan);
 /* Entries of one integral image, with slack after it for vector loads. */
 size_t plan_integral_entries(const plan *plan);
 
-/* Hands out aligned pieces of one block. With no block it only counts, so one function both sizes and lays out. */
+/* Hands out aligned pieces of one block. With no block it only counts, so one function both sizes and lays
+ * out. */
 typedef struct arena {
     uint8_t *block;
     size_t used;

@@ -8,7 +8,7 @@
 #include "image/image.h"
 
 /* Flags: what a pair is computed for. */
-enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2 };
+enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2, OUTPUT_COMBINATIONS = 4 };
 
 typedef struct keypoint_set {
     uint32_t count, descriptor_length;

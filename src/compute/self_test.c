@@ -51,7 +51,8 @@ const char *results_difference(const pair_results *a, const pair_results *b) {
 static uint8_t pattern_at(int x, int y) {
     uint32_t sum = 0;
     for (uint32_t side = 2; side <= 32; side *= 2) {
-        uint32_t hash = ((uint32_t)x / side * 73856093U) ^ ((uint32_t)y / side * 19349663U) ^ (side * 83492791U);
+        uint32_t hash =
+            ((uint32_t)x / side * 73856093U) ^ ((uint32_t)y / side * 19349663U) ^ (side * 83492791U);
         hash = (hash ^ (hash >> 15)) * 2246822519U;
         sum += hash >> 24;
     }
@@ -101,10 +102,11 @@ bool self_test_run(device_info *device, const config *config, error *error) {
         expected = trial_run(&reference, &plain->devices[0], &plan, error);
     const char *difference = expected ? results_difference(results, expected) : NULL;
     if (difference)
-        device_reject(device,
-                      "it failed the self-test: it computes other %s than plain C does. Update its driver, rebuild "
-                      "without extra compiler flags, and report it if that does not help",
-                      difference);
+        device_reject(
+            device,
+            "it failed the self-test: it computes other %s than plain C does. Update its driver, rebuild "
+            "without extra compiler flags, and report it if that does not help",
+            difference);
     trial_close(&tested);
     trial_close(&reference);
     free(plain);

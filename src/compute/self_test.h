@@ -1,4 +1,5 @@
-/* Proves a device before it is trusted: its kernels must give the plain C kernels' bytes on a built-in pair. */
+/* Proves a device before it is trusted: its kernels must give the plain C kernels' bytes on a built-in pair.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,8 @@
 #include "compute/devices.h"
 #include "compute/results.h"
 
-/* Matches the device's kernels to `config` and runs them all. On failure fills `device->problem` or `error`. */
+/* Matches the device's kernels to `config` and runs them all. On failure fills `device->problem` or `error`.
+ */
 bool self_test_run(device_info *device, const config *config, error *error);
 
 /* The name of the first array in which the results differ, or NULL if they are the same bytes. */

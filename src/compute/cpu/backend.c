@@ -10,7 +10,8 @@
 static size_t cpu_place(cpu_engine *cpu, uint8_t *block) {
     const plan *plan = &cpu->plan;
     arena arena = {block, 0};
-    cpu->scratch_pitch = (size_t)scratch_rows(plan->surf.layers[0]) * (size_t)(plan->integral_stride + SCRATCH_ROW_SLACK);
+    cpu->scratch_pitch =
+        (size_t)scratch_rows(plan->surf.layers[0]) * (size_t)(plan->integral_stride + SCRATCH_ROW_SLACK);
     cpu->scratch = arena_take(&arena, cpu->scratch_pitch * (size_t)plan->threads, sizeof(float));
 #if SLAMD_SURF
     if (plan->outputs & OUTPUT_FEATURES)
@@ -25,10 +26,11 @@ static size_t cpu_place(cpu_engine *cpu, uint8_t *block) {
 }
 
 static bool out_of_memory(const plan *plan, size_t bytes, error *error) {
-    return error_set(error, ERROR_DEVICE,
-                     "%dx%d images need another %zu MiB of memory, which is not free; close other programs, or "
-                     "lower pyramid.levels or threads",
-                     plan->width, plan->height, (bytes >> 20) + 1);
+    return error_set(
+        error, ERROR_DEVICE,
+        "%dx%d images need another %zu MiB of memory, which is not free; close other programs, or "
+        "lower pyramid.levels or threads",
+        plan->width, plan->height, (bytes >> 20) + 1);
 }
 
 static engine *cpu_open(const device_info *device, const plan *plan, int lane_count, error *error) {
@@ -39,7 +41,8 @@ static engine *cpu_open(const device_info *device, const plan *plan, int lane_co
     /* Zeroed by the system page by page, so pyramids that nobody subscribes to cost no resident memory. */
     size_t bytes = cpu_place(cpu, NULL) + ARENA_ALIGNMENT;
     cpu->block = calloc(1, bytes);
-    if (!(cpu->block || out_of_memory(plan, bytes, error)) || !(cpu->workers = workers_open(plan->threads, error))) {
+    if (!(cpu->block || out_of_memory(plan, bytes, error)) ||
+        !(cpu->workers = workers_open(plan->threads, error))) {
         free(cpu->block);
         free(cpu);
         return NULL;
@@ -111,7 +114,8 @@ static const pair_results *cpu_finish(engine *engine, int lane, error *error) {
     return &((cpu_engine *)engine)->lanes[lane];
 }
 
-static bool cpu_profile(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile, error *error) {
+static bool cpu_profile(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile,
+                        error *error) {
     (void)error;
     cpu_process(engine, 0, pair, outputs, profile);
     return true;

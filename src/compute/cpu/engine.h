@@ -36,7 +36,8 @@ typedef struct cpu_job {
     int level;        /* the pyramid level in hand */
 } cpu_job;
 
-/* Runs `count` tasks a side on the workers, each with the job as its context, and books the time under `name`. */
+/* Runs `count` tasks a side on the workers, each with the job as its context, and books the time under
+ * `name`. */
 void cpu_job_run(cpu_job *job, const char *name, int count, worker_task *task);
 
 static inline float *cpu_scratch(const cpu_engine *engine, int worker) {

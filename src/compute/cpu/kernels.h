@@ -1,5 +1,5 @@
-/* The CPU's kernels. The plain C ones fill the table and are the reference; each instruction set overwrites those
- * that it improves. Any worker may call them, on its own rows or keypoints. */
+/* The CPU's kernels. The plain C ones fill the table and are the reference; each instruction set overwrites
+ * those that it improves. Any worker may call them, on its own rows or keypoints. */
 #pragma once
 
 #include "compute/cpu/surf_selection.h"
@@ -32,7 +32,9 @@ typedef struct cpu_kernels {
     void (*detect)(const detect_band *band, selection *selection, float *scratch);
     float (*orient)(const integral_image *integral, const surf_tables *tables, const surf_point *point);
     void (*sample)(const integral_image *integral, const surf_patch *patch, int32_t cells[PATCH_SLOTS]);
-    void (*describe)(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length, float *descriptor);
+    void (*resample)(const surf_window *window, int32_t cells[PATCH_SLOTS]);
+    void (*describe)(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length,
+                     float *descriptor);
 } cpu_kernels;
 
 void cpu_kernels_use_plain_pyramid(cpu_kernels *kernels);
@@ -40,5 +42,7 @@ void cpu_kernels_use_plain_surf(cpu_kernels *kernels);
 void cpu_kernels_use_avx2(cpu_kernels *kernels);
 void cpu_kernels_use_avx512(cpu_kernels *kernels);
 
-/* Offers the maximum at the centre of `cube` to the selection, if it refines to a keypoint that the mask allows. */
-void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row, selection *selection);
+/* Offers the maximum at the centre of `cube` to the selection, if it refines to a keypoint that the mask
+ * allows. */
+void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
+                   selection *selection);

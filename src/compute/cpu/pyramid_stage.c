@@ -10,7 +10,8 @@ static void intensity_task(void *context, int side, int band, int worker) {
     int first = band * BAND_ROWS, end = int_min(first + BAND_ROWS, level->height);
     if (job->level == 0) {
         size_t width = (size_t)level->width, start = (size_t)first * width;
-        engine->kernels.convert(job->pixels[side] + start, level->intensity + start, (size_t)(end - first) * width);
+        engine->kernels.convert(job->pixels[side] + start, level->intensity + start,
+                                (size_t)(end - first) * width);
         return;
     }
     for (int y = first; y < end; y++)

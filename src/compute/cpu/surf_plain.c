@@ -1,7 +1,8 @@
 /* The reference SURF kernels: the definition, step by step, with no short cuts. */
 #include "compute/cpu/kernels.h"
 
-void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row, selection *selection) {
+void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
+                   selection *selection) {
     surf_point point;
     if (!surf_refine(cube, band->octave, layer, column, row, &point) ||
         !surf_mask_allows(&band->mask, layer, column, row, &point))
@@ -23,7 +24,8 @@ static void respond_row(const detect_band *band, float *scratch, int layer, int 
         return;
     float *responses = response_row(band, scratch, layer, row);
     for (int column = filter.margin; column < columns - filter.margin; column++)
-        responses[column] = surf_response(surf_hessian_at(&band->integral, band->octave, &filter, column, row), &filter);
+        responses[column] =
+            surf_response(surf_hessian_at(&band->integral, band->octave, &filter, column, row), &filter);
 }
 
 static void search_row(const detect_band *band, float *scratch, int layer, int row, selection *selection) {
@@ -55,7 +57,8 @@ static void plain_detect(const detect_band *band, selection *selection, float *s
     }
 }
 
-static float plain_orient(const integral_image *integral, const surf_tables *tables, const surf_point *point) {
+static float plain_orient(const integral_image *integral, const surf_tables *tables,
+                          const surf_point *point) {
     surf_wavelets wavelets = surf_wavelets_make(point);
     surf_vector windows[SURF_WINDOWS] = {0};
     for (int i = 0; i < SURF_WAVELETS; i++) {
@@ -82,9 +85,15 @@ static float plain_orient(const integral_image *integral, const surf_tables *tab
     return surf_window_angle(best.x, best.y);
 }
 
-static void plain_sample(const integral_image *integral, const surf_patch *patch, int32_t cells[PATCH_SLOTS]) {
+static void plain_sample(const integral_image *integral, const surf_patch *patch,
+                         int32_t cells[PATCH_SLOTS]) {
     for (int i = 0; i < SURF_CELLS; i++)
         cells[i] = surf_cell(integral, patch, i / SURF_PATCH, i % SURF_PATCH);
+}
+
+static void plain_resample(const surf_window *window, int32_t cells[PATCH_SLOTS]) {
+    for (int i = 0; i < SURF_CELLS; i++)
+        cells[i] = surf_window_cell(window, i / SURF_PATCH, i % SURF_PATCH);
 }
 
 static void plain_describe(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length,
@@ -105,5 +114,6 @@ void cpu_kernels_use_plain_surf(cpu_kernels *kernels) {
     kernels->detect = plain_detect;
     kernels->orient = plain_orient;
     kernels->sample = plain_sample;
+    kernels->resample = plain_resample;
     kernels->describe = plain_describe;
 }

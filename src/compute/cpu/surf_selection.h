@@ -1,4 +1,5 @@
-/* Keeps the strongest keypoints of one image, whatever order they are offered in. Workers may offer at once. */
+/* Keeps the strongest keypoints of one image, whatever order they are offered in. Workers may offer at once.
+ */
 #pragma once
 
 #include <stdatomic.h>

@@ -43,8 +43,8 @@ static void integrate_task(void *context, int side, int task, int worker) {
     selection_clear(&engine->surf[side].selection);
 }
 
-/* Each band computes two rows of responses that its neighbours compute too, so bands are as tall as the number of
- * threads allows. */
+/* Each band computes two rows of responses that its neighbours compute too, so bands are as tall as the
+ * number of threads allows. */
 static int band_rows(const plan *plan) {
     return int_clamp(plan->height / plan->threads, 16, 64);
 }
@@ -122,10 +122,17 @@ static void describe_task(void *context, int side, int task, int worker) {
     for (int i = task * POINTS_A_TASK; i < int_min((task + 1) * POINTS_A_TASK, (int)set->count); i++) {
         size_t index = surf->by_row[i], start = index * (size_t)settings->length;
         const surf_point *point = &surf->points[index];
-        float angle = settings->upright ? SURF_UPRIGHT_DEGREES : engine->kernels.orient(&integral, &engine->tables, point);
-        surf_patch patch = surf_patch_make(point, angle, settings->upright);
+        float angle = settings->upright ? SURF_UPRIGHT_DEGREES
+                                        : engine->kernels.orient(&integral, &engine->tables, point);
         set->angle[index] = angle;
-        engine->kernels.sample(&integral, &patch, cells);
+        if (settings->resampled) {
+            surf_window window =
+                surf_window_make(job->pixels[side], integral.width, integral.height, point, angle);
+            engine->kernels.resample(&window, cells);
+        } else {
+            surf_patch patch = surf_patch_make(point, angle, settings->upright);
+            engine->kernels.sample(&integral, &patch, cells);
+        }
         engine->kernels.describe(cells, &engine->tables, settings->length,
                                  settings->quantised ? unquantised : set->descriptors + start);
         for (int k = 0; settings->quantised && k < settings->length; k++)

@@ -89,7 +89,8 @@ void cpu_match(device_info *device, const plan *plan) {
         {"integral", surf, own.integrate != plain.integrate},
         {"detect", surf, own.detect != plain.detect},
         {"orient", surf && !plan->surf.upright, own.orient != plain.orient},
-        {"sample", surf, own.sample != plain.sample},
+        {"sample", surf && !plan->surf.resampled, own.sample != plain.sample},
+        {"resample", surf && plan->surf.resampled, own.resample != plain.resample},
         {"describe", surf, own.describe != plain.describe},
     };
     device->kernel_count = 0;

@@ -1,5 +1,6 @@
-/* The headers in this folder hold the per-element maths, written once for C and CUDA. They use only operations
- * that IEEE 754 rounds correctly, and every compiler has contraction off, so each device gets the same bits. */
+/* The headers in this folder hold the per-element maths, written once for C and CUDA. They use only
+ * operations that IEEE 754 rounds correctly, and every compiler has contraction off, so each device gets the
+ * same bits. */
 #pragma once
 
 #include <math.h>
@@ -23,6 +24,11 @@ MATHS_FUNCTION int int_max(int a, int b) {
 
 MATHS_FUNCTION int int_clamp(int value, int low, int high) {
     return int_min(int_max(value, low), high);
+}
+
+MATHS_FUNCTION float float_clamp(float value, float low, float high) {
+    value = value > low ? value : low;
+    return value < high ? value : high;
 }
 
 MATHS_FUNCTION int int_abs(int value) {

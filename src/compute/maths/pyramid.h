@@ -37,8 +37,8 @@ MATHS_FUNCTION float pyramid_reduce_at(const float *finer, int width, int height
 }
 
 /* The gradients at column x of `row`, given the rows and columns beside it. */
-MATHS_FUNCTION void pyramid_gradients(const float *above, const float *row, const float *below, int left, int x,
-                                      int right, gradient_weights weights, float *dx, float *dy) {
+MATHS_FUNCTION void pyramid_gradients(const float *above, const float *row, const float *below, int left,
+                                      int x, int right, gradient_weights weights, float *dx, float *dy) {
     float beside_x = (above[right] - above[left]) + (below[right] - below[left]);
     float beside_y = (below[left] - above[left]) + (below[right] - above[right]);
     *dx = weights.side * beside_x + weights.middle * (row[right] - row[left]);
@@ -49,6 +49,6 @@ MATHS_FUNCTION void pyramid_gradients(const float *above, const float *row, cons
 MATHS_FUNCTION void pyramid_gradients_at(const float *level, int width, int height, int x, int y,
                                          gradient_weights weights, float *dx, float *dy) {
     int above = int_max(y - 1, 0) * width, row = y * width, below = int_min(y + 1, height - 1) * width;
-    pyramid_gradients(level + above, level + row, level + below, int_max(x - 1, 0), x, int_min(x + 1, width - 1),
-                      weights, dx + row + x, dy + row + x);
+    pyramid_gradients(level + above, level + row, level + below, int_max(x - 1, 0), x,
+                      int_min(x + 1, width - 1), weights, dx + row + x, dy + row + x);
 }

@@ -7,15 +7,15 @@
 #define SURF_UPRIGHT_DEGREES 270.0F
 
 enum {
-    SURF_WAVELETS = 113,       /* the points (i, j) with i^2 + j^2 <= 36 */
-    SURF_WAVELET_SLOTS = 128,  /* padded for vectors, with weight 0 */
-    SURF_WINDOWS = 72,         /* one every 5 degrees */
-    SURF_WINDOW_REACH = 29,    /* degrees to each side */
-    SURF_PATCH = 21,           /* cells a side */
+    SURF_WAVELETS = 113,      /* the points (i, j) with i^2 + j^2 <= 36 */
+    SURF_WAVELET_SLOTS = 128, /* padded for vectors, with weight 0 */
+    SURF_WINDOWS = 72,        /* one every 5 degrees */
+    SURF_WINDOW_REACH = 29,   /* degrees to each side */
+    SURF_PATCH = 21,          /* cells a side */
     SURF_CELLS = 441,
-    SURF_GRADIENTS = 20,       /* a side */
-    SURF_GRADIENT_SLOTS = 32,  /* padded for vectors, with weight 0 */
-    SURF_BLOCK = 5,            /* gradients a side */
+    SURF_GRADIENTS = 20,      /* a side */
+    SURF_GRADIENT_SLOTS = 32, /* padded for vectors, with weight 0 */
+    SURF_BLOCK = 5,           /* gradients a side */
     SURF_MAX_LENGTH = 128,
 };
 
@@ -53,7 +53,8 @@ MATHS_FUNCTION surf_wavelets surf_wavelets_make(const surf_point *point) {
     return wavelets;
 }
 
-/* The integral's entry at the top left of the wavelet at (i, j), or -1 if the wavelet is not inside the image. */
+/* The integral's entry at the top left of the wavelet at (i, j), or -1 if the wavelet is not inside the
+ * image. */
 MATHS_FUNCTION int surf_wavelet_start(const surf_wavelets *wavelets, const integral_image *integral, float i,
                                       float j) {
     int x = round_to_int(wavelets->x + i * wavelets->scale - wavelets->reach);
@@ -86,7 +87,8 @@ MATHS_FUNCTION int surf_first_window(int direction) {
     return (int)((uint32_t)(direction - SURF_WINDOW_REACH + 34) / 5U);
 }
 
-/* ...to this one. Both are SURF_WINDOW_BIAS too high, which keeps them in 1 to 83; windows repeat every 72. */
+/* ...to this one. Both are SURF_WINDOW_BIAS too high, which keeps them in 1 to 83; windows repeat every 72.
+ */
 MATHS_FUNCTION int surf_last_window(int direction) {
     return (int)((uint32_t)(direction + SURF_WINDOW_REACH + 30) / 5U);
 }
@@ -103,16 +105,21 @@ MATHS_FUNCTION float surf_window_angle(int32_t x, int32_t y) {
 
 /* The patch */
 
-/* Where the cells lie, in pixels with `bits` binary places, chosen so that a cell's side is 1024 to 2048. A cell
- * is the sum over an upright box; all have one area, which drops out when the descriptor is normalised. */
+/* Where the cells lie, in pixels with `bits` binary places, chosen so that a cell's side is 1024 to 2048. A
+ * cell is the sum over an upright box; all have one area, which drops out when the descriptor is normalised.
+ */
 typedef struct surf_patch {
     int bits, side;
     int x, y;         /* the top left corner of cell (0, 0) */
     int along, aside; /* the side times the angle's cosine and sine */
 } surf_patch;
 
+MATHS_FUNCTION int surf_patch_pixels(const surf_point *point) {
+    return (int)((float)SURF_PATCH * surf_scale(point));
+}
+
 MATHS_FUNCTION surf_patch surf_patch_make(const surf_point *point, float degrees, bool upright) {
-    int window = (int)((float)SURF_PATCH * surf_scale(point));
+    int window = surf_patch_pixels(point);
     float x = point->x, y = point->y, sine, cosine;
     if (upright) {
         /* OpenCV cuts an upright window on whole pixels. */
@@ -138,26 +145,30 @@ MATHS_FUNCTION surf_patch surf_patch_make(const surf_point *point, float degrees
 #define SURF_CELL_X(patch, row, column) ((patch).x + (column) * (patch).along - (row) * (patch).aside)
 #define SURF_CELL_Y(patch, row, column) ((patch).y + (column) * (patch).aside + (row) * (patch).along)
 #define SURF_LERP(a, b, fraction, bits) (((a) << (bits)) + ((b) - (a)) * (fraction))
-#define SURF_CELL_VALUE(top_left, top_right, bottom_left, bottom_right)                                         \
+#define SURF_CELL_VALUE(top_left, top_right, bottom_left, bottom_right)                                      \
     (((top_left) - (top_right) - (bottom_left) + (bottom_right)) >> 16) /* under 2^14 */
 
 /* The integral between its entries, modulo 2^32. Outside the image the fractions leave 0..1, and that linear
  * extension is exactly the integral of repeated edge pixels. */
 MATHS_FUNCTION uint32_t integral_between(const integral_image *integral, int x, int y, int bits) {
-    int column = int_clamp(x >> bits, 0, integral->width - 1), row = int_clamp(y >> bits, 0, integral->height - 1);
+    int column = int_clamp(x >> bits, 0, integral->width - 1),
+        row = int_clamp(y >> bits, 0, integral->height - 1);
     uint32_t right = (uint32_t)(x - (column << bits)), down = (uint32_t)(y - (row << bits));
     int offset = row * integral->stride + column;
     const uint32_t *top = integral->sums + offset, *bottom = top + integral->stride;
-    uint32_t upper = SURF_LERP(top[0], top[1], right, bits), lower = SURF_LERP(bottom[0], bottom[1], right, bits);
+    uint32_t upper = SURF_LERP(top[0], top[1], right, bits),
+             lower = SURF_LERP(bottom[0], bottom[1], right, bits);
     return SURF_LERP(upper, lower, down, bits);
 }
 
-MATHS_FUNCTION int32_t surf_cell(const integral_image *integral, const surf_patch *patch, int row, int column) {
+MATHS_FUNCTION int32_t surf_cell(const integral_image *integral, const surf_patch *patch, int row,
+                                 int column) {
     int left = SURF_CELL_X(*patch, row, column), right = left + patch->side;
     int top = SURF_CELL_Y(*patch, row, column), bottom = top + patch->side;
-    return (int32_t)SURF_CELL_VALUE(
-        integral_between(integral, left, top, patch->bits), integral_between(integral, right, top, patch->bits),
-        integral_between(integral, left, bottom, patch->bits), integral_between(integral, right, bottom, patch->bits));
+    return (int32_t)SURF_CELL_VALUE(integral_between(integral, left, top, patch->bits),
+                                    integral_between(integral, right, top, patch->bits),
+                                    integral_between(integral, left, bottom, patch->bits),
+                                    integral_between(integral, right, bottom, patch->bits));
 }
 
 /* The descriptor */

@@ -1,5 +1,5 @@
-/* SURF's detector (Bay, Tuytelaars and Van Gool), in OpenCV's conventions: the response of one sample, and the
- * keypoint that a maximum becomes. docs/features.md gives the definition. */
+/* SURF's detector (Bay, Tuytelaars and Van Gool), in OpenCV's conventions: the response of one sample, and
+ * the keypoint that a maximum becomes. docs/features.md gives the definition. */
 #pragma once
 
 #include "compute/maths/portable.h"
@@ -23,7 +23,8 @@ typedef struct __attribute__((aligned(16))) surf_point {
 } surf_point;
 
 /* The box filters of one layer. The corners of a 9x9 grid are scaled by size / 9 and rounded; the size is a
- * multiple of 3, so lines 0, 3, 6 and 9 are exact, the rest is symmetric, and a filter's boxes have equal areas. */
+ * multiple of 3, so lines 0, 3, 6 and 9 are exact, the rest is symmetric, and a filter's boxes have equal
+ * areas. */
 typedef struct surf_filter {
     int size, margin; /* the filter of sample j starts at pixel (j - margin) << octave */
     int line[10];
@@ -56,12 +57,12 @@ MATHS_FUNCTION surf_filter surf_filter_make(int octave, int layer) {
     return filter;
 }
 
-/* The filters are separable, so each is one of these along x applied to one of them along y. They are macros so
- * that they serve scalars and vectors alike. The arguments are the integral at grid lines 0, 3, 6, 9 for LOBES,
- * and 1, 4, 5, 8 for SIGNS. */
+/* The filters are separable, so each is one of these along x applied to one of them along y. They are macros
+ * so that they serve scalars and vectors alike. The arguments are the integral at grid lines 0, 3, 6, 9 for
+ * LOBES, and 1, 4, 5, 8 for SIGNS. */
 #define SURF_LOBES(a, b, c, d) ((d) - (a) + 3 * ((b) - (c)))
 #define SURF_SIGNS(a, b, c, d) ((a) - (b) - (c) + (d))
-#define SURF_RESPONSE(dxx, dyy, dxy, filter)                                                                    \
+#define SURF_RESPONSE(dxx, dyy, dxy, filter)                                                                 \
     ((dxx) * (dyy) * (filter).weight_xx_yy - (dxy) * (dxy) * (filter).weight_xy)
 
 /* Box sums, not yet divided by the boxes' area. */
@@ -92,16 +93,16 @@ MATHS_FUNCTION float surf_response(surf_hessian hessian, const surf_filter *filt
 }
 
 /* Where the filter of a layer's sample starts. It must be at least the filter's margin from every edge. */
-MATHS_FUNCTION const uint32_t *surf_filter_start(const integral_image *integral, int octave, int margin, int column,
-                                                 int row) {
+MATHS_FUNCTION const uint32_t *surf_filter_start(const integral_image *integral, int octave, int margin,
+                                                 int column, int row) {
     int offset = ((row - margin) * integral->stride + column - margin) << octave;
     return integral->sums + offset;
 }
 
-MATHS_FUNCTION surf_hessian surf_hessian_at(const integral_image *integral, int octave, const surf_filter *filter,
-                                            int column, int row) {
-    return surf_hessian_from(surf_filter_start(integral, octave, filter->margin, column, row), integral->stride,
-                             filter);
+MATHS_FUNCTION surf_hessian surf_hessian_at(const integral_image *integral, int octave,
+                                            const surf_filter *filter, int column, int row) {
+    return surf_hessian_from(surf_filter_start(integral, octave, filter->margin, column, row),
+                             integral->stride, filter);
 }
 
 /* Responses around a sample: [layer][row][column], 27 in all. */
@@ -109,7 +110,8 @@ enum { CUBE_X = 1, CUBE_Y = 3, CUBE_LAYER = 9, CUBE_CENTRE = 13, CUBE_SIZE = 27 
 
 /* One Newton step from the maximum at the centre of `cube`. False if it leaves the cube, or goes nowhere.
  * Fills all of `point` but its Laplacian sign. */
-MATHS_FUNCTION bool surf_refine(const float *cube, int octave, int layer, int column, int row, surf_point *point) {
+MATHS_FUNCTION bool surf_refine(const float *cube, int octave, int layer, int column, int row,
+                                surf_point *point) {
     const float *c = cube + CUBE_CENTRE;
 #define SLOPE(a) ((c[-(a)] - c[a]) * 0.5F)
 #define CURVE(a) (c[-(a)] - 2.0F * c[0] + c[a])

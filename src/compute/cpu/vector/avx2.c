@@ -25,21 +25,24 @@ VECTOR_FUNCTION __m256i spread_pair(const uint32_t *pair) {
     return _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)pair));
 }
 
-/* Broadcasts and blends, because the gather instructions are slow on AMD and under Intel's Downfall microcode. */
+/* Broadcasts and blends, because the gather instructions are slow on AMD and under Intel's Downfall
+ * microcode. */
 VECTOR_FUNCTION __m256 four_pairs(const uint32_t *base, const uint32_t *offsets) {
     __m256i low = _mm256_blend_epi32(spread_pair(base + offsets[0]), spread_pair(base + offsets[1]), 0x0C);
     __m256i high = _mm256_blend_epi32(spread_pair(base + offsets[4]), spread_pair(base + offsets[5]), 0xC0);
     return (__m256)_mm256_blend_epi32(low, high, 0xF0);
 }
 
-VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first, uints *second) {
+VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
+                                        uints *second) {
     __m256 a = four_pairs(base, offsets), b = four_pairs(base, offsets + 2);
     *first = (uints)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(2, 0, 2, 0));
     *second = (uints)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
 }
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {
-    return (ints)_mm256_min_epi32(_mm256_max_epi32((__m256i)value, _mm256_set1_epi32(low)), _mm256_set1_epi32(high));
+    return (ints)_mm256_min_epi32(_mm256_max_epi32((__m256i)value, _mm256_set1_epi32(low)),
+                                  _mm256_set1_epi32(high));
 }
 
 VECTOR_FUNCTION floats floats_max(floats a, floats b) {

@@ -7,7 +7,8 @@
 static const uints even_lanes = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
 
 VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes) {
-    __m512i zero = _mm512_setzero_si512(), sums = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)bytes));
+    __m512i zero = _mm512_setzero_si512(),
+            sums = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)bytes));
     sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 15));
     sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 14));
     sums = _mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 12));
@@ -22,7 +23,8 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high) {
     return (uints)_mm512_permutex2var_epi32((__m512i)low, (__m512i)even_lanes, (__m512i)high);
 }
 
-VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first, uints *second) {
+VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
+                                        uints *second) {
     __m512i low = _mm512_i32gather_epi64(_mm256_loadu_si256((const __m256i *)offsets), base, 4);
     __m512i high = _mm512_i32gather_epi64(_mm256_loadu_si256((const __m256i *)(offsets + 8)), base, 4);
     *first = uints_evens((uints)low, (uints)high);
@@ -30,7 +32,8 @@ VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *of
 }
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {
-    return (ints)_mm512_min_epi32(_mm512_max_epi32((__m512i)value, _mm512_set1_epi32(low)), _mm512_set1_epi32(high));
+    return (ints)_mm512_min_epi32(_mm512_max_epi32((__m512i)value, _mm512_set1_epi32(low)),
+                                  _mm512_set1_epi32(high));
 }
 
 VECTOR_FUNCTION floats floats_max(floats a, floats b) {

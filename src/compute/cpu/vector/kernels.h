@@ -16,6 +16,7 @@ static void cpu_kernels_use_vectors(cpu_kernels *kernels) {
     kernels->detect = vector_detect;
     kernels->orient = vector_orient;
     kernels->sample = vector_sample;
+    kernels->resample = vector_resample;
     kernels->describe = vector_describe;
 #endif
 }

@@ -8,7 +8,8 @@ static void vector_convert(const uint8_t *restrict pixels, float *restrict inten
         intensity[i] = pyramid_intensity(pixels[i]);
 }
 
-static void vector_reduce(const pyramid_level *finer, const pyramid_level *level, int y, float *restrict scratch) {
+static void vector_reduce(const pyramid_level *finer, const pyramid_level *level, int y,
+                          float *restrict scratch) {
     int width = finer->width, half = level->width;
     const float *rows[5];
     for (int i = 0; i < 5; i++)

@@ -1,9 +1,11 @@
-/* The vector orientation and descriptor. Loops of a fixed length over the shared maths vectorise by themselves. */
+/* The vector orientation and descriptor. Loops of a fixed length over the shared maths vectorise by
+ * themselves. */
 #pragma once
 
 #include "compute/cpu/vector/vector.h"
 
-/* `changes` holds, for each slot, its window's sum less the one before, with x and y in the halves of one word. */
+/* `changes` holds, for each slot, its window's sum less the one before, with x and y in the halves of one
+ * word. */
 static float strongest_window(const uint64_t changes[SURF_WINDOW_SLOTS]) {
     uint64_t slots[SURF_WINDOW_SLOTS], running = 0, *windows = slots + SURF_WINDOW_BIAS;
     for (int i = 0; i < SURF_WINDOW_SLOTS; i++)
@@ -27,7 +29,8 @@ static float strongest_window(const uint64_t changes[SURF_WINDOW_SLOTS]) {
     return surf_window_angle(x[best], y[best]);
 }
 
-static float vector_orient(const integral_image *integral, const surf_tables *tables, const surf_point *point) {
+static float vector_orient(const integral_image *integral, const surf_tables *tables,
+                           const surf_point *point) {
     surf_wavelets wavelets = surf_wavelets_make(point);
     int32_t start[SURF_WAVELET_SLOTS], x[SURF_WAVELET_SLOTS], y[SURF_WAVELET_SLOTS];
     int32_t first[SURF_WAVELET_SLOTS], last[SURF_WAVELET_SLOTS];
@@ -83,7 +86,8 @@ static void place_cells(integral_image integral, surf_patch patch, cell_corners 
         uints left = split_coordinate(x, patch.bits, integral.width, corners->left + i);
         uints right = split_coordinate(x + patch.side, patch.bits, integral.width, corners->right + i);
         uints top = split_coordinate(y, patch.bits, integral.height, corners->top + i) * stride;
-        uints bottom = split_coordinate(y + patch.side, patch.bits, integral.height, corners->bottom + i) * stride;
+        uints bottom =
+            split_coordinate(y + patch.side, patch.bits, integral.height, corners->bottom + i) * stride;
         uints_store(corners->offsets[0] + i, top + left);
         uints_store(corners->offsets[1] + i, top + right);
         uints_store(corners->offsets[2] + i, bottom + left);
@@ -118,7 +122,50 @@ static void vector_sample(const integral_image *view, const surf_patch *patch, i
     }
 }
 
-VECTOR_FUNCTION void sum_blocks(const int32_t *cells, const surf_tables *tables, bool extended, int32_t *sums) {
+enum { SAMPLE_SLOTS = (SURF_MAX_SAMPLES + LANES - 1) / LANES * LANES };
+
+static void sample_row(surf_window window, int row, int32_t values[restrict SAMPLE_SLOTS]) {
+    int count = divide_up(window.samples, LANES) * LANES;
+    int32_t places[SAMPLE_SLOTS];
+    float right[SAMPLE_SLOTS], down[SAMPLE_SLOTS];
+    uint8_t squares[SAMPLE_SLOTS][4];
+    for (int i = 0; i < count; i++)
+        places[i] = surf_sample_place(&window, row, i, &right[i], &down[i]);
+    for (int i = 0; i < count; i++) {
+        memcpy(&squares[i][0], window.pixels + places[i], 2);
+        memcpy(&squares[i][2], window.pixels + places[i] + window.width, 2);
+    }
+    for (int i = 0; i < count; i++) {
+        int32_t four; /* little-endian */
+        memcpy(&four, squares[i], sizeof four);
+        values[i] = surf_sample_blend(four & 255, four >> 8 & 255, four >> 16 & 255, four >> 24 & 255,
+                                      right[i], down[i]);
+    }
+}
+
+static void vector_resample(const surf_window *window, int32_t cells[PATCH_SLOTS]) {
+    int samples = window->samples, sampled = -1;
+    int32_t values[SAMPLE_SLOTS] = {0};
+    for (int row = 0; row < SURF_PATCH; row++) {
+        int32_t columns[SAMPLE_SLOTS] = {0};
+        for (int i = surf_first_sample(row, samples); i < surf_end_sample(row, samples); i++) {
+            if (i != sampled)
+                sample_row(*window, sampled = i, values);
+            int share = surf_sample_share(i, row, samples);
+            for (int j = 0; j < samples; j++)
+                columns[j] += values[j] * share;
+        }
+        for (int column = 0; column < SURF_PATCH; column++) {
+            int32_t sum = 0;
+            for (int j = surf_first_sample(column, samples); j < surf_end_sample(column, samples); j++)
+                sum += columns[j] * surf_sample_share(j, column, samples);
+            *cells++ = surf_window_mean(sum, samples);
+        }
+    }
+}
+
+VECTOR_FUNCTION void sum_blocks(const int32_t *cells, const surf_tables *tables, bool extended,
+                                int32_t *sums) {
     enum { COLUMNS = (SURF_GRADIENTS + LANES - 1) / LANES * LANES };
     int kinds = extended ? 8 : 4;
     for (int first_row = 0; first_row < SURF_GRADIENTS; first_row += SURF_BLOCK) {

@@ -1,5 +1,5 @@
-/* The vector detector. It computes whole rows of only the layers that can hold candidates; the first and the last
- * layer are computed just around those samples that beat every other neighbour. */
+/* The vector detector. It computes whole rows of only the layers that can hold candidates; the first and the
+ * last layer are computed just around those samples that beat every other neighbour. */
 #pragma once
 
 #include "compute/cpu/vector/vector.h"
@@ -60,7 +60,8 @@ VECTOR_FUNCTION hessians filter_row(column_sums sums, const surf_filter *filter,
 }
 
 VECTOR_FUNCTION hessians hessians_evens(hessians low, hessians high) {
-    return (hessians){uints_evens(low.dxx, high.dxx), uints_evens(low.dyy, high.dyy), uints_evens(low.dxy, high.dxy)};
+    return (hessians){uints_evens(low.dxx, high.dxx), uints_evens(low.dyy, high.dyy),
+                      uints_evens(low.dxy, high.dxy)};
 }
 
 VECTOR_FUNCTION hessians filter_row_by_twos(column_sums sums, const surf_filter *filter, ptrdiff_t x) {
@@ -74,7 +75,8 @@ VECTOR_FUNCTION void respond(column_sums sums, surf_filter filter, int octave, i
                      : octave == 1 ? filter_row_by_twos(sums, &filter, x)
                                    : hessians_evens(filter_row_by_twos(sums, &filter, x),
                                                     filter_row_by_twos(sums, &filter, x + LANES + LANES));
-        floats dxx = floats_from_signed(h.dxx), dyy = floats_from_signed(h.dyy), dxy = floats_from_signed(h.dxy);
+        floats dxx = floats_from_signed(h.dxx), dyy = floats_from_signed(h.dyy),
+               dxy = floats_from_signed(h.dxy);
         uints_store(responses + i, (uints)SURF_RESPONSE(dxx, dyy, dxy, filter));
     }
 }
@@ -103,7 +105,8 @@ static void detector_respond(const detector *detector, int layer, int row) {
     if (octave > 2) {
         /* Too few of a vector's lanes would be samples. */
         for (int i = 0; i < count; i++)
-            responses[i] = surf_response(surf_hessian_from(top + (i << octave), integral->stride, filter), filter);
+            responses[i] =
+                surf_response(surf_hessian_from(top + (i << octave), integral->stride, filter), filter);
         return;
     }
     uint32_t *words = (uint32_t *)detector->scratch;
@@ -132,14 +135,16 @@ VECTOR_FUNCTION bool beats_stored(const detector *detector, int layer, int colum
     return beats;
 }
 
-static bool beats_computed(const detector *detector, int layer, int column, int row, float response, float *square) {
+static bool beats_computed(const detector *detector, int layer, int column, int row, float response,
+                           float *square) {
     const detect_band *band = detector->band;
     const surf_filter *filter = &detector->filters[layer];
     static const uint8_t likeliest_first[9] = {4, 1, 3, 5, 7, 0, 2, 6, 8};
     for (int k = 0; k < 9; k++) {
         int i = likeliest_first[k];
         square[i] = surf_response(
-            surf_hessian_at(&band->integral, band->octave, filter, column + i % 3 - 1, row + i / 3 - 1), filter);
+            surf_hessian_at(&band->integral, band->octave, filter, column + i % 3 - 1, row + i / 3 - 1),
+            filter);
         if (response <= square[i])
             return false;
     }
@@ -176,7 +181,8 @@ static void detector_search(const detector *detector, int layer, int row) {
         for (int i = 0; i < 64; i += LANES) {
             int x = first + i;
             floats beside = floats_max(floats_max(floats_load(own + x - 1), floats_load(own + x + 1)), bar);
-            floats around = floats_max(floats_max(most_of_three(above + x), most_of_three(below + x)), beside);
+            floats around =
+                floats_max(floats_max(most_of_three(above + x), most_of_three(below + x)), beside);
             peaks |= (uint64_t)floats_above(floats_load(own + x), around) << i;
         }
         for (; peaks; peaks &= peaks - 1) {

@@ -1,5 +1,5 @@
-/* The vector kernels are compiled once for each instruction set. The file that does so defines LANES, includes
- * this header, defines the operations declared at its end, and includes kernels.h. */
+/* The vector kernels are compiled once for each instruction set. The file that does so defines LANES,
+ * includes this header, defines the operations declared at its end, and includes kernels.h. */
 #pragma once
 
 #include <string.h>
@@ -40,7 +40,8 @@ VECTOR_FUNCTION uints uints_spread_last(uints value);
 VECTOR_FUNCTION uints uints_evens(uints low, uints high);
 
 /* For each of LANES offsets, base[offset] and the entry after it. */
-VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first, uints *second);
+VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
+                                        uints *second);
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high);
 VECTOR_FUNCTION floats floats_max(floats a, floats b);

@@ -1,0 +1,182 @@
+/* The CUDA back end: its memory, its lanes, and a graph launch for each pair. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine.h"
+
+static void cuda_place(cuda_engine *cuda, arena *device, arena *host) {
+    const plan *plan = &cuda->plan;
+#if SLAMD_SURF
+    if (plan->outputs & OUTPUT_FEATURES)
+        cuda_surf_place_shared(cuda, device);
+#endif
+    for (int index = 0; index < cuda->lane_count; index++) {
+        cuda_lane *lane = &cuda->lanes[index];
+        lane->source = arena_take(host, 1, sizeof *lane->source);
+        lane->keypoint_counts = arena_take(host, SIDES, sizeof *lane->keypoint_counts);
+        lane->results.level_count = plan->level_count;
+        plan_place_keypoints(plan, host, lane->results.keypoints);
+        plan_place_pyramids(plan, host, lane->results.levels);
+
+        lane->pair = arena_take(device, SIDES, plan_image_pitch(plan));
+        size_t before = device->used;
+        plan_place_pyramids(plan, device, lane->levels);
+        lane->pyramid_bytes = device->used - before;
+#if SLAMD_SURF
+        if (plan->outputs & OUTPUT_FEATURES)
+            cuda_surf_place(cuda, lane, device);
+#endif
+    }
+}
+
+static bool cuda_allocate(cuda_engine *cuda, error *error) {
+    arena device = {0}, host = {0};
+    cuda_place(cuda, &device, &host);
+    if (!CUDA_CHECK(cudaMalloc(&cuda->device_block, device.used), error) ||
+        !CUDA_CHECK(cudaHostAlloc(&cuda->host_block, host.used, cudaHostAllocMapped), error))
+        return error_set(error, ERROR_DEVICE,
+                         "%dx%d images need %zu MiB on the GPU and %zu MiB of pinned memory: %s",
+                         cuda->plan.width, cuda->plan.height, (device.used >> 20) + 1, (host.used >> 20) + 1,
+                         error->message);
+    cuda_place(cuda, &(arena){cuda->device_block, 0}, &(arena){cuda->host_block, 0});
+    return true;
+}
+
+static bool lane_open(const cuda_engine *cuda, cuda_lane *lane, error *error) {
+    /* The download takes the gaps between the planes along. */
+    if (!CUDA_CHECK(cudaMemset(lane->levels[LEFT][0].intensity, 0, lane->pyramid_bytes), error) ||
+        !CUDA_CHECK(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), error))
+        return false;
+    for (unsigned outputs = 1; outputs < OUTPUT_COMBINATIONS; outputs++) {
+        if ((outputs & cuda->plan.outputs) != outputs)
+            continue;
+        if (!cuda_graph_build(cuda, lane, outputs, NULL, &lane->graphs[outputs], error) ||
+            !CUDA_CHECK(cudaGraphUpload(lane->graphs[outputs], lane->stream), error))
+            return false;
+    }
+    return true;
+}
+
+static void lane_close(cuda_lane *lane) {
+    if (lane->stream) {
+        CUDA_RELEASE(cudaStreamSynchronize(lane->stream));
+        CUDA_RELEASE(cudaStreamDestroy(lane->stream));
+    }
+    for (int outputs = 0; outputs < OUTPUT_COMBINATIONS; outputs++) {
+        if (lane->graphs[outputs])
+            CUDA_RELEASE(cudaGraphExecDestroy(lane->graphs[outputs]));
+    }
+}
+
+static void cuda_close(engine *engine) {
+    cuda_engine *cuda = engine;
+    for (int lane = 0; lane < cuda->lane_count; lane++)
+        lane_close(&cuda->lanes[lane]);
+    if (cuda->timed.graph)
+        CUDA_RELEASE(cudaGraphExecDestroy(cuda->timed.graph));
+    for (int i = 0; i < MAX_TIMED_STEPS && cuda->timed.events[i]; i++)
+        CUDA_RELEASE(cudaEventDestroy(cuda->timed.events[i]));
+    if (cuda->device_block)
+        CUDA_RELEASE(cudaFree(cuda->device_block));
+    if (cuda->host_block)
+        CUDA_RELEASE(cudaFreeHost(cuda->host_block));
+    free(cuda);
+}
+
+static engine *cuda_open(const device_info *device, const plan *plan, int lane_count, error *error) {
+    cuda_engine *cuda = memory_zeroed(1, sizeof *cuda);
+    cuda->plan = *plan;
+    cuda->device = device->index;
+    cuda->lane_count = lane_count;
+    bool ok = cuda_choose_kernels(cuda->device, plan, cuda->kernels, error) && cuda_allocate(cuda, error);
+#if SLAMD_SURF
+    ok = ok && (!(plan->outputs & OUTPUT_FEATURES) || cuda_surf_prepare(cuda, error));
+#endif
+    for (int lane = 0; lane < lane_count; lane++)
+        ok = ok && lane_open(cuda, &cuda->lanes[lane], error);
+    if (ok && CUDA_CHECK(cudaDeviceSynchronize(), error))
+        return cuda;
+    cuda_close(cuda);
+    return NULL;
+}
+
+static uint8_t *cuda_allocate_pair(engine *engine, error *error) {
+    const cuda_engine *cuda = engine;
+    void *pair = NULL;
+    bool ok =
+        CUDA_CHECK(cudaSetDevice(cuda->device), error) &&
+        CUDA_CHECK(cudaHostAlloc(&pair, SIDES * plan_image_pitch(&cuda->plan), cudaHostAllocMapped), error);
+    return ok ? pair : NULL;
+}
+
+static void cuda_free_pair(engine *engine, uint8_t *pair) {
+    (void)engine;
+    CUDA_RELEASE(cudaFreeHost(pair));
+}
+
+static bool lane_launch(const cuda_engine *cuda, cuda_lane *lane, cudaGraphExec_t graph, const uint8_t *pair,
+                        error *error) {
+    *lane->source = pair;
+    return CUDA_CHECK(cudaSetDevice(cuda->device), error) &&
+           CUDA_CHECK(cudaGraphLaunch(graph, lane->stream), error);
+}
+
+static bool cuda_start(engine *engine, int index, const uint8_t *pair, unsigned outputs, error *error) {
+    cuda_engine *cuda = engine;
+    cuda_lane *lane = &cuda->lanes[index];
+    lane->results.outputs = outputs;
+    return !outputs || lane_launch(cuda, lane, lane->graphs[outputs], pair, error);
+}
+
+static const pair_results *cuda_finish(engine *engine, int index, error *error) {
+    cuda_engine *cuda = engine;
+    cuda_lane *lane = &cuda->lanes[index];
+    if (!CUDA_CHECK(cudaSetDevice(cuda->device), error) ||
+        !CUDA_CHECK(cudaStreamSynchronize(lane->stream), error))
+        return NULL;
+    for (int side = 0; side < SIDES; side++)
+        lane->results.keypoints[side].count =
+            lane->results.outputs & OUTPUT_FEATURES ? lane->keypoint_counts[side] : 0;
+    return &lane->results;
+}
+
+static bool cuda_profile(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile,
+                         error *error) {
+    cuda_engine *cuda = engine;
+    cuda_lane *lane = &cuda->lanes[0];
+    timed_graph *timed = &cuda->timed;
+    if (timed->graph && timed->outputs != outputs) {
+        CUDA_RELEASE(cudaGraphExecDestroy(timed->graph));
+        timed->graph = NULL;
+    }
+    if (!timed->graph) {
+        timed->count = 0;
+        timed->outputs = outputs;
+        if (!cuda_graph_build(cuda, lane, outputs, timed, &timed->graph, error))
+            return false;
+    }
+    if (!lane_launch(cuda, lane, timed->graph, pair, error) ||
+        !CUDA_CHECK(cudaStreamSynchronize(lane->stream), error))
+        return false;
+    for (int i = 1; i < timed->count; i++) {
+        float time_ms = 0;
+        if (!CUDA_CHECK(cudaEventElapsedTime(&time_ms, timed->events[i - 1], timed->events[i]), error))
+            return false;
+        profile_add(profile, timed->names[i], time_ms);
+    }
+    return true;
+}
+
+const backend cuda_backend = {
+    .name = "cuda",
+    .list = cuda_list,
+    .match = cuda_match,
+    .open = cuda_open,
+    .close = cuda_close,
+    .allocate_pair = cuda_allocate_pair,
+    .free_pair = cuda_free_pair,
+    .start = cuda_start,
+    .finish = cuda_finish,
+    .profile = cuda_profile,
+    .lanes_wanted = CUDA_MAX_LANES,
+};

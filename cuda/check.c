@@ -1,0 +1,41 @@
+#include "check.h"
+
+#include <string.h>
+
+#include "base/log.h"
+
+static bool is_sticky(cudaError_t status) {
+    return status == cudaErrorIllegalAddress || status == cudaErrorLaunchFailure ||
+           status == cudaErrorLaunchTimeout || status == cudaErrorECCUncorrectable;
+}
+
+static const char *cure_for(cudaError_t status) {
+    if (status == cudaErrorLaunchTimeout)
+        return "This GPU drives a display, whose watchdog ends any kernel that runs for a few seconds. Use a "
+               "GPU "
+               "without a display, set Option \"Interactive\" \"0\" in xorg.conf, or lower the image size or "
+               "surf.layers";
+    if (status == cudaErrorMemoryAllocation)
+        return "Close other programs that use the GPU, lower surf.layers or pyramid.levels, or use `--device "
+               "cpu`";
+    if (status == cudaErrorDevicesUnavailable)
+        return "Another process holds the GPU in exclusive mode; end it, or choose another device";
+    if (is_sticky(status))
+        return "This process cannot use CUDA again. Look for Xid errors in dmesg, and restart slamd, if need "
+               "be "
+               "with `--device cpu`";
+    return "Check the driver with nvidia-smi, or use `--device cpu`";
+}
+
+bool cuda_check(cudaError_t status, const char *call, const char *file, int line, error *error) {
+    return status == cudaSuccess ||
+           error_set(error, ERROR_DEVICE, "cuda/%s:%d: %.*s failed: %s (%s). %s", basename(file), line,
+                     (int)strcspn(call, "("), call, cudaGetErrorString(status), cudaGetErrorName(status),
+                     cure_for(status));
+}
+
+void cuda_check_release(cudaError_t status, const char *call, const char *file, int line) {
+    error error;
+    if (!is_sticky(status) && !cuda_check(status, call, file, line, &error))
+        log_warning("%s", error.message);
+}

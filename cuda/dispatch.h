@@ -1,0 +1,31 @@
+/* Finds the CUDA devices, and for each kernel the best variant and block size that a device can really run.
+ */
+#pragma once
+
+#include "compute/backend.h"
+#include "kernels.h"
+
+typedef enum kernel_id {
+    KERNEL_UPLOAD,
+    KERNEL_CONVERT,
+    KERNEL_REDUCE,
+    KERNEL_GRADIENTS,
+    KERNEL_INTEGRAL_ROWS,
+    KERNEL_INTEGRAL_COLUMNS,
+    KERNEL_DETECT,
+    KERNEL_SELECT,
+    KERNEL_DESCRIBE,
+    KERNEL_COUNT,
+} kernel_id;
+
+typedef struct chosen_kernel {
+    kernel_choice choice;
+    const void *function; /* NULL if the plan does not use this kernel */
+    int resident_blocks;  /* how many the whole device runs at once */
+} chosen_kernel;
+
+void cuda_list(device_list *list);
+void cuda_match(device_info *device, const plan *plan);
+
+/* Also makes the device the calling thread's. */
+bool cuda_choose_kernels(int device, const plan *plan, chosen_kernel kernels[KERNEL_COUNT], error *error);

@@ -1,0 +1,69 @@
+/* The CUDA back end's state, and how its stages record their launches into a graph. */
+#pragma once
+
+#include "check.h"
+#include "dispatch.h"
+
+enum { CUDA_MAX_LANES = 3, MAX_TIMED_STEPS = 64 };
+
+typedef struct cuda_lane {
+    cudaStream_t stream;
+    cudaGraphExec_t graphs[OUTPUT_COMBINATIONS];
+    const uint8_t **source; /* mapped: the pair to upload */
+    uint8_t *pair;
+    uint32_t *keypoint_counts; /* mapped */
+    pair_results results;      /* mapped */
+    surf_arguments surf;
+    pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
+    size_t pyramid_bytes;
+} cuda_lane;
+
+/* Lane 0's steps one after the other, with an event after each. */
+typedef struct timed_graph {
+    cudaGraphExec_t graph;
+    unsigned outputs;
+    int count;
+    const char *names[MAX_TIMED_STEPS];
+    cudaEvent_t events[MAX_TIMED_STEPS];
+} timed_graph;
+
+typedef struct cuda_engine {
+    plan plan;
+    int device;
+    chosen_kernel kernels[KERNEL_COUNT];
+    void *device_block, *host_block; /* all buffers */
+    surf_tables *tables;
+    uint32_t *mask_sums[SIDES];
+    int lane_count;
+    cuda_lane lanes[CUDA_MAX_LANES];
+    timed_graph timed;
+} cuda_engine;
+
+/* A chain of graph nodes. After a failure, further steps do nothing. */
+typedef struct recorder {
+    const cuda_engine *engine;
+    cudaGraph_t graph;
+    cudaGraphNode_t last; /* what the next step waits for; NULL at first */
+    timed_graph *timed;   /* or NULL */
+    bool ok;
+    error *error;
+} recorder;
+
+static inline int recorder_threads(const recorder *recorder, kernel_id id) {
+    return recorder->engine->kernels[id].choice.threads;
+}
+
+/* Launches a grid of `across` by `down` blocks for each side. */
+void record_kernel(recorder *recorder, kernel_id id, int across, int down, const void *arguments);
+void record_download(recorder *recorder, void *host, const void *device, size_t bytes);
+
+/* The one graph that makes `outputs` of a pair. `timed` may be NULL. */
+bool cuda_graph_build(const cuda_engine *engine, const cuda_lane *lane, unsigned outputs, timed_graph *timed,
+                      cudaGraphExec_t *graph, error *error);
+
+void cuda_pyramid_record(recorder *recorder, const cuda_lane *lane);
+
+void cuda_surf_place_shared(cuda_engine *engine, arena *device);
+void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device);
+bool cuda_surf_prepare(const cuda_engine *engine, error *error);
+void cuda_surf_record(recorder *recorder, const cuda_lane *lane);

@@ -1,0 +1,89 @@
+/* What the host and the kernels agree on: each kernel's variants, and the one struct that is its argument.
+ * Every launch covers both images: the grid's z is the side. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "compute/plan.h"
+
+enum { WARP = 32 };
+
+typedef struct kernel_variant {
+    const char *name;       /* NULL ends a table */
+    const void *function;   /* its shared memory and registers are asked of the runtime */
+    int compute_capability; /* at least: 10 major + minor */
+    int least_threads;      /* a block has a power of two between these */
+    int most_threads;
+} kernel_variant;
+
+typedef struct upload_arguments {
+    const uint8_t *const *source; /* in mapped memory: where this launch's pair lies, in mapped memory too */
+    uint8_t *pair;
+    size_t image_pitch;
+} upload_arguments;
+
+typedef struct pyramid_arguments {
+    const uint8_t *pair;
+    size_t image_pitch;
+    pyramid_level finer, level; /* the left image's */
+    size_t side_pitch;          /* floats from the left image's planes to the right one's */
+    gradient_weights weights;
+} pyramid_arguments;
+
+/* Responses are counted in bins, strongest first, 64 to a power of two. */
+enum { RESPONSE_BINS = 2048 };
+
+/* One image's counters, which are zero before the detector runs. */
+typedef struct surf_counts {
+    uint32_t bins[RESPONSE_BINS];
+    uint32_t candidates, finalists;
+} surf_counts;
+
+/* The finalists that share a bin. */
+typedef struct bin_range {
+    uint32_t first, end;
+} bin_range;
+
+typedef struct surf_side {
+    const uint8_t *pixels;
+    uint32_t *sums;
+    const uint32_t *mask_sums;
+    surf_counts *counts;
+    surf_point *candidates; /* room for as many maxima as the image can have, so none is ever dropped */
+    uint32_t *place_in_bin; /* for each candidate */
+    surf_point
+        *finalists;    /* the candidates of the bins that reach into the strongest `capacity`, bin by bin */
+    bin_range *rivals; /* for each finalist */
+    keypoint_set published; /* in mapped memory */
+    uint32_t *published_count;
+} surf_side;
+
+/* The detector's blocks each take a tile of samples, whose rim is there only to be compared with. */
+enum { TILE_COLUMNS = WARP, TILE_ROWS = 16 };
+
+typedef struct octave_tiles {
+    int end, across; /* the octaves' tiles are numbered from the coarsest on */
+} octave_tiles;
+
+typedef struct surf_arguments {
+    int width, height, stride;
+    surf_plan plan;
+    octave_tiles tiles[SURF_MAX_OCTAVES];
+    const surf_tables *tables;
+    surf_side sides[SIDES];
+} surf_arguments;
+
+/* Best first. The last of each table runs on any device, with 64 threads and 16 KiB of shared memory. */
+extern const kernel_variant upload_variants[];
+extern const kernel_variant convert_variants[], reduce_variants[], gradients_variants[];
+extern const kernel_variant integral_rows_variants[], integral_columns_variants[];
+extern const kernel_variant detect_variants[], select_variants[], describe_variants[];
+
+#ifdef __cplusplus
+}
+#endif

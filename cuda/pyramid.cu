@@ -1,0 +1,34 @@
+/* The float pyramids and their gradients: a thread a pixel, a launch a level. The grid's y is the row. */
+#include "kernels.h"
+
+static __device__ int pixel_column() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+static __global__ void convert(pyramid_arguments arguments) {
+    int x = pixel_column(), index = blockIdx.y * arguments.level.width + x;
+    if (x < arguments.level.width)
+        arguments.level.intensity[blockIdx.z * arguments.side_pitch + index] =
+            pyramid_intensity(arguments.pair[blockIdx.z * arguments.image_pitch + index]);
+}
+
+static __global__ void reduce(pyramid_arguments arguments) {
+    size_t side = blockIdx.z * arguments.side_pitch;
+    const pyramid_level &finer = arguments.finer, &level = arguments.level;
+    int x = pixel_column(), y = blockIdx.y;
+    if (x < level.width)
+        level.intensity[side + y * level.width + x] =
+            pyramid_reduce_at(finer.intensity + side, finer.width, finer.height, x, y);
+}
+
+static __global__ void gradients(pyramid_arguments arguments) {
+    size_t side = blockIdx.z * arguments.side_pitch;
+    const pyramid_level &level = arguments.level;
+    if (pixel_column() < level.width)
+        pyramid_gradients_at(level.intensity + side, level.width, level.height, pixel_column(), blockIdx.y,
+                             arguments.weights, level.dx + side, level.dy + side);
+}
+
+const kernel_variant convert_variants[] = {{"rows", (const void *)convert, 30, WARP, 256}, {}};
+const kernel_variant reduce_variants[] = {{"rows", (const void *)reduce, 30, WARP, 128}, {}};
+const kernel_variant gradients_variants[] = {{"rows", (const void *)gradients, 30, WARP, 256}, {}};

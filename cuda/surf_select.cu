@@ -1,0 +1,50 @@
+/* Chooses the strongest candidates without sorting them. The detector has counted them by response. Each
+ * block adds up those counts, and moves its share of the candidates whose bin reaches into the strongest
+ * `capacity` to their bin's place. The descriptor kernel then ranks each among the few that share its bin. */
+#include "surf.cuh"
+
+static __global__ void __launch_bounds__(512) select_finalists(const surf_arguments arguments) {
+    __shared__ uint32_t starts[RESPONSE_BINS + 1], warp_totals[WARP];
+    const surf_side &side = arguments.sides[blockIdx.z];
+    uint32_t total = side.counts->candidates, capacity = arguments.plan.capacity;
+
+    int share = RESPONSE_BINS / blockDim.x, first_bin = threadIdx.x * share;
+    uint32_t own = 0;
+    for (int bin = first_bin; bin < first_bin + share; bin += 4) {
+        uint4 four = *reinterpret_cast<const uint4 *>(&side.counts->bins[bin]);
+        starts[bin + 1] = own += four.x;
+        starts[bin + 2] = own += four.y;
+        starts[bin + 3] = own += four.z;
+        starts[bin + 4] = own += four.w;
+    }
+    uint32_t running = warp_running_sum(own);
+    if (lane_index() == WARP - 1)
+        warp_totals[warp_index()] = running;
+    __syncthreads();
+    uint32_t before = running - own + warp_sum(lane_index() < warp_index() ? warp_totals[lane_index()] : 0);
+    uint32_t kept = min(total, capacity), start = before;
+    for (int bin = first_bin; bin < first_bin + share; bin++) {
+        uint32_t end = starts[bin + 1] += before;
+        if (blockIdx.x == 0 && start < kept && end >= kept)
+            side.counts->finalists = end;
+        start = end;
+    }
+    if (threadIdx.x == 0) {
+        starts[0] = 0;
+        if (blockIdx.x == 0)
+            *side.published_count = kept;
+    }
+    __syncthreads();
+
+    for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < total; i += gridDim.x * blockDim.x) {
+        surf_point point = side.candidates[i];
+        uint32_t place = side.place_in_bin[i];
+        int bin = response_bin(point.response);
+        if (starts[bin] < capacity) {
+            side.finalists[starts[bin] + place] = point;
+            side.rivals[starts[bin] + place] = {starts[bin], starts[bin + 1]};
+        }
+    }
+}
+
+const kernel_variant select_variants[] = {{"histogram", (const void *)select_finalists, 30, WARP, 512}, {}};

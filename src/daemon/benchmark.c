@@ -1,0 +1,147 @@
+#include "daemon/benchmark.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "compute/compute.h"
+#include "source/grabber.h"
+
+enum { MAX_PAIRS = 16, MAX_INPUT_BYTES = 256 << 20, LEAST_RUNS = 5, MOST_RUNS = 100000, MOST_PROFILES = 501 };
+
+typedef struct benchmark {
+    compute *compute;
+    unsigned outputs;
+    int pair_count;
+    stereo_pair pairs[MAX_PAIRS];
+    int64_t budget_ns; /* for each of the three measurements */
+    double *times_ms;  /* MOST_RUNS of them */
+} benchmark;
+
+static bool benchmark_load(benchmark *bench, const config *settings, source *source, error *error) {
+    config unpaced = *settings;
+    unpaced.source.speed = 0;
+    unpaced.source.loop = false;
+    stereo_pair decoded;
+    if (!compute_allocate_pair(bench->compute, decoded.images, error))
+        return false;
+    size_t bytes = image_bytes(&decoded.images[LEFT]);
+    grabber *grabber = grabber_open(&unpaced, source, &decoded, 1, error);
+    bool ok = grabber != NULL;
+    while (ok && bench->pair_count < MAX_PAIRS &&
+           (size_t)bench->pair_count * SIDES * bytes < MAX_INPUT_BYTES) {
+        if (!grabber_take(grabber)) {
+            ok = !grabber_failed(grabber, error) &&
+                 (bench->pair_count > 0 ||
+                  error_set(error, ERROR_INPUT, "no pair to time; check source.count"));
+            break;
+        }
+        image *kept = bench->pairs[bench->pair_count++].images;
+        ok = compute_allocate_pair(bench->compute, kept, error);
+        for (int side = 0; ok && side < SIDES; side++)
+            memcpy(kept[side].pixels, decoded.images[side].pixels, bytes);
+        grabber_return(grabber, &decoded);
+    }
+    grabber_close(grabber);
+    return ok;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static double percentile(double *values, int count, int percent) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return values[(count * percent + 99) / 100 - 1];
+}
+
+static bool goes_on(int done, int most, int64_t start_ns, int64_t budget_ns) {
+    return done < LEAST_RUNS || (done < most && clock_now_ns() - start_ns < budget_ns);
+}
+
+static bool benchmark_start(benchmark *bench, int lane, int run, error *error) {
+    return compute_start(bench->compute, lane, bench->pairs[run % bench->pair_count].images, bench->outputs,
+                         error);
+}
+
+static bool measure_latency(benchmark *bench, int64_t budget_ns, benchmark_report *report, error *error) {
+    int runs = 0;
+    double keypoints = 0;
+    for (int64_t start_ns = clock_now_ns(); goes_on(runs, MOST_RUNS, start_ns, budget_ns); runs++) {
+        int64_t before_ns = clock_now_ns();
+        const pair_results *results;
+        if (!benchmark_start(bench, 0, runs, error) || !(results = compute_finish(bench->compute, 0, error)))
+            return false;
+        bench->times_ms[runs] = (double)(clock_now_ns() - before_ns) / NS_PER_MS;
+        keypoints += results->keypoints[LEFT].count + results->keypoints[RIGHT].count;
+    }
+    report->timed_pairs = runs;
+    report->keypoints = keypoints / (SIDES * runs);
+    report->median_ms = percentile(bench->times_ms, runs, 50);
+    report->p99_ms = percentile(bench->times_ms, runs, 99);
+    return true;
+}
+
+static bool measure_throughput(benchmark *bench, benchmark_report *report, error *error) {
+    int lanes = compute_lane_count(bench->compute), started = 0, finished = 0;
+    int64_t start_ns = clock_now_ns();
+    for (;;) {
+        bool more = started - finished < lanes && goes_on(started, MOST_RUNS, start_ns, bench->budget_ns);
+        if (!more && finished == started)
+            break;
+        if (more ? !benchmark_start(bench, started % lanes, started, error)
+                 : !compute_finish(bench->compute, finished % lanes, error))
+            return false;
+        started += more;
+        finished += !more;
+    }
+    report->pairs_per_s = finished * (double)NS_PER_S / (double)(clock_now_ns() - start_ns);
+    return true;
+}
+
+static bool measure_kernels(benchmark *bench, profile *medians, error *error) {
+    profile *profiles = memory_zeroed(MOST_PROFILES, sizeof *profiles);
+    int runs = 0;
+    bool ok = true;
+    for (int64_t start_ns = clock_now_ns(); ok && goes_on(runs, MOST_PROFILES, start_ns, bench->budget_ns);
+         runs++)
+        ok = compute_profile(bench->compute, bench->pairs[runs % bench->pair_count].images, bench->outputs,
+                             &profiles[runs], error);
+    *medians = profiles[0];
+    for (int kernel = 0; ok && kernel < medians->count; kernel++) {
+        for (int run = 0; run < runs; run++)
+            bench->times_ms[run] = profiles[run].kernels[kernel].time_ms;
+        medians->kernels[kernel].time_ms = percentile(bench->times_ms, runs, 50);
+    }
+    free(profiles);
+    return ok;
+}
+
+bool benchmark_run(const config *config, bool with_pyramids, double seconds, benchmark_report *report,
+                   error *error) {
+    benchmark bench = {.budget_ns = (int64_t)(seconds * 0.3 * NS_PER_S)};
+    source *source = source_open(config, error);
+    bench.compute = source ? compute_open(config, &source_describe(source)->rig, error) : NULL;
+    bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
+    bool ok = bench.compute && benchmark_load(&bench, config, source, error);
+    if (ok) {
+        bench.outputs = compute_outputs(bench.compute);
+        if (!with_pyramids && bench.outputs != OUTPUT_PYRAMID)
+            bench.outputs &= ~(unsigned)OUTPUT_PYRAMID;
+        *report = (benchmark_report){
+            .device = *compute_device(bench.compute),
+            .rig = source_describe(source)->rig,
+            .input_pairs = bench.pair_count,
+        };
+        /* The first round is the warm-up. */
+        ok = measure_latency(&bench, bench.budget_ns / 3, report, error) &&
+             measure_latency(&bench, bench.budget_ns, report, error) &&
+             measure_throughput(&bench, report, error) && measure_kernels(&bench, &report->kernels, error);
+    }
+    free(bench.times_ms);
+    compute_close(bench.compute);
+    source_close(source);
+    return ok;
+}

@@ -1,0 +1,111 @@
+/* Every device against plain C on one thread, on seeded random sizes, settings and pictures. */
+#include "conformance.h"
+
+static config *settings;
+
+/* Rectangles of all sizes over noise. */
+static image random_picture(uint64_t *seed, int width, int height) {
+    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
+    for (int i = 0; i < 40 + width * height / 100; i++) {
+        int reach = 1 << test_random(seed, 1, i < 40 ? 7 : 4), grey = test_random(seed, 0, 247);
+        int x = test_random(seed, 0, width - 1), y = test_random(seed, 0, height - 1);
+        int across = int_min(test_random(seed, 1, reach), width - x);
+        for (int row = y; row < int_min(y + reach, height); row++)
+            memset(&picture.pixels[row * width + x], grey, (size_t)across);
+    }
+    for (size_t i = 0; i < image_bytes(&picture); i++)
+        picture.pixels[i] += test_random(seed, 0, 8);
+    return picture;
+}
+
+static config random_settings(uint64_t *seed) {
+    static const int layers[] = {1, 2, 2, 3, 4, 19}, features[] = {1, 7, 50, 1000, 0};
+    config config = *settings;
+    config.threads = test_random(seed, 1, 5);
+    config.pyramid.levels = test_random(seed, 1, 9);
+    config.pyramid.gradients = (gradient_kind)test_random(seed, 0, 3);
+    config.surf.threshold = test_random(seed, 0, 2) * 150;
+    config.surf.octaves = test_random(seed, 1, 6);
+    config.surf.layers = layers[test_random(seed, 0, 5)];
+    config.surf.max_features = features[test_random(seed, 0, 4)];
+    config.surf.upright = test_random(seed, 0, 2) == 0;
+    config.surf.length = test_random(seed, 0, 2) ? 64 : 128;
+    config.surf.descriptors = (descriptor_kind)test_random(seed, 0, 1);
+    return config;
+}
+
+static int check_random_case(const char *selector, uint64_t *seed, int width, int height) {
+    config config = random_settings(seed);
+    plan plan = plan_make(&config, width, height);
+    device_or_skip(selector, &plan);
+    image pair[SIDES], masks[SIDES];
+    bool masked = test_random(seed, 0, 2) == 0;
+    for (int side = 0; side < SIDES; side++) {
+        pair[side] = random_picture(seed, width, height);
+        masks[side] = random_picture(seed, width, height);
+        for (size_t i = 0; i < image_bytes(&masks[side]); i++)
+            masks[side].pixels[i] = masks[side].pixels[i] > 70;
+        plan.masks[side] = masked ? masks[side].pixels : NULL;
+    }
+    int count = assert_same_as_plain(selector, &plan, pair);
+    for (int side = 0; side < SIDES; side++) {
+        free(pair[side].pixels);
+        free(masks[side].pixels);
+    }
+    return count;
+}
+
+static void random_cases(void **selector) {
+    uint64_t seed = 1;
+    int keypoints = 0;
+    for (int i = 0; i < 40; i++) {
+        int width = test_random(&seed, 20, 330), height = test_random(&seed, 20, 280);
+        keypoints += check_random_case(*selector, &seed, width, height);
+    }
+    assert_true(keypoints > 2000 || !SLAMD_SURF);
+}
+
+static void extreme_shapes(void **selector) {
+    static const int shapes[][2] = {{1, 1},   {2, 1},   {1, 2},    {2, 2},    {3, 5},     {22, 22},  {23, 23},
+                                    {31, 32}, {64, 33}, {8192, 1}, {1, 8192}, {8192, 40}, {40, 8192}};
+    uint64_t seed = 2;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        check_random_case(*selector, &seed, shapes[i][0], shapes[i][1]);
+}
+
+/* All its keypoints have one of a few responses, so position alone decides which are kept. */
+static void a_repeating_pattern(void **selector) {
+    enum { WIDTH = 400, HEIGHT = 300 };
+    static uint8_t pixels[WIDTH * HEIGHT];
+    for (int i = 0; i < WIDTH * HEIGHT; i++)
+        pixels[i] = i % WIDTH % 12 < 5 && i / WIDTH % 12 < 5 ? 255 : 0;
+    config config = *settings;
+    config.threads = 3;
+    config.surf.max_features = 300;
+    plan plan = plan_make(&config, WIDTH, HEIGHT);
+    image picture = {WIDTH, HEIGHT, pixels};
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}),
+                     SLAMD_SURF ? 600 : 0);
+}
+
+static void a_black_pair_has_no_keypoints(void **selector) {
+    static uint8_t pixels[100 * 80];
+    config config = *settings;
+    config.surf.threshold = 0;
+    plan plan = plan_make(&config, 100, 80);
+    image black = {100, 80, pixels};
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){black, black}), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_EVERY_DEVICE(random_cases),
+        ON_EVERY_DEVICE(extreme_shapes),
+        ON_EVERY_DEVICE(a_repeating_pattern),
+        ON_EVERY_DEVICE(a_black_pair_has_no_keypoints),
+    };
+    settings = default_config();
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    config_free(settings);
+    return failed;
+}
