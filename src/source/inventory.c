@@ -10,15 +10,15 @@ void inventory_free(inventory *inventory) {
         for (size_t i = 0; i < inventory->images[side].count; i++)
             free(inventory->images[side].files[i].path);
         free(inventory->images[side].files);
+        free(inventory->calibration_paths[side]);
     }
     free(inventory->pairs);
-    free(inventory->calibration_path);
 }
 
 void inventory_find_calibration(inventory *inventory, const folder *folder) {
     const char *name = folder_find(folder, "calib.txt");
     if (name)
-        inventory->calibration_path = folder_join(folder, name);
+        inventory->calibration_paths[LEFT] = folder_join(folder, name);
 }
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {

@@ -36,8 +36,8 @@ typedef struct inventory {
 
     /* The dataset's own rig is one of these, or neither. */
     rig (*fixed_rig)(void);
-    char *calibration_path;
-    int left_camera; /* in that file */
+    char *calibration_paths[SIDES]; /* the second is NULL unless there is a file a side */
+    int left_camera;                /* in that file */
 } inventory;
 
 void inventory_free(inventory *inventory);

@@ -47,12 +47,12 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
     *result = inventory->fixed_rig ? inventory->fixed_rig()
                                    : (rig){.rectified_from_left = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
     if (unset[0] && !inventory->fixed_rig) {
-        if (!inventory->calibration_path)
+        if (!inventory->calibration_paths[LEFT])
             return error_set(error, ERROR_CONFIG,
                              "%s has no calibration (no calib.txt); set %s for the rectified images, in a "
                              "config or with --set. The baseline is in metres, the others in pixels",
                              path, unset);
-        if (!calibration_read(inventory->calibration_path, inventory->left_camera, result, error))
+        if (!calibration_read(inventory->calibration_paths[LEFT], inventory->left_camera, result, error))
             return false;
     }
     override(result, camera);
