@@ -8,7 +8,7 @@
 #include "image/image.h"
 
 /* Flags: what a pair is computed for. */
-enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2, OUTPUT_COMBINATIONS = 4 };
+enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2, OUTPUT_STEREO = 4, OUTPUT_IMAGES = 8, OUTPUT_COMBINATIONS = 16 };
 
 typedef struct keypoint_set {
     uint32_t count, descriptor_length;
@@ -25,9 +25,18 @@ typedef struct pyramid_level {
     float *dx, *dy; /* NULL when gradients are off */
 } pyramid_level;
 
+/* The left keypoints that were found in the right image, in their order. */
+typedef struct stereo_set {
+    uint32_t count;
+    uint32_t *left_index;
+    float *uvu, *xyz;
+} stereo_set;
+
 typedef struct pair_results {
     unsigned outputs; /* which of the parts below are filled */
-    keypoint_set keypoints[SIDES];
+    keypoint_set keypoints[SIDES]; /* the counts are also filled for OUTPUT_STEREO alone */
+    stereo_set stereo;
+    image images[SIDES]; /* rectified; they may be the input's own pixels, so read them before handing those back */
     int level_count;
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
 } pair_results;

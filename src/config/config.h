@@ -62,6 +62,10 @@ typedef struct surf_settings {
     descriptor_kind descriptors;
 } surf_settings;
 
+typedef struct stereo_settings {
+    bool enabled;
+} stereo_settings;
+
 typedef enum slow_policy { WHEN_SLOW_AUTO, WHEN_SLOW_WAIT, WHEN_SLOW_DROP } slow_policy;
 
 typedef struct publish_settings {
@@ -80,6 +84,7 @@ typedef struct config {
     int threads;         /* `auto` is already resolved: at least 1 */
     pyramid_settings pyramid;
     surf_settings surf;
+    stereo_settings stereo;
     publish_settings publish;
 } config;
 

@@ -60,6 +60,8 @@ const config_key config_keys[] = {
     {KEY("surf.length", KEY_INT, surf.length), .initial = "64", RANGE(64, 128), CHOICES("64", "128")},
     {KEY("surf.descriptors", KEY_CHOICE, surf.descriptors), .initial = "float32", CHOICES("float32", "int8")},
 
+    {KEY("stereo.enabled", KEY_BOOL, stereo.enabled), .initial = "true"},
+
     {KEY("publish.endpoint", KEY_LIST, publish.endpoints), .initial = "tcp://127.0.0.1:5555", .high = 64,
      .word = "none"},
     {KEY("publish.wait_for", KEY_INT, publish.wait_for), .initial = "0", RANGE(0, 1000)},
