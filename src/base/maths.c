@@ -1,6 +1,7 @@
 #include "base/maths.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The Taylor series of cos x (first_power 0) or of sin x / x (first_power 1), by Horner's rule. For |x| up to
@@ -31,4 +32,21 @@ double maths_sin(double angle_rad) {
 
 double maths_cos(double angle_rad) {
     return sine_shifted(angle_rad, 1);
+}
+
+double maths_atan2(double y, double x) {
+    if (x == 0 && y == 0)
+        return 0;
+    bool is_steep = fabs(y) > fabs(x);
+    double tangent = is_steep ? fabs(x / y) : fabs(y / x);
+    /* Halving the angle twice brings its tangent under 0.2, where the first term left out is under 1e-19. */
+    for (int i = 0; i < 2; i++)
+        tangent /= 1 + sqrt(1 + tangent * tangent);
+    double sum = 0;
+    for (int power = 25; power > 0; power -= 2)
+        sum = 1.0 / power - tangent * tangent * sum;
+    double angle = 4 * tangent * sum;
+    angle = is_steep ? MATHS_PI / 2 - angle : angle;
+    angle = x < 0 ? MATHS_PI - angle : angle;
+    return y < 0 ? -angle : angle;
 }

@@ -8,6 +8,9 @@
 double maths_sin(double angle_rad);
 double maths_cos(double angle_rad);
 
+/* The direction of (x, y), from -pi to pi, within 1e-15; 0 for (0, 0). */
+double maths_atan2(double y, double x);
+
 static inline double maths_dot(const double a[3], const double b[3]) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }

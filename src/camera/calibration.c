@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "camera/calibration_format.h"
 
-#define CALIBRATION_MAX_BYTES (1 << 20)
-
 static const calibration_format *const formats[] = {
     &calibration_kitti,
 };
@@ -21,11 +19,20 @@ static bool read_by_content(const text_file *file, int left_camera, rig *rig, er
     return false;
 }
 
-bool calibration_read(const char *path, int left_camera, rig *rig, error *error) {
-    text_file file;
-    if (!text_file_read(&file, path, CALIBRATION_MAX_BYTES, ERROR_CONFIG, error))
-        return false;
-    bool ok = read_by_content(&file, left_camera, rig, error);
-    text_file_free(&file);
+bool calibration_parse(const text_file *files, int count, const calibration_options *options, rig *rig,
+                       error *error) {
+    return count > 0 && read_by_content(files, options->left_camera, rig, error);
+}
+
+bool calibration_read(const char *const *paths, int count, const calibration_options *options, rig *rig,
+                      error *error) {
+    text_file files[CALIBRATION_MAX_FILES];
+    int read = 0;
+    while (read < count &&
+           text_file_read(&files[read], paths[read], CALIBRATION_MAX_BYTES, ERROR_CONFIG, error))
+        read++;
+    bool ok = read == count && calibration_parse(files, count, options, rig, error);
+    while (read > 0)
+        text_file_free(&files[--read]);
     return ok;
 }

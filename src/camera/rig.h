@@ -16,6 +16,6 @@ typedef struct rig {
     lens lenses[2]; /* left, right */
 } rig;
 
-/* For a raw rig: where rectified pixel (x, y) lies in that side's input image, possibly outside it. False if the lens
- * cannot see that direction. The same bits on every machine. */
+/* For a raw rig: where rectified pixel (x, y) lies in that side's input image, possibly outside it. False if
+ * the lens cannot see that direction. The same bits on every machine. */
 bool rig_raw_position(const rig *rig, int side, double x, double y, double raw[2]);

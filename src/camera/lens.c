@@ -1,0 +1,105 @@
+/* Each model first maps a direction to an ideal point, whose distance from the centre is the tangent of the
+ * angle to the axis (pinhole) or that angle itself (equidistant), and then distorts that point. */
+#include "camera/lens.h"
+
+#include <math.h>
+
+#include "base/maths.h"
+
+enum { K1, K2, P1, P2, K3, K4, K5, K6, S1, S2, S3, S4, TILT_X, TILT_Y };
+
+static double radial_factor(const lens *lens, double r2) {
+    const double *d = lens->distortion;
+    if (lens->model == LENS_EQUIDISTANT)
+        return 1 + r2 * (d[0] + r2 * (d[1] + r2 * (d[2] + r2 * d[3])));
+    return (1 + r2 * (d[K1] + r2 * (d[K2] + r2 * d[K3]))) / (1 + r2 * (d[K4] + r2 * (d[K5] + r2 * d[K6])));
+}
+
+/* Projects onto a sensor that is turned about x and then y, as in a Scheimpflug camera. */
+static void tilt(double about_x_rad, double about_y_rad, double *x, double *y) {
+    double sin_x = maths_sin(about_x_rad), cos_x = maths_cos(about_x_rad);
+    double sin_y = maths_sin(about_y_rad), cos_y = maths_cos(about_y_rad);
+    double depth = sin_y * *x - cos_y * sin_x * *y + cos_y * cos_x;
+    *y = (cos_y * *y - sin_x * sin_y * *x) / depth;
+    *x = cos_x * *x / depth;
+}
+
+static void ideal_to_pixel(const lens *lens, double x, double y, double pixel[2]) {
+    const double *d = lens->distortion;
+    double r2 = x * x + y * y, factor = radial_factor(lens, r2);
+    double across = x * factor, down = y * factor;
+    if (lens->model == LENS_PINHOLE) {
+        across += 2 * d[P1] * x * y + d[P2] * (r2 + 2 * x * x) + r2 * (d[S1] + r2 * d[S2]);
+        down += 2 * d[P2] * x * y + d[P1] * (r2 + 2 * y * y) + r2 * (d[S3] + r2 * d[S4]);
+        if (d[TILT_X] != 0 || d[TILT_Y] != 0)
+            tilt(d[TILT_X], d[TILT_Y], &across, &down);
+    }
+    pixel[0] = lens->fx * across + lens->skew * down + lens->cx;
+    pixel[1] = lens->fy * down + lens->cy;
+}
+
+static bool is_in_reach(const lens *lens, double x, double y) {
+    return lens->reach == 0 || x * x + y * y <= lens->reach * lens->reach;
+}
+
+double lens_find_reach(const lens *lens) {
+    const double step = 1.0 / 512, farthest = lens->model == LENS_EQUIDISTANT ? MATHS_PI : 8;
+    double last_distorted = 0;
+    for (int i = 2; i * step < farthest; i++) {
+        double radius = i * step, distorted = radius * radial_factor(lens, radius * radius);
+        /* A rational fit often has a pole and a zero that all but cancel, so one step back proves nothing. */
+        double beyond = radius + 8 * step;
+        if (!(distorted > last_distorted) &&
+            !(beyond * radial_factor(lens, beyond * beyond) > last_distorted))
+            return radius - step;
+        last_distorted = distorted;
+    }
+    return farthest;
+}
+
+bool lens_project(const lens *lens, const double direction[3], double pixel[2]) {
+    double scale;
+    if (lens->model == LENS_EQUIDISTANT && (direction[0] != 0 || direction[1] != 0)) {
+        double aside = sqrt(direction[0] * direction[0] + direction[1] * direction[1]);
+        scale = maths_atan2(aside, direction[2]) / aside;
+    } else if (direction[2] > 0) {
+        scale = 1 / direction[2];
+    } else {
+        return false;
+    }
+    double x = direction[0] * scale, y = direction[1] * scale;
+    ideal_to_pixel(lens, x, y, pixel);
+    return is_in_reach(lens, x, y) && isfinite(pixel[0]) && isfinite(pixel[1]);
+}
+
+/* Newton's method from the centre, in steps short enough to stay on the near side of a turn. */
+static bool pixel_to_ideal(const lens *lens, const double pixel[2], double *x, double *y) {
+    const double nudge = 1e-7, longest_step = 0.2;
+    *x = *y = 0;
+    for (int i = 0; i < 100; i++) {
+        double here[2], right[2], below[2];
+        ideal_to_pixel(lens, *x, *y, here);
+        double miss_x = pixel[0] - here[0], miss_y = pixel[1] - here[1];
+        if (fabs(miss_x) + fabs(miss_y) < 1e-7)
+            return is_in_reach(lens, *x, *y);
+        ideal_to_pixel(lens, *x + nudge, *y, right);
+        ideal_to_pixel(lens, *x, *y + nudge, below);
+        double a = right[0] - here[0], b = below[0] - here[0], c = right[1] - here[1], d = below[1] - here[1];
+        double scale = nudge / (a * d - b * c);
+        *x += maths_clamp(scale * (d * miss_x - b * miss_y), -longest_step, longest_step);
+        *y += maths_clamp(scale * (a * miss_y - c * miss_x), -longest_step, longest_step);
+    }
+    return false;
+}
+
+bool lens_unproject(const lens *lens, const double pixel[2], double direction[3]) {
+    double x, y;
+    if (!pixel_to_ideal(lens, pixel, &x, &y))
+        return false;
+    double radius = sqrt(x * x + y * y);
+    direction[0] = x;
+    direction[1] = y;
+    direction[2] =
+        lens->model == LENS_EQUIDISTANT && radius > 0 ? radius * maths_cos(radius) / maths_sin(radius) : 1;
+    return true;
+}

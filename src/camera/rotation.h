@@ -1,0 +1,29 @@
+/* Rotations as 3x3 matrices, row by row. No result may overlap an argument. */
+#pragma once
+
+#include <stdbool.h>
+
+#define ROTATION_IDENTITY                                                                                    \
+    { 1, 0, 0, 0, 1, 0, 0, 0, 1 }
+
+/* A point p becomes rotation p + translation. */
+typedef struct pose {
+    double rotation[9], translation[3];
+} pose;
+
+void rotation_apply(const double rotation[9], const double vector[3], double result[3]);
+void rotation_apply_inverse(const double rotation[9], const double vector[3], double result[3]);
+
+/* a b */
+void rotation_multiply(const double a[9], const double b[9], double result[9]);
+
+/* The rotation whose rows are `x_axis` made a unit, and a z axis as near to `forward` as that allows. */
+void rotation_from_axes(const double x_axis[3], const double forward[3], double result[9]);
+
+/* Whether the matrix is a rotation, as far as a file with three decimals can say. */
+bool rotation_is_valid(const double matrix[9]);
+
+pose pose_inverse(const pose *a);
+
+/* b, then a. */
+pose pose_multiply(const pose *a, const pose *b);
