@@ -33,9 +33,11 @@ def test_it_waits_prints_a_line_a_frame_and_ends_with_the_session(tmp_path, any_
 
 def test_it_takes_pyramids_from_a_run_without_features(tmp_path):
     endpoint = harness.free_endpoint()
-    with listen(endpoint, "--json") as listener:
-        harness.command(*noise.dataset(tmp_path), "--endpoint", endpoint, "--wait-for=1", "--set=surf.enabled=false")
-        assert listener.wait() == 0
+    arguments = [*noise.dataset(tmp_path), "--endpoint", endpoint, "--wait-for=2", "--set=surf.enabled=false"]
+    with Process(*arguments), listen(endpoint, "--json") as listener:
+        listener.wait_for_log("listening to session")
+        with harness.Subscriber(endpoint):
+            assert listener.wait() == 0
         parsed = [json.loads(line) for line in listener.popen.stdout]
     assert [(fields["index"], fields["levels"]["left"]) for fields in parsed] == [(n, 3) for n in range(5)]
 

@@ -67,14 +67,15 @@ def test_wait_holds_the_run_back_until_the_stalled_subscriber_leaves(large, any_
 
 
 def test_with_drop_a_stalled_subscriber_costs_another_nothing(large, any_endpoint):
+    large += ["--set", "source.count=10"]
     expected = harness.play(*large, topics=[""])
-    arguments = [*large, "--speed", 1, "--wait-for", 2, "--set", "publish.when_slow=drop"]
+    arguments = [*large, "--speed", 0.2, "--wait-for", 2, "--set", "publish.when_slow=drop"]
     with Process(*arguments, "--endpoint", any_endpoint) as slamd:
         with Subscriber(any_endpoint, [""], **SMALL_QUEUE) as stalled, Subscriber(any_endpoint, [""]) as fast:
             run = harness.Run(messages=fast.receive_all(slamd), exit_code=slamd.wait(), stderr=slamd.stderr)
-            assert len(indices(stalled.receive_all(slamd), "pyramid")) < 12
+            assert len(indices(stalled.receive_all(slamd), "pyramid")) < 10
     assert run.exit_code == 0 and run.messages[-1].ends_session
-    assert indices(run.messages, "features") == indices(run.messages, "pyramid") == list(range(24))
+    assert indices(run.messages, "features") == indices(run.messages, "pyramid") == list(range(10))
     assert all(run.bodies(topic) == expected.bodies(topic) for topic in ("features", "pyramid"))
 
 

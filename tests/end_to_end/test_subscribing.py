@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 
 import pytest
 
@@ -104,12 +105,14 @@ def test_subscribers_who_left_do_not_count(tmp_path, any_endpoint):
         assert slamd.wait() == 0
 
 
-def test_a_topic_asked_for_after_the_first_session_still_gets_the_first_frame(tmp_path):
+def test_the_first_frame_waits_for_topics_to_settle(tmp_path):
     endpoint = harness.free_endpoint()
-    with start(tmp_path, endpoint, "--wait-for", 1) as slamd, Subscriber(endpoint, ["session"]) as subscriber:
-        subscriber.receive()
-        subscriber.socket.subscribe("pyramid")
-        assert indices(subscriber.receive_all(slamd), "pyramid") == list(range(5))
+    with start(tmp_path, endpoint, "--wait-for", 1) as slamd:
+        slamd.wait_for_log("waiting for 1 subscriber")
+        before = time.monotonic()
+        with Subscriber(endpoint, ["features"]) as subscriber:
+            assert subscriber.receive().value.frame.index == 0
+            assert time.monotonic() - before >= 0.2
 
 
 def test_session_is_repeated_to_all_when_someone_joins_between_frames(tmp_path, any_endpoint):
