@@ -1,2 +1,3 @@
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
 slamd_module(base)
-target_link_libraries(slamd_base PUBLIC PkgConfig::UV Threads::Threads m)
+target_link_libraries(slamd_base PUBLIC PkgConfig::UV PkgConfig::YAML Threads::Threads m)

@@ -2,26 +2,59 @@
 
 #include "base/memory.h"
 #include "camera/calibration_format.h"
+#include "camera/rectify.h"
 
+/* The first to recognise a file has it, so those with the commonest keys come last. */
 static const calibration_format *const formats[] = {
-    &calibration_kitti,
+    &calibration_kalibr, &calibration_euroc,     &calibration_orb_slam,  &calibration_opencv,
+    &calibration_ros,    &calibration_scavislam, &calibration_kitti_raw, &calibration_kitti,
 };
 
-static bool read_by_content(const text_file *file, int left_camera, rig *rig, error *error) {
+static const calibration_format *recognise(const text_file *file, error *error) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i]->recognise(file))
-            return formats[i]->read(file, left_camera, rig, error);
+            return formats[i];
     error_format(error, ERROR_CONFIG,
                  "%s is not a calibration that slamd knows; set camera.fx, fy, cx, cy and baseline, or use",
                  file->path);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        error_format(error, ERROR_CONFIG, "%s%s %s", error->message, i ? "," : "", formats[i]->description);
-    return false;
+        error_format(error, ERROR_CONFIG, "%s%s %s", error->message, i ? "," : "", formats[i]->name);
+    return NULL;
+}
+
+static bool check_files(const calibration_format *format, const text_file *files, int count, error *error) {
+    if (count < format->least_files)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s is %s, which describes one camera; list both, as in camera.calibration: [LEFT, RIGHT]",
+            files->path, format->name);
+    if (count > format->most_files)
+        return error_set(error, ERROR_CONFIG,
+                         "%s is %s, which describes the whole rig; remove %s from camera.calibration",
+                         files->path, format->name, files[1].path);
+    const calibration_format *second = count > 1 ? recognise(&files[1], error) : format;
+    if (second && second != format)
+        return error_set(error, ERROR_CONFIG, "%s is %s, but %s is %s; list two files of one calibration",
+                         files->path, format->name, files[1].path, second->name);
+    return second != NULL;
 }
 
 bool calibration_parse(const text_file *files, int count, const calibration_options *options, rig *rig,
                        error *error) {
-    return count > 0 && read_by_content(files, options->left_camera, rig, error);
+    const calibration_format *format = recognise(files, error);
+    if (!format || !check_files(format, files, count, error))
+        return false;
+    calibration_input input = {.count = count, .files = files, .options = options};
+    yaml_document_t documents[CALIBRATION_MAX_FILES];
+    int loaded = 0, to_load = format->is_yaml ? count : 0;
+    while (loaded < to_load && field_load(&files[loaded], &documents[loaded], &input.roots[loaded], error))
+        loaded++;
+    description description = {0};
+    bool ok = loaded == to_load && format->read(&input, &description, error) &&
+              rectify_description(&description, options, rig, error);
+    while (loaded > 0)
+        yaml_document_delete(&documents[--loaded]);
+    return ok;
 }
 
 bool calibration_read(const char *const *paths, int count, const calibration_options *options, rig *rig,

@@ -1,17 +1,24 @@
-/* What a calibration format provides. Each is one file, and one row in calibration.c's table. */
+/* What a calibration format provides. Each is one file in formats/, and one row in calibration.c's table. */
 #pragma once
 
-#include <stdbool.h>
+#include "camera/calibration.h"
+#include "camera/description.h"
 
-#include "base/error.h"
-#include "base/text_file.h"
-#include "camera/rig.h"
+typedef struct calibration_input {
+    int count;
+    const text_file *files;
+    field roots[CALIBRATION_MAX_FILES]; /* for a format in YAML */
+    const calibration_options *options;
+} calibration_input;
 
 typedef struct calibration_format {
-    const char *description; /* for the message that lists the known formats */
+    const char *name; /* for messages */
+    bool is_yaml;
+    int least_files, most_files;
     /* True for a damaged file of this format too, so that `read` can say what is wrong with it. */
     bool (*recognise)(const text_file *file);
-    bool (*read)(const text_file *file, int left_camera, rig *rig, error *error);
+    bool (*read)(const calibration_input *input, description *description, error *error);
 } calibration_format;
 
-extern const calibration_format calibration_kitti;
+extern const calibration_format calibration_euroc, calibration_kalibr, calibration_kitti,
+    calibration_kitti_raw, calibration_opencv, calibration_orb_slam, calibration_ros, calibration_scavislam;

@@ -56,7 +56,8 @@ static bool plan_complete(export_plan *plan, const config *config, const char *l
         return error_set(error, ERROR_CONFIG,
                          "the sample takes no input such as '%s'; see `slamd sample --help`",
                          config->source.path);
-    plan->rig = source_rig_for_sample(&config->camera);
+    if (!source_rig_for_sample(&config->camera, &plan->rig, error))
+        return false;
     plan->layout = export_layout_find(layout, error);
     return plan->layout && (!frames || frames_parse(frames, &plan->frame_count, error));
 }

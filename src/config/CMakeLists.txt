@@ -1,5 +1,4 @@
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-slamd_module(config USES base LIBRARIES PkgConfig::YAML)
+slamd_module(config USES base)
 
 # Relative to the executable, so that an install works under any prefix and can be moved.
 file(RELATIVE_PATH installed ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/slamd/config)

@@ -35,6 +35,8 @@ typedef struct source_settings {
 typedef struct camera_settings {
     double fx, fy, cx, cy, baseline_m; /* NaN where unset */
     int width, height;                 /* 0 where unset */
+    string_list calibration;           /* none, one file, or two */
+    bool is_rectified;                 /* the images are, whatever the calibration says of the lenses */
     string_list mask;                  /* none, one for both sides, or left and right */
 } camera_settings;
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/document.h"
 #include "base/memory.h"
 
 #define MAX_SIDE 8192
@@ -41,6 +42,8 @@ const config_key config_keys[] = {
          "left and right are swapped, or was copied from a projection matrix, which holds -fx * baseline"},
     {KEY("camera.width", KEY_INT, camera.width), RANGE(1, MAX_SIDE)},
     {KEY("camera.height", KEY_INT, camera.height), RANGE(1, MAX_SIDE)},
+    {KEY("camera.calibration", KEY_LIST, camera.calibration), .high = 2, .is_path = true},
+    {KEY("camera.rectified", KEY_BOOL, camera.is_rectified), .initial = "false"},
     {KEY("camera.mask", KEY_LIST, camera.mask), .high = 2, .is_path = true},
 
     {KEY("device", KEY_LIST, devices), .initial = "auto", .high = 64},

@@ -6,8 +6,6 @@
 
 #include "config/config.h"
 
-#define NO_BREAK_SPACE "\xC2\xA0" /* looks like a space, but to YAML is a letter */
-
 /* Each comment gives the type of the field in `config`. */
 typedef enum key_kind {
     KEY_BOOL,   /* bool */

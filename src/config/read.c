@@ -1,5 +1,6 @@
 #include "config/read.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -8,8 +9,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "base/document.h"
 #include "base/memory.h"
-#include "config/document.h"
 
 /* The walk goes no deeper than section, key and list item, so aliases can neither loop nor multiply. */
 typedef struct reader {
@@ -31,23 +32,14 @@ static const char *reader_where(reader *reader, const yaml_node_t *node) {
     return reader->where;
 }
 
-/* NULL unless the node is a scalar that a C string can hold. */
-static const char *node_text(const yaml_node_t *node) {
-    if (node->type != YAML_SCALAR_NODE)
-        return NULL;
-    const char *text = (const char *)node->data.scalar.value;
-    if (strlen(text) != node->data.scalar.length)
-        return NULL;
-    return document_node_is_null(node) ? "" : text;
-}
-
 static bool read_value(reader *reader, const config_key *key, const char *where, const yaml_node_t *value) {
     bool is_list = value->type == YAML_SEQUENCE_NODE;
     int count = is_list ? (int)(value->data.sequence.items.top - value->data.sequence.items.start) : 1;
     const char **items = memory_zeroed(count, sizeof *items);
     bool ok = true;
     for (int i = 0; ok && i < count; i++) {
-        items[i] = node_text(is_list ? reader_node(reader, value->data.sequence.items.start[i]) : value);
+        items[i] =
+            document_node_text(is_list ? reader_node(reader, value->data.sequence.items.start[i]) : value);
         if (!items[i])
             ok = error_set(reader->error, ERROR_CONFIG,
                            "%s: '%s' takes a plain value%s, with nothing nested in it; check the indentation "
@@ -63,7 +55,7 @@ static bool read_value(reader *reader, const config_key *key, const char *where,
 /* `section` is NULL at the top level, where "section.key" is also understood. */
 static bool read_key(reader *reader, const char *section, const yaml_node_pair_t *pair) {
     const yaml_node_t *key_node = reader_node(reader, pair->key);
-    const char *where = reader_where(reader, key_node), *text = node_text(key_node);
+    const char *where = reader_where(reader, key_node), *text = document_node_text(key_node);
     if (!text)
         return error_set(reader->error, ERROR_CONFIG, "%s: a key must be a plain word; write 'key: value'",
                          where);
@@ -102,7 +94,7 @@ static bool section_is_new(reader *reader, const char *name, const yaml_node_pai
                            const yaml_node_pair_t *pair) {
     for (; first < pair; first++) {
         const yaml_node_t *earlier = reader_node(reader, first->key);
-        const char *text = node_text(earlier);
+        const char *text = document_node_text(earlier);
         if (text && strcasecmp(text, name) == 0)
             return error_set(reader->error, ERROR_CONFIG,
                              "%s: the section '%s' is repeated, first at line %zu; merge the two",
@@ -110,6 +102,11 @@ static bool section_is_new(reader *reader, const char *name, const yaml_node_pai
                              earlier->start_mark.line + 1);
     }
     return true;
+}
+
+/* The first keys of Kalibr's, EuRoC's and ROS's files, which look like configs on a command line. */
+static bool is_calibration_key(const char *name) {
+    return strcmp(name, "cam0") == 0 || strcmp(name, "sensor_type") == 0 || strcmp(name, "image_width") == 0;
 }
 
 static bool read_root(reader *reader, const yaml_node_t *root) {
@@ -121,7 +118,13 @@ static bool read_root(reader *reader, const yaml_node_t *root) {
             reader_where(reader, root));
     const yaml_node_pair_t *first = root->data.mapping.pairs.start;
     for (const yaml_node_pair_t *pair = first; pair < root->data.mapping.pairs.top; pair++) {
-        const char *name = node_text(reader_node(reader, pair->key));
+        const char *name = document_node_text(reader_node(reader, pair->key));
+        if (name && is_calibration_key(name))
+            return error_set(
+                reader->error, ERROR_CONFIG,
+                "%s: '%s' belongs in a calibration, not a slamd config; give such a file as --set "
+                "camera.calibration=FILE",
+                reader_where(reader, reader_node(reader, pair->key)), name);
         bool ok = name && key_first_in_section(name)
                       ? section_is_new(reader, name, first, pair) &&
                             read_section(reader, name, reader_node(reader, pair->value))
@@ -143,9 +146,42 @@ static char *config_folder(const char *path) {
     return folder;
 }
 
+static bool file_refuse_size(const document_text *file, error *error) {
+    return error_set(error, ERROR_CONFIG,
+                     "%s: larger than 1 MiB, the limit for a config; is this the right file?", file->path);
+}
+
+static bool file_refuse_errno(const document_text *file, error *error) {
+    return error_set(error, ERROR_CONFIG,
+                     "%s: cannot read this config: %s; check the path and its permissions", file->path,
+                     strerror(errno));
+}
+
+static bool file_read(document_text *file, error *error) {
+    struct stat status;
+    if (stat(file->path, &status) != 0)
+        return file_refuse_errno(file, error);
+    if (S_ISDIR(status.st_mode))
+        return error_set(error, ERROR_CONFIG, "%s: is a folder, not a config; name a YAML file", file->path);
+    if (status.st_size > CONFIG_MAX_BYTES)
+        return file_refuse_size(file, error);
+
+    FILE *stream = fopen(file->path, "rbe");
+    if (!stream)
+        return file_refuse_errno(file, error);
+    file->text = memory_zeroed(CONFIG_MAX_BYTES + 2, 1);
+    file->size = fread(file->text, 1, CONFIG_MAX_BYTES + 1, stream); /* a pipe has no size to go by */
+    bool ok = !ferror(stream) || file_refuse_errno(file, error);
+    fclose(stream);
+    return ok && (file->size <= CONFIG_MAX_BYTES || file_refuse_size(file, error));
+}
+
 bool config_read_file(config_draft *draft, const char *path, error *error) {
     reader reader = {.draft = draft, .path = path, .error = error};
-    if (!document_load(path, &reader.document, error))
+    document_text file = {.path = path, .kind = "config"};
+    bool parsed = file_read(&file, error) && document_parse(&file, &reader.document, error);
+    free(file.text);
+    if (!parsed)
         return false;
     reader.folder = config_folder(path);
     const yaml_node_t *root = yaml_document_get_root_node(&reader.document);

@@ -115,7 +115,7 @@ static probe_result probe_pixels(const pair_entry *pair, image_decoder *decoder,
     return ok ? PROBE_GOOD : PROBE_UNREADABLE;
 }
 
-/* Sizes are judged by the headers, before any pixel is read. */
+/* Sizes are judged by the headers, before any pixel is read. The first good pair settles the rig. */
 static probe_result probe_pair(source *source, const pair_entry *pair, image_decoder *decoder, error *error) {
     const char *paths[SIDES] = {pair->files[LEFT]->path, pair->files[RIGHT]->path};
     image sizes[SIDES] = {{0}};
@@ -132,12 +132,11 @@ static probe_result probe_pair(source *source, const pair_entry *pair, image_dec
                      paths[LEFT], left.width, left.height, paths[RIGHT], right.width, right.height);
         return PROBE_REFUSED;
     }
-    rig rig = source->info.rig;
-    if (!source_rig_fit(&rig, left.width, left.height, paths[LEFT], error))
-        return PROBE_REFUSED;
     probe_result result = probe_pixels(pair, decoder, left, error);
-    if (result == PROBE_GOOD)
-        source->info.rig = rig;
+    if (result == PROBE_GOOD &&
+        !source_rig_for_dataset(&source->config->camera, &source->inventory, source->path, paths[LEFT], &left,
+                                &source->info.rig, error))
+        return PROBE_REFUSED;
     return result;
 }
 
@@ -169,9 +168,7 @@ static bool open_dataset(source *source, error *error) {
         return false;
     info->layout = layout->name;
     info->path = source->path;
-    if (!select_range(source, error) ||
-        !source_rig_for_dataset(&config->camera, &source->inventory, source->path, &info->rig, error) ||
-        !probe_first_readable(source, error))
+    if (!select_range(source, error) || !probe_first_readable(source, error))
         return false;
     settle_times(source, config->source.rate_hz);
     log_info("playing %s (%s): %" PRId64 " pair%s of %dx%d at %.3g Hz", info->path, info->layout,
@@ -183,7 +180,8 @@ static bool open_dataset(source *source, error *error) {
 static bool open_sample(source *source, error *error) {
     source_info *info = &source->info;
     info->layout = "sample";
-    info->rig = source_rig_for_sample(&source->config->camera);
+    if (!source_rig_for_sample(&source->config->camera, &info->rig, error))
+        return false;
     source->sample = sample_open(&info->rig, error);
     if (!source->sample)
         return false;

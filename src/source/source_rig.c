@@ -7,7 +7,12 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "camera/calibration.h"
+#include "camera/rotation.h"
 #include "source/sample/sample.h"
+
+/* Narrower limits than for camera.baseline, since a file often counts in chessboard squares. */
+#define WIDEST_USUAL_BASELINE_M 2.0
+#define NARROWEST_USUAL_BASELINE_M 0.003
 
 static double either(double configured, double fallback) {
     return isnan(configured) ? fallback : configured;
@@ -40,39 +45,87 @@ static void list_unset_keys(const camera_settings *camera, char *text, size_t si
     }
 }
 
-bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
-                            rig *result, error *error) {
-    char unset[80];
-    list_unset_keys(camera, unset, sizeof unset);
-    *result = inventory->fixed_rig ? inventory->fixed_rig()
-                                   : (rig){.rectified_from_left = {1, 0, 0, 0, 1, 0, 0, 0, 1}};
-    if (unset[0] && !inventory->fixed_rig) {
-        if (!inventory->calibration_paths[LEFT])
-            return error_set(error, ERROR_CONFIG,
-                             "%s has no calibration (no calib.txt); set %s for the rectified images, in a "
-                             "config or with --set. The baseline is in metres, the others in pixels",
-                             path, unset);
-        if (!calibration_read(inventory->calibration_paths[LEFT], inventory->left_camera, result, error))
-            return false;
-    }
-    override(result, camera);
+static void warn_of_units(const char *path, double baseline_m) {
+    if (baseline_m > WIDEST_USUAL_BASELINE_M)
+        log_warning(
+            "%s gives a baseline of %g m, which is very wide; metres are expected. If it is in "
+            "millimetres, set camera.baseline to %g; if in chessboard squares or another unit, to the "
+            "measured distance between the cameras",
+            path, baseline_m, baseline_m / 1000);
+    if (baseline_m < NARROWEST_USUAL_BASELINE_M)
+        log_warning(
+            "%s gives a baseline of %g m, which is very narrow; metres are expected, and a projection "
+            "matrix or Camera.bf holds them times fx. Set camera.baseline to the measured distance "
+            "between the cameras",
+            path, baseline_m);
+}
+
+static bool read_files(const camera_settings *camera, char *const *paths, int count, int left_camera,
+                       const image *size, rig *rig, error *error) {
+    calibration_options options = {.left_camera = left_camera,
+                                   .is_rectified = camera->is_rectified,
+                                   .width = camera->width,
+                                   .height = camera->height,
+                                   .image_width = size->width,
+                                   .image_height = size->height};
+    if (!calibration_read((const char *const *)paths, count, &options, rig, error))
+        return false;
+    if (isnan(camera->baseline_m))
+        warn_of_units(paths[count - 1], rig->baseline_m);
     return true;
 }
 
-bool source_rig_fit(rig *rig, int width, int height, const char *path, error *error) {
-    rig->width = rig->width ? rig->width : width;
-    rig->height = rig->height ? rig->height : height;
-    if (rig->width != width || rig->height != height)
+/* Where a file does not state its size, this is the only sign that it was made for another. */
+static void warn_of_centre(const rig *rig) {
+    double cx = rig->is_raw ? rig->lenses[LEFT].cx : rig->cx,
+           cy = rig->is_raw ? rig->lenses[LEFT].cy : rig->cy;
+    double margin = rig->is_raw ? 0.3 : 0; /* rectified images are often cropped */
+    if (cx + 1 < margin * rig->width || cx > (1 - margin) * rig->width || cy + 1 < margin * rig->height ||
+        cy > (1 - margin) * rig->height)
+        log_warning(
+            "the principal point (%g, %g) lies %s the %dx%d images; check that the calibration was made "
+            "for this size",
+            cx, cy, rig->is_raw ? "far from the middle of" : "outside", rig->width, rig->height);
+}
+
+static bool fit_images(rig *rig, const char *origin, const char *image_path, const image *size,
+                       error *error) {
+    rig->width = rig->width ? rig->width : size->width;
+    rig->height = rig->height ? rig->height : size->height;
+    if (rig->width != size->width || rig->height != size->height)
         return error_set(error, ERROR_CONFIG,
-                         "%s is %dx%d, but the rig is for %dx%d; set camera.fx, fy, cx, cy, width and height "
-                         "for these images. If only the rig's size is wrong, use --set camera.width=%d --set "
+                         "%s is %dx%d, but the rig is for %dx%d (from %s); use a calibration made for these "
+                         "images. If only the stated size is wrong, use --set camera.width=%d --set "
                          "camera.height=%d",
-                         path, width, height, rig->width, rig->height, width, height);
-    if (rig->cx < -1 || rig->cx > width || rig->cy < -1 || rig->cy > height)
-        log_warning("the principal point (%g, %g) lies outside the %dx%d images; check that the calibration "
-                    "was made for this size",
-                    rig->cx, rig->cy, width, height);
+                         image_path, size->width, size->height, rig->width, rig->height, origin, size->width,
+                         size->height);
+    warn_of_centre(rig);
     return true;
+}
+
+bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
+                            const char *image_path, const image *size, rig *result, error *error) {
+    char unset[80];
+    list_unset_keys(camera, unset, sizeof unset);
+    char *const *paths = camera->calibration.items;
+    int count = camera->calibration.count;
+    if (!count && unset[0] && !inventory->fixed_rig) {
+        paths = inventory->calibration_paths;
+        count = !!paths[LEFT] + !!paths[RIGHT];
+        if (!paths[LEFT])
+            return error_set(error, ERROR_CONFIG,
+                             "%s has no calibration; name its files in camera.calibration, or set %s for "
+                             "rectified images, in a config or with --set. The baseline is in metres, the "
+                             "others in pixels",
+                             path, unset);
+    }
+    *result = inventory->fixed_rig ? inventory->fixed_rig() : (rig){.rectified_from_left = ROTATION_IDENTITY};
+    if (count && !read_files(camera, paths, count, inventory->left_camera, size, result, error))
+        return false;
+    override(result, camera);
+    const char *origin = count ? paths[0] : "the layout's own rig";
+    return fit_images(result, camera->width || camera->height ? "camera.width and height" : origin,
+                      image_path, size, error);
 }
 
 /* Without a configured size, one that leaves the principal point near the middle. */
@@ -84,7 +137,7 @@ static int sample_side(int configured, double centre, int usual) {
     return (int)fmin(round(2 * centre), IMAGE_MAX_SIDE);
 }
 
-rig source_rig_for_sample(const camera_settings *camera) {
+static rig sample_rig_scaled(const camera_settings *camera) {
     rig rig = sample_default_rig();
     int width = sample_side(camera->width, camera->cx, rig.width);
     int height = sample_side(camera->height, camera->cy, rig.height);
@@ -96,6 +149,17 @@ rig source_rig_for_sample(const camera_settings *camera) {
     rig.cy *= scale_y;
     rig.width = width;
     rig.height = height;
-    override(&rig, camera);
     return rig;
+}
+
+bool source_rig_for_sample(const camera_settings *camera, rig *rig, error *error) {
+    const string_list *files = &camera->calibration;
+    *rig = sample_rig_scaled(camera);
+    if (files->count && !read_files(camera, files->items, files->count, 0, &(image){0}, rig, error))
+        return false;
+    override(rig, camera);
+    rig->is_raw = false;
+    /* The rectified camera is the only one here, and the sample's true poses are its own. */
+    memcpy(rig->rectified_from_left, (double[])ROTATION_IDENTITY, sizeof rig->rectified_from_left);
+    return true;
 }

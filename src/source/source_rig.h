@@ -1,4 +1,4 @@
-/* Settles which rig a source has: the config's keys, each of them, over the input's own. */
+/* Settles which rig a source has: the config's keys, each of them, over the calibration's. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,11 +8,10 @@
 #include "config/config.h"
 #include "source/inventory.h"
 
-/* The size stays 0 where neither gives it. Fails with ERROR_CONFIG if any other value is missing. */
+/* For the dataset in `path`, whose images are like the one at `image_path`. Fails with ERROR_CONFIG if the
+ * calibration is missing, damaged or made for another size. */
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
-                            rig *rig, error *error);
+                            const char *image_path, const image *size, rig *rig, error *error);
 
-/* Takes what is unset of the rig's size from the images, such as `path`. ERROR_CONFIG if they disagree. */
-bool source_rig_fit(rig *rig, int width, int height, const char *path, error *error);
-
-rig source_rig_for_sample(const camera_settings *camera);
+/* Never raw: the sample is rendered as the rectified rig sees it. */
+bool source_rig_for_sample(const camera_settings *camera, rig *rig, error *error);

@@ -28,7 +28,7 @@ static void files_as_users_save_them_give_one_rig(void **state) {
         assert_near(rig.cy, 180, 0);
         assert_near(rig.baseline_m, 0.5, 0);
         assert_near(rig.rectified_from_left[8], 1, 0);
-        assert_int_equal(rig.width, 0);
+        assert_int_equal(rig.width, 1201); /* no size is given, so cx is the middle */
     }
 }
 

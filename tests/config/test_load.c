@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/document.h"
 #include "base/memory.h"
 #include "config/config.h"
 #include "config/keys.h"

@@ -90,7 +90,9 @@ static void the_sample_loops_with_index_and_time_rising(void **state) {
 
 static rig sample_rig(const char *settings) {
     config *config = load_settings(NULL, settings);
-    rig rig = source_rig_for_sample(&config->camera);
+    rig rig;
+    error failure;
+    assert_true(source_rig_for_sample(&config->camera, &rig, &failure));
     config_free(config);
     return rig;
 }

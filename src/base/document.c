@@ -1,64 +1,21 @@
-#include "config/document.h"
+#include "base/document.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
-
-#include "base/memory.h"
-#include "config/keys.h"
 
 /* libyaml's time grows with the square of the nesting, and of the number of anchors and directives. */
 #define MAX_DEPTH 16
 #define MAX_TOKENS 10000
 
-typedef struct text_file {
-    const char *path;
-    char *text; /* ends with a zero */
-    size_t size;
-} text_file;
-
-static bool file_refuse_size(const text_file *file, error *error) {
-    return error_set(error, ERROR_CONFIG,
-                     "%s: larger than 1 MiB, the limit for a config; is this the right file?", file->path);
-}
-
-static bool file_refuse_errno(const text_file *file, error *error) {
-    return error_set(error, ERROR_CONFIG,
-                     "%s: cannot read this config: %s; check the path and its permissions", file->path,
-                     strerror(errno));
-}
-
-static bool file_read(text_file *file, error *error) {
-    struct stat status;
-    if (stat(file->path, &status) != 0)
-        return file_refuse_errno(file, error);
-    if (S_ISDIR(status.st_mode))
-        return error_set(error, ERROR_CONFIG, "%s: is a folder, not a config; name a YAML file", file->path);
-    if (status.st_size > CONFIG_MAX_BYTES)
-        return file_refuse_size(file, error);
-
-    FILE *stream = fopen(file->path, "rbe");
-    if (!stream)
-        return file_refuse_errno(file, error);
-    file->text = memory_zeroed(CONFIG_MAX_BYTES + 2, 1);
-    file->size = fread(file->text, 1, CONFIG_MAX_BYTES + 1, stream); /* a pipe has no size to go by */
-    bool ok = !ferror(stream) || file_refuse_errno(file, error);
-    fclose(stream);
-    return ok && (file->size <= CONFIG_MAX_BYTES || file_refuse_size(file, error));
-}
-
 /* Lines count from 0, as in libyaml. */
-static const char *file_line(const text_file *file, size_t line) {
+static const char *file_line(const document_text *file, size_t line) {
     const char *start = file->text;
     for (; line > 0 && strchr(start, '\n'); line--)
         start = strchr(start, '\n') + 1;
     return start;
 }
 
-static const char *syntax_cure(const text_file *file, const yaml_parser_t *parser) {
+static const char *syntax_cure(const document_text *file, const yaml_parser_t *parser) {
     const char *line = file_line(file, parser->problem_mark.line);
     const char *context = parser->context ? parser->context : "";
     if (line[strspn(line, " ")] == '\t')
@@ -66,7 +23,8 @@ static const char *syntax_cure(const text_file *file, const yaml_parser_t *parse
     if (strncmp(line, "```", 3) == 0)
         return "Remove the ``` lines, which are Markdown";
     if (strncmp(line, "%YAML:", 6) == 0)
-        return "'%YAML:1.0' starts an OpenCV file, not a slamd config; copy its numbers under 'camera:'";
+        return "'%YAML:1.0' starts an OpenCV file, not a slamd config; give it as --set "
+               "camera.calibration=FILE";
     if (strstr(context, "alias") || strstr(parser->problem, "alias"))
         return "Put quotes around a value that starts with '*'";
     if (strstr(parser->problem, "escape") || strstr(parser->problem, "hexdecimal"))
@@ -79,14 +37,14 @@ static const char *syntax_cure(const text_file *file, const yaml_parser_t *parse
            "keys alike, start a comment with '#', and quote a value that holds ': '";
 }
 
-static bool syntax_refuse(const text_file *file, const yaml_parser_t *parser, error *error) {
+static bool syntax_refuse(const document_text *file, const yaml_parser_t *parser, error *error) {
     if (!parser->problem)
         return error_set(error, ERROR_CONFIG, "%s: out of memory while reading it", file->path);
     if (parser->error == YAML_READER_ERROR) {
         size_t line = 1;
         for (size_t i = 0; i < parser->problem_offset && i < file->size; i++)
             line += file->text[i] == '\n';
-        return error_set(error, ERROR_CONFIG, "%s:%zu: not UTF-8 text (%s); save the config as UTF-8",
+        return error_set(error, ERROR_CONFIG, "%s:%zu: not UTF-8 text (%s); save the file as UTF-8",
                          file->path, line, parser->problem);
     }
     /* An unclosed quote or bracket, or a key without its colon, is noticed only on a later line. */
@@ -113,7 +71,7 @@ static int token_depth_change(yaml_token_type_t type) {
     }
 }
 
-static bool tokens_check(const text_file *file, yaml_parser_t *parser, error *error) {
+static bool tokens_check(const document_text *file, yaml_parser_t *parser, error *error) {
     int depth = 0;
     for (int count = 0;; count++) {
         yaml_token_t token;
@@ -126,11 +84,11 @@ static bool tokens_check(const text_file *file, yaml_parser_t *parser, error *er
         if (type == YAML_STREAM_END_TOKEN || depth < 0) /* the parser reports a stray bracket */
             return true;
         if (depth > MAX_DEPTH || count > MAX_TOKENS)
-            return error_set(
-                error, ERROR_CONFIG,
-                "%s:%zu: %s for a config, which has only sections, keys and short lists; is this "
-                "the right file?",
-                file->path, line, depth > MAX_DEPTH ? "nested too deeply" : "too many entries");
+            return error_set(error, ERROR_CONFIG,
+                             "%s:%zu: %s for a %s, which has only sections, keys and short lists; is this "
+                             "the right file?",
+                             file->path, line, depth > MAX_DEPTH ? "nested too deeply" : "too many entries",
+                             file->kind);
     }
 }
 
@@ -141,8 +99,17 @@ bool document_node_is_null(const yaml_node_t *node) {
     return !*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
 }
 
+const char *document_node_text(const yaml_node_t *node) {
+    if (node->type != YAML_SCALAR_NODE)
+        return NULL;
+    const char *text = (const char *)node->data.scalar.value;
+    if (strlen(text) != node->data.scalar.length)
+        return NULL;
+    return document_node_is_null(node) ? "" : text;
+}
+
 /* Empty documents, as after a closing "---", do not count. */
-static bool documents_parse(const text_file *file, yaml_parser_t *parser, yaml_document_t *kept,
+static bool documents_parse(const document_text *file, yaml_parser_t *parser, yaml_document_t *kept,
                             error *error) {
     for (;;) {
         yaml_document_t next;
@@ -159,35 +126,29 @@ static bool documents_parse(const text_file *file, yaml_parser_t *parser, yaml_d
         if (ended)
             return true;
         if (has_content)
-            return error_set(
-                error, ERROR_CONFIG,
-                "%s:%zu: a second YAML document starts here, but a config is one; remove the '---'",
-                file->path, line);
+            return error_set(error, ERROR_CONFIG,
+                             "%s:%zu: a second YAML document starts here, but a %s is one; remove the '---'",
+                             file->path, line, file->kind);
     }
 }
 
-static void parser_start(yaml_parser_t *parser, const text_file *file) {
+static void parser_start(yaml_parser_t *parser, const document_text *file) {
     yaml_parser_initialize(parser);
     yaml_parser_set_input_string(parser, (const unsigned char *)file->text, file->size);
 }
 
-bool document_load(const char *path, yaml_document_t *document, error *error) {
-    text_file file = {.path = path};
+bool document_parse(const document_text *file, yaml_document_t *document, error *error) {
     yaml_parser_t parser;
     memset(document, 0, sizeof *document);
-    bool ok = file_read(&file, error);
-    if (ok) {
-        parser_start(&parser, &file);
-        ok = tokens_check(&file, &parser, error);
-        yaml_parser_delete(&parser);
-    }
-    if (ok) {
-        parser_start(&parser, &file);
-        ok = documents_parse(&file, &parser, document, error);
-        yaml_parser_delete(&parser);
-    }
+    parser_start(&parser, file);
+    bool ok = tokens_check(file, &parser, error);
+    yaml_parser_delete(&parser);
+    if (!ok)
+        return false;
+    parser_start(&parser, file);
+    ok = documents_parse(file, &parser, document, error);
+    yaml_parser_delete(&parser);
     if (!ok)
         yaml_document_delete(document);
-    free(file.text);
     return ok;
 }

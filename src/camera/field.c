@@ -1,0 +1,230 @@
+#include "camera/field.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+
+#define BLANKS " \t"
+#define KEY_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
+
+static bool is_among(const char *word, size_t length, const char *keys) {
+    for (;; keys++) {
+        size_t key_length = strcspn(keys, "|");
+        if (key_length == length && strncasecmp(word, keys, length) == 0)
+            return true;
+        keys += key_length;
+        if (!*keys)
+            return false;
+    }
+}
+
+bool field_key_in_text(const text_file *file, const char *keys) {
+    for (int i = 0; i < file->line_count; i++) {
+        const char *word = file->lines[i] + strspn(file->lines[i], BLANKS "{\"'");
+        size_t length = strspn(word, KEY_LETTERS);
+        if (word[length + strspn(word + length, BLANKS "\"'")] == ':' && is_among(word, length, keys))
+            return true;
+    }
+    return false;
+}
+
+/* OpenCV starts with "%YAML:1.0", and needs no space after a key's colon. Comment lines go too, as they
+ * may start with a tab. Returns the end of what it wrote, at most 2 bytes more than the line. */
+static char *line_to_yaml(const char *line, char *next) {
+    const char *word = line + strspn(line, BLANKS);
+    if (*word && *word != '%' && *word != '#') {
+        const char *colon = word + strspn(word, KEY_LETTERS);
+        if (colon > word && *colon == ':') {
+            next = mempcpy(next, line, colon + 1 - line);
+            *next++ = ' ';
+            line = colon + 1;
+        }
+        next = stpcpy(next, line);
+    }
+    *next++ = '\n';
+    return next;
+}
+
+bool field_load(const text_file *file, yaml_document_t *document, field *root, error *error) {
+    size_t most_bytes = 1;
+    for (int i = 0; i < file->line_count; i++)
+        most_bytes += strlen(file->lines[i]) + 2;
+    document_text text = {.path = file->path, .kind = "calibration", .text = memory_zeroed(most_bytes, 1)};
+    char *next = text.text;
+    bool has_content = false;
+    /* `ros2 topic echo` prints message after message, with a line of dashes after each. */
+    for (int i = 0; i < file->line_count && !(has_content && strncmp(file->lines[i], "---", 3) == 0); i++) {
+        char *line = next;
+        next = line_to_yaml(file->lines[i], next);
+        has_content |= memchr(line, ':', next - line) != NULL;
+    }
+    text.size = next - text.text;
+    bool ok = document_parse(&text, document, error);
+    free(text.text);
+    if (ok)
+        *root = (field){document, yaml_document_get_root_node(document), {.path = file->path, .line = 1}, 0};
+    return ok;
+}
+
+static int node_line(const yaml_node_t *node) {
+    return (int)node->start_mark.line + 1;
+}
+
+static void field_name(field *child, const field *section, const char *key) {
+    const char *outer = section->place.name;
+    snprintf(child->place.name, sizeof child->place.name, "%.30s%s%.*s", outer, *outer ? "." : "",
+             (int)strcspn(key, "|"), key);
+}
+
+field field_child(const field *section, const char *keys) {
+    field child = {.document = section->document, .place = section->place};
+    field_name(&child, section, keys);
+    const yaml_node_t *node = section->node;
+    if (!node || node->type != YAML_MAPPING_NODE)
+        return child;
+    for (yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top;
+         pair++) {
+        const yaml_node_t *key_node = yaml_document_get_node(section->document, pair->key);
+        const char *key = document_node_text(key_node);
+        if (!key || !is_among(key, strlen(key), keys))
+            continue;
+        if (child.node) {
+            child.repeated_line = node_line(key_node);
+            break;
+        }
+        child.node = yaml_document_get_node(section->document, pair->value);
+        child.place.line = node_line(key_node);
+        field_name(&child, section, key);
+    }
+    return child;
+}
+
+bool field_require(const field *field, error *error) {
+    if (!field->node)
+        return place_refuse(&field->place, error, "is missing; restore it, or check its indentation");
+    if (field->repeated_line)
+        return error_set(error, ERROR_CONFIG, "%s:%d: %s was already given on line %d; remove one of them",
+                         field->place.path, field->repeated_line, field->place.name, field->place.line);
+    return true;
+}
+
+bool field_text(const field *field, const char **text, error *error) {
+    if (!field_require(field, error))
+        return false;
+    *text = document_node_text(field->node);
+    return *text || place_refuse(&field->place, error, "must be one word, with nothing nested in it");
+}
+
+typedef struct number_list {
+    const field *field;
+    double *values;
+    int count;
+} number_list;
+
+static bool list_add(number_list *list, const yaml_node_t *node, error *error) {
+    place place = list->field->place;
+    const char *text = document_node_text(node);
+    place.line = node == list->field->node ? place.line : node_line(node);
+    if (!text)
+        return place_refuse(&place, error,
+                            "holds something other than numbers; check its brackets and indentation");
+    if (!*text)
+        return place_refuse(&place, error, "has a number missing; restore it");
+    if (list->count == FIELD_MAX_NUMBERS)
+        return place_refuse(
+            &list->field->place, error,
+            "has more than %d numbers; remove the extra ones, and use decimal points, not commas",
+            FIELD_MAX_NUMBERS);
+    return place_parse_number(&place, text, (int)strlen(text), &list->values[list->count++], error);
+}
+
+/* A scalar is a list of itself. */
+static int node_length(const yaml_node_t *node) {
+    return node->type == YAML_SEQUENCE_NODE
+               ? (int)(node->data.sequence.items.top - node->data.sequence.items.start)
+               : 1;
+}
+
+static const yaml_node_t *node_item(const field *field, const yaml_node_t *node, int index) {
+    return node->type == YAML_SEQUENCE_NODE
+               ? yaml_document_get_node(field->document, node->data.sequence.items.start[index])
+               : node;
+}
+
+static bool list_add_rows(number_list *list, const yaml_node_t *rows, error *error) {
+    int row_length = 0;
+    for (int i = 0; i < node_length(rows); i++) {
+        int length = node_length(node_item(list->field, rows, i));
+        row_length = length > row_length ? length : row_length;
+    }
+    for (int i = 0; i < node_length(rows); i++) {
+        const yaml_node_t *row = node_item(list->field, rows, i);
+        if (node_length(row) < row_length) {
+            place place = list->field->place;
+            place.line = node_line(row);
+            return place_refuse(&place, error,
+                                "has %d numbers in this row and %d in another; restore what is missing",
+                                node_length(row), row_length);
+        }
+        for (int j = 0; j < row_length; j++)
+            if (!list_add(list, node_item(list->field, row, j), error))
+                return false;
+    }
+    return true;
+}
+
+static bool matrix_check_shape(const field *matrix, int count, error *error) {
+    field rows = field_child(matrix, "rows"), columns = field_child(matrix, "cols");
+    double shape[FIELD_MAX_NUMBERS];
+    if (!rows.node || !columns.node)
+        return true;
+    return list_add(&(number_list){&rows, &shape[0], 0}, rows.node, error) &&
+           list_add(&(number_list){&columns, &shape[1], 0}, columns.node, error) &&
+           place_check_count(&matrix->place, count, (int)fmin(fabs(shape[0] * shape[1]), 1e6), error);
+}
+
+bool field_list(field *field, double values[FIELD_MAX_NUMBERS], int *count, error *error) {
+    if (!field_require(field, error))
+        return false;
+    struct field data = *field;
+    if (field->node->type == YAML_MAPPING_NODE) {
+        data = field_child(field, "data");
+        if (!field_require(&data, error))
+            return false;
+        field->place.line = data.place.line;
+        data.place = field->place;
+    }
+    number_list list = {&data, values, 0};
+    bool ok = list_add_rows(&list, data.node, error) && matrix_check_shape(field, list.count, error);
+    *count = list.count;
+    return ok;
+}
+
+bool field_numbers(field *field, double *values, int count, error *error) {
+    double all[FIELD_MAX_NUMBERS];
+    int found;
+    if (!field_list(field, all, &found, error) || !place_check_count(&field->place, found, count, error))
+        return false;
+    memcpy(values, all, count * sizeof *values);
+    return true;
+}
+
+bool field_pose(field *field, pose *pose, error *error) {
+    double m[FIELD_MAX_NUMBERS] = {[15] = 1};
+    int count;
+    if (!field_list(field, m, &count, error) ||
+        (count != 12 && !place_check_count(&field->place, count, 16, error)))
+        return false;
+    *pose = (struct pose){{m[0], m[1], m[2], m[4], m[5], m[6], m[8], m[9], m[10]}, {m[3], m[7], m[11]}};
+    if (!rotation_is_valid(pose->rotation) ||
+        fabs(m[12]) + fabs(m[13]) + fabs(m[14]) + fabs(m[15] - 1) > 1e-6)
+        return place_refuse(
+            &field->place, error,
+            "is not a rigid transform; write it row by row, as a rotation with the translation "
+            "to its right and 0 0 0 1 below");
+    return true;
+}

@@ -1,0 +1,41 @@
+/* The values in a calibration's YAML, or in OpenCV's looser dialect of it. Keys are in any letter case, and
+ * "a|b" stands for whichever of the two is there. Private to camera. */
+#pragma once
+
+#include "base/document.h"
+#include "base/text_file.h"
+#include "camera/place.h"
+#include "camera/rotation.h"
+
+#define FIELD_MAX_NUMBERS 16
+
+/* A view into a document. A missing key gives a field too, which fails when it is read. */
+typedef struct field {
+    yaml_document_t *document;
+    const yaml_node_t *node; /* NULL if missing */
+    place place;             /* of its key or, if missing, of its section */
+    int repeated_line;       /* where the key comes again; 0 if it does not */
+} field;
+
+/* Whether some line starts with one of the keys. It needs no valid YAML. */
+bool field_key_in_text(const text_file *file, const char *keys);
+
+/* On success the caller deletes `document`, into which `root` points. */
+bool field_load(const text_file *file, yaml_document_t *document, field *root, error *error);
+
+field field_child(const field *section, const char *keys);
+
+/* Fails unless the key is there, once. */
+bool field_require(const field *field, error *error);
+
+bool field_text(const field *field, const char **text, error *error);
+
+/* Reads a number, a list, a list of rows, or a matrix of `rows`, `cols` and `data`, of any length up to
+ * FIELD_MAX_NUMBERS. The field's place moves to the line where the numbers start. */
+bool field_list(field *field, double values[FIELD_MAX_NUMBERS], int *count, error *error);
+
+/* The same, for exactly `count` numbers. */
+bool field_numbers(field *field, double *values, int count, error *error);
+
+/* A 4x4 transform, or its first three rows. */
+bool field_pose(field *field, pose *pose, error *error);

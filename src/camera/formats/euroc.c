@@ -1,0 +1,35 @@
+/* EuRoC's sensor.yaml, one a camera. T_BS takes the sensor's coordinates to the body's. */
+#include "camera/calibration_format.h"
+#include "camera/lens_fields.h"
+
+static bool recognise(const text_file *file) {
+    return field_key_in_text(file, "T_BS|sensor_type");
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    pose body_from_camera[2];
+    field transform;
+    for (int side = 0; side < 2; side++) {
+        const field *root = &input->roots[side];
+        field resolution = field_child(root, "resolution");
+        double size[2];
+        transform = field_child(root, "T_BS");
+        if (!lens_read_section(&description->lenses[side], root, error) ||
+            !field_numbers(&resolution, size, 2, error) ||
+            !description_set_size(description, size, &resolution.place, error) ||
+            !field_pose(&transform, &body_from_camera[side], error))
+            return false;
+    }
+    pose left_from_body = pose_inverse(&body_from_camera[0]);
+    pose left_from_right = pose_multiply(&left_from_body, &body_from_camera[1]);
+    return description_set_pose(description, &left_from_right, &transform.place, error);
+}
+
+const calibration_format calibration_euroc = {
+    .name = "EuRoC's sensor.yaml",
+    .is_yaml = true,
+    .least_files = 2,
+    .most_files = 2,
+    .recognise = recognise,
+    .read = read_files,
+};

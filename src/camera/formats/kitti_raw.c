@@ -1,0 +1,88 @@
+/* KITTI raw's calib_cam_to_cam.txt. It describes camera NN twice: as it is in an `extract` drive (size S_NN,
+ * matrix K_NN, distortion D_NN, and R_NN and T_NN from camera 00), and as it is in a `sync` drive (S_rect_NN,
+ * R_rect_NN and P_rect_NN). The images' size tells which is played. */
+#include <stdio.h>
+
+#include "camera/calibration_format.h"
+#include "camera/labelled.h"
+#include "camera/lens_fields.h"
+
+static bool recognise(const text_file *file) {
+    return labelled_has(file, "P_rect_00") || labelled_has(file, "P_rect_02") || labelled_has(file, "S_00") ||
+           labelled_has(file, "corner_dist");
+}
+
+typedef struct camera_lines {
+    const text_file *file;
+    int number;
+    place place; /* of the line last read */
+} camera_lines;
+
+static bool camera_read(camera_lines *camera, const char *stem, double *values, int count, error *error) {
+    char label[32];
+    snprintf(label, sizeof label, "%s_%02d", stem, camera->number);
+    return labelled_numbers(camera->file, label, values, count, &camera->place, error);
+}
+
+static bool read_rectified(camera_lines cameras[2], description *description, error *error) {
+    double projections[2][12];
+    if (!camera_read(&cameras[0], "P_rect", projections[0], 12, error) ||
+        !camera_read(&cameras[1], "P_rect", projections[1], 12, error) ||
+        !description_set_projections(description, projections[0], projections[1],
+                                     (place[]){cameras[0].place, cameras[1].place}, error))
+        return false;
+    for (int side = 0; side < 2; side++) {
+        camera_lines *camera = &cameras[side];
+        double size[2], rotation[9];
+        if (!camera_read(camera, "S_rect", size, 2, error) ||
+            !description_set_size(description, size, &camera->place, error) ||
+            !camera_read(camera, "R_rect", rotation, 9, error) ||
+            !description_set_rotation(description, side, rotation, &camera->place, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_raw_camera(camera_lines *camera, lens *lens, pose *from_first, error *error) {
+    double matrix[9];
+    return camera_read(camera, "K", matrix, 9, error) &&
+           lens_set_matrix(lens, matrix, &camera->place, error) &&
+           camera_read(camera, "D", lens->distortion, 5, error) &&
+           camera_read(camera, "R", from_first->rotation, 9, error) &&
+           place_check_rotation(&camera->place, from_first->rotation, error) &&
+           camera_read(camera, "T", from_first->translation, 3, error);
+}
+
+static bool read_raw(camera_lines cameras[2], description *description, error *error) {
+    pose left_from_first, right_from_first;
+    if (!read_raw_camera(&cameras[0], &description->lenses[0], &left_from_first, error) ||
+        !read_raw_camera(&cameras[1], &description->lenses[1], &right_from_first, error))
+        return false;
+    pose first_from_right = pose_inverse(&right_from_first);
+    pose left_from_right = pose_multiply(&left_from_first, &first_from_right);
+    return description_set_pose(description, &left_from_right, &cameras[1].place, error);
+}
+
+static bool images_have_size(const calibration_options *options, camera_lines *camera, const char *stem) {
+    double size[2];
+    error unused;
+    return camera_read(camera, stem, size, 2, &unused) && size[0] == options->image_width &&
+           size[1] == options->image_height;
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    const calibration_options *options = input->options;
+    camera_lines cameras[2] = {{.file = input->files, .number = options->left_camera},
+                               {.file = input->files, .number = options->left_camera + 1}};
+    bool is_raw = !options->is_rectified && images_have_size(options, cameras, "S") &&
+                  !images_have_size(options, cameras, "S_rect");
+    return is_raw ? read_raw(cameras, description, error) : read_rectified(cameras, description, error);
+}
+
+const calibration_format calibration_kitti_raw = {
+    .name = "KITTI's calib_cam_to_cam.txt",
+    .least_files = 1,
+    .most_files = 1,
+    .recognise = recognise,
+    .read = read_files,
+};

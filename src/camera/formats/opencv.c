@@ -1,0 +1,81 @@
+/* What OpenCV's stereo_calib sample writes: intrinsics.yml (M1, D1, M2, D2) and extrinsics.yml (R and T,
+ * which take the left camera's coordinates to the right one's; R1, R2, P1, P2), in either order or as one
+ * file. */
+#include "camera/calibration_format.h"
+#include "camera/lens_fields.h"
+
+#define LEFT_MATRIX "M1|K1|cameraMatrix1"
+#define RIGHT_MATRIX "M2|K2|cameraMatrix2"
+
+/* ROS has an R too, KITTI a P1 and a T_00, and plain lists of coefficients a k1. */
+static bool recognise(const text_file *file) {
+    return field_key_in_text(file, "M1|M2|D1|D2|cameraMatrix1|cameraMatrix2") ||
+           (field_key_in_text(file, "T|R1|R2") && field_key_in_text(file, "dt"));
+}
+
+static field find(const calibration_input *input, const char *keys) {
+    field first = field_child(input->roots, keys);
+    return first.node || input->count == 1 ? first : field_child(&input->roots[1], keys);
+}
+
+static bool read_lenses(const calibration_input *input, description *description, error *error) {
+    field model = find(input, "distortion_model");
+    lens *lenses = description->lenses;
+    return lens_read_matrix(&lenses[0], find(input, LEFT_MATRIX), error) &&
+           lens_read_distortion(&lenses[0], &model, find(input, "D1|distCoeffs1"), error) &&
+           lens_read_matrix(&lenses[1], find(input, RIGHT_MATRIX), error) &&
+           lens_read_distortion(&lenses[1], &model, find(input, "D2|distCoeffs2"), error);
+}
+
+static bool read_pose(const calibration_input *input, description *description, error *error) {
+    field rotation = find(input, "R"), translation = find(input, "T");
+    pose right_from_left;
+    if (!field_numbers(&rotation, right_from_left.rotation, 9, error) ||
+        !place_check_rotation(&rotation.place, right_from_left.rotation, error) ||
+        !field_numbers(&translation, right_from_left.translation, 3, error))
+        return false;
+    pose left_from_right = pose_inverse(&right_from_left);
+    return description_set_pose(description, &left_from_right, &translation.place, error);
+}
+
+/* The sample writes no size, but the programs that grow out of it often do. */
+static bool read_size(const calibration_input *input, description *description, error *error) {
+    field both = find(input, "imageSize|image_size|size");
+    double size[2];
+    if (both.node)
+        return field_numbers(&both, size, 2, error) &&
+               description_set_size(description, size, &both.place, error);
+    return description_read_size(description, find(input, "image_width|width"),
+                                 find(input, "image_height|height"), error);
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    field rotations[2] = {find(input, "R1"), find(input, "R2")},
+          projections[2] = {find(input, "P1"), find(input, "P2")};
+    bool has_pose = find(input, "R|T").node, has_rectification = projections[0].node || projections[1].node;
+    if (!read_size(input, description, error))
+        return false;
+    if (input->options->is_rectified && has_rectification)
+        return description_read_rectification(description, rotations, projections, error);
+    bool has_lenses = find(input, LEFT_MATRIX "|" RIGHT_MATRIX).node;
+    if (!has_lenses || (!has_pose && !has_rectification))
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s has no %s; list both of OpenCV's files, as in camera.calibration: [intrinsics.yml, "
+            "extrinsics.yml]",
+            input->files->path, has_lenses ? "R and T" : "M1 and M2");
+    /* The sample asks for a P that keeps every raw pixel: a wide black border at best, and nonsense where the
+     * distortion turns back before the corners. So R and T come first. */
+    return read_lenses(input, description, error) &&
+           (has_pose ? read_pose(input, description, error)
+                     : description_read_rectification(description, rotations, projections, error));
+}
+
+const calibration_format calibration_opencv = {
+    .name = "OpenCV's stereo calibration in YAML",
+    .is_yaml = true,
+    .least_files = 1,
+    .most_files = 2,
+    .recognise = recognise,
+    .read = read_files,
+};

@@ -1,0 +1,144 @@
+/* ORB-SLAM's stereo settings, in one of two shapes.
+ *
+ * Rectified: one pinhole, with Camera.bf (fx times the baseline) or ORB-SLAM3's Stereo.b. If the images are
+ * still raw, LEFT.K, D, R and P and their RIGHT twins say how to rectify them.
+ *
+ * Two lenses (ORB-SLAM3): Camera1 and Camera2, and Stereo.T_c1_c2, which takes the right camera's coordinates
+ * to the left one's. Before version 1.0 those were Camera, Camera2 and Tlr. */
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "camera/calibration_format.h"
+#include "camera/lens_fields.h"
+
+static bool recognise(const text_file *file) {
+    return field_key_in_text(file, "Camera.fx|Camera1.fx|Camera.type|Camera.bf|LEFT.K");
+}
+
+static field find(const field *root, const char *camera, const char *key) {
+    char name[32];
+    snprintf(name, sizeof name, "%s.%s", camera, key);
+    return field_child(root, name);
+}
+
+static bool read_pinhole(const field *root, const char *camera, lens *lens, error *error) {
+    field fx = find(root, camera, "fx"), fy = find(root, camera, "fy");
+    field cx = find(root, camera, "cx"), cy = find(root, camera, "cy");
+    return field_numbers(&fx, &lens->fx, 1, error) && field_numbers(&fy, &lens->fy, 1, error) &&
+           field_numbers(&cx, &lens->cx, 1, error) && field_numbers(&cy, &lens->cy, 1, error) &&
+           place_check_focal_lengths(lens->fx < lens->fy ? &fx.place : &fy.place, lens->fx, lens->fy, error);
+}
+
+/* A pinhole has no coefficients, the first four, or all five. */
+static bool read_lens(const field *root, const char *camera, lens_model model, lens *lens, error *error) {
+    static const char *const keys[][5] = {
+        [LENS_PINHOLE] = {"k1", "k2", "p1", "p2", "k3"}, [LENS_EQUIDISTANT] = {"k1", "k2", "k3", "k4"}};
+    lens->model = model;
+    int count = model == LENS_EQUIDISTANT ? 4 : 0;
+    for (int i = 0; model == LENS_PINHOLE && i < 5; i++)
+        if (find(root, camera, keys[model][i]).node)
+            count = i < 4 ? 4 : 5;
+    for (int i = 0; i < count; i++) {
+        field coefficient = find(root, camera, keys[model][i]);
+        if (!field_numbers(&coefficient, &lens->distortion[i], 1, error))
+            return false;
+    }
+    return read_pinhole(root, camera, lens, error);
+}
+
+static bool read_two_lenses(const field *root, const char *left, lens_model model, description *description,
+                            error *error) {
+    field transform = field_child(root, "Stereo.T_c1_c2|Tlr");
+    pose left_from_right;
+    return read_lens(root, left, model, &description->lenses[0], error) &&
+           read_lens(root, "Camera2", model, &description->lenses[1], error) &&
+           field_pose(&transform, &left_from_right, error) &&
+           description_set_pose(description, &left_from_right, &transform.place, error);
+}
+
+static bool read_rectified(const field *root, const char *camera, lens *lens, description *description,
+                           error *error) {
+    field times_fx = field_child(root, "Camera.bf"), plain = field_child(root, "Stereo.b");
+    field *baseline = plain.node ? &plain : &times_fx;
+    if (!baseline->node)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s has no Camera.bf, Stereo.b or Stereo.T_c1_c2; use ORB-SLAM's stereo settings, not "
+            "the monocular ones",
+            root->place.path);
+    double value;
+    return read_lens(root, camera, LENS_PINHOLE, lens, error) && field_numbers(baseline, &value, 1, error) &&
+           description_set_view(description, &(pinhole){lens->fx, lens->fy, lens->cx, lens->cy},
+                                plain.node ? value : value / lens->fx, &baseline->place, error);
+}
+
+static bool read_raw_sides(const field *root, description *description, error *error) {
+    double baseline_m = description->baseline_m; /* ORB-SLAM goes by Camera.bf, whatever the unit of P */
+    field rotations[2], projections[2];
+    for (int side = 0; side < 2; side++) {
+        const char *name = side ? "RIGHT" : "LEFT";
+        rotations[side] = find(root, name, "R");
+        projections[side] = find(root, name, "P");
+        if (!description_read_size(description, find(root, name, "width"), find(root, name, "height"),
+                                   error) ||
+            !lens_read_matrix(&description->lenses[side], find(root, name, "K"), error) ||
+            !lens_read_distortion(&description->lenses[side], NULL, find(root, name, "D"), error))
+            return false;
+    }
+    bool ok = description_read_rectification(description, rotations, projections, error);
+    description->baseline_m = baseline_m;
+    return ok;
+}
+
+static bool read_cameras(const calibration_input *input, const char *type, description *description,
+                         error *error) {
+    const field *root = input->roots;
+    const char *left = field_child(root, "Camera1.fx|Camera1.fy").node ? "Camera1" : "Camera";
+    bool is_rectified = strcasecmp(type, "Rectified") == 0;
+    if (strcasecmp(type, "KannalaBrandt8") == 0)
+        return read_two_lenses(root, left, LENS_EQUIDISTANT, description, error);
+    if (!is_rectified && field_child(root, "Stereo.T_c1_c2|Tlr").node)
+        return read_two_lenses(root, left, LENS_PINHOLE, description, error);
+    lens lens = {0};
+    if (!read_rectified(root, left, &lens, description, error))
+        return false;
+    if (field_child(root, "LEFT.K|RIGHT.K").node)
+        return read_raw_sides(root, description, error);
+    for (size_t i = 0; i < COUNT_OF(lens.distortion); i++)
+        if (lens.distortion[i] != 0 && !is_rectified && !input->options->is_rectified) {
+            field first = find(root, left, "k1");
+            return place_refuse(
+                &first.place, error,
+                "and those after it give a distortion, but nothing says how to rectify the pair; "
+                "add LEFT.K, D, R and P and their RIGHT twins or, if the images are rectified, "
+                "set camera.rectified to true");
+        }
+    return true;
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    const field *root = input->roots;
+    field model = field_child(root, "Camera.type");
+    const char *type = "PinHole";
+    if (model.node && !field_text(&model, &type, error))
+        return false;
+    if (strcasecmp(type, "PinHole") != 0 && strcasecmp(type, "Rectified") != 0 &&
+        strcasecmp(type, "KannalaBrandt8") != 0)
+        return place_refuse(&model.place, error,
+                            "is '%.40s', which slamd does not support; calibrate as PinHole, Rectified or "
+                            "KannalaBrandt8",
+                            type);
+    return read_cameras(input, type, description, error) &&
+           (description->width || description_read_size(description, find(root, "Camera", "width"),
+                                                        find(root, "Camera", "height"), error));
+}
+
+const calibration_format calibration_orb_slam = {
+    .name = "ORB-SLAM2's or ORB-SLAM3's settings",
+    .is_yaml = true,
+    .least_files = 1,
+    .most_files = 1,
+    .recognise = recognise,
+    .read = read_files,
+};

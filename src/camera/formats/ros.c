@@ -1,0 +1,60 @@
+/* ROS's camera_info, one a camera: the file that the calibrator saves, or the message as `rostopic echo` and
+ * `ros2 topic echo` print it, with the keys K, D, R and P. */
+#include "camera/calibration_format.h"
+#include "camera/lens_fields.h"
+
+static bool recognise(const text_file *file) {
+    return field_key_in_text(file, "camera_matrix|projection_matrix|binning_x") ||
+           (field_key_in_text(file, "K") && field_key_in_text(file, "P"));
+}
+
+/* Binning and a region of interest change the images, but not K and P. */
+static bool check_whole_sensor(const field *root, error *error) {
+    field roi = field_child(root, "roi");
+    struct {
+        field field;
+        double most;
+    } limits[] = {{field_child(root, "binning_x"), 1},
+                  {field_child(root, "binning_y"), 1},
+                  {field_child(&roi, "x_offset"), 0},
+                  {field_child(&roi, "y_offset"), 0}};
+    for (int i = 0; i < 4; i++) {
+        double value = 0;
+        if (limits[i].field.node && !field_numbers(&limits[i].field, &value, 1, error))
+            return false;
+        if (value > limits[i].most)
+            return place_refuse(
+                &limits[i].field.place, error,
+                "is %g, so the matrices are not those of the images; calibrate in the mode that "
+                "you record in, or set it to 0 if the images are whole",
+                value);
+    }
+    return true;
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    field rotations[2], projections[2];
+    for (int side = 0; side < 2; side++) {
+        const field *root = &input->roots[side];
+        lens *lens = &description->lenses[side];
+        field model = field_child(root, "distortion_model");
+        rotations[side] = field_child(root, "rectification_matrix|R");
+        projections[side] = field_child(root, "projection_matrix|P");
+        if (!description_read_size(description, field_child(root, "image_width|width"),
+                                   field_child(root, "image_height|height"), error) ||
+            !check_whole_sensor(root, error) ||
+            !lens_read_matrix(lens, field_child(root, "camera_matrix|K"), error) ||
+            !lens_read_distortion(lens, &model, field_child(root, "distortion_coefficients|D"), error))
+            return false;
+    }
+    return description_read_rectification(description, rotations, projections, error);
+}
+
+const calibration_format calibration_ros = {
+    .name = "ROS's camera_info",
+    .is_yaml = true,
+    .least_files = 2,
+    .most_files = 2,
+    .recognise = recognise,
+    .read = read_files,
+};

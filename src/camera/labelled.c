@@ -1,0 +1,58 @@
+#include "camera/labelled.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#define SEPARATORS " \t,;\""
+#define COMMENT_STARTS "#/"
+
+/* NULL if the line has another label. */
+static const char *after_label(const char *line, const char *label) {
+    line += strspn(line, SEPARATORS);
+    size_t length = strlen(label);
+    if (strncasecmp(line, label, length) != 0)
+        return NULL;
+    size_t gap = strspn(line + length, SEPARATORS ":=");
+    return gap ? line + length + gap : NULL;
+}
+
+/* The number of the first line after line `after` that has the label, or 0. */
+static int find_line(const text_file *file, const char *label, int after) {
+    for (int i = after; i < file->line_count; i++)
+        if (after_label(file->lines[i], label))
+            return i + 1;
+    return 0;
+}
+
+bool labelled_has(const text_file *file, const char *label) {
+    return find_line(file, label, 0) > 0;
+}
+
+static bool parse_values(const place *place, const char *text, double *values, int expected, error *error) {
+    int count = 0;
+    for (; *text && !strchr(COMMENT_STARTS, *text); count++) {
+        int length = (int)strcspn(text, SEPARATORS COMMENT_STARTS);
+        double value;
+        if (!place_parse_number(place, text, length, &value, error))
+            return false;
+        if (count < expected)
+            values[count] = value;
+        text += length + strspn(text + length, SEPARATORS);
+    }
+    return place_check_count(place, count, expected, error);
+}
+
+bool labelled_numbers(const text_file *file, const char *label, double *values, int count, place *found,
+                      error *error) {
+    *found = (place){.path = file->path, .line = find_line(file, label, 0)};
+    snprintf(found->name, sizeof found->name, "%s", label);
+    if (!found->line)
+        return error_set(error, ERROR_CONFIG, "%s has no line '%s%s'; restore it from the original file",
+                         file->path, label, strchr(label, '.') ? " =" : ":");
+    int again = find_line(file, label, found->line);
+    if (again)
+        return error_set(error, ERROR_CONFIG, "%s:%d: %s was already given on line %d; remove one of them",
+                         file->path, again, label, found->line);
+    return parse_values(found, after_label(file->lines[found->line - 1], label), values, count, error);
+}

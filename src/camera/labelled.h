@@ -1,0 +1,12 @@
+/* Lines that hold a label and then numbers, such as "P0: 1 2 3" or "cam.f = 390;". Labels are in any letter
+ * case, and comments start with # or //. Private to camera. */
+#pragma once
+
+#include "base/text_file.h"
+#include "camera/place.h"
+
+bool labelled_has(const text_file *file, const char *label);
+
+/* Reads the one line with this label, which must have `count` numbers, and says in `found` where it is. */
+bool labelled_numbers(const text_file *file, const char *label, double *values, int count, place *found,
+                      error *error);

@@ -1,0 +1,115 @@
+#include "camera/lens_fields.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+
+#define COUNT(n) (1U << (n))
+#define RATIONAL_COUNTS (COUNT(8) | COUNT(12) | COUNT(14))
+
+typedef struct distortion_name {
+    const char *name;
+    lens_model model;
+    int usual_count;
+    unsigned other_counts;
+} distortion_name;
+
+/* The first is for coefficients without a name. ROS drivers leave the list empty for an ideal lens. */
+static const distortion_name distortions[] = {
+    {"", LENS_PINHOLE, 5, COUNT(4) | RATIONAL_COUNTS},
+    {"radtan", LENS_PINHOLE, 4, COUNT(5) | RATIONAL_COUNTS},
+    {"radial-tangential", LENS_PINHOLE, 4, COUNT(5) | RATIONAL_COUNTS},
+    {"plumb_bob", LENS_PINHOLE, 5, COUNT(0) | RATIONAL_COUNTS},
+    {"rational_polynomial", LENS_PINHOLE, 8, COUNT(0) | RATIONAL_COUNTS},
+    {"none", LENS_PINHOLE, 0, 0},
+    {"equidistant", LENS_EQUIDISTANT, 4, 0},
+    {"equi", LENS_EQUIDISTANT, 4, 0},
+    {"fisheye", LENS_EQUIDISTANT, 4, 0},
+};
+
+static bool model_refuse(const field *model, const char *name, error *error) {
+    return place_refuse(
+        &model->place, error,
+        "is '%.40s'%s, which slamd does not support; calibrate as a pinhole with radial-tangential "
+        "(radtan, plumb_bob), rational_polynomial or, for a fisheye, equidistant distortion",
+        name, strcasecmp(name, "ds") == 0 ? " (double sphere)" : "");
+}
+
+bool lens_set_matrix(lens *lens, const double matrix[9], const place *place, error *error) {
+    if (!place_check_focal_lengths(place, matrix[0], matrix[4], error))
+        return false;
+    if (fabs(matrix[3]) + fabs(matrix[6]) + fabs(matrix[7]) + fabs(matrix[8] - 1) > 1e-6)
+        return place_refuse(
+            place, error,
+            "is not a camera matrix; write it row by row, as fx 0 cx 0 fy cy 0 0 1 (MATLAB's is "
+            "transposed)");
+    lens->fx = matrix[0];
+    lens->skew = matrix[1];
+    lens->cx = matrix[2];
+    lens->fy = matrix[4];
+    lens->cy = matrix[5];
+    return true;
+}
+
+bool lens_read_matrix(lens *lens, field matrix, error *error) {
+    double values[9];
+    return field_numbers(&matrix, values, 9, error) && lens_set_matrix(lens, values, &matrix.place, error);
+}
+
+static bool count_is_allowed(const distortion_name *kind, const field *coefficients, const double *values,
+                             int count) {
+    /* Where the file states the count, four are not five with one lost. */
+    if (count == 4 && kind->usual_count == 5 && field_child(coefficients, "cols").node)
+        return true;
+    int used = count;
+    while (used > kind->usual_count && values[used - 1] == 0)
+        used--;
+    return (kind->other_counts & COUNT(count)) || (used == kind->usual_count && count <= 5);
+}
+
+bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error) {
+    const char *name = "";
+    if (model && model->node && !field_text(model, &name, error))
+        return false;
+    const distortion_name *kind = distortions;
+    while (strcasecmp(kind->name, name) != 0)
+        if (++kind == distortions + COUNT_OF(distortions))
+            return model_refuse(model, name, error);
+    lens->model = kind->model;
+    if (kind->usual_count == 0 && !coefficients.node)
+        return true;
+
+    double values[FIELD_MAX_NUMBERS] = {0};
+    int count;
+    if (!field_list(&coefficients, values, &count, error))
+        return false;
+    memcpy(lens->distortion, values, sizeof lens->distortion);
+    if (count == kind->usual_count || count_is_allowed(kind, &coefficients, values, count) ||
+        (!*name && count == 0))
+        return true;
+    if (!*name)
+        return place_refuse(&coefficients.place, error,
+                            "has %d numbers, but needs 4, 5, 8, 12 or 14; restore what is missing", count);
+    return place_check_count(&coefficients.place, count, kind->usual_count, error);
+}
+
+bool lens_read_section(lens *lens, const field *section, error *error) {
+    field camera = field_child(section, "camera_model"), intrinsics = field_child(section, "intrinsics");
+    field model = field_child(section, "distortion_model");
+    const char *name = "pinhole";
+    if (camera.node && !field_text(&camera, &name, error))
+        return false;
+    if (strcasecmp(name, "pinhole") != 0)
+        return model_refuse(&camera, name, error);
+    double k[4];
+    if (!field_numbers(&intrinsics, k, 4, error) || !field_text(&model, &name, error))
+        return false;
+    if (!*name)
+        return model_refuse(&model, name, error);
+    return lens_set_matrix(lens, (double[]){k[0], 0, k[2], 0, k[1], k[3], 0, 0, 1}, &intrinsics.place,
+                           error) &&
+           lens_read_distortion(lens, &model,
+                                field_child(section, "distortion_coeffs|distortion_coefficients"), error);
+}

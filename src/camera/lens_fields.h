@@ -1,0 +1,16 @@
+/* Reads a lens in the forms that several calibration formats share. Private to camera. */
+#pragma once
+
+#include "camera/field.h"
+#include "camera/lens.h"
+
+/* From a 3x3 camera matrix. */
+bool lens_set_matrix(lens *lens, const double matrix[9], const place *place, error *error);
+bool lens_read_matrix(lens *lens, field matrix, error *error);
+
+/* Without a model's name, the coefficients are OpenCV's: 4, 5, 8, 12 or 14 of them. */
+bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error);
+
+/* From a section with camera_model, intrinsics, distortion_model and coefficients, as Kalibr and EuRoC have.
+ */
+bool lens_read_section(lens *lens, const field *section, error *error);

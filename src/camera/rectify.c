@@ -1,0 +1,110 @@
+#include "camera/rectify.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/maths.h"
+#include "camera/view.h"
+
+#define SAME_PX 0.01
+#define MAX_SIDE 8192
+
+static bool same_pinhole(const pinhole *a, const pinhole *b) {
+    return fabs(a->fx - b->fx) < SAME_PX && fabs(a->fy - b->fy) < SAME_PX && fabs(a->cx - b->cx) < SAME_PX &&
+           fabs(a->cy - b->cy) < SAME_PX;
+}
+
+static void rig_set_view(rig *rig, const pinhole *view) {
+    rig->fx = view->fx;
+    rig->fy = view->fy;
+    rig->cx = view->cx;
+    rig->cy = view->cy;
+}
+
+static int settle_side(int configured, int stated, int of_images, double centre) {
+    if (configured || stated)
+        return configured ? configured : stated;
+    return of_images ? of_images : (int)maths_clamp(2 * centre + 1.5, 1, MAX_SIDE);
+}
+
+/* True if resampling would move no pixel, as a grid of them shows. */
+static bool moves_nothing(const rig *rig) {
+    for (int side = 0; side < 2; side++) {
+        for (int row = 0; row <= 4; row++) {
+            for (int column = 0; column <= 4; column++) {
+                double x = column * rig->width / 4.0, y = row * rig->height / 4.0, raw[2];
+                if (!rig_raw_position(rig, side, x, y, raw) || fabs(raw[0] - x) > SAME_PX ||
+                    fabs(raw[1] - y) > SAME_PX)
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Both cameras turn until their x axes lie along the baseline and they look midway between where they did. */
+static void align_cameras(const pose *left_from_right, rig *rig) {
+    const double *rotation = left_from_right->rotation, *position = left_from_right->translation;
+    double forward[3] = {rotation[2], rotation[5], rotation[8] + 1};
+    rotation_from_axes(position, forward, rig->rectified_from_left);
+    rotation_multiply(rig->rectified_from_left, rotation, rig->rectified_from_right);
+    rig->baseline_m = sqrt(maths_dot(position, position));
+    for (int i = 0; i < 9; i++)
+        rig->rectified_from_left[i] += 0.0; /* turns -0 into 0 */
+}
+
+static bool from_pose(const description *description, bool is_rectified, rig *rig, error *error) {
+    const lens *left = &rig->lenses[0];
+    align_cameras(&description->left_from_right, rig);
+    rig_set_view(rig, &(pinhole){left->fx, left->fy, left->cx, left->cy});
+    rig->is_raw = !moves_nothing(rig);
+    if (rig->is_raw && is_rectified)
+        return error_set(
+            error, ERROR_CONFIG,
+            "camera.rectified is true, but %s holds only the raw cameras, not the projection of the "
+            "rectified images; unset it, or give camera.fx, fy, cx, cy and baseline instead of the file",
+            description->pose_place.path);
+    if (rig->is_raw && !view_choose(rig))
+        return place_refuse(
+            &description->pose_place, error,
+            "and the lenses leave the cameras no view in common at %dx%d; check the rotation, and "
+            "that the calibration was made for this size",
+            rig->width, rig->height);
+    return true;
+}
+
+static bool from_rectification(const description *description, bool is_rectified, rig *rig, error *error) {
+    rig_set_view(rig, &description->views[0]);
+    rig->baseline_m = description->baseline_m;
+    memcpy(rig->rectified_from_left, description->rectified_from_raw[0], sizeof rig->rectified_from_left);
+    memcpy(rig->rectified_from_right, description->rectified_from_raw[1], sizeof rig->rectified_from_right);
+    bool has_lenses = rig->lenses[0].fx > 0 && !is_rectified;
+    /* Resampling gives both sides the left one's pinhole, so only rectified images need to share one. */
+    if (!has_lenses && !same_pinhole(&description->views[0], &description->views[1]))
+        return place_refuse(
+            &description->view_place, error,
+            "and the left projection differ in focal length or principal point, so they are not a "
+            "rectified pair with no disparity at infinity; use the projections of images "
+            "rectified so (CALIB_ZERO_DISPARITY in OpenCV)");
+    rig->is_raw = has_lenses && !moves_nothing(rig);
+    return true;
+}
+
+bool rectify_description(const description *description, const calibration_options *options, rig *result,
+                         error *error) {
+    const lens *left = &description->lenses[0];
+    const pinhole *view = &description->views[0];
+    *result = (rig){
+        .width = settle_side(options->width, description->width, options->image_width,
+                             left->fx > 0 ? left->cx : view->cx),
+        .height = settle_side(options->height, description->height, options->image_height,
+                              left->fx > 0 ? left->cy : view->cy),
+    };
+    for (int side = 0; side < 2; side++) {
+        result->lenses[side] = description->lenses[side];
+        result->lenses[side].reach = lens_find_reach(&description->lenses[side]);
+    }
+    return description->has_rectification
+               ? from_rectification(description, options->is_rectified, result, error)
+               : from_pose(description, options->is_rectified, result, error);
+}

@@ -1,0 +1,8 @@
+/* Chooses the pinhole of a rig's rectified images. Private to camera. */
+#pragma once
+
+#include "camera/rig.h"
+
+/* Given the size, lenses and rotations, sets fx = fy, cx and cy to the widest view that lies wholly inside
+ * both raw images, short of stretching a fisheye's rim. False if there is no useful one. */
+bool view_choose(rig *rig);
