@@ -2,10 +2,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -72,6 +77,57 @@ const char *folder_find(const folder *folder, const char *name) {
     return found;
 }
 
+const char *folder_spelling(const folder *folder, const char *name) {
+    const char *found = folder_find(folder, name);
+    return found ? found : name;
+}
+
+bool folder_find_any(const folder *folder, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (folder_find(folder, names[i]))
+            return true;
+    return false;
+}
+
+char *folder_find_path(const folder *folder, const char *name) {
+    const char *found = folder_find(folder, name);
+    return found ? folder_join(folder, found) : NULL;
+}
+
+static char *find_below(const char *base, const char *child, const char *name) {
+    char *path = strcmp(child, ".") == 0 ? memory_print("%s", base) : memory_print("%s/%s", base, child);
+    folder listing;
+    error absent;
+    char *found = folder_list(&listing, path, &absent) ? folder_find_path(&listing, name) : NULL;
+    folder_free(&listing);
+    free(path);
+    return found;
+}
+
+char *folder_find_here_or_beside(const folder *folder, const char *child, const char *name) {
+    /* A link has two parents: where it lies, and where its target does. */
+    char *copy = memory_print("%s", folder->path), *target_parent = folder_join(folder, "..");
+    const char *bases[] = {folder->path, dirname(copy), target_parent};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(bases); i++)
+        found = find_below(bases[i], child, name);
+    free(target_parent);
+    free(copy);
+    return found;
+}
+
+bool folder_holds(const folder *folder, const char *format, ...) {
+    char name[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    char *path = folder_join(folder, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
 bool path_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -95,9 +151,13 @@ bool folder_entry_may_be_file(const folder_entry *entry) {
 }
 
 bool folder_entry_is_image(const folder_entry *entry) {
+    return folder_entry_may_be_file(entry) && name_is_image(entry->name);
+}
+
+bool name_is_image(const char *name) {
     static const char *const extensions[] = {".png", ".pnm", ".pgm", ".ppm", ".pbm", ".jpg", ".jpeg"};
-    const char *extension = strrchr(entry->name, '.');
-    if (!extension || !folder_entry_may_be_file(entry))
+    const char *extension = strrchr(name, '.');
+    if (!extension)
         return false;
     for (size_t i = 0; i < COUNT_OF(extensions); i++)
         if (strcasecmp(extension, extensions[i]) == 0)

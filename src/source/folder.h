@@ -28,10 +28,22 @@ char *folder_join(const folder *folder, const char *name);
 
 /* The real spelling of the entry called `name` in any letter case, or NULL. */
 const char *folder_find(const folder *folder, const char *name);
+const char *folder_spelling(const folder *folder, const char *name); /* the same, but `name` for NULL */
+bool folder_find_any(const folder *folder, const char *const *names, size_t count);
+
+/* The path of that entry, which the caller frees, or NULL. */
+char *folder_find_path(const folder *folder, const char *name);
+
+/* The same for an entry of `child`, which may be ".", in this folder or else in its parent. */
+char *folder_find_here_or_beside(const folder *folder, const char *child, const char *name);
+
+/* Whether anything is at this path below the folder. */
+bool folder_holds(const folder *folder, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 bool folder_has_child(const folder *folder, const char *name); /* a folder, or a link to one */
 bool folder_entry_is_child(const folder *folder, const folder_entry *entry);
 bool folder_entry_may_be_file(const folder_entry *entry);
 bool folder_entry_is_image(const folder_entry *entry); /* going by its extension */
 
+bool name_is_image(const char *name);
 bool path_is_folder(const char *path);

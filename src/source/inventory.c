@@ -16,9 +16,7 @@ void inventory_free(inventory *inventory) {
 }
 
 void inventory_find_calibration(inventory *inventory, const folder *folder) {
-    const char *name = folder_find(folder, "calib.txt");
-    if (name)
-        inventory->calibration_paths[LEFT] = folder_join(folder, name);
+    inventory->calibration_paths[LEFT] = folder_find_path(folder, "calib.txt");
 }
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {

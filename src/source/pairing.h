@@ -12,5 +12,8 @@
  * further than the tolerance from the other side's. */
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error);
 
+/* For pairs made in another way, of files that have times: fails as pairing_by_time does. */
+bool pairing_check_times(const inventory *inventory, double tolerance_ms, error *error);
+
 /* By the part of the names that both sides share, in natural order. Gives no times. */
 bool pairing_by_name(inventory *inventory, error *error);

@@ -97,21 +97,44 @@ static int64_t typical_offset_ns(const image_list *left, const image_list *right
     return offset_ns;
 }
 
+static int64_t tolerance_in_ns(double tolerance_ms) {
+    return llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
+}
+
+static bool refuse_offset(const inventory *inventory, size_t whole, size_t possible, double tolerance_ms,
+                          int64_t offset_ns, error *error) {
+    return error_set(error, ERROR_INPUT,
+                     "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
+                     "time stamps, from %s on, are typically %g ms %s than the left. If the cameras fired "
+                     "together, raise source.pair_tolerance_ms above that",
+                     whole, possible, tolerance_ms, inventory->images[RIGHT].files->path,
+                     fabs((double)offset_ns / NS_PER_MS), offset_ns < 0 ? "earlier" : "later");
+}
+
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
     image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     sort_without_repeats(left, LEFT);
     sort_without_repeats(right, RIGHT);
     inventory->pairs = memory_zeroed(left->count + right->count, sizeof(pair_entry));
     inventory->has_times = true;
-    size_t whole = merge(inventory, llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS)));
+    size_t whole = merge(inventory, tolerance_in_ns(tolerance_ms));
     size_t possible = left->count < right->count ? left->count : right->count;
-    if (2 * whole >= possible)
-        return true;
-    double offset_ms = (double)typical_offset_ns(left, right) / NS_PER_MS;
-    return error_set(error, ERROR_INPUT,
-                     "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
-                     "time stamps, from %s on, are typically %g ms %s than the left. If the cameras fired "
-                     "together, raise source.pair_tolerance_ms above that",
-                     whole, possible, tolerance_ms, right->files->path, fabs(offset_ms),
-                     offset_ms < 0 ? "earlier" : "later");
+    return 2 * whole >= possible ||
+           refuse_offset(inventory, whole, possible, tolerance_ms, typical_offset_ns(left, right), error);
+}
+
+bool pairing_check_times(const inventory *inventory, double tolerance_ms, error *error) {
+    int64_t *offsets_ns = memory_zeroed(inventory->pair_count, sizeof *offsets_ns);
+    size_t whole = 0, possible = 0;
+    for (size_t i = 0; i < inventory->pair_count; i++) {
+        const image_file *const *files = inventory->pairs[i].files;
+        if (!files[LEFT] || !files[RIGHT])
+            continue;
+        offsets_ns[possible++] = files[RIGHT]->time_ns - files[LEFT]->time_ns;
+        whole += distance_ns(files[LEFT], files[RIGHT]) <= tolerance_in_ns(tolerance_ms);
+    }
+    bool ok = 2 * whole >= possible || refuse_offset(inventory, whole, possible, tolerance_ms,
+                                                     times_median(offsets_ns, possible), error);
+    free(offsets_ns);
+    return ok;
 }

@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text_file.h"
+#include "source/natural.h"
 
-#define TIMES_MAX_BYTES (64 << 20)
 #define PADDING " \t,;\""
 
 static const char *skip_sign(const char *text, const char *end, bool *negative) {
@@ -60,6 +62,53 @@ bool time_parse(const char *text, size_t length, time_unit unit, int64_t *time_n
     return true;
 }
 
+static bool parse_seconds(const char *text, size_t length, int64_t *time_ns) {
+    return time_parse(text, length, UNIT_S, time_ns);
+}
+
+/* Returns what follows the whole seconds, or NULL. With the year first, day and month cannot be confused. */
+static const char *parse_calendar(const char *text, int64_t *time_s) {
+    static const char *const formats[] = {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T", "%Y-%m-%d,%T",
+                                          "%Y-%m-%d;%T"};
+    for (size_t i = 0; i < COUNT_OF(formats) && strspn(text, DIGITS) == 4; i++) {
+        struct tm date = {0};
+        const char *rest = strptime(text, formats[i], &date);
+        if (!rest)
+            continue;
+        int month = date.tm_mon;
+        *time_s = timegm(&date);
+        return date.tm_mon == month ? rest : NULL; /* timegm moves 31 April to May */
+    }
+    return NULL;
+}
+
+static bool parse_date(const char *text, size_t length, int64_t *time_ns) {
+    const char *end = text + length;
+    int64_t time_s, fraction_ns = 0;
+    const char *rest = parse_calendar(text, &time_s);
+    if (!rest || rest > end)
+        return false;
+    if (rest < end && (*rest == '.' || *rest == ',')) {
+        const char *point = rest;
+        rest = skip_digits(point + 1, end);
+        if (!parse_seconds(point, (size_t)(rest - point), &fraction_ns))
+            return false;
+    }
+    struct tm zone = {0};
+    if (rest < end && strptime(rest, "%z", &zone) != end)
+        return false;
+    time_s -= zone.tm_gmtoff;
+    if (llabs(time_s) >= TIME_MAX_NS / NS_PER_S)
+        return false;
+    *time_ns = time_s * NS_PER_S + fraction_ns;
+    return true;
+}
+
+typedef struct notation {
+    const char *description, *example;
+    bool (*parse)(const char *text, size_t length, int64_t *time_ns);
+} notation;
+
 /* The line without its comment and what editors and spreadsheets put around a value. */
 static const char *trim(const char *line, size_t *length) {
     line += strspn(line, PADDING);
@@ -77,7 +126,7 @@ static bool is_title(const char *text) {
     return end == text || only_starts_like_nan;
 }
 
-static bool parse_lines(const text_file *file, time_list *list, error *error) {
+static bool parse_lines(const text_file *file, const notation *notation, time_list *list, error *error) {
     list->times_ns = memory_zeroed((size_t)file->line_count, sizeof(int64_t));
     int last_line = 0;
     for (int line = 1; line <= file->line_count; line++) {
@@ -85,10 +134,10 @@ static bool parse_lines(const text_file *file, time_list *list, error *error) {
         const char *text = trim(file->lines[line - 1], &length);
         if (length == 0 || (list->count == 0 && is_title(text)))
             continue;
-        if (!time_parse(text, length, UNIT_S, &list->times_ns[list->count]))
-            return error_set(error, ERROR_INPUT,
-                             "%s:%d: '%.*s' is not a time in seconds; each line needs one, such as 0.104",
-                             file->path, line, length < 40 ? (int)length : 40, text);
+        if (!notation->parse(text, length, &list->times_ns[list->count]))
+            return error_set(error, ERROR_INPUT, "%s:%d: '%.*s' is not %s; each line needs one, such as %s",
+                             file->path, line, length < 40 ? (int)length : 40, text, notation->description,
+                             notation->example);
         if (list->count++ && line != last_line + 1 && !list->gap_line)
             list->gap_line = last_line + 1;
         last_line = line;
@@ -98,14 +147,37 @@ static bool parse_lines(const text_file *file, time_list *list, error *error) {
     return true;
 }
 
-bool times_read(const char *path, time_list *list, error *error) {
+static bool read_lines(const char *path, const notation *notation, time_list *list, error *error) {
     *list = (time_list){0};
     text_file file;
     if (!text_file_read(&file, path, TIMES_MAX_BYTES, ERROR_INPUT, error))
         return false;
-    bool ok = parse_lines(&file, list, error);
+    bool ok = parse_lines(&file, notation, list, error);
     text_file_free(&file);
     return ok;
+}
+
+bool times_read(const char *path, time_list *list, error *error) {
+    static const notation seconds = {"a time in seconds", "0.104", parse_seconds};
+    return read_lines(path, &seconds, list, error);
+}
+
+bool times_read_dates(const char *path, time_list *list, error *error) {
+    static const notation dates = {"a date and time", "2011-09-26 13:02:25.967790592", parse_date};
+    if (!read_lines(path, &dates, list, error))
+        return false;
+    size_t stalls = 0;
+    for (size_t i = 1; i < list->count; i++)
+        stalls += list->times_ns[i] == list->times_ns[i - 1];
+    return times_check_stalls(path, stalls, list->count, error);
+}
+
+bool times_check_stalls(const char *path, size_t stalls, size_t count, error *error) {
+    return 3 * stalls <= count ||
+           error_set(error, ERROR_INPUT,
+                     "%zu of the %zu times in %s repeat the one before: they have been rounded, as by a "
+                     "spreadsheet; restore the original file",
+                     stalls, count, path);
 }
 
 static int compare_times(const void *a, const void *b) {

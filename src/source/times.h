@@ -10,6 +10,8 @@
 /* The year 2096. Any two times within this of 0 can be subtracted. */
 #define TIME_MAX_NS INT64_C(4000000000000000000)
 
+#define TIMES_MAX_BYTES (64 << 20) /* of any file of times */
+
 /* Powers of ten from a unit to nanoseconds. */
 typedef enum time_unit { UNIT_NS = 0, UNIT_US = 3, UNIT_MS = 6, UNIT_S = 9 } time_unit;
 
@@ -25,6 +27,13 @@ typedef struct time_list {
 
 /* Seconds, one time a line. On failure fills `error` with ERROR_INPUT. */
 bool times_read(const char *path, time_list *list, error *error);
+
+/* The same for dates such as 2011-09-26 13:02:25.967790592, which are UTC unless they name their zone. */
+bool times_read_dates(const char *path, time_list *list, error *error);
+
+/* Fails with ERROR_INPUT if, of a file's `count` times, so many repeat the one before that digits were lost.
+ */
+bool times_check_stalls(const char *path, size_t stalls, size_t count, error *error);
 
 void times_sort(int64_t *values, size_t count);
 

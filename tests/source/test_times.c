@@ -85,6 +85,45 @@ static void a_damaged_line_is_named_and_never_taken_for_a_title(void **state) {
     }
 }
 
+static void dates_become_exact_nanoseconds_of_utc(void **state) {
+    (void)state;
+    static const char *const texts[] = {
+        "2011-09-26 13:02:25.967790592\n2011-09-26 13:02:26\n",
+        "\xEF\xBB\xBFTime\r\n\"2011-09-26T13:02:25.967790592Z\"\r\n\r\n2011-09-26 15:02:26.000+02:00",
+        "2011/9/26 13:02:25,967790592;\n2011-09-26\t13:02:26.0 # second\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        scratch_write_text("timestamps.txt", texts[i]);
+        time_list list;
+        error error;
+        assert_true(times_read_dates("timestamps.txt", &list, &error));
+        assert_int_equal(list.count, 2);
+        assert_int_equal(list.times_ns[0], 1317042145967790592);
+        assert_int_equal(list.times_ns[1], 1317042146000000000);
+        free(list.times_ns);
+    }
+}
+
+static void dates_that_are_damaged_or_ambiguous_are_refused(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"2011-09-31 13:02:25.9\n", "timestamps.txt:1:"},
+        {"11/09/12 13:02:25.9\n", "timestamps.txt:1:"},
+        {"02:26.0\n", "timestamps.txt:1:"},
+        {"2011-09-26 1:02:25.9 PM\n", "timestamps.txt:1:"},
+        {"9999-09-26 13:02:25.9\n", "timestamps.txt:1:"},
+        {"2011-09-26 13:02:26\n2011-09-26 13:02:26\n", "rounded"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scratch_write_text("timestamps.txt", cases[i][0]);
+        time_list list;
+        error error;
+        assert_false(times_read_dates("timestamps.txt", &list, &error));
+        assert_contains(error.message, cases[i][1]);
+        free(list.times_ns);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decimals_become_exact_nanoseconds),
@@ -92,6 +131,8 @@ int main(void) {
         cmocka_unit_test(what_is_no_time_is_refused),
         scratch_test(files_as_users_save_them_give_the_same_times),
         scratch_test(a_damaged_line_is_named_and_never_taken_for_a_title),
+        scratch_test(dates_become_exact_nanoseconds_of_utc),
+        scratch_test(dates_that_are_damaged_or_ambiguous_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,9 +6,7 @@
 
 /* `auto` takes the first that recognises the folder, so the most general comes last. */
 static const layout *const layouts[] = {
-    &layout_newcollege,
-    &layout_kitti,
-    &layout_folders,
+    &layout_newcollege, &layout_kitti, &layout_kitti_raw, &layout_euroc, &layout_folders,
 };
 
 static const layout *layout_named(const char *name) {

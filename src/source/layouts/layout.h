@@ -17,7 +17,7 @@ typedef struct layout {
     bool (*read)(const folder *root, const source_settings *settings, inventory *inventory, error *error);
 } layout;
 
-extern const layout layout_newcollege, layout_kitti, layout_folders;
+extern const layout layout_newcollege, layout_kitti, layout_kitti_raw, layout_euroc, layout_folders;
 
 /* Fails with ERROR_CONFIG unless `name` is "auto" or a layout's. */
 bool layout_check_name(const char *name, error *error);

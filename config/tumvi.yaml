@@ -1,0 +1,17 @@
+# A TUM-VI sequence (Schubert et al.) in its EuRoC export: 16-bit fisheye pairs at 20 Hz, which slamd rectifies.
+# Its dso/camchain.yaml gives the rig, its data.csv the pace.
+# Plays ./datasets/tumvi if it is there, else the rendered sample.
+# For one sequence: slamd tumvi.yaml FOLDER/dataset-room1_512_16. Every key: docs/config.md.
+
+source:
+  speed: 1              # times the recorded rate; max: as fast as results are taken
+
+device: auto            # the best that works here; see `slamd devices`
+
+surf:
+  threshold: 100        # higher finds fewer, stronger keypoints
+  max_features: 1000    # an image, strongest first
+
+publish:
+  endpoint: tcp://127.0.0.1:5555
+  wait_for: 0           # subscribers to wait for before the first frame

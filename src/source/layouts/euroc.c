@@ -1,0 +1,161 @@
+/* The layout of EuRoC MAV, which TUM-VI shares: mav0/camN/data/ holds the images and mav0/camN/data.csv their
+ * times. The rig is mav0/camN/sensor.yaml, or for TUM-VI dso/camchain.yaml beside mav0. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "source/image_table.h"
+#include "source/layouts/layout.h"
+#include "source/layouts/nesting.h"
+#include "source/name_times.h"
+#include "source/pairing.h"
+
+#define BODY_NAME "mav0"
+#define TABLE_NAME "data.csv"
+#define SENSOR_NAME "sensor.yaml"
+#define CHAIN_NAME "camchain.yaml"
+
+static const char *const camera_folders[SIDES] = {"cam0", "cam1"};
+
+/* Whether `name` has what mav0 has. Many other recorders have folders called cam0 and cam1 too. */
+static bool is_body(const folder *parent, const char *name) {
+    for (int side = 0; side < SIDES; side++)
+        if (folder_holds(parent, "%s/%s/" TABLE_NAME, name, camera_folders[side]) ||
+            folder_holds(parent, "%s/%s/" SENSOR_NAME, name, camera_folders[side]))
+            return true;
+    return false;
+}
+
+static bool child_is_sequence(const folder *parent, const char *name) {
+    return folder_holds(parent, "%s/" BODY_NAME, name) || is_body(parent, name);
+}
+
+static const nesting sequences = {
+    .layout = &layout_euroc,
+    .plural = "sequences",
+    .wrappers = (const char *const[]){"machine_hall", "vicon_room[12]", NULL},
+    .is_sequence = child_is_sequence,
+};
+
+static bool recognise(const folder *root) {
+    if (folder_find_any(root, camera_folders, SIDES))
+        return is_body(root, ".") || folder_holds(root, "../dso/" CHAIN_NAME);
+    return folder_find(root, BODY_NAME) || nesting_has_sequence(&sequences, root);
+}
+
+static void find_calibration(const folder *body, const folder cameras[SIDES], inventory *inventory) {
+    inventory->usual_calibration = "cam0/" SENSOR_NAME " or dso/" CHAIN_NAME;
+    char **paths = inventory->calibration_paths;
+    int sensors = !!folder_find(&cameras[LEFT], SENSOR_NAME) + !!folder_find(&cameras[RIGHT], SENSOR_NAME);
+    if (sensors < SIDES)
+        paths[LEFT] = folder_find_here_or_beside(body, "dso", CHAIN_NAME);
+    if (sensors < SIDES && !paths[LEFT])
+        paths[LEFT] = folder_find_here_or_beside(body, ".", CHAIN_NAME);
+    if (paths[LEFT])
+        return;
+    if (!sensors)
+        inventory_find_calibration(inventory, body);
+    /* Both, even if one is missing: its reader then names it. */
+    for (int side = 0; sensors && side < SIDES; side++)
+        paths[side] = folder_join(&cameras[side], folder_spelling(&cameras[side], SENSOR_NAME));
+}
+
+static bool is_on_disk(const image_file *file) {
+    return file && access(file->path, F_OK) == 0;
+}
+
+static bool read_table(const folder *camera, image_list *list, error *error) {
+    char *path = folder_find_path(camera, TABLE_NAME);
+    folder images = {.path = folder_join(camera, folder_spelling(camera, "data"))};
+    bool ok = image_table_read(path, &images, list, error), any = false;
+    for (size_t i = 0; ok && !any && i < list->count; i++)
+        any = is_on_disk(&list->files[i]);
+    if (ok && !any)
+        ok = error_set(
+            error, ERROR_INPUT,
+            "none of the images that %s lists exists, such as %s; unpack them there, or correct the "
+            "names in that file",
+            path, list->files->path);
+    folder_free(&images);
+    free(path);
+    return ok;
+}
+
+/* A listed image that is missing keeps its frame, so that Frame.index follows the rows. */
+static bool pair_by_tables(const folder cameras[SIDES], double tolerance_ms, inventory *inventory,
+                           error *error) {
+    for (int side = 0; side < SIDES; side++)
+        if (!read_table(&cameras[side], &inventory->images[side], error))
+            return false;
+    if (!pairing_by_time(inventory, tolerance_ms, error))
+        return false;
+    for (size_t i = 0; i < inventory->pair_count; i++)
+        for (int side = 0; side < SIDES; side++)
+            if (!is_on_disk(inventory->pairs[i].files[side]))
+                inventory->pairs[i].files[side] = NULL;
+    return true;
+}
+
+static bool pair_without_tables(const folder cameras[SIDES], double tolerance_ms, inventory *inventory,
+                                error *error) {
+    for (int side = 0; side < SIDES; side++) {
+        folder images;
+        bool ok =
+            folder_list_child(&images, &cameras[side], folder_spelling(&cameras[side], "data"), error) &&
+            image_list_add_folder(&inventory->images[side], &images, error);
+        folder_free(&images);
+        if (!ok)
+            return false;
+    }
+    bool named_by_time = name_times_apply(inventory);
+    log_warning("%s has no " TABLE_NAME ", so %s the times",
+                cameras[folder_find(&cameras[LEFT], TABLE_NAME) ? RIGHT : LEFT].path,
+                named_by_time ? "the images' names give" : "source.rate gives");
+    return named_by_time ? pairing_by_time(inventory, tolerance_ms, error)
+                         : pairing_by_name(inventory, error);
+}
+
+static bool read_body(const folder *body, double tolerance_ms, inventory *inventory, error *error) {
+    folder cameras[SIDES] = {{0}};
+    bool ok = true;
+    for (int side = 0; ok && side < SIDES; side++)
+        ok = folder_list_child(&cameras[side], body, folder_spelling(body, camera_folders[side]), error);
+    if (ok) {
+        find_calibration(body, cameras, inventory);
+        ok = folder_find(&cameras[LEFT], TABLE_NAME) && folder_find(&cameras[RIGHT], TABLE_NAME)
+                 ? pair_by_tables(cameras, tolerance_ms, inventory, error)
+                 : pair_without_tables(cameras, tolerance_ms, inventory, error);
+    }
+    for (int side = 0; side < SIDES; side++)
+        folder_free(&cameras[side]);
+    return ok;
+}
+
+static bool read_sequence(const folder *sequence, double tolerance_ms, inventory *inventory, error *error) {
+    const char *name = folder_find(sequence, BODY_NAME);
+    if (!name)
+        return read_body(sequence, tolerance_ms, inventory, error);
+    folder body;
+    bool ok =
+        folder_list_child(&body, sequence, name, error) && read_body(&body, tolerance_ms, inventory, error);
+    folder_free(&body);
+    return ok;
+}
+
+static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
+                         error *error) {
+    if (folder_find(root, BODY_NAME) || folder_find_any(root, camera_folders, SIDES))
+        return read_sequence(root, settings->pair_tolerance_ms, inventory, error);
+    folder sequence;
+    bool ok = nesting_list_only(&sequences, root, &sequence, error) &&
+              read_sequence(&sequence, settings->pair_tolerance_ms, inventory, error);
+    folder_free(&sequence);
+    return ok;
+}
+
+const layout layout_euroc = {
+    .name = "euroc",
+    .expects = "a EuRoC or TUM-VI sequence's " BODY_NAME "/cam0 and cam1, each with data/ and " TABLE_NAME,
+    .recognise = recognise,
+    .read = read_dataset,
+};
