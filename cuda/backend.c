@@ -10,15 +10,25 @@ static void cuda_place(cuda_engine *cuda, arena *device, arena *host) {
     if (plan->outputs & OUTPUT_FEATURES)
         cuda_surf_place_shared(cuda, device);
 #endif
+    bool is_raw = plan->geometry.maps[LEFT];
+    if (is_raw)
+        cuda->maps = arena_take(device, SIDES * plan_image_pitch(plan), sizeof *cuda->maps);
+    if (plan->outputs & OUTPUT_FEATURES)
+        cuda_nearest_place(cuda, device);
     for (int index = 0; index < cuda->lane_count; index++) {
         cuda_lane *lane = &cuda->lanes[index];
         lane->source = arena_take(host, 1, sizeof *lane->source);
-        lane->keypoint_counts = arena_take(host, SIDES, sizeof *lane->keypoint_counts);
+        lane->counts = arena_take(host, 1, sizeof *lane->counts);
+        plan_place_stereo(plan, host, &lane->results.stereo);
+        if (is_raw)
+            plan_place_images(plan, arena_take(host, SIDES, plan_image_pitch(plan)), lane->results.images);
         lane->results.level_count = plan->level_count;
         plan_place_keypoints(plan, host, lane->results.keypoints);
         plan_place_pyramids(plan, host, lane->results.levels);
 
-        lane->pair = arena_take(device, SIDES, plan_image_pitch(plan));
+        lane->uploaded = arena_take(device, SIDES, plan_image_pitch(plan));
+        lane->pair = is_raw ? arena_take(device, SIDES, plan_image_pitch(plan)) : lane->uploaded;
+        lane->right_positions = arena_take(device, (size_t)plan->surf.capacity, sizeof(float));
         size_t before = device->used;
         plan_place_pyramids(plan, device, lane->levels);
         lane->pyramid_bytes = device->used - before;
@@ -39,13 +49,18 @@ static bool cuda_allocate(cuda_engine *cuda, error *error) {
                          cuda->plan.width, cuda->plan.height, (device.used >> 20) + 1, (host.used >> 20) + 1,
                          error->message);
     cuda_place(cuda, &(arena){cuda->device_block, 0}, &(arena){cuda->host_block, 0});
-    return true;
+    /* Kernels and downloads read padding, and the integral's first row is never written. */
+    bool ok = CUDA_CHECK(cudaMemset(cuda->device_block, 0, device.used), error);
+    size_t map_bytes = (size_t)cuda->plan.width * (size_t)cuda->plan.height * sizeof *cuda->maps;
+    for (size_t side = 0; side < SIDES && cuda->maps; side++)
+        ok = ok && CUDA_CHECK(cudaMemcpy(cuda->maps + side * plan_image_pitch(&cuda->plan),
+                                         cuda->plan.geometry.maps[side], map_bytes, cudaMemcpyHostToDevice),
+                              error);
+    return ok;
 }
 
 static bool lane_open(const cuda_engine *cuda, cuda_lane *lane, error *error) {
-    /* The download takes the gaps between the planes along. */
-    if (!CUDA_CHECK(cudaMemset(lane->levels[LEFT][0].intensity, 0, lane->pyramid_bytes), error) ||
-        !CUDA_CHECK(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), error))
+    if (!CUDA_CHECK(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking), error))
         return false;
     for (unsigned outputs = 1; outputs < OUTPUT_COMBINATIONS; outputs++) {
         if ((outputs & cuda->plan.outputs) != outputs)
@@ -121,10 +136,12 @@ static bool lane_launch(const cuda_engine *cuda, cuda_lane *lane, cudaGraphExec_
            CUDA_CHECK(cudaGraphLaunch(graph, lane->stream), error);
 }
 
-static bool cuda_start(engine *engine, int index, const uint8_t *pair, unsigned outputs, error *error) {
+static bool cuda_start(engine *engine, int index, uint8_t *pair, unsigned outputs, error *error) {
     cuda_engine *cuda = engine;
     cuda_lane *lane = &cuda->lanes[index];
     lane->results.outputs = outputs;
+    if (!cuda->maps)
+        plan_place_images(&cuda->plan, pair, lane->results.images);
     return !outputs || lane_launch(cuda, lane, lane->graphs[outputs], pair, error);
 }
 
@@ -136,12 +153,12 @@ static const pair_results *cuda_finish(engine *engine, int index, error *error) 
         return NULL;
     for (int side = 0; side < SIDES; side++)
         lane->results.keypoints[side].count =
-            lane->results.outputs & OUTPUT_FEATURES ? lane->keypoint_counts[side] : 0;
+            lane->results.outputs & OUTPUTS_OF_KEYPOINTS ? lane->counts->keypoints[side] : 0;
+    lane->results.stereo.count = lane->results.outputs & OUTPUT_STEREO ? lane->counts->stereo : 0;
     return &lane->results;
 }
 
-static bool cuda_profile(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile,
-                         error *error) {
+static bool cuda_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error) {
     cuda_engine *cuda = engine;
     cuda_lane *lane = &cuda->lanes[0];
     timed_graph *timed = &cuda->timed;
@@ -177,6 +194,7 @@ const backend cuda_backend = {
     .free_pair = cuda_free_pair,
     .start = cuda_start,
     .finish = cuda_finish,
+    .find_nearest = cuda_find_nearest,
     .profile = cuda_profile,
     .lanes_wanted = CUDA_MAX_LANES,
 };

@@ -12,6 +12,7 @@ typedef struct kernel_table {
 
 static const kernel_table tables[KERNEL_COUNT] = {
     [KERNEL_UPLOAD] = {"upload", upload_variants, ~0U},
+    [KERNEL_RECTIFY] = {"rectify", rectify_variants, ~0U},
     [KERNEL_CONVERT] = {"convert", convert_variants, OUTPUT_PYRAMID},
     [KERNEL_REDUCE] = {"reduce", reduce_variants, OUTPUT_PYRAMID},
     [KERNEL_GRADIENTS] = {"gradients", gradients_variants, OUTPUT_PYRAMID},
@@ -20,8 +21,12 @@ static const kernel_table tables[KERNEL_COUNT] = {
     [KERNEL_INTEGRAL_COLUMNS] = {"integral columns", integral_columns_variants, OUTPUT_FEATURES},
     [KERNEL_DETECT] = {"detect", detect_variants, OUTPUT_FEATURES},
     [KERNEL_SELECT] = {"select", select_variants, OUTPUT_FEATURES},
+    [KERNEL_RANK] = {"rank", rank_variants, OUTPUT_FEATURES},
     [KERNEL_DESCRIBE] = {"describe", describe_variants, OUTPUT_FEATURES},
 #endif
+    [KERNEL_STEREO_SEARCH] = {"stereo search", stereo_search_variants, OUTPUT_STEREO},
+    [KERNEL_STEREO_PACK] = {"stereo pack", stereo_pack_variants, OUTPUT_STEREO},
+    [KERNEL_NEAREST] = {"nearest", nearest_variants, OUTPUT_FEATURES},
 };
 
 static void explain_no_devices(device_info *entry, cudaError_t status) {

@@ -7,6 +7,7 @@
 
 typedef enum kernel_id {
     KERNEL_UPLOAD,
+    KERNEL_RECTIFY,
     KERNEL_CONVERT,
     KERNEL_REDUCE,
     KERNEL_GRADIENTS,
@@ -14,7 +15,11 @@ typedef enum kernel_id {
     KERNEL_INTEGRAL_COLUMNS,
     KERNEL_DETECT,
     KERNEL_SELECT,
+    KERNEL_RANK,
     KERNEL_DESCRIBE,
+    KERNEL_STEREO_SEARCH,
+    KERNEL_STEREO_PACK,
+    KERNEL_NEAREST,
     KERNEL_COUNT,
 } kernel_id;
 

@@ -6,13 +6,18 @@
 
 enum { CUDA_MAX_LANES = 3, MAX_TIMED_STEPS = 64 };
 
+typedef struct result_counts {
+    uint32_t keypoints[SIDES], stereo;
+} result_counts;
+
 typedef struct cuda_lane {
     cudaStream_t stream;
     cudaGraphExec_t graphs[OUTPUT_COMBINATIONS];
-    const uint8_t **source; /* mapped: the pair to upload */
-    uint8_t *pair;
-    uint32_t *keypoint_counts; /* mapped */
-    pair_results results;      /* mapped */
+    const uint8_t **source;   /* mapped: the pair to upload */
+    uint8_t *uploaded, *pair; /* the same, unless the rig is raw */
+    float *right_positions;
+    result_counts *counts; /* mapped */
+    pair_results results;  /* mapped */
     surf_arguments surf;
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
     size_t pyramid_bytes;
@@ -34,6 +39,8 @@ typedef struct cuda_engine {
     void *device_block, *host_block; /* all buffers */
     surf_tables *tables;
     uint32_t *mask_sums[SIDES];
+    rectify_entry *maps; /* NULL unless the rig is raw */
+    nearest_task nearest;
     int lane_count;
     cuda_lane lanes[CUDA_MAX_LANES];
     timed_graph timed;
@@ -53,8 +60,12 @@ static inline int recorder_threads(const recorder *recorder, kernel_id id) {
     return recorder->engine->kernels[id].choice.threads;
 }
 
-/* Launches a grid of `across` by `down` blocks for each side. */
-void record_kernel(recorder *recorder, kernel_id id, int across, int down, const void *arguments);
+static inline dim3 grid_of(int across, int down, int sides) {
+    return (dim3){(unsigned)across, (unsigned)down, (unsigned)sides};
+}
+
+/* An empty grid is left out. */
+void record_kernel(recorder *recorder, kernel_id id, dim3 grid, const void *arguments);
 void record_download(recorder *recorder, void *host, const void *device, size_t bytes);
 
 /* The one graph that makes `outputs` of a pair. `timed` may be NULL. */
@@ -66,4 +77,10 @@ void cuda_pyramid_record(recorder *recorder, const cuda_lane *lane);
 void cuda_surf_place_shared(cuda_engine *engine, arena *device);
 void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device);
 bool cuda_surf_prepare(const cuda_engine *engine, error *error);
-void cuda_surf_record(recorder *recorder, const cuda_lane *lane);
+void cuda_surf_record_detection(recorder *recorder, const cuda_lane *lane);
+void cuda_surf_record_description(recorder *recorder, const cuda_lane *lane);
+
+void cuda_stereo_record(recorder *recorder, const cuda_lane *lane);
+
+void cuda_nearest_place(cuda_engine *engine, arena *device);
+bool cuda_find_nearest(engine *engine, const nearest_task *task, error *error);

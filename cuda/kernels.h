@@ -1,9 +1,11 @@
 /* What the host and the kernels agree on: each kernel's variants, and the one struct that is its argument.
- * Every launch covers both images: the grid's z is the side. */
+ * A launch covers both images: the grid's z is the side. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -27,6 +29,14 @@ typedef struct upload_arguments {
     size_t image_pitch;
 } upload_arguments;
 
+typedef struct rectify_arguments {
+    const uint8_t *raw;
+    uint8_t *pair;
+    const rectify_entry *maps; /* image_pitch entries a side */
+    size_t image_pitch;
+    int width;
+} rectify_arguments;
+
 typedef struct pyramid_arguments {
     const uint8_t *pair;
     size_t image_pitch;
@@ -41,7 +51,7 @@ enum { RESPONSE_BINS = 2048 };
 /* One image's counters, which are zero before the detector runs. */
 typedef struct surf_counts {
     uint32_t bins[RESPONSE_BINS];
-    uint32_t candidates, finalists;
+    uint32_t candidates, finalists, kept;
 } surf_counts;
 
 /* The finalists that share a bin. */
@@ -57,14 +67,15 @@ typedef struct surf_side {
     surf_point *candidates; /* room for as many maxima as the image can have, so none is ever dropped */
     uint32_t *place_in_bin; /* for each candidate */
     surf_point
-        *finalists;    /* the candidates of the bins that reach into the strongest `capacity`, bin by bin */
-    bin_range *rivals; /* for each finalist */
+        *finalists;     /* the candidates of the bins that reach into the strongest `capacity`, bin by bin */
+    bin_range *rivals;  /* for each finalist */
+    surf_point *points; /* those kept, in the published order */
     keypoint_set published; /* in mapped memory */
     uint32_t *published_count;
 } surf_side;
 
 /* The detector's blocks each take a tile of samples, whose rim is there only to be compared with. */
-enum { TILE_COLUMNS = WARP, TILE_ROWS = 16 };
+enum { TILE_COLUMNS = WARP, TILE_ROWS = 32, STRIP_ROWS = 8 };
 
 typedef struct octave_tiles {
     int end, across; /* the octaves' tiles are numbered from the coarsest on */
@@ -78,11 +89,28 @@ typedef struct surf_arguments {
     surf_side sides[SIDES];
 } surf_arguments;
 
+typedef struct stereo_arguments {
+    stereo_rig rig;
+    const uint8_t *pixels[SIDES];
+    integral_image mask;       /* the right image's */
+    const surf_counts *counts; /* the left image's */
+    const surf_point *points;
+    float *right_positions;
+    stereo_set published; /* in mapped memory */
+    uint32_t *published_count;
+} stereo_arguments;
+
+typedef struct nearest_arguments {
+    nearest_task task;
+    int first; /* descriptor of this launch */
+} nearest_arguments;
+
 /* Best first. The last of each table runs on any device, with 64 threads and 16 KiB of shared memory. */
-extern const kernel_variant upload_variants[];
+extern const kernel_variant upload_variants[], rectify_variants[];
 extern const kernel_variant convert_variants[], reduce_variants[], gradients_variants[];
 extern const kernel_variant integral_rows_variants[], integral_columns_variants[];
-extern const kernel_variant detect_variants[], select_variants[], describe_variants[];
+extern const kernel_variant detect_variants[], select_variants[], rank_variants[], describe_variants[];
+extern const kernel_variant stereo_search_variants[], stereo_pack_variants[], nearest_variants[];
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 
 static void record_level(recorder *recorder, kernel_id id, const pyramid_arguments *arguments) {
     int across = divide_up(arguments->level.width, recorder_threads(recorder, id));
-    record_kernel(recorder, id, across, arguments->level.height, arguments);
+    record_kernel(recorder, id, grid_of(across, arguments->level.height, SIDES), arguments);
 }
 
 void cuda_pyramid_record(recorder *recorder, const cuda_lane *lane) {

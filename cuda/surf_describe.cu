@@ -1,5 +1,5 @@
-/* Ranks, orients and describes the finalists, a block of 64 threads each, and writes those that are among the
- * strongest straight to their places in host memory. */
+/* Orients and describes the keypoints, a block of 64 threads each, and writes them straight to host memory.
+ */
 #include "surf.cuh"
 
 namespace {
@@ -11,25 +11,6 @@ struct keypoint_memory {
     int32_t cells[SURF_CELLS];
     long long squares[THREADS / WARP];
 };
-
-/* How many finalists come before this one; any number from `capacity` up once that is certain. */
-__device__ uint32_t finalist_rank(const surf_side &side, uint32_t index, const surf_point &point,
-                                  uint32_t capacity) {
-    bin_range rivals = side.rivals[index];
-    uint32_t rank = rivals.first;
-    /* From the end: where many responses are equal, the detector tends to have put the winners there. */
-    for (uint32_t done = 0; done < rivals.end - rivals.first && rank < capacity; done += THREADS) {
-        bool precedes = false;
-        if (done + threadIdx.x < rivals.end - rivals.first) {
-            uint32_t other = rivals.end - 1 - done - threadIdx.x;
-            surf_point rival = side.finalists[other];
-            precedes =
-                other < index ? !surf_point_precedes(&point, &rival) : surf_point_precedes(&rival, &point);
-        }
-        rank += __syncthreads_count(precedes);
-    }
-    return rank;
-}
 
 /* Each wavelet adds itself at its first window and takes itself away after its last; a running sum then gives
  * every window. Both warps work out the same angle, which saves a barrier. */
@@ -125,11 +106,9 @@ __device__ void describe_patch(const surf_tables *tables, const keypoint_set &pu
     }
 }
 
-__device__ void publish_point(const keypoint_set &published, uint32_t rank, const surf_point &point,
-                              float angle) {
+__device__ void publish_point(const keypoint_set &published, uint32_t rank, const surf_point &point) {
     reinterpret_cast<float2 *>(published.xy)[rank] = make_float2(point.x, point.y);
     published.size[rank] = point.size;
-    published.angle[rank] = angle;
     published.response[rank] = point.response;
     published.octave[rank] = point.octave;
     published.laplacian[rank] = point.laplacian;
@@ -140,14 +119,15 @@ __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arg
     const surf_side &side = arguments.sides[blockIdx.z];
     const surf_plan &plan = arguments.plan;
     integral_image integral = integral_view(arguments, side.sums);
-    for (uint32_t index = blockIdx.x; index < side.counts->finalists; index += gridDim.x) {
-        surf_point point = side.finalists[index];
-        uint32_t rank = finalist_rank(side, index, point, plan.capacity);
-        if (rank >= plan.capacity)
-            continue;
+    uint32_t count = side.counts->kept;
+    /* The small fields go out in runs, because each write to the host is a packet. */
+    for (uint32_t rank = blockIdx.x * THREADS + threadIdx.x; rank < count; rank += gridDim.x * THREADS)
+        publish_point(side.published, rank, side.points[rank]);
+    for (uint32_t rank = blockIdx.x; rank < count; rank += gridDim.x) {
+        surf_point point = side.points[rank];
         float angle = plan.upright ? SURF_UPRIGHT_DEGREES : orient(integral, arguments.tables, point, memory);
         if (threadIdx.x == 0)
-            publish_point(side.published, rank, point, angle);
+            side.published.angle[rank] = angle;
         if (plan.resampled) {
             surf_window window =
                 surf_window_make(side.pixels, integral.width, integral.height, &point, angle);

@@ -1,11 +1,12 @@
 /* The detector, fused: a block computes a tile's responses in shared memory, layer after layer, and looks for
  * maxima there, so no layer reaches device memory. The first and the last layer cannot hold candidates, and
- * are computed only around those samples that beat every other neighbour. */
+ * are computed only around those samples that beat every other neighbour. A warp works down strips of the
+ * tile, with a lane a column. */
 #include "surf.cuh"
 
 namespace {
 
-constexpr int TILE_SAMPLES = TILE_COLUMNS * TILE_ROWS;
+constexpr int TILE_SAMPLES = TILE_COLUMNS * TILE_ROWS, MOST_WARPS = TILE_ROWS / STRIP_ROWS, PEAKS_A_WARP = 3;
 
 struct tile {
     integral_image integral;
@@ -16,9 +17,10 @@ struct tile {
 
 struct tile_memory {
     float responses[3][TILE_SAMPLES]; /* the last three layers */
-    uint16_t peaks[TILE_SAMPLES / 4]; /* no two are neighbours */
-    uint32_t peak_counts[SURF_MAX_LAYERS + 1];
-    float cubes[8][CUBE_SIZE]; /* one a warp */
+    uint16_t peaks[TILE_SAMPLES /
+                   4]; /* layer * TILE_SAMPLES + sample, of at most two layers; none are neighbours */
+    uint32_t peak_count;
+    float cubes[MOST_WARPS][PEAKS_A_WARP][CUBE_SIZE];
 };
 
 __device__ tile tile_locate(const surf_arguments &arguments) {
@@ -27,8 +29,8 @@ __device__ tile tile_locate(const surf_arguments &arguments) {
     tile.octave = 0;
     while (tile.octave + 1 < arguments.plan.octave_count && blockIdx.x < arguments.tiles[tile.octave + 1].end)
         tile.octave++;
-    int index = arguments.tiles[tile.octave].end - 1 - blockIdx.x,
-        across = arguments.tiles[tile.octave].across;
+    uint32_t index = arguments.tiles[tile.octave].end - 1 - blockIdx.x,
+             across = arguments.tiles[tile.octave].across;
     tile.layers = arguments.plan.layers[tile.octave];
     tile.column = surf_candidate_margin(1) - 1 + index % across * (TILE_COLUMNS - 2);
     tile.row = surf_candidate_margin(1) - 1 + index / across * (TILE_ROWS - 2);
@@ -37,105 +39,184 @@ __device__ tile tile_locate(const surf_arguments &arguments) {
     return tile;
 }
 
-__device__ bool tile_has(const tile &tile, int sample, int margin) {
-    int column = tile.column + sample % TILE_COLUMNS, row = tile.row + sample / TILE_COLUMNS;
-    return int_min(column, row) >= margin && column < tile.columns - margin && row < tile.rows - margin;
+__device__ bool is_inside(int index, int count, int margin) {
+    return index >= margin && index < count - margin;
 }
 
-__device__ surf_hessian tile_hessian(const tile &tile, const surf_filter &filter, int sample) {
-    return surf_hessian_at(&tile.integral, tile.octave, &filter, tile.column + sample % TILE_COLUMNS,
-                           tile.row + sample / TILE_COLUMNS);
-}
-
-__device__ void tile_respond(const tile &tile, int layer, float *responses) {
-    surf_filter filter = surf_filter_make(tile.octave, layer);
+/* Inlined with a constant octave and layer, the filter's corners become the loads' own offsets. */
+__device__ __forceinline__ void respond(const tile &tile, int octave, int layer, float *responses) {
+    surf_filter filter = surf_filter_make(octave, layer);
+    int column = tile.column + lane_index();
+    if (!is_inside(column, tile.columns, filter.margin))
+        return;
 #pragma unroll 1
-    for (int sample = threadIdx.x; sample < TILE_SAMPLES; sample += blockDim.x)
-        responses[sample] = tile_has(tile, sample, filter.margin)
-                                ? surf_response(tile_hessian(tile, filter, sample), &filter)
-                                : 0.0F;
+    for (int y = warp_index(); y < TILE_ROWS; y += warp_count()) {
+        if (is_inside(tile.row + y, tile.rows, filter.margin))
+            responses[y * TILE_COLUMNS + lane_index()] = surf_response(
+                surf_hessian_at(&tile.integral, octave, &filter, column, tile.row + y), &filter);
+    }
 }
 
-__device__ float most_around(const float *centre) {
-    const float *above = centre - TILE_COLUMNS, *below = centre + TILE_COLUMNS;
-    return fmaxf(fmaxf(fmaxf(above[-1], above[0]), fmaxf(above[1], centre[-1])),
-                 fmaxf(fmaxf(centre[1], below[-1]), fmaxf(below[0], below[1])));
+/* In octave 0 the filters of a strip's rows share a third of their loads. A strip may hang over the image's
+ * edge, into the integral's spare rows. */
+template <int LAYER> __device__ __forceinline__ void respond_by_strips(const tile &tile, float *responses) {
+    surf_filter filter = surf_filter_make(0, LAYER);
+#pragma unroll 1
+    for (int y = warp_index() * STRIP_ROWS; y < TILE_ROWS && tile.row + y < tile.rows - filter.margin;
+         y += warp_count() * STRIP_ROWS) {
+        const uint32_t *start =
+            surf_filter_start(&tile.integral, 0, filter.margin, tile.column + lane_index(), tile.row + y);
+        const uint32_t *rows[STRIP_ROWS + 9 + 6 * LAYER];
+#pragma unroll
+        for (int i = 0; i < STRIP_ROWS + 9 + 6 * LAYER; i++)
+            rows[i] = start + i * tile.integral.stride;
+        float strip[STRIP_ROWS];
+#pragma unroll
+        for (int i = 0; i < STRIP_ROWS; i++) {
+            const uint32_t *lines[10];
+#pragma unroll
+            for (int k = 0; k < 10; k++)
+                lines[k] = rows[i + filter.line[k]];
+            strip[i] = surf_response(surf_hessian_on(lines, &filter), &filter);
+        }
+#pragma unroll
+        for (int i = 0; i < STRIP_ROWS; i++)
+            responses[(y + i) * TILE_COLUMNS + lane_index()] = strip[i];
+    }
+}
+
+/* The layers that the default settings spend their time in each have their own code. */
+__device__ void tile_respond(const tile &tile, int layer, float *responses) {
+    switch (layer <= 2 ? 2 * tile.octave + layer : 0) {
+    case 1:
+        return respond_by_strips<1>(tile, responses);
+    case 2:
+        return respond_by_strips<2>(tile, responses);
+    case 3:
+        return respond(tile, 1, 1, responses);
+    case 4:
+        return respond(tile, 1, 2, responses);
+    case 5:
+        return respond(tile, 2, 1, responses);
+    case 6:
+        return respond(tile, 2, 2, responses);
+    default:
+        return respond(tile, tile.octave, layer, responses);
+    }
+}
+
+__device__ float most_of_three(const float *centre) {
+    return fmaxf(fmaxf(centre[-1], centre[1]), centre[0]);
 }
 
 __device__ bool beats_layer(float response, const float *centre) {
-    return response > centre[0] && response > most_around(centre);
+    return response > fmaxf(fmaxf(most_of_three(centre - TILE_COLUMNS), most_of_three(centre + TILE_COLUMNS)),
+                            most_of_three(centre));
 }
 
 /* Lists the samples of `layer` that beat all their neighbours in the layers that are in shared memory. */
 __device__ void tile_find_peaks(const tile &tile, int layer, float threshold, tile_memory &memory) {
-    for (int sample = TILE_COLUMNS + threadIdx.x; sample < TILE_SAMPLES - TILE_COLUMNS;
-         sample += blockDim.x) {
-        const float *own = &memory.responses[layer % 3][sample];
-        bool inside = lane_index() > 0 && lane_index() < WARP - 1 &&
-                      tile_has(tile, sample, surf_candidate_margin(layer));
-        if (inside && *own > threshold && *own > most_around(own) &&
-            (layer == 1 || beats_layer(*own, &memory.responses[(layer - 1) % 3][sample])) &&
-            (layer == tile.layers || beats_layer(*own, &memory.responses[(layer + 1) % 3][sample])))
-            memory.peaks[atomicAdd(&memory.peak_counts[layer], 1)] = sample;
-    }
-}
-
-/* One warp a peak, one lane for each sample of its cube. */
-__device__ void tile_examine(const surf_arguments &arguments, const tile &tile, int layer, int peak,
-                             tile_memory &memory) {
-    int cell = int_min(lane_index(), CUBE_SIZE - 1), own_layer = layer + cell / CUBE_LAYER - 1;
-    int sample = peak + (cell / CUBE_Y % 3 - 1) * TILE_COLUMNS + cell % 3 - 1;
-    float response = 0.0F;
-    surf_hessian hessian = {};
-    if (own_layer == 0 || own_layer > tile.layers || cell == CUBE_CENTRE) {
-        surf_filter filter = surf_filter_make(tile.octave, own_layer);
-        hessian = tile_hessian(tile, filter, sample);
-        response = surf_response(hessian, &filter);
-    } else {
-        response = memory.responses[own_layer % 3][sample];
-    }
-    if (__any_sync(ALL_LANES, cell != CUBE_CENTRE && response >= memory.responses[layer % 3][peak]))
+    int margin = surf_candidate_margin(layer);
+    if (!is_inside(lane_index(), WARP, 1) || !is_inside(tile.column + lane_index(), tile.columns, margin))
         return;
-    float *cube = memory.cubes[warp_index()];
-    if (lane_index() < CUBE_SIZE)
-        cube[cell] = response;
-    __syncwarp();
-    if (cell == CUBE_CENTRE) {
-        const surf_side &side = arguments.sides[blockIdx.z];
-        integral_image mask = integral_view(arguments, side.mask_sums);
-        int column = tile.column + peak % TILE_COLUMNS, row = tile.row + peak / TILE_COLUMNS;
-        surf_point point;
-        point.laplacian = surf_laplacian(hessian);
-        if (surf_refine(cube, tile.octave, layer, column, row, &point) &&
-            surf_mask_allows(&mask, layer, column, row, &point)) {
-            uint32_t index = atomicAdd(&side.counts->candidates, 1);
-            side.place_in_bin[index] = atomicAdd(&side.counts->bins[response_bin(point.response)], 1);
-            side.candidates[index] = point;
+    const float *column = &memory.responses[layer % 3][lane_index()];
+    for (int strip = warp_index() * STRIP_ROWS; strip < TILE_ROWS; strip += warp_count() * STRIP_ROWS) {
+        int first = int_max(int_max(strip, 1), margin - tile.row);
+        int end = int_min(int_min(strip + STRIP_ROWS, TILE_ROWS - 1), tile.rows - margin - tile.row);
+        if (first >= end)
+            continue;
+        const float *at = column + first * TILE_COLUMNS;
+        float above = most_of_three(at - TILE_COLUMNS), own = at[0], beside = fmaxf(at[-1], at[1]);
+        uint32_t peaks = 0;
+        for (int y = first; y < end; y++) {
+            at += TILE_COLUMNS;
+            float next = at[0], next_beside = fmaxf(at[-1], at[1]);
+            peaks |= uint32_t{own > fmaxf(fmaxf(threshold, above), fmaxf(beside, fmaxf(next, next_beside)))}
+                     << y;
+            above = fmaxf(own, beside);
+            own = next;
+            beside = next_beside;
+        }
+        for (; peaks; peaks &= peaks - 1) {
+            int sample = (__ffs(peaks) - 1) * TILE_COLUMNS + lane_index();
+            float response = memory.responses[layer % 3][sample];
+            if ((layer == 1 || beats_layer(response, &memory.responses[(layer - 1) % 3][sample])) &&
+                (layer == tile.layers || beats_layer(response, &memory.responses[(layer + 1) % 3][sample])))
+                memory.peaks[atomicAdd(&memory.peak_count, 1)] = layer * TILE_SAMPLES + sample;
         }
     }
+}
+
+__device__ void tile_accept(const surf_arguments &arguments, const tile &tile, const float *cube, int layer,
+                            int column, int row) {
+    const surf_side &side = arguments.sides[blockIdx.z];
+    integral_image mask = integral_view(arguments, side.mask_sums);
+    surf_filter filter = surf_filter_make(tile.octave, layer);
+    surf_point point;
+    point.laplacian = surf_laplacian(surf_hessian_at(&tile.integral, tile.octave, &filter, column, row));
+    if (!surf_refine(cube, tile.octave, layer, column, row, &point) ||
+        !surf_mask_allows(&mask, layer, column, row, &point))
+        return;
+    uint32_t place = atomicAdd(&side.counts->bins[response_bin(point.response)], 1);
+    uint32_t index = atomicAdd(&side.counts->candidates, 1);
+    side.place_in_bin[index] = place;
+    side.candidates[index] = point;
+}
+
+/* Nine lanes a peak, one for each place of its square. */
+__device__ void tile_examine(const surf_arguments &arguments, const tile &tile, int first,
+                             tile_memory &memory) {
+    int group = lane_index() / 9, place = lane_index() % 9;
+    bool is_active = group < PEAKS_A_WARP && first + group < memory.peak_count, is_beaten = false;
+    int peak = is_active ? memory.peaks[first + group] : 0, layer = peak / TILE_SAMPLES;
+    int x = peak % TILE_COLUMNS + place % 3 - 1, y = peak % TILE_SAMPLES / TILE_COLUMNS + place / 3 - 1;
+    float *cube = memory.cubes[warp_index()][group % PEAKS_A_WARP];
+    if (is_active) {
+        float response = memory.responses[layer % 3][peak % TILE_SAMPLES];
+        for (int k = 0; k < 3; k++) {
+            if (layer + k - 1 >= 1 && layer + k - 1 <= tile.layers)
+                cube[k * CUBE_LAYER + place] = memory.responses[(layer + k - 1) % 3][y * TILE_COLUMNS + x];
+        }
+#pragma unroll 1
+        for (int k = layer == 1 ? 0 : 2; k <= (layer == tile.layers ? 2 : 0); k += 2) {
+            surf_filter filter = surf_filter_make(tile.octave, layer + k - 1);
+            float outer = surf_response(
+                surf_hessian_at(&tile.integral, tile.octave, &filter, tile.column + x, tile.row + y),
+                &filter);
+            cube[k * CUBE_LAYER + place] = outer;
+            is_beaten |= outer >= response;
+        }
+    }
+    uint32_t beaten = __ballot_sync(ALL_LANES, is_beaten) >> 9 * group & 0x1FF;
+    __syncwarp();
+    if (is_active && place == 4 && !beaten)
+        tile_accept(arguments, tile, cube, layer, tile.column + x, tile.row + y);
     __syncwarp();
 }
 
-__global__ void __launch_bounds__(256) detect(const surf_arguments arguments) {
+__global__ void __launch_bounds__(MOST_WARPS *WARP, 8) detect(const surf_arguments arguments) {
     __shared__ tile_memory memory;
     tile tile = tile_locate(arguments);
-    if (threadIdx.x <= SURF_MAX_LAYERS)
-        memory.peak_counts[threadIdx.x] = 0;
-    for (int layer = 0; layer <= tile.layers; layer++) {
-        if (layer < tile.layers)
-            tile_respond(tile, layer + 1, memory.responses[(layer + 1) % 3]);
-        if (layer == 0)
+    for (int layer = 1; layer <= tile.layers; layer++) {
+        tile_respond(tile, layer, memory.responses[layer % 3]);
+        bool is_last = layer == tile.layers;
+        if (layer == 1 && !is_last)
             continue;
+        if (threadIdx.x == 0)
+            memory.peak_count = 0;
         __syncthreads();
-        tile_find_peaks(tile, layer, arguments.plan.threshold, memory);
+        /* A layer is searched once the one above is there; the last has none to wait for. */
+        for (int searched = int_max(layer - 1, 1); searched < layer + is_last; searched++)
+            tile_find_peaks(tile, searched, arguments.plan.threshold, memory);
         __syncthreads();
-        for (int i = warp_index(); i < memory.peak_counts[layer]; i += warp_count())
-            tile_examine(arguments, tile, layer, memory.peaks[i], memory);
-        if (layer + 1 < tile.layers)
+        for (int first = warp_index() * PEAKS_A_WARP; first < memory.peak_count;
+             first += warp_count() * PEAKS_A_WARP)
+            tile_examine(arguments, tile, first, memory);
+        if (!is_last)
             __syncthreads();
     }
 }
 
 } // namespace
 
-const kernel_variant detect_variants[] = {{"tiles", (const void *)detect, 30, WARP, 128}, {}};
+const kernel_variant detect_variants[] = {{"tiles", (const void *)detect, 30, WARP, MOST_WARPS *WARP}, {}};

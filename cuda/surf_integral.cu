@@ -14,17 +14,10 @@ static __global__ void integral_rows(const surf_arguments arguments) {
         uint32_t own[4];
         for (int i = 0; i < 4; i++)
             own[i] = (x + i < arguments.width ? pixels[x + i] : 0) + (i ? own[i - 1] : 0);
-        uint32_t running = warp_running_sum(own[3]);
-        if (lane_index() == WARP - 1)
-            warp_totals[warp_index()] = running;
-        __syncthreads();
-        uint32_t totals = warp_running_sum(lane_index() < warp_count() ? warp_totals[lane_index()] : 0);
-        uint32_t earlier_warps = __shfl_sync(ALL_LANES, totals, int_max(warp_index() - 1, 0));
-        uint32_t start = before + (warp_index() ? earlier_warps : 0) + running - own[3];
+        uint32_t total, start = before + block_running_sum(own[3], warp_totals, total) - own[3];
         if (x < arguments.stride)
             row[x / 4] = make_uint4(start, start + own[0], start + own[1], start + own[2]);
-        before += __shfl_sync(ALL_LANES, totals, WARP - 1);
-        __syncthreads();
+        before += total;
     }
 }
 

@@ -1,6 +1,6 @@
 /* Chooses the strongest candidates without sorting them. The detector has counted them by response. Each
  * block adds up those counts, and moves its share of the candidates whose bin reaches into the strongest
- * `capacity` to their bin's place. The descriptor kernel then ranks each among the few that share its bin. */
+ * `capacity` to their bin's place. A second kernel then ranks each among the few that share its bin. */
 #include "surf.cuh"
 
 static __global__ void __launch_bounds__(512) select_finalists(const surf_arguments arguments) {
@@ -17,11 +17,7 @@ static __global__ void __launch_bounds__(512) select_finalists(const surf_argume
         starts[bin + 3] = own += four.z;
         starts[bin + 4] = own += four.w;
     }
-    uint32_t running = warp_running_sum(own);
-    if (lane_index() == WARP - 1)
-        warp_totals[warp_index()] = running;
-    __syncthreads();
-    uint32_t before = running - own + warp_sum(lane_index() < warp_index() ? warp_totals[lane_index()] : 0);
+    uint32_t counted, before = block_running_sum(own, warp_totals, counted) - own;
     uint32_t kept = min(total, capacity), start = before;
     for (int bin = first_bin; bin < first_bin + share; bin++) {
         uint32_t end = starts[bin + 1] += before;
@@ -32,7 +28,7 @@ static __global__ void __launch_bounds__(512) select_finalists(const surf_argume
     if (threadIdx.x == 0) {
         starts[0] = 0;
         if (blockIdx.x == 0)
-            *side.published_count = kept;
+            *side.published_count = side.counts->kept = kept;
     }
     __syncthreads();
 
@@ -47,4 +43,30 @@ static __global__ void __launch_bounds__(512) select_finalists(const surf_argume
     }
 }
 
+/* A warp a finalist: its place is the number of those that come before it. */
+static __global__ void rank_finalists(const surf_arguments arguments) {
+    const surf_side &side = arguments.sides[blockIdx.z];
+    uint32_t capacity = arguments.plan.capacity, count = side.counts->finalists;
+    for (uint32_t index = blockIdx.x * warp_count() + warp_index(); index < count;
+         index += gridDim.x * warp_count()) {
+        surf_point point = side.finalists[index];
+        bin_range rivals = side.rivals[index];
+        uint32_t rank = rivals.first, rival_count = rivals.end - rivals.first;
+        /* Where very many responses are equal, most finalists are soon known to be out. */
+        for (uint32_t done = 0; done < rival_count && rank < capacity; done += WARP) {
+            bool precedes = false;
+            if (done + lane_index() < rival_count) {
+                uint32_t other = rivals.first + done + lane_index();
+                surf_point rival = side.finalists[other];
+                precedes = other < index ? !surf_point_precedes(&point, &rival)
+                                         : surf_point_precedes(&rival, &point);
+            }
+            rank += __popc(__ballot_sync(ALL_LANES, precedes));
+        }
+        if (lane_index() == 0 && rank < capacity)
+            side.points[rank] = point;
+    }
+}
+
+const kernel_variant rank_variants[] = {{"warp a finalist", (const void *)rank_finalists, 30, WARP, 256}, {}};
 const kernel_variant select_variants[] = {{"histogram", (const void *)select_finalists, 30, WARP, 512}, {}};

@@ -21,7 +21,7 @@ static size_t most_candidates(const plan *plan) {
 void cuda_surf_place_shared(cuda_engine *engine, arena *device) {
     engine->tables = arena_take(device, 1, sizeof *engine->tables);
     for (int side = 0; side < SIDES; side++) {
-        if (engine->plan.masks[side])
+        if (engine->plan.geometry.masks[side])
             engine->mask_sums[side] =
                 arena_take(device, plan_integral_entries(&engine->plan), sizeof(uint32_t));
     }
@@ -51,15 +51,16 @@ void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device) 
         side->place_in_bin = arena_take(device, candidates, sizeof *side->place_in_bin);
         side->finalists = arena_take(device, candidates, sizeof *side->finalists);
         side->rivals = arena_take(device, candidates, sizeof *side->rivals);
+        side->points = arena_take(device, (size_t)plan->surf.capacity, sizeof *side->points);
         side->published = lane->results.keypoints[index];
-        side->published_count = lane->keypoint_counts ? &lane->keypoint_counts[index] : NULL;
+        side->published_count = lane->counts ? &lane->counts->keypoints[index] : NULL;
     }
 }
 
 static bool upload_mask(const cuda_engine *engine, int side, error *error) {
     size_t entries = plan_integral_entries(&engine->plan);
     uint32_t *sums = memory_zeroed(entries, sizeof *sums);
-    plan_integrate(&engine->plan, engine->plan.masks[side], sums);
+    plan_integrate(&engine->plan, engine->plan.geometry.masks[side], sums);
     bool uploaded = CUDA_CHECK(
         cudaMemcpy(engine->mask_sums[side], sums, entries * sizeof *sums, cudaMemcpyHostToDevice), error);
     free(sums);
@@ -70,28 +71,33 @@ bool cuda_surf_prepare(const cuda_engine *engine, error *error) {
     surf_tables tables;
     surf_tables_fill(&tables);
     bool ok = CUDA_CHECK(cudaMemcpy(engine->tables, &tables, sizeof tables, cudaMemcpyHostToDevice), error);
-    size_t row_bytes = (size_t)engine->plan.integral_stride * sizeof(uint32_t);
-    for (int side = 0; side < SIDES; side++) {
-        ok = ok && (!engine->plan.masks[side] || upload_mask(engine, side, error));
-        for (int lane = 0; lane < engine->lane_count; lane++)
-            ok = ok && CUDA_CHECK(cudaMemset(engine->lanes[lane].surf.sides[side].sums, 0, row_bytes), error);
-    }
+    for (int side = 0; side < SIDES; side++)
+        ok = ok && (!engine->plan.geometry.masks[side] || upload_mask(engine, side, error));
     return ok;
 }
 
-void cuda_surf_record(recorder *recorder, const cuda_lane *lane) {
-    const surf_arguments *surf = &lane->surf;
-    const chosen_kernel *kernels = recorder->engine->kernels;
-    record_kernel(recorder, KERNEL_INTEGRAL_ROWS, surf->height, 1, surf);
-    record_kernel(recorder, KERNEL_INTEGRAL_COLUMNS, divide_up(surf->width + 1, WARP), 1, surf);
-    record_kernel(recorder, KERNEL_DETECT, surf->tiles[0].end, 1, surf);
+/* For kernels that loop over whatever there is: the blocks that `items` need, up to a few waves. */
+static dim3 grid_for(const recorder *recorder, kernel_id id, int items, int threads_each) {
+    int blocks = divide_up(items * threads_each, recorder_threads(recorder, id));
+    return grid_of(int_min(blocks, 4 * recorder->engine->kernels[id].resident_blocks), 1, SIDES);
+}
 
-    /* Both kernels loop over whatever there is. Real images have about one candidate in 64 pixels, and the
-     * last bin adds a few finalists to `capacity`. */
-    int selecting = divide_up(surf->width * surf->height, 64 * recorder_threads(recorder, KERNEL_SELECT));
-    record_kernel(recorder, KERNEL_SELECT, int_min(selecting, kernels[KERNEL_SELECT].resident_blocks), 1,
+void cuda_surf_record_detection(recorder *recorder, const cuda_lane *lane) {
+    const surf_arguments *surf = &lane->surf;
+    record_kernel(recorder, KERNEL_INTEGRAL_ROWS, grid_of(surf->height, 1, SIDES), surf);
+    record_kernel(recorder, KERNEL_INTEGRAL_COLUMNS, grid_of(divide_up(surf->width + 1, WARP), 1, SIDES),
                   surf);
-    int describing = surf->plan.capacity + surf->plan.capacity / 16;
+    record_kernel(recorder, KERNEL_DETECT, grid_of(surf->tiles[0].end, 1, SIDES), surf);
+    /* Real images have about one candidate in 64 pixels, and the last bin adds a few finalists to `capacity`.
+     */
+    int candidates = divide_up(surf->width * surf->height, 64), finalists = surf->plan.capacity * 17 / 16;
+    record_kernel(recorder, KERNEL_SELECT, grid_for(recorder, KERNEL_SELECT, candidates, 1), surf);
+    record_kernel(recorder, KERNEL_RANK, grid_for(recorder, KERNEL_RANK, int_max(finalists, 1024), WARP),
+                  surf);
+}
+
+void cuda_surf_record_description(recorder *recorder, const cuda_lane *lane) {
+    int threads = recorder_threads(recorder, KERNEL_DESCRIBE);
     record_kernel(recorder, KERNEL_DESCRIBE,
-                  int_min(describing, 4 * kernels[KERNEL_DESCRIBE].resident_blocks), 1, surf);
+                  grid_for(recorder, KERNEL_DESCRIBE, lane->surf.plan.capacity, threads), &lane->surf);
 }

@@ -38,3 +38,28 @@ template <typename T> __device__ __forceinline__ T warp_max(T value) {
         value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
     return value;
 }
+
+/* The struct of the lane whose index differs by the bits of `distance`. */
+template <typename T> __device__ __forceinline__ T warp_swap(T value, int distance) {
+    uint32_t words[sizeof(T) / 4];
+    memcpy(words, &value, sizeof value);
+    for (uint32_t &word : words)
+        word = __shfl_xor_sync(ALL_LANES, word, distance);
+    memcpy(&value, words, sizeof value);
+    return value;
+}
+
+/* The sum over this thread and those before it in the block, and the block's `total`. All threads must call
+ * it. `warp_totals` is shared memory for WARP words. */
+__device__ __forceinline__ uint32_t block_running_sum(uint32_t value, uint32_t *warp_totals,
+                                                      uint32_t &total) {
+    uint32_t running = warp_running_sum(value);
+    if (lane_index() == WARP - 1)
+        warp_totals[warp_index()] = running;
+    __syncthreads();
+    uint32_t own = lane_index() < warp_count() ? warp_totals[lane_index()] : 0,
+             totals = warp_running_sum(own);
+    __syncthreads();
+    total = __shfl_sync(ALL_LANES, totals, WARP - 1);
+    return running + __shfl_sync(ALL_LANES, totals - own, warp_index());
+}

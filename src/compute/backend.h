@@ -29,9 +29,10 @@ struct backend {
     uint8_t *(*allocate_pair)(engine *engine, error *error);
     void (*free_pair)(engine *engine, uint8_t *pair);
 
-    bool (*start)(engine *engine, int lane, const uint8_t *pair, unsigned outputs, error *error);
+    bool (*start)(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error);
     const pair_results *(*finish)(engine *engine, int lane, error *error);
-    bool (*profile)(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile, error *error);
+    bool (*find_nearest)(engine *engine, const nearest_task *task, error *error);
+    bool (*profile)(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);
 
     int lanes_wanted; /* enough to overlap its work with the publisher's */
 };

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "compute/backend.h"
-#include "compute/mask.h"
+#include "compute/match.h"
 
 struct compute {
     plan plan;
@@ -90,16 +90,11 @@ static bool device_choose(compute *compute, const config *config, device_list *l
 compute *compute_open(const config *config, const rig *rig, error *error) {
     compute *compute = memory_zeroed(1, sizeof *compute);
     device_list *list = memory_zeroed(1, sizeof *list);
-    uint8_t *masks[SIDES];
-    compute->plan = plan_make(config, rig->width, rig->height);
-    bool ready = masks_load(&config->camera.mask, rig->width, rig->height, masks, error);
-    memcpy(compute->plan.masks, masks, sizeof masks);
-    ready = ready && list_candidates(&config->devices, list, error) &&
-            device_choose(compute, config, list, error);
-    for (int side = 0; side < SIDES; side++) {
-        free(masks[side]);
-        compute->plan.masks[side] = NULL;
-    }
+    compute->plan = plan_make(config, rig);
+    bool ready = geometry_load(rig, &config->camera.mask, &compute->plan.geometry, error) &&
+                 list_candidates(&config->devices, list, error) &&
+                 device_choose(compute, config, list, error);
+    geometry_free(&compute->plan.geometry);
     free(list);
     if (ready)
         return compute;
@@ -139,9 +134,7 @@ bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error) {
         return false;
     compute->pairs = memory_resize(compute->pairs, (size_t)compute->pair_count + 1, sizeof *compute->pairs);
     compute->pairs[compute->pair_count++] = pixels;
-    pair[LEFT] = (image){compute->plan.width, compute->plan.height, pixels};
-    pair[RIGHT] =
-        (image){compute->plan.width, compute->plan.height, pixels + plan_image_pitch(&compute->plan)};
+    plan_place_images(&compute->plan, pixels, pair);
     return true;
 }
 
@@ -152,6 +145,11 @@ bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned
 
 const pair_results *compute_finish(compute *compute, int lane, error *error) {
     return compute->device.backend->finish(compute->engine, lane, error);
+}
+
+int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
+                  keypoint_match *matches, error *error) {
+    return match_keypoints(compute->device.backend, compute->engine, a, b, ratio, matches, error);
 }
 
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,

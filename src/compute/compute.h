@@ -41,16 +41,12 @@ bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned
 /* Waits for the lane. The results are valid until it is started again. NULL on failure. */
 const pair_results *compute_finish(compute *compute, int lane, error *error);
 
-typedef struct keypoint_match {
-    uint32_t a, b;  /* indices */
-    float distance; /* between the descriptors */
-} keypoint_match;
-
-/* Brute force. Keeps each keypoint of `a` whose nearest in `b` is closer than `ratio` times the second nearest, and
- * has it as its own nearest. Both sets were made with this config, at any image size; `matches` has room for
- * a->count. Returns how many there are, in the order of `a`, or -1 on failure. No lane may be in flight. */
-int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio, keypoint_match *matches,
-                  error *error);
+/* Brute force. Keeps each keypoint of `a` whose nearest in `b` is closer than `ratio` times the second
+ * nearest, and has it as its own nearest. Both sets were made with this config, at any image size; `matches`
+ * has room for a->count. Returns how many there are, in the order of `a`, or -1 on failure. No lane may be in
+ * flight. */
+int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
+                  keypoint_match *matches, error *error);
 
 /* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. */
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,

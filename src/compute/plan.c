@@ -29,7 +29,15 @@ static surf_plan plan_surf(const surf_settings *settings, int width, int height)
     return surf;
 }
 
-plan plan_make(const config *config, int width, int height) {
+static unsigned plan_outputs(const config *config) {
+    unsigned outputs = OUTPUT_PYRAMID | OUTPUT_IMAGES;
+    if (SLAMD_SURF && config->surf.enabled)
+        outputs |= OUTPUT_FEATURES | (config->stereo.enabled ? OUTPUT_STEREO : 0);
+    return outputs;
+}
+
+plan plan_make(const config *config, const rig *rig) {
+    int width = rig->width, height = rig->height;
     static const gradient_weights gradients[] = {
         [GRADIENTS_CENTRAL] = {0, 1},
         [GRADIENTS_SOBEL] = {1, 2},
@@ -40,13 +48,15 @@ plan plan_make(const config *config, int width, int height) {
         .width = width,
         .height = height,
         .threads = config->threads,
-        .outputs = OUTPUT_PYRAMID | (SLAMD_SURF && config->surf.enabled ? OUTPUT_FEATURES : 0),
+        .outputs = plan_outputs(config),
         .level_count = config->pyramid.levels,
         .has_gradients = config->pyramid.gradients != GRADIENTS_NONE,
         .gradient = gradients[config->pyramid.gradients],
         /* An odd number of 128-byte lines, so that the entries of a column fall into different cache sets. */
         .integral_stride = (divide_up(width + 1, 32) | 1) * 32,
         .surf = plan_surf(&config->surf, width, height),
+        .rig = {(float)rig->fx, (float)rig->fy, (float)rig->cx, (float)rig->cy, (float)rig->baseline_m,
+                .max_disparity = int_max(width / 3, 64)},
     };
 }
 
@@ -55,7 +65,7 @@ size_t plan_image_pitch(const plan *plan) {
 }
 
 size_t plan_integral_entries(const plan *plan) {
-    return (size_t)plan->integral_stride * (size_t)(plan->height + 2);
+    return (size_t)plan->integral_stride * (size_t)(plan->height + 1 + INTEGRAL_SPARE_ROWS);
 }
 
 void *arena_take(arena *arena, size_t count, size_t size) {
@@ -81,6 +91,18 @@ void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints
         else
             set->descriptors = arena_take(arena, count, length * sizeof(float));
     }
+}
+
+void plan_place_stereo(const plan *plan, arena *arena, stereo_set *stereo) {
+    size_t count = plan->outputs & OUTPUT_STEREO ? (size_t)plan->surf.capacity : 0;
+    stereo->left_index = arena_take(arena, count, sizeof(uint32_t));
+    stereo->uvu = arena_take(arena, count, 3 * sizeof(float));
+    stereo->xyz = arena_take(arena, count, 3 * sizeof(float));
+}
+
+void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]) {
+    images[LEFT] = (image){plan->width, plan->height, pair};
+    images[RIGHT] = (image){plan->width, plan->height, pair ? pair + plan_image_pitch(plan) : NULL};
 }
 
 void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]) {

@@ -5,7 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "camera/rig.h"
+#include "compute/geometry.h"
+#include "compute/maths/nearest.h"
 #include "compute/maths/pyramid.h"
+#include "compute/maths/stereo.h"
 #include "compute/maths/surf_window.h"
 #include "compute/results.h"
 #include "config/config.h"
@@ -29,15 +33,25 @@ typedef struct plan {
     gradient_weights gradient;
     int integral_stride;
     surf_plan surf;
-    const uint8_t *masks[SIDES]; /* 1 where features are allowed, else 0; NULL for none. Read at open only. */
+    stereo_rig rig;
+    geometry geometry; /* the caller's; it is read at open only */
 } plan;
 
-plan plan_make(const config *config, int width, int height);
+plan plan_make(const config *config, const rig *rig);
+
+/* Two sets of descriptors in fixed point, and room for each one's nearest in the other set. */
+typedef struct nearest_task {
+    int16_t *descriptors[SIDES];
+    int counts[SIDES], length;
+    nearest *found[SIDES];
+} nearest_task;
 
 /* The distance from a pair's left pixels to its right ones; a pair's buffer is twice this. */
 size_t plan_image_pitch(const plan *plan);
 
-/* Entries of one integral image, with slack after it for vector loads. */
+enum { INTEGRAL_SPARE_ROWS = 12 };
+
+/* Entries of one integral image, with spare rows that kernels may read but do not use. */
 size_t plan_integral_entries(const plan *plan);
 
 /* Hands out aligned pieces of one block. With no block it only counts, so one function both sizes and lays
@@ -52,6 +66,8 @@ enum { ARENA_ALIGNMENT = 256 };
 void *arena_take(arena *arena, size_t count, size_t size);
 
 void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints[SIDES]);
+void plan_place_stereo(const plan *plan, arena *arena, stereo_set *stereo);
+void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]);
 void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]);
 
 /* The plain C integral image, which back ends also use for the masks. */

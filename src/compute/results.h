@@ -8,7 +8,16 @@
 #include "image/image.h"
 
 /* Flags: what a pair is computed for. */
-enum { OUTPUT_FEATURES = 1, OUTPUT_PYRAMID = 2, OUTPUT_STEREO = 4, OUTPUT_IMAGES = 8, OUTPUT_COMBINATIONS = 16 };
+enum {
+    OUTPUT_FEATURES = 1,
+    OUTPUT_PYRAMID = 2,
+    OUTPUT_STEREO = 4,
+    OUTPUT_IMAGES = 8,
+    OUTPUT_COMBINATIONS = 16
+};
+
+/* The outputs for which keypoints are detected. */
+enum { OUTPUTS_OF_KEYPOINTS = OUTPUT_FEATURES | OUTPUT_STEREO };
 
 typedef struct keypoint_set {
     uint32_t count, descriptor_length;
@@ -32,11 +41,17 @@ typedef struct stereo_set {
     float *uvu, *xyz;
 } stereo_set;
 
+typedef struct keypoint_match {
+    uint32_t a, b;  /* indices */
+    float distance; /* between the descriptors */
+} keypoint_match;
+
 typedef struct pair_results {
-    unsigned outputs; /* which of the parts below are filled */
+    unsigned outputs;              /* which of the parts below are filled */
     keypoint_set keypoints[SIDES]; /* the counts are also filled for OUTPUT_STEREO alone */
     stereo_set stereo;
-    image images[SIDES]; /* rectified; they may be the input's own pixels, so read them before handing those back */
+    image images[SIDES]; /* rectified; they may be the input's own pixels, so read them before handing those
+                            back */
     int level_count;
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
 } pair_results;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "compute/backend.h"
+#include "compute/match.h"
 
 /* Odd, so that every kernel has a ragged edge, and large enough for keypoints in three octaves. */
 enum { TEST_WIDTH = 181, TEST_HEIGHT = 133, TEST_KEYPOINTS = 100 };
@@ -36,14 +37,25 @@ static const char *level_difference(const pyramid_level *a, const pyramid_level 
     return differs(a->dx, b->dx, bytes) || differs(a->dy, b->dy, bytes) ? "gradients" : NULL;
 }
 
+static bool stereo_differs(const stereo_set *a, const stereo_set *b) {
+    size_t words = a->count * sizeof(uint32_t);
+    return a->count != b->count || differs(a->left_index, b->left_index, words) ||
+           differs(a->uvu, b->uvu, 3 * words) || differs(a->xyz, b->xyz, 3 * words);
+}
+
 const char *results_difference(const pair_results *a, const pair_results *b) {
     const char *found = a->outputs != b->outputs || a->level_count != b->level_count ? "outputs" : NULL;
     for (int side = 0; side < SIDES; side++) {
+        if (!found && a->outputs & OUTPUT_IMAGES &&
+            differs(a->images[side].pixels, b->images[side].pixels, image_bytes(&a->images[side])))
+            found = "rectified images";
         for (int i = 0; !found && a->outputs & OUTPUT_PYRAMID && i < a->level_count; i++)
             found = level_difference(&a->levels[side][i], &b->levels[side][i]);
         if (!found && a->outputs & OUTPUT_FEATURES)
             found = keypoints_difference(&a->keypoints[side], &b->keypoints[side]);
     }
+    if (!found && a->outputs & OUTPUT_STEREO && stereo_differs(&a->stereo, &b->stereo))
+        found = "stereo points";
     return found;
 }
 
@@ -63,6 +75,8 @@ typedef struct trial {
     const backend *backend;
     engine *engine;
     uint8_t *pair;
+    int match_count;
+    keypoint_match matches[TEST_KEYPOINTS];
 } trial;
 
 static const pair_results *trial_run(trial *trial, device_info *device, const plan *plan, error *error) {
@@ -78,7 +92,11 @@ static const pair_results *trial_run(trial *trial, device_info *device, const pl
     }
     if (!trial->backend->start(trial->engine, 0, trial->pair, plan->outputs, error))
         return NULL;
-    return trial->backend->finish(trial->engine, 0, error);
+    const pair_results *results = trial->backend->finish(trial->engine, 0, error);
+    if (results)
+        trial->match_count = match_keypoints(trial->backend, trial->engine, &results->keypoints[LEFT],
+                                             &results->keypoints[RIGHT], 0.9F, trial->matches, error);
+    return trial->match_count < 0 ? NULL : results;
 }
 
 static void trial_close(trial *trial) {
@@ -88,19 +106,36 @@ static void trial_close(trial *trial) {
         trial->backend->close(trial->engine);
 }
 
-bool self_test_run(device_info *device, const config *config, error *error) {
-    /* The user's settings choose the kernels. These three only make sure that all of them have work. */
-    plan plan = plan_make(config, TEST_WIDTH, TEST_HEIGHT);
+/* The user's settings choose the kernels. The changes only make sure that all of them have work. */
+static plan trial_plan(const config *config) {
+    plan plan = plan_make(config, &(rig){TEST_WIDTH, TEST_HEIGHT, 150, 151, 90, 66, .baseline_m = 0.1});
     plan.surf.threshold = 10;
     plan.surf.capacity = TEST_KEYPOINTS;
     plan.threads = 1;
+    for (int side = 0; side < SIDES; side++) {
+        rectify_entry *map = memory_zeroed((size_t)TEST_WIDTH * TEST_HEIGHT, sizeof *map);
+        plan.geometry.maps[side] = map;
+        for (int y = 0; y < TEST_HEIGHT; y++) {
+            for (int x = 0; x < TEST_WIDTH; x++)
+                *map++ = rectify_entry_make(x + 0.03 * y - 0.3 * side, 1.02 * y - 0.01 * x, TEST_WIDTH,
+                                            TEST_HEIGHT);
+        }
+    }
+    return plan;
+}
 
+bool self_test_run(device_info *device, const config *config, error *error) {
+    plan plan = trial_plan(config);
     device_list *plain = memory_zeroed(1, sizeof *plain);
     trial tested = {0}, reference = {0};
     const pair_results *results = trial_run(&tested, device, &plan, error), *expected = NULL;
     if (results && devices_select("cpu:scalar", plain, error))
         expected = trial_run(&reference, &plain->devices[0], &plan, error);
     const char *difference = expected ? results_difference(results, expected) : NULL;
+    if (expected && !difference &&
+        (tested.match_count != reference.match_count ||
+         differs(tested.matches, reference.matches, (size_t)tested.match_count * sizeof(keypoint_match))))
+        difference = "matches";
     if (difference)
         device_reject(
             device,
@@ -110,5 +145,6 @@ bool self_test_run(device_info *device, const config *config, error *error) {
     trial_close(&tested);
     trial_close(&reference);
     free(plain);
+    geometry_free(&plan.geometry);
     return expected && !difference;
 }

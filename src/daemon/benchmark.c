@@ -127,7 +127,7 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
     bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
     bool ok = bench.compute && benchmark_load(&bench, config, source, error);
     if (ok) {
-        bench.outputs = compute_outputs(bench.compute);
+        bench.outputs = compute_outputs(bench.compute) & ~(unsigned)OUTPUT_IMAGES;
         if (!with_pyramids && bench.outputs != OUTPUT_PYRAMID)
             bench.outputs &= ~(unsigned)OUTPUT_PYRAMID;
         *report = (benchmark_report){

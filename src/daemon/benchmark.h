@@ -17,7 +17,8 @@ typedef struct benchmark_report {
     profile kernels;          /* medians */
 } benchmark_report;
 
-/* Makes the features, and the pyramids if asked to or if SURF is off. Takes about `seconds` after the set-up.
+/* Makes what the config enables, but the pyramids only if asked to or if SURF is off. Takes about `seconds`
+ * after the set-up.
  */
 bool benchmark_run(const config *config, bool with_pyramids, double seconds, benchmark_report *report,
                    error *error);

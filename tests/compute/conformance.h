@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "compute/backend.h"
+#include "compute/match.h"
 #include "compute/self_test.h"
 
 typedef struct session {
@@ -22,6 +23,10 @@ static inline config *default_config(void) {
     config *config = config_load(NULL, NULL, 0, &error);
     assert_non_null(config);
     return config;
+}
+
+static inline plan plan_for(const config *config, int width, int height) {
+    return plan_make(config, &(rig){width, height, 400, 410, width / 2.0, height / 2.0, .baseline_m = 0.2});
 }
 
 /* Skips the test, saying why, if this machine cannot run the device. A failed self-test is not such a reason.
@@ -65,6 +70,21 @@ static inline void session_close(session *session) {
     session->backend->close(session->engine);
 }
 
+static inline void assert_same_matches(const session *tested, const session *plain) {
+    const keypoint_set *sets = plain->results->keypoints;
+    keypoint_match *found = memory_zeroed(sets[LEFT].count, sizeof *found),
+                   *expected = memory_zeroed(sets[LEFT].count, sizeof *found);
+    error error;
+    int count =
+        match_keypoints(plain->backend, plain->engine, &sets[LEFT], &sets[RIGHT], 0.95F, expected, &error);
+    assert_int_equal(
+        match_keypoints(tested->backend, tested->engine, &sets[LEFT], &sets[RIGHT], 0.95F, found, &error),
+        count);
+    assert_memory_equal(found, expected, (size_t)count * sizeof *found);
+    free(found);
+    free(expected);
+}
+
 /* The device first gets the pair with its sides swapped, so that anything left over from a frame would show.
  * Returns the number of keypoints. */
 static inline int assert_same_as_plain(const char *selector, const plan *plan, const image pair[SIDES]) {
@@ -78,6 +98,7 @@ static inline int assert_same_as_plain(const char *selector, const plan *plan, c
     if (difference)
         fail_msg("%s differs in its %s at %dx%d, %d layers, length %d", selector, difference, plan->width,
                  plan->height, plan->surf.layers[0], plan->surf.length);
+    assert_same_matches(&tested, &plain);
     int count = (int)(plain.results->keypoints[LEFT].count + plain.results->keypoints[RIGHT].count);
     session_close(&tested);
     session_close(&plain);

@@ -15,7 +15,7 @@ static const char *const scenes[][SIDES] = {
 
 static void layers_1_2_4_and_19(void **selector) {
     static const int layers[] = {1, 2, 4, 19};
-    plan small = plan_make(settings, 1, 1);
+    plan small = plan_for(settings, 1, 1);
     device_or_skip(*selector, &small);
     for (size_t scene = 0; scene < COUNT_OF(scenes); scene++) {
         image pair[SIDES];
@@ -25,7 +25,7 @@ static void layers_1_2_4_and_19(void **selector) {
         for (size_t i = 0; i < COUNT_OF(layers); i++) {
             config config = *settings;
             config.surf.layers = layers[i];
-            plan plan = plan_make(&config, pair[LEFT].width, pair[LEFT].height);
+            plan plan = plan_for(&config, pair[LEFT].width, pair[LEFT].height);
             assert_true(assert_same_as_plain(*selector, &plan, pair) > 1000 || !SLAMD_SURF);
         }
         free(pair[LEFT].pixels);

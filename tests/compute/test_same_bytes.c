@@ -34,23 +34,45 @@ static config random_settings(uint64_t *seed) {
     return config;
 }
 
+/* The left picture moved by a few pixels, with a third of its own rows left over. */
+static void make_stereo(uint64_t *seed, const image pair[SIDES]) {
+    int width = pair[LEFT].width, disparity = test_random(seed, -1, 12);
+    for (int i = 0; i < width * (pair[LEFT].height * 2 / 3); i++) {
+        int from = i - i % width + int_clamp(i % width + disparity, 0, width - 1);
+        pair[RIGHT].pixels[i] = (uint8_t)(pair[LEFT].pixels[from] * 3 / 4 + test_random(seed, 20, 24));
+    }
+}
+
+static rectify_entry *random_map(uint64_t *seed, int width, int height) {
+    rectify_entry *map = memory_zeroed((size_t)width * (size_t)height, sizeof *map);
+    double shear = test_random(seed, -50, 50) / 1000.0;
+    for (int y = 0; y < height; y++) {
+        for (int x = 0; x < width; x++)
+            map[y * width + x] = rectify_entry_make(1.03 * x + shear * y - 2, 1.04 * y - 1.5, width, height);
+    }
+    return map;
+}
+
 static int check_random_case(const char *selector, uint64_t *seed, int width, int height) {
     config config = random_settings(seed);
-    plan plan = plan_make(&config, width, height);
+    plan plan = plan_for(&config, width, height);
     device_or_skip(selector, &plan);
     image pair[SIDES], masks[SIDES];
-    bool masked = test_random(seed, 0, 2) == 0;
+    bool masked = test_random(seed, 0, 2) == 0, raw = test_random(seed, 0, 1) && width > 1 && height > 1;
     for (int side = 0; side < SIDES; side++) {
         pair[side] = random_picture(seed, width, height);
         masks[side] = random_picture(seed, width, height);
         for (size_t i = 0; i < image_bytes(&masks[side]); i++)
             masks[side].pixels[i] = masks[side].pixels[i] > 70;
-        plan.masks[side] = masked ? masks[side].pixels : NULL;
+        plan.geometry.masks[side] = masked ? masks[side].pixels : NULL;
+        plan.geometry.maps[side] = raw ? random_map(seed, width, height) : NULL;
     }
+    make_stereo(seed, pair);
     int count = assert_same_as_plain(selector, &plan, pair);
     for (int side = 0; side < SIDES; side++) {
         free(pair[side].pixels);
         free(masks[side].pixels);
+        free(plan.geometry.maps[side]);
     }
     return count;
 }
@@ -82,7 +104,7 @@ static void a_repeating_pattern(void **selector) {
     config config = *settings;
     config.threads = 3;
     config.surf.max_features = 300;
-    plan plan = plan_make(&config, WIDTH, HEIGHT);
+    plan plan = plan_for(&config, WIDTH, HEIGHT);
     image picture = {WIDTH, HEIGHT, pixels};
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}),
                      SLAMD_SURF ? 600 : 0);
@@ -92,7 +114,7 @@ static void a_black_pair_has_no_keypoints(void **selector) {
     static uint8_t pixels[100 * 80];
     config config = *settings;
     config.surf.threshold = 0;
-    plan plan = plan_make(&config, 100, 80);
+    plan plan = plan_for(&config, 100, 80);
     image black = {100, 80, pixels};
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){black, black}), 0);
 }

@@ -18,7 +18,7 @@ static const pair_results *finish_with_a_fault(engine *engine, int lane, error *
 static device_info prove(const pair_results *(*finish)(engine *, int, error *)) {
     static backend faulty;
     config *config = default_config();
-    plan plan = plan_make(config, 1, 1);
+    plan plan = plan_for(config, 1, 1);
     device_info device = device_or_skip("cpu", &plan);
     faulty = cpu_backend;
     faulty.finish = finish;

@@ -17,7 +17,15 @@ static size_t cpu_place(cpu_engine *cpu, uint8_t *block) {
     if (plan->outputs & OUTPUT_FEATURES)
         cpu_surf_place(cpu, &arena);
 #endif
+    bool is_raw = plan->geometry.maps[LEFT];
+    for (int side = 0; side < SIDES && is_raw; side++)
+        cpu->maps[side] = arena_take(&arena, plan_image_pitch(plan), sizeof(rectify_entry));
+    cpu->right_positions = arena_take(&arena, (size_t)plan->surf.capacity, sizeof(float));
     for (int lane = 0; lane < cpu->lane_count; lane++) {
+        if (is_raw)
+            plan_place_images(plan, arena_take(&arena, SIDES, plan_image_pitch(plan)),
+                              cpu->lanes[lane].images);
+        plan_place_stereo(plan, &arena, &cpu->lanes[lane].stereo);
         cpu->lanes[lane].level_count = plan->level_count;
         plan_place_keypoints(plan, &arena, cpu->lanes[lane].keypoints);
         plan_place_pyramids(plan, &arena, cpu->lanes[lane].levels);
@@ -48,6 +56,9 @@ static engine *cpu_open(const device_info *device, const plan *plan, int lane_co
         return NULL;
     }
     cpu_place(cpu, cpu->block + (-(uintptr_t)cpu->block % ARENA_ALIGNMENT));
+    for (int side = 0; side < SIDES && cpu->maps[side]; side++)
+        memcpy(cpu->maps[side], plan->geometry.maps[side],
+               (size_t)plan->width * (size_t)plan->height * sizeof(rectify_entry));
 #if SLAMD_SURF
     if (plan->outputs & OUTPUT_FEATURES)
         cpu_surf_open(cpu);
@@ -87,7 +98,18 @@ void cpu_job_run(cpu_job *job, const char *name, int count, worker_task *task) {
         profile_add(job->profile, name, (double)(clock_now_ns() - start_ns) / NS_PER_MS);
 }
 
-static void cpu_process(cpu_engine *cpu, int lane, const uint8_t *pair, unsigned outputs, profile *profile) {
+enum { PIXELS_A_TASK = 1 << 16, QUERIES_A_TASK = 64 };
+
+static void rectify_task(void *context, int side, int task, int worker) {
+    (void)worker;
+    const cpu_job *job = context;
+    const image *rectified = &job->results->images[side];
+    int first = task * PIXELS_A_TASK, count = int_min(PIXELS_A_TASK, (int)image_bytes(rectified) - first);
+    job->engine->kernels.rectify(job->pixels[side], rectified->width, job->engine->maps[side] + first,
+                                 rectified->pixels + first, count);
+}
+
+static void cpu_process(cpu_engine *cpu, int lane, uint8_t *pair, unsigned outputs, profile *profile) {
     cpu_job job = {
         .engine = cpu,
         .pixels = {pair, pair + plan_image_pitch(&cpu->plan)},
@@ -95,15 +117,24 @@ static void cpu_process(cpu_engine *cpu, int lane, const uint8_t *pair, unsigned
         .profile = profile,
     };
     job.results->outputs = outputs;
+    if (!cpu->maps[LEFT])
+        plan_place_images(&cpu->plan, pair, job.results->images);
+    else if (outputs)
+        cpu_job_run(&job, "rectify", divide_up(cpu->plan.width * cpu->plan.height, PIXELS_A_TASK),
+                    rectify_task);
+    for (int side = 0; side < SIDES; side++)
+        job.pixels[side] = job.results->images[side].pixels;
 #if SLAMD_SURF
-    if (outputs & OUTPUT_FEATURES)
+    if (outputs & OUTPUTS_OF_KEYPOINTS)
         cpu_surf_run(&job);
 #endif
+    if (outputs & OUTPUT_STEREO)
+        cpu_stereo_run(&job);
     if (outputs & OUTPUT_PYRAMID)
         cpu_pyramid_run(&job);
 }
 
-static bool cpu_start(engine *engine, int lane, const uint8_t *pair, unsigned outputs, error *error) {
+static bool cpu_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error) {
     (void)error;
     cpu_process(engine, lane, pair, outputs, NULL);
     return true;
@@ -114,8 +145,30 @@ static const pair_results *cpu_finish(engine *engine, int lane, error *error) {
     return &((cpu_engine *)engine)->lanes[lane];
 }
 
-static bool cpu_profile(engine *engine, const uint8_t *pair, unsigned outputs, profile *profile,
-                        error *error) {
+typedef struct nearest_job {
+    const cpu_kernels *kernels;
+    const nearest_task *task;
+} nearest_job;
+
+static void nearest_queries(void *context, int side, int part, int worker) {
+    (void)worker;
+    const nearest_job *job = context;
+    const nearest_task *task = job->task;
+    for (int i = part * QUERIES_A_TASK; i < int_min((part + 1) * QUERIES_A_TASK, task->counts[side]); i++)
+        task->found[side][i] =
+            job->kernels->nearest(task->descriptors[side] + (ptrdiff_t)i * task->length,
+                                  task->descriptors[!side], task->counts[!side], task->length);
+}
+
+static bool cpu_find_nearest(engine *engine, const nearest_task *task, error *error) {
+    (void)error;
+    const cpu_engine *cpu = engine;
+    int parts = divide_up(int_max(task->counts[LEFT], task->counts[RIGHT]), QUERIES_A_TASK);
+    workers_run(cpu->workers, parts, nearest_queries, &(nearest_job){&cpu->kernels, task});
+    return true;
+}
+
+static bool cpu_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error) {
     (void)error;
     cpu_process(engine, 0, pair, outputs, profile);
     return true;
@@ -131,6 +184,7 @@ const backend cpu_backend = {
     .free_pair = cpu_free_pair,
     .start = cpu_start,
     .finish = cpu_finish,
+    .find_nearest = cpu_find_nearest,
     .profile = cpu_profile,
     .lanes_wanted = CPU_MAX_LANES,
 };

@@ -25,6 +25,8 @@ typedef struct cpu_engine {
     size_t scratch_pitch; /* floats a worker */
     surf_tables tables;
     cpu_surf_side surf[SIDES];
+    rectify_entry *maps[SIDES]; /* NULL unless the rig is raw */
+    float *right_positions;     /* for each left keypoint */
 } cpu_engine;
 
 /* One pair on its way through the stages. */
@@ -45,6 +47,8 @@ static inline float *cpu_scratch(const cpu_engine *engine, int worker) {
 }
 
 void cpu_pyramid_run(cpu_job *job);
+
+void cpu_stereo_run(cpu_job *job);
 
 void cpu_surf_place(cpu_engine *engine, arena *arena);
 void cpu_surf_open(cpu_engine *engine);

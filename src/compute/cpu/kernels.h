@@ -15,7 +15,7 @@ typedef struct detect_band {
 /* A worker's scratch is rows of plan.integral_stride + this many 32-bit words. */
 enum { SCRATCH_ROW_SLACK = 96 };
 
-/* Three rows for each layer, and three more. */
+/* The detector needs three rows for each layer and three more; the stereo search needs nine. */
 static inline int scratch_rows(int layers) {
     return 3 * (layers + 3);
 }
@@ -24,6 +24,8 @@ static inline int scratch_rows(int layers) {
 enum { PATCH_SLOTS = 464 };
 
 typedef struct cpu_kernels {
+    void (*rectify)(const uint8_t *raw, int width, const rectify_entry *map, uint8_t *rectified, int count);
+
     void (*convert)(const uint8_t *pixels, float *intensity, size_t count);
     void (*reduce)(const pyramid_level *finer, const pyramid_level *level, int y, float *scratch);
     void (*gradients)(const pyramid_level *level, int y, gradient_weights weights);
@@ -35,9 +37,15 @@ typedef struct cpu_kernels {
     void (*resample)(const surf_window *window, int32_t cells[PATCH_SLOTS]);
     void (*describe)(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length,
                      float *descriptor);
+
+    void (*patch)(const uint8_t *centre, int width, stereo_patch *patch);
+    stereo_peaks (*search)(const stereo_patch *patch, const uint8_t *row, int width, stereo_range range,
+                           float *scratch);
+    nearest (*nearest)(const int16_t *query, const int16_t *targets, int count, int length);
 } cpu_kernels;
 
 void cpu_kernels_use_plain_pyramid(cpu_kernels *kernels);
+void cpu_kernels_use_plain_pairs(cpu_kernels *kernels);
 void cpu_kernels_use_plain_surf(cpu_kernels *kernels);
 void cpu_kernels_use_avx2(cpu_kernels *kernels);
 void cpu_kernels_use_avx512(cpu_kernels *kernels);

@@ -8,7 +8,7 @@ void cpu_surf_place(cpu_engine *engine, arena *arena) {
     for (int side = 0; side < SIDES; side++) {
         cpu_surf_side *surf = &engine->surf[side];
         surf->sums = arena_take(arena, plan_integral_entries(plan), sizeof *surf->sums);
-        if (plan->masks[side])
+        if (plan->geometry.masks[side])
             surf->mask_sums = arena_take(arena, plan_integral_entries(plan), sizeof *surf->mask_sums);
         surf->points = arena_take(arena, (size_t)plan->surf.capacity, sizeof *surf->points);
         surf->by_row = arena_take(arena, (size_t)plan->surf.capacity, sizeof *surf->by_row);
@@ -21,8 +21,8 @@ void cpu_surf_open(cpu_engine *engine) {
     for (int side = 0; side < SIDES; side++) {
         cpu_surf_side *surf = &engine->surf[side];
         selection_init(&surf->selection, surf->points, plan->surf.capacity, plan->surf.threshold);
-        if (plan->masks[side])
-            plan_integrate(plan, plan->masks[side], surf->mask_sums);
+        if (plan->geometry.masks[side])
+            plan_integrate(plan, plan->geometry.masks[side], surf->mask_sums);
     }
 }
 
@@ -149,5 +149,6 @@ void cpu_surf_run(cpu_job *job) {
     cpu_job_run(job, "detect", bands, detect_task);
     cpu_job_run(job, "select", 1, select_task);
     int most = int_max((int)job->results->keypoints[LEFT].count, (int)job->results->keypoints[RIGHT].count);
-    cpu_job_run(job, "describe", divide_up(most, POINTS_A_TASK), describe_task);
+    if (job->results->outputs & OUTPUT_FEATURES)
+        cpu_job_run(job, "describe", divide_up(most, POINTS_A_TASK), describe_task);
 }

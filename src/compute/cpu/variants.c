@@ -63,6 +63,7 @@ void cpu_list(device_list *list) {
 static cpu_kernels plain_kernels(void) {
     cpu_kernels kernels = {0};
     cpu_kernels_use_plain_pyramid(&kernels);
+    cpu_kernels_use_plain_pairs(&kernels);
 #if SLAMD_SURF
     cpu_kernels_use_plain_surf(&kernels);
 #endif
@@ -83,6 +84,7 @@ void cpu_match(device_info *device, const plan *plan) {
         const char *name;
         bool used, improved;
     } kernels[] = {
+        {"rectify", true, own.rectify != plain.rectify},
         {"convert", true, own.convert != plain.convert},
         {"reduce", plan->level_count > 1, own.reduce != plain.reduce},
         {"gradients", plan->has_gradients, own.gradients != plain.gradients},
@@ -92,6 +94,8 @@ void cpu_match(device_info *device, const plan *plan) {
         {"sample", surf && !plan->surf.resampled, own.sample != plain.sample},
         {"resample", surf && plan->surf.resampled, own.resample != plain.resample},
         {"describe", surf, own.describe != plain.describe},
+        {"stereo search", plan->outputs & OUTPUT_STEREO, own.search != plain.search},
+        {"nearest", surf, own.nearest != plain.nearest},
     };
     device->kernel_count = 0;
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {

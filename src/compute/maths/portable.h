@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __CUDACC__
 #define MATHS_FUNCTION static __host__ __device__ __forceinline__
@@ -37,6 +38,14 @@ MATHS_FUNCTION int int_abs(int value) {
 
 MATHS_FUNCTION int divide_up(int value, int divisor) {
     return (value + divisor - 1) / divisor;
+}
+
+/* The one NaN that is published. */
+MATHS_FUNCTION float float_nan(void) {
+    uint32_t bits = 0x7FC00000;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 /* To nearest, ties to even. */

@@ -70,10 +70,9 @@ typedef struct surf_hessian {
     int32_t dxx, dyy, dxy;
 } surf_hessian;
 
-/* For the filter whose top left corner is entry `start`. */
-MATHS_FUNCTION surf_hessian surf_hessian_from(const uint32_t *start, int stride, const surf_filter *filter) {
-    const int *line = filter->line;
-#define AT(x, y) start[line[y] * stride + line[x]]
+/* `rows` are the integral's entries at the left ends of the filter's ten grid lines. */
+MATHS_FUNCTION surf_hessian surf_hessian_on(const uint32_t *const *rows, const surf_filter *filter) {
+#define AT(x, y) rows[y][filter->line[x]]
 #define LOBES_IN_ROW(y) SURF_LOBES(AT(0, y), AT(3, y), AT(6, y), AT(9, y))
 #define LOBES_IN_COLUMN(x) SURF_LOBES(AT(x, 0), AT(x, 3), AT(x, 6), AT(x, 9))
 #define SIGNS_IN_ROW(y) SURF_SIGNS(AT(1, y), AT(4, y), AT(5, y), AT(8, y))
@@ -86,6 +85,16 @@ MATHS_FUNCTION surf_hessian surf_hessian_from(const uint32_t *start, int stride,
 #undef LOBES_IN_ROW
 #undef AT
     return hessian;
+}
+
+/* For the filter whose top left corner is entry `start`. */
+MATHS_FUNCTION surf_hessian surf_hessian_from(const uint32_t *start, int stride, const surf_filter *filter) {
+    const uint32_t *rows[10];
+    for (int i = 0; i < 10; i++) {
+        int offset = filter->line[i] * stride;
+        rows[i] = start + offset;
+    }
+    return surf_hessian_on(rows, filter);
 }
 
 MATHS_FUNCTION float surf_response(surf_hessian hessian, const surf_filter *filter) {
@@ -156,15 +165,19 @@ MATHS_FUNCTION uint32_t integral_box(const uint32_t *corner, int stride, int sid
 }
 
 /* `mask` is the integral of an image that is 1 where features are allowed, or has no sums if all are. */
+MATHS_FUNCTION bool mask_allows_pixel(const integral_image *mask, int x, int y) {
+    int pixel = y * mask->stride + x;
+    return !mask->sums || integral_box(mask->sums + pixel, mask->stride, 1) != 0;
+}
+
 MATHS_FUNCTION bool surf_mask_allows(const integral_image *mask, int layer, int column, int row,
                                      const surf_point *point) {
     if (!mask->sums)
         return true;
     int size = surf_filter_size(point->octave, layer);
     const uint32_t *start = surf_filter_start(mask, point->octave, surf_filter_margin(layer), column, row);
-    int pixel = round_to_int(point->y) * mask->stride + round_to_int(point->x);
     return 2 * integral_box(start, mask->stride, size) >= (uint32_t)(size * size) &&
-           integral_box(mask->sums + pixel, mask->stride, 1) != 0;
+           mask_allows_pixel(mask, round_to_int(point->x), round_to_int(point->y));
 }
 
 /* The published order. It is total: points that neither precedes are the same bytes. */

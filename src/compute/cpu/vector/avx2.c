@@ -40,6 +40,10 @@ VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *of
     *second = (uints)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
 }
 
+VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b) {
+    return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {
     return (ints)_mm256_min_epi32(_mm256_max_epi32((__m256i)value, _mm256_set1_epi32(low)),
                                   _mm256_set1_epi32(high));

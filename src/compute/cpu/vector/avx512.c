@@ -31,6 +31,10 @@ VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *of
     *second = (uints)_mm512_permutex2var_epi32(low, (__m512i)(even_lanes + 1), high);
 }
 
+VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b) {
+    return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {
     return (ints)_mm512_min_epi32(_mm512_max_epi32((__m512i)value, _mm512_set1_epi32(low)),
                                   _mm512_set1_epi32(high));

@@ -1,6 +1,7 @@
 /* Every vector kernel, for the instruction set of the file that includes this one. */
 #pragma once
 
+#include "compute/cpu/vector/pairs.h"
 #include "compute/cpu/vector/pyramid.h"
 #if SLAMD_SURF
 #include "compute/cpu/vector/surf_describe.h"
@@ -8,6 +9,10 @@
 #endif
 
 static void cpu_kernels_use_vectors(cpu_kernels *kernels) {
+    kernels->rectify = vector_rectify;
+    kernels->patch = vector_patch;
+    kernels->search = vector_search;
+    kernels->nearest = vector_nearest;
     kernels->convert = vector_convert;
     kernels->reduce = vector_reduce;
     kernels->gradients = vector_gradients;

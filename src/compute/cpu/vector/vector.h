@@ -43,6 +43,9 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high);
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
                                         uints *second);
 
+/* In each lane, the products of the signed 16-bit halves, added. */
+VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b);
+
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high);
 VECTOR_FUNCTION floats floats_max(floats a, floats b);
 

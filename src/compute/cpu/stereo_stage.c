@@ -1,0 +1,56 @@
+/* Looks for the left keypoints in the right image, on the workers. */
+#include "compute/cpu/engine.h"
+
+enum { POINTS_A_TASK = 16 };
+
+static float stereo_match(const cpu_job *job, const surf_point *point, float *scratch) {
+    const cpu_engine *engine = job->engine;
+    const plan *plan = &engine->plan;
+    int width = plan->width, reach = plan->rig.max_disparity, x = round_to_int(point->x),
+        y = round_to_int(point->y);
+    const uint8_t *left = job->pixels[LEFT] + (ptrdiff_t)y * width,
+                  *right = job->pixels[RIGHT] + (ptrdiff_t)y * width;
+    stereo_patch patch, matched;
+    stereo_range range = stereo_range_make(x, reach, STEREO_BEYOND, width);
+    engine->kernels.patch(left + x, width, &patch);
+    stereo_peaks peaks = engine->kernels.search(&patch, right, width, range, scratch);
+    integral_image mask = {engine->surf[RIGHT].mask_sums, width, plan->height, plan->integral_stride};
+    if (!stereo_is_distinct(peaks, range) || !mask_allows_pixel(&mask, peaks.column, y))
+        return STEREO_NO_MATCH;
+    const uint8_t *match = right + peaks.column;
+    engine->kernels.patch(match, width, &matched);
+    range = stereo_range_make(peaks.column, STEREO_BEYOND, reach, width);
+    if (!stereo_leads_back(engine->kernels.search(&matched, left, width, range, scratch), x))
+        return STEREO_NO_MATCH;
+    return stereo_right_position(point->x, peaks.column, stereo_align(&patch, match, width, -1),
+                                 stereo_align(&patch, match, width, 1));
+}
+
+/* Both sides' workers share the left image's points. */
+static void stereo_task(void *context, int side, int task, int worker) {
+    const cpu_job *job = context;
+    cpu_engine *engine = job->engine;
+    const cpu_surf_side *left = &engine->surf[LEFT];
+    int first = (SIDES * task + side) * POINTS_A_TASK;
+    for (int i = first; i < int_min(first + POINTS_A_TASK, left->selection.count); i++) {
+        int index = left->by_row[i];
+        engine->right_positions[index] = stereo_match(job, &left->points[index], cpu_scratch(engine, worker));
+    }
+}
+
+void cpu_stereo_run(cpu_job *job) {
+    const cpu_engine *engine = job->engine;
+    const cpu_surf_side *left = &engine->surf[LEFT];
+    cpu_job_run(job, "stereo", divide_up(left->selection.count, SIDES * POINTS_A_TASK), stereo_task);
+    stereo_set *stereo = &job->results->stereo;
+    size_t count = 0;
+    for (int i = 0; i < left->selection.count; i++) {
+        if (engine->right_positions[i] == STEREO_NO_MATCH)
+            continue;
+        stereo->left_index[count] = (uint32_t)i;
+        stereo_triangulate(&engine->plan.rig, left->points[i].x, left->points[i].y,
+                           engine->right_positions[i], &stereo->uvu[3 * count], &stereo->xyz[3 * count]);
+        count++;
+    }
+    stereo->count = (uint32_t)count;
+}

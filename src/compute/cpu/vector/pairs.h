@@ -1,0 +1,114 @@
+/* The vector kernels that relate two images. */
+#pragma once
+
+#include "compute/cpu/vector/vector.h"
+
+static void vector_rectify(const uint8_t *raw, int width, const rectify_entry *map,
+                           uint8_t *restrict rectified, int count) {
+    enum { BATCH = 256 };
+    for (int done = 0, own; done < count; done += own, map += own, rectified += own) {
+        own = int_min(count - done, BATCH);
+        uint16_t upper[BATCH], lower[BATCH]; /* two pixels each, little-endian */
+        for (int i = 0; i < own; i++) {
+            memcpy(&upper[i], raw + map[i].offset, 2);
+            memcpy(&lower[i], raw + map[i].offset + width, 2);
+        }
+        for (int i = 0; i < own; i++) {
+            uint64_t entry;
+            memcpy(&entry, &map[i], sizeof entry);
+            uint32_t fractions = (uint32_t)(entry >> 32);
+            rectified[i] = rectify_blend(upper[i] & 255, upper[i] >> 8, lower[i] & 255, lower[i] >> 8,
+                                         (int)(fractions & 0xFFFF), (int)(fractions >> 16));
+        }
+    }
+}
+
+static void vector_patch(const uint8_t *centre, int width, stereo_patch *patch) {
+    stereo_patch_make(centre, width, patch);
+}
+
+/* Two rows share each 32-bit word, so that one multiply-add takes two taps. The last pair's second row weighs
+ * 0. */
+enum { ROW_PAIRS = (STEREO_SIDE + 1) / 2 };
+
+VECTOR_FUNCTION uint32_t two_halves(int low, int high) {
+    return ((uint32_t)low & 0xFFFF) | (uint32_t)high << 16;
+}
+
+static void interleave_rows(const uint8_t *upper, const uint8_t *lower, ptrdiff_t count,
+                            int16_t *restrict values, int16_t *restrict squares) {
+    for (ptrdiff_t x = 0; x < count; x++) {
+        int16_t a = (int16_t)(upper[x] - STEREO_GREY), b = (int16_t)(lower[x] - STEREO_GREY);
+        values[2 * x] = a;
+        values[2 * x + 1] = b;
+        squares[2 * x] = (int16_t)(a * a);
+        squares[2 * x + 1] = (int16_t)(b * b);
+    }
+}
+
+/* Scratch is 2 ROW_PAIRS rows of `pitch` words. */
+static void score_row(const stereo_patch *patch, const uint8_t *first, int width, int count, float *scratch,
+                      ptrdiff_t pitch, float *restrict scores) {
+    uint32_t weights[ROW_PAIRS][STEREO_SIDE], weighted[ROW_PAIRS][STEREO_SIDE];
+    const float *values = scratch, *squares = scratch + ROW_PAIRS * pitch;
+    for (int pair = 0; pair < ROW_PAIRS; pair++) {
+        bool both = pair + 1 < ROW_PAIRS;
+        const uint8_t *upper = first + stereo_tap_offset(2 * pair * STEREO_SIDE, width);
+        interleave_rows(upper, both ? upper + width : upper, count + STEREO_SIDE - 1,
+                        (int16_t *)(scratch + pair * pitch),
+                        (int16_t *)(scratch + (ROW_PAIRS + pair) * pitch));
+        for (int x = 0, tap = 2 * pair * STEREO_SIDE; x < STEREO_SIDE; x++, tap++) {
+            weights[pair][x] = two_halves(patch->weight[tap], both ? patch->weight[tap + STEREO_SIDE] : 0);
+            weighted[pair][x] =
+                two_halves(patch->weighted[tap], both ? patch->weighted[tap + STEREO_SIDE] : 0);
+        }
+    }
+    for (int start = 0; start < count; start += 2 * LANES) {
+        ints sum[2] = {0}, square[2] = {0}, product[2] = {0};
+#pragma GCC unroll 1
+        for (int pair = 0; pair < ROW_PAIRS; pair++) {
+            for (int x = 0; x < STEREO_SIDE; x++) {
+                uints weight = (uints){0} + weights[pair][x], tap = (uints){0} + weighted[pair][x];
+                for (ptrdiff_t k = 0; k < 2; k++) {
+                    ptrdiff_t at = pair * pitch + start + k * LANES + x;
+                    sum[k] += ints_dot_halves(uints_load(values + at), weight);
+                    product[k] += ints_dot_halves(uints_load(values + at), tap);
+                    square[k] += ints_dot_halves(uints_load(squares + at), weight);
+                }
+            }
+        }
+        int32_t sums[3][2 * LANES];
+        memcpy(sums[0], sum, sizeof sum);
+        memcpy(sums[1], square, sizeof square);
+        memcpy(sums[2], product, sizeof product);
+#pragma GCC unroll 1
+        for (int i = 0; i < 2 * LANES; i++)
+            scores[start + i] = stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
+    }
+}
+
+static stereo_peaks vector_search(const stereo_patch *patch, const uint8_t *row, int width,
+                                  stereo_range range, float *scratch) {
+    int count = range.last - range.first + 1;
+    ptrdiff_t pitch = (ptrdiff_t)(divide_up(count, LANES) + 4) * LANES;
+    float *scores = scratch + LANES;
+    score_row(patch, row + range.first, width, count, scratch + pitch, pitch, scores);
+    scores[-1] = scores[count] = STEREO_NO_SCORE;
+    stereo_peaks peaks = stereo_peak(STEREO_NO_SCORE, 0);
+    for (int start = 0; start < count; start += LANES) {
+        floats own = floats_load(scores + start);
+        floats beside = floats_max(floats_load(scores + start - 1), floats_load(scores + start + 1));
+        unsigned found = floats_above(own, (floats){0} + peaks.second) & ~floats_above(beside, own);
+        for (; found; found &= found - 1) {
+            int i = start + __builtin_ctz(found);
+            if (i < count)
+                peaks = stereo_peaks_merge(peaks, stereo_peak(scores[i], range.first + i));
+        }
+    }
+    return peaks;
+}
+
+static nearest vector_nearest(const int16_t *query, const int16_t *targets, int count, int length) {
+    return length == 64 ? nearest_search(query, targets, count, 64, 0, 1)
+                        : nearest_search(query, targets, count, length, 0, 1);
+}
