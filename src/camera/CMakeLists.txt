@@ -1,1 +1,1 @@
-slamd_module(camera USES base)
+slamd_module(camera USES base image)

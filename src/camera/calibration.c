@@ -59,6 +59,8 @@ bool calibration_parse(const text_file *files, int count, const calibration_opti
 
 bool calibration_read(const char *const *paths, int count, const calibration_options *options, rig *rig,
                       error *error) {
+    if (count < 1 || count > CALIBRATION_MAX_FILES)
+        return error_set(error, ERROR_CONFIG, "a calibration is one file or two, not %d", count);
     text_file files[CALIBRATION_MAX_FILES];
     int read = 0;
     while (read < count &&

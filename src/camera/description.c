@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define MAX_SIDE 8192
+#include "image/image.h"
+
 #define LEAST_BASELINE_M 1e-6
 
 /* A rectified camera that stands at (x, y) has the projection
@@ -16,10 +17,10 @@ enum { FX = 0, CX = 2, SHIFT_X = 3, FY = 5, CY = 6, SHIFT_Y = 7 };
 
 bool description_set_size(description *description, const double size[2], const place *place, error *error) {
     for (int i = 0; i < 2; i++)
-        if (size[i] < 1 || size[i] > MAX_SIDE || size[i] != floor(size[i]))
+        if (size[i] < 1 || size[i] > IMAGE_MAX_SIDE || size[i] != floor(size[i]))
             return place_refuse(place, error,
                                 "gives an image size of %gx%g; write whole numbers from 1 to %d", size[0],
-                                size[1], MAX_SIDE);
+                                size[1], IMAGE_MAX_SIDE);
     if (description->width && (description->width != size[0] || description->height != size[1]))
         return place_refuse(place, error,
                             "gives the right images a size of %gx%g, but the left ones are %dx%d; use two "

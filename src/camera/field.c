@@ -43,7 +43,11 @@ static char *line_to_yaml(const char *line, char *next) {
             *next++ = ' ';
             line = colon + 1;
         }
-        next = stpcpy(next, line);
+        while (*line) {
+            bool is_no_break = strncmp(line, NO_BREAK_SPACE, 2) == 0; /* as in text copied from a web page */
+            *next++ = is_no_break ? ' ' : *line;
+            line += 1 + is_no_break;
+        }
     }
     *next++ = '\n';
     return next;
@@ -116,7 +120,7 @@ bool field_text(const field *field, const char **text, error *error) {
     if (!field_require(field, error))
         return false;
     *text = document_node_text(field->node);
-    return *text || place_refuse(&field->place, error, "must be one word, with nothing nested in it");
+    return (*text && **text) || place_refuse(&field->place, error, "needs one word as its value; restore it");
 }
 
 typedef struct number_list {

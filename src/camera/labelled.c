@@ -4,7 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-#define SEPARATORS " \t,;\""
+#include "base/document.h"
+
+#define SEPARATORS " \t,;\"" NO_BREAK_SPACE
 #define COMMENT_STARTS "#/"
 
 /* NULL if the line has another label. */

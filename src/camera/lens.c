@@ -42,17 +42,22 @@ static bool is_in_reach(const lens *lens, double x, double y) {
     return lens->reach == 0 || x * x + y * y <= lens->reach * lens->reach;
 }
 
+static double distorted_radius(const lens *lens, double radius) {
+    return radius * radial_factor(lens, radius * radius);
+}
+
+static bool grows_between(const lens *lens, double inner, double outer) {
+    return distorted_radius(lens, outer) > distorted_radius(lens, inner);
+}
+
 double lens_find_reach(const lens *lens) {
     const double step = 1.0 / 512, farthest = lens->model == LENS_EQUIDISTANT ? MATHS_PI : 8;
-    double last_distorted = 0;
-    for (int i = 2; i * step < farthest; i++) {
-        double radius = i * step, distorted = radius * radial_factor(lens, radius * radius);
+    for (int i = 1; i * step < farthest; i++) {
+        double radius = i * step;
         /* A rational fit often has a pole and a zero that all but cancel, so one step back proves nothing. */
-        double beyond = radius + 8 * step;
-        if (!(distorted > last_distorted) &&
-            !(beyond * radial_factor(lens, beyond * beyond) > last_distorted))
-            return radius - step;
-        last_distorted = distorted;
+        if (!grows_between(lens, radius, radius + step) &&
+            !grows_between(lens, radius - 16 * step, radius + 17 * step))
+            return radius;
     }
     return farthest;
 }

@@ -104,10 +104,8 @@ bool lens_read_section(lens *lens, const field *section, error *error) {
     if (strcasecmp(name, "pinhole") != 0)
         return model_refuse(&camera, name, error);
     double k[4];
-    if (!field_numbers(&intrinsics, k, 4, error) || !field_text(&model, &name, error))
+    if (!field_numbers(&intrinsics, k, 4, error) || !field_require(&model, error))
         return false;
-    if (!*name)
-        return model_refuse(&model, name, error);
     return lens_set_matrix(lens, (double[]){k[0], 0, k[2], 0, k[1], k[3], 0, 0, 1}, &intrinsics.place,
                            error) &&
            lens_read_distortion(lens, &model,

@@ -5,9 +5,9 @@
 
 #include "base/maths.h"
 #include "camera/view.h"
+#include "image/image.h"
 
 #define SAME_PX 0.01
-#define MAX_SIDE 8192
 
 static bool same_pinhole(const pinhole *a, const pinhole *b) {
     return fabs(a->fx - b->fx) < SAME_PX && fabs(a->fy - b->fy) < SAME_PX && fabs(a->cx - b->cx) < SAME_PX &&
@@ -24,7 +24,7 @@ static void rig_set_view(rig *rig, const pinhole *view) {
 static int settle_side(int configured, int stated, int of_images, double centre) {
     if (configured || stated)
         return configured ? configured : stated;
-    return of_images ? of_images : (int)maths_clamp(2 * centre + 1.5, 1, MAX_SIDE);
+    return of_images ? of_images : (int)maths_clamp(2 * centre + 1.5, 1, IMAGE_MAX_SIDE);
 }
 
 /* True if resampling would move no pixel, as a grid of them shows. */
