@@ -134,4 +134,4 @@ def times_ns(frames: Iterable[int]) -> list[int]:
 def refusal(exit_code: int, *arguments: object) -> str:
     result = harness.command(*arguments, "--endpoint", "none", "--speed", "max")
     assert result.returncode == exit_code, result.stderr
-    return result.stderr.splitlines()[-1]
+    return result.stderr.strip()

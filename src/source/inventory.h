@@ -38,7 +38,6 @@ typedef struct inventory {
     rig (*fixed_rig)(void);
     char *calibration_paths[SIDES]; /* the second is NULL unless there is a file a side */
     int left_camera;                /* in that file */
-    const char *usual_calibration;  /* where the layout keeps it, for messages; NULL: calib.txt */
 } inventory;
 
 void inventory_free(inventory *inventory);

@@ -44,7 +44,6 @@ static bool recognise(const folder *root) {
 }
 
 static void find_calibration(const folder *body, const folder cameras[SIDES], inventory *inventory) {
-    inventory->usual_calibration = "cam0/" SENSOR_NAME " or dso/" CHAIN_NAME;
     char **paths = inventory->calibration_paths;
     int sensors = !!folder_find(&cameras[LEFT], SENSOR_NAME) + !!folder_find(&cameras[RIGHT], SENSOR_NAME);
     if (sensors < SIDES)
@@ -58,6 +57,8 @@ static void find_calibration(const folder *body, const folder cameras[SIDES], in
     /* Both, even if one is missing: its reader then names it. */
     for (int side = 0; sensors && side < SIDES; side++)
         paths[side] = folder_join(&cameras[side], folder_spelling(&cameras[side], SENSOR_NAME));
+    if (!paths[LEFT])
+        log_info("%s has no cam0/" SENSOR_NAME " and no dso/" CHAIN_NAME " beside it", body->path);
 }
 
 static bool is_on_disk(const image_file *file) {

@@ -44,7 +44,7 @@ static bool read_sequence(const folder *sequence, inventory *inventory, error *e
         return pairing_by_name(inventory, error);
     }
     time_list times;
-    number_range range = kitti_range(inventory);
+    number_range range = kitti_range(inventory->images, SIDES);
     const int64_t *times_ns =
         times_read(path, &times, error) ? kitti_times_of(range, &times, path, error) : NULL;
     bool ok = times_ns != NULL;

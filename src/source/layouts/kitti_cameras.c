@@ -73,10 +73,9 @@ bool kitti_list_images(const folder *parent, const char *name, image_list *list,
     return ok;
 }
 
-number_range kitti_range(const inventory *inventory) {
+number_range kitti_range(const image_list *lists, int count) {
     size_t first = SIZE_MAX, last = 0;
-    for (int side = 0; side < SIDES; side++) {
-        const image_list *list = &inventory->images[side];
+    for (const image_list *list = lists; list < lists + count; list++) {
         size_t lowest = kitti_number(list->files), highest = kitti_number(&list->files[list->count - 1]);
         first = lowest < first ? lowest : first;
         last = highest > last ? highest : last;

@@ -23,8 +23,8 @@ int kitti_choose_left_camera(const folder *sequence, const char *const names[KIT
 bool kitti_list_images(const folder *parent, const char *name, image_list *list, error *error);
 size_t kitti_number(const image_file *file);
 
-/* From the lowest number of either side to the highest. */
-number_range kitti_range(const inventory *inventory);
+/* From the lowest number in these lists to the highest. */
+number_range kitti_range(const image_list *lists, int count);
 
 /* The time of the range's first number, followed by the others'. NULL, with an ERROR_INPUT that names `path`,
  * if there are too few. */

@@ -46,16 +46,13 @@ static bool recognise(const folder *root) {
     return found;
 }
 
-static bool check_rectified(const folder *drive, error *error) {
+/* In the makers' _extract downloads each camera counts its own frames. */
+static bool is_synced(const folder *drive) {
     char *path = realpath(drive->path, NULL);
     const char *suffix = path ? strrchr(path, '_') : NULL;
-    bool unrectified = suffix && strcmp(suffix, "_extract") == 0;
+    bool synced = !suffix || strcmp(suffix, "_extract") != 0;
     free(path);
-    return !unrectified ||
-           error_set(error, ERROR_INPUT,
-                     "%s is KITTI's unsynced and unrectified download (_extract); use the same "
-                     "drive's synced and rectified one, whose name ends in _sync",
-                     drive->path);
+    return synced;
 }
 
 static bool list_camera(const folder *drive, int camera, image_list *list, camera_times *times,
@@ -87,16 +84,19 @@ static bool stamp_images(image_list *images, number_range range, const char *pat
     return true;
 }
 
-/* One trigger fires all cameras, so equal numbers are partners even where a stamp strays. */
-static bool pair_images(inventory *inventory, camera_times times[SIDES], double tolerance_ms, error *error) {
-    number_range range = kitti_range(inventory);
+/* In a synced drive one trigger fired all cameras, so equal numbers are partners even where a stamp strays.
+ */
+static bool pair_images(inventory *inventory, camera_times times[SIDES], bool synced, double tolerance_ms,
+                        error *error) {
+    number_range range = kitti_range(inventory->images, SIDES);
     for (int side = 0; side < SIDES; side++) {
+        image_list *images = &inventory->images[side];
         const char *path = times[side].path ? times[side].path : times[!side].path;
-        if (!stamp_images(&inventory->images[side], range, path, &times[side], error))
+        if (!stamp_images(images, synced ? range : kitti_range(images, 1), path, &times[side], error))
             return false;
     }
     const int64_t *times_ns = times[LEFT].by_number_ns ? times[LEFT].by_number_ns : times[RIGHT].by_number_ns;
-    if (!times_ns)
+    if (!synced || !times_ns)
         return pairing_by_time(inventory, tolerance_ms, error);
     kitti_pair(inventory, range, times_ns);
     for (size_t i = 0; i < inventory->pair_count; i++)
@@ -108,16 +108,18 @@ static bool pair_images(inventory *inventory, camera_times times[SIDES], double 
 static bool read_drive(const folder *drive, double tolerance_ms, inventory *inventory, error *error) {
     inventory->left_camera = kitti_choose_left_camera(drive, camera_folders);
     inventory->calibration_paths[LEFT] = folder_find_here_or_beside(drive, ".", CALIBRATION_NAME);
-    inventory->usual_calibration = CALIBRATION_NAME " beside the drive";
+    if (!inventory->calibration_paths[LEFT])
+        log_info("there is no " CALIBRATION_NAME " beside %s; it is in the day's calibration download",
+                 drive->path);
     camera_times times[SIDES] = {{0}};
-    bool ok = check_rectified(drive, error);
+    bool ok = true;
     for (int side = 0; ok && side < SIDES; side++)
         ok = list_camera(drive, inventory->left_camera + side, &inventory->images[side], &times[side], error);
     if (ok && !times[LEFT].path && !times[RIGHT].path) {
         log_warning("the cameras of %s have no " TIMES_NAME ", so source.rate gives the times", drive->path);
         ok = pairing_by_name(inventory, error);
     } else if (ok) {
-        ok = pair_images(inventory, times, tolerance_ms, error);
+        ok = pair_images(inventory, times, is_synced(drive), tolerance_ms, error);
     }
     for (int side = 0; side < SIDES; side++) {
         free(times[side].path);
