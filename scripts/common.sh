@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/run, scripts/test and .ci/run share. Nothing here writes to stdout or changes folder.
+# What the scripts and .ci/run share. Nothing here writes to stdout or changes folder.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${SLAMD_BUILD_DIR:-$root/build}")
@@ -68,6 +68,15 @@ install_python_tools() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
         --requirement "$root/requirements-dev.txt" "${limits[@]}" >&2
     cp "$root/requirements-dev.txt" "$venv/installed"
+}
+
+# Runs a command. Older sanitizers crash at start where the kernel randomises addresses by more than 28 bits.
+with_fixed_addresses() {
+    if setarch --addr-no-randomize true 2>/dev/null; then
+        setarch --addr-no-randomize "$@"
+    else
+        "$@"
+    fi
 }
 
 # build_target TARGET [CMAKE_OPTION]...
