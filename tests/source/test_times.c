@@ -51,8 +51,7 @@ static void files_as_users_save_them_give_the_same_times(void **state) {
     (void)state;
     static const char *const texts[] = {
         "0\n0.1\n0.25\n",
-        "\xEF\xBB\xBF"
-        "0\r\n0.1\r\n0.25",
+        "\357\273\2770\r\n0.1\r\n0.25",
         "Times (s)\n\n 0 \n\n\t0.1 # second\n0.25\n\n\n",
         "nanoseconds would not fit\n\"0\";\n0,1;\n2,5E-01;\n",
     };
