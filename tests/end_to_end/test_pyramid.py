@@ -4,41 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-import harness
+from scenes import grey_pair, play_pair
 
 TOLERANCE = 1e-5
 GRADIENTS = ["central", "sobel", "scharr", "none"]
-RIG = {"camera.fx": 500, "camera.fy": 500, "camera.cx": 0.5, "camera.cy": 0.5, "camera.baseline": 0.1}
-SCENES = {
-    "kitti": ["kitti/sequences/06/image_0/000000.png", "kitti/sequences/06/image_1/000000.png"],
-    "kitti-later": ["kitti/sequences/06/image_0/000029.png", "kitti/sequences/06/image_1/000029.png"],
-    "euroc": [f"euroc/V1_01_easy/mav0/cam{side}/data/1403715274312143104.png" for side in (0, 1)],
-    "euroc-moving": [f"euroc/V1_01_easy_moving/mav0/cam{side}/data/1403715407362142976.jpg" for side in (0, 1)],
-    "graf": ["oxford/graf/img1.ppm", "oxford/graf/img2.ppm"],
-    "graf-wide": ["oxford/graf/img1.ppm", "oxford/graf/img3.ppm"],
-    "boat": ["oxford/boat/img1.pgm", "oxford/boat/img2.pgm"],
-    "boat-wide": ["oxford/boat/img1.pgm", "oxford/boat/img3.pgm"],
-}
 
 # Sides below the filter's reach, and around the widths of vectors and tiles.
 EDGE_SIZES = [(1, 1), (1, 2), (2, 1), (2, 2), (3, 3), (4, 5), (1, 67), (67, 1), (2, 33), (33, 2), (15, 17), (16, 16)]
 EDGE_SIZES += [(31, 32), (63, 65), (64, 64), (129, 127), (257, 3), (8192, 3), (3, 8192)]
 ODD_SIZES = (2 * np.random.default_rng(1).integers(1, 200, (8, 2)) + 1).tolist()
-
-
-def grey_pair(scene):
-    return [cv2.imread(str(harness.data_path(name)), cv2.IMREAD_GRAYSCALE) for name in SCENES[scene]]
-
-
-def play_pair(folder, images, topic, settings):
-    """Writes two grey images as FOLDER/SIDE/0.pgm, and returns the message that slamd makes of them."""
-    for side, image in zip(("left", "right"), images):
-        (folder / side).mkdir(exist_ok=True)
-        assert cv2.imwrite(str(folder / side / "0.pgm"), image)
-    run = harness.play(folder, *harness.settings({"source.layout": "folders", **RIG, **settings}), topics=[topic])
-    assert run.exit_code == 0, run.stderr
-    (message,) = run.on(topic)
-    return message
 
 
 def opencv_gradient(image, kind, dx, dy):

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import harness
-from test_pyramid import SCENES, grey_pair, play_pair
+from scenes import SCENES, grey_pair, play_pair
 
 ORACLE_PYTHON = os.environ.get("SLAMD_ORACLE_PYTHON")
 needs_oracle = pytest.mark.skipif(not ORACLE_PYTHON, reason="SLAMD_ORACLE_PYTHON names no Python with OpenCV's SURF")
