@@ -23,8 +23,11 @@ static void on_stop_signal(int number) {
 }
 
 static void frame_print_text(const frame_digest *frame) {
-    printf("frame %" PRIu64 "  time %.6f s  %s: %" PRIu32 " left, %" PRIu32 " right\n", frame->index,
+    printf("frame %" PRIu64 "  time %.6f s  %s: %" PRIu32 " left, %" PRIu32 " right", frame->index,
            (double)frame->time_ns / NS_PER_S, frame->unit, frame->counts[LEFT], frame->counts[RIGHT]);
+    if (frame->has_stereo)
+        printf("  stereo: %" PRIu32, frame->stereo_count);
+    putchar('\n');
 }
 
 static void frame_print_json(const frame_digest *frame) {
@@ -32,6 +35,8 @@ static void frame_print_json(const frame_digest *frame) {
         json_pack("{s:s, s:I, s:I, s:{s:I, s:I}}", "topic", frame->topic, "index", (json_int_t)frame->index,
                   "time_ns", (json_int_t)frame->time_ns, frame->unit, "left", (json_int_t)frame->counts[LEFT],
                   "right", (json_int_t)frame->counts[RIGHT]);
+    if (frame->has_stereo)
+        json_object_set_new(line, "stereo", json_integer(frame->stereo_count));
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);

@@ -114,13 +114,18 @@ packet *features_encode(const frame_report *frame, pool *pool) {
     return message_pack(&message.base, pool);
 }
 
-size_t features_typical_bytes(const run_report *run) {
-    enum { PIXELS_PER_KEYPOINT = 64, KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
-    const surf_settings *surf = &run->config->surf;
+static size_t keypoints_typical_count(const run_report *run) {
+    enum { PIXELS_PER_KEYPOINT = 64 };
     size_t count = (size_t)run->rig->width * run->rig->height / PIXELS_PER_KEYPOINT + 1;
-    size_t limit = surf->max_features ? surf->max_features : SURF_MAX_KEYPOINTS;
+    size_t limit = run->config->surf.max_features ? run->config->surf.max_features : SURF_MAX_KEYPOINTS;
+    return count < limit ? count : limit;
+}
+
+size_t features_typical_bytes(const run_report *run) {
+    enum { KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
+    const surf_settings *surf = &run->config->surf;
     size_t descriptor_bytes = surf->length * (surf->descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
-    return SIDES * (count < limit ? count : limit) * (KEYPOINT_BYTES + descriptor_bytes);
+    return SIDES * keypoints_typical_count(run) * (KEYPOINT_BYTES + descriptor_bytes);
 }
 
 static Slamd__V1__Level level_message(const pyramid_level *level) {
@@ -156,4 +161,21 @@ size_t pyramid_typical_bytes(const run_report *run) {
     for (int level = 0; level < pyramid->levels; level++, width = (width + 1) / 2, height = (height + 1) / 2)
         pixels += width * height;
     return SIDES * pixels * sizeof(float) * (pyramid->gradients == GRADIENTS_NONE ? 1 : 3);
+}
+
+packet *stereo_encode(const frame_report *frame, pool *pool) {
+    const stereo_set *set = &frame->results->stereo;
+    size_t count = set->count;
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Stereo message = SLAMD__V1__STEREO__INIT;
+    message.frame = &header;
+    message.count = set->count;
+    message.left_index = array_view(set->left_index, count * sizeof(uint32_t));
+    message.uvu = array_view(set->uvu, count * 3 * sizeof(float));
+    message.xyz = array_view(set->xyz, count * 3 * sizeof(float));
+    return message_pack(&message.base, pool);
+}
+
+size_t stereo_typical_bytes(const run_report *run) {
+    return keypoints_typical_count(run) * (sizeof(uint32_t) + 6 * sizeof(float));
 }

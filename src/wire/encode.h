@@ -16,3 +16,6 @@ size_t features_typical_bytes(const run_report *run);
 
 packet *pyramid_encode(const frame_report *frame, pool *pool);
 size_t pyramid_typical_bytes(const run_report *run);
+
+packet *stereo_encode(const frame_report *frame, pool *pool);
+size_t stereo_typical_bytes(const run_report *run);

@@ -20,7 +20,11 @@
 struct listener {
     const char *endpoint;
     channel channel;
-    bool joined, disconnected;
+    bool joined, disconnected, offers_stereo;
+    bool is_holding; /* `held` has a frame's features, and waits for its stereo */
+    frame_digest held;
+    bool is_over;
+    error outcome;
 };
 
 typedef enum reading { READ_FRAME, READ_NOTHING, READ_END, READ_MALFORMED } reading;
@@ -36,6 +40,7 @@ listener *listener_open(const char *endpoint, error *error) {
         channel_set(&listener->channel, ZMQ_RCVHWM, QUEUE_DEPTH);
         listener_subscribe(listener, TOPIC_SESSION);
         listener_subscribe(listener, TOPIC_FEATURES);
+        listener_subscribe(listener, TOPIC_STEREO);
         if (endpoint_connect(listener->channel.socket, endpoint, error))
             return listener;
     }
@@ -50,12 +55,17 @@ void listener_close(listener *listener) {
     free(listener);
 }
 
-static void listener_join(listener *listener, const Slamd__V1__Session *session) {
-    bool offers_features = false;
+static bool session_offers(const Slamd__V1__Session *session, topic_id topic) {
     for (size_t i = 0; i < session->n_topics; i++)
-        offers_features |= strcmp(session->topics[i], TOPICS[TOPIC_FEATURES].name) == 0;
-    if (!offers_features)
+        if (strcmp(session->topics[i], TOPICS[topic].name) == 0)
+            return true;
+    return false;
+}
+
+static void listener_join(listener *listener, const Slamd__V1__Session *session) {
+    if (!session_offers(session, TOPIC_FEATURES))
         listener_subscribe(listener, TOPIC_PYRAMID);
+    listener->offers_stereo = session_offers(session, TOPIC_STEREO);
     listener->joined = true;
     log_info("listening to session %s: %" PRIu32 "x%" PRIu32 " on %s", session->id, session->rig->width,
              session->rig->height, session->device);
@@ -95,15 +105,35 @@ static bool keypoints_are_whole(const Slamd__V1__Keypoints *set) {
            array_holds(set->laplacian, count, 1);
 }
 
-static reading features_read(const Slamd__V1__Features *features, frame_digest *frame) {
+static reading listener_release(listener *listener, frame_digest *frame) {
+    if (!listener->is_holding)
+        return READ_NOTHING;
+    listener->is_holding = false;
+    *frame = listener->held;
+    return READ_FRAME;
+}
+
+static reading features_read(listener *listener, const Slamd__V1__Features *features, frame_digest *frame) {
     if (!features->frame || !keypoints_are_whole(features->left) || !keypoints_are_whole(features->right))
         return READ_MALFORMED;
-    *frame = (frame_digest){TOPICS[TOPIC_FEATURES].name,
-                            features->frame->index,
-                            features->frame->time_ns,
-                            "keypoints",
-                            {features->left->count, features->right->count}};
-    return READ_FRAME;
+    reading earlier = listener_release(listener, frame); /* its stereo was dropped */
+    listener->is_holding = true;
+    listener->held = (frame_digest){.topic = TOPICS[TOPIC_FEATURES].name,
+                                    .index = features->frame->index,
+                                    .time_ns = features->frame->time_ns,
+                                    .unit = "keypoints",
+                                    .counts = {features->left->count, features->right->count}};
+    return listener->offers_stereo ? earlier : listener_release(listener, frame);
+}
+
+static reading stereo_read(listener *listener, const Slamd__V1__Stereo *stereo, frame_digest *frame) {
+    if (!stereo->frame || !array_holds(stereo->left_index, stereo->count, sizeof(uint32_t)) ||
+        !array_holds(stereo->uvu, stereo->count, 3 * sizeof(float)) ||
+        !array_holds(stereo->xyz, stereo->count, 3 * sizeof(float)))
+        return READ_MALFORMED;
+    listener->held.has_stereo = stereo->frame->index == listener->held.index;
+    listener->held.stereo_count = stereo->count;
+    return listener_release(listener, frame);
 }
 
 static bool levels_are_whole(Slamd__V1__Level *const *levels, size_t count) {
@@ -120,24 +150,28 @@ static reading pyramid_read(const Slamd__V1__Pyramid *pyramid, frame_digest *fra
     if (!pyramid->frame || !levels_are_whole(pyramid->left, pyramid->n_left) ||
         !levels_are_whole(pyramid->right, pyramid->n_right))
         return READ_MALFORMED;
-    *frame = (frame_digest){TOPICS[TOPIC_PYRAMID].name,
-                            pyramid->frame->index,
-                            pyramid->frame->time_ns,
-                            "levels",
-                            {pyramid->n_left, pyramid->n_right}};
+    *frame = (frame_digest){.topic = TOPICS[TOPIC_PYRAMID].name,
+                            .index = pyramid->frame->index,
+                            .time_ns = pyramid->frame->time_ns,
+                            .unit = "levels",
+                            .counts = {pyramid->n_left, pyramid->n_right}};
     return READ_FRAME;
 }
 
 static reading listener_read(listener *listener, topic_id topic, zmq_msg_t *body, frame_digest *frame,
                              error *error) {
-    const ProtobufCMessageDescriptor *type = topic == TOPIC_SESSION    ? &slamd__v1__session__descriptor
-                                             : topic == TOPIC_FEATURES ? &slamd__v1__features__descriptor
-                                                                       : &slamd__v1__pyramid__descriptor;
-    void *message = protobuf_c_message_unpack(type, NULL, zmq_msg_size(body), zmq_msg_data(body));
+    static const ProtobufCMessageDescriptor *const TYPES[TOPIC_COUNT] = {
+        [TOPIC_SESSION] = &slamd__v1__session__descriptor,
+        [TOPIC_FEATURES] = &slamd__v1__features__descriptor,
+        [TOPIC_PYRAMID] = &slamd__v1__pyramid__descriptor,
+        [TOPIC_STEREO] = &slamd__v1__stereo__descriptor,
+    };
+    void *message = protobuf_c_message_unpack(TYPES[topic], NULL, zmq_msg_size(body), zmq_msg_data(body));
     if (!message)
         return READ_MALFORMED;
     reading result = topic == TOPIC_SESSION    ? session_read(listener, message, error)
-                     : topic == TOPIC_FEATURES ? features_read(message, frame)
+                     : topic == TOPIC_FEATURES ? features_read(listener, message, frame)
+                     : topic == TOPIC_STEREO   ? stereo_read(listener, message, frame)
                                                : pyramid_read(message, frame);
     protobuf_c_message_free_unpacked(message, NULL);
     return result;
@@ -187,16 +221,24 @@ static bool listener_await_message(listener *listener) {
     }
 }
 
+static reading listener_step(listener *listener, frame_digest *frame, error *error) {
+    if (listener_await_message(listener))
+        return listener_receive(listener, frame, error);
+    error_format(
+        error, ERROR_OUTPUT,
+        "the publisher at %s went away before its session ended, or dropped the last message; see its "
+        "log",
+        listener->endpoint);
+    return READ_END;
+}
+
 bool listener_next(listener *listener, frame_digest *frame, error *error) {
-    error->code = ERROR_NONE;
-    reading result = READ_NOTHING;
-    while (result == READ_NOTHING) {
-        if (!listener_await_message(listener))
-            return error_set(error, ERROR_OUTPUT,
-                             "the publisher at %s went away before its session ended, or dropped the last "
-                             "message; see its log",
-                             listener->endpoint);
-        result = listener_receive(listener, frame, error);
+    while (!listener->is_over) {
+        reading result = listener_step(listener, frame, &listener->outcome);
+        if (result == READ_FRAME)
+            return true;
+        listener->is_over = result != READ_NOTHING;
     }
-    return result == READ_FRAME;
+    *error = listener->outcome;
+    return listener_release(listener, frame) == READ_FRAME;
 }

@@ -1,5 +1,5 @@
-/* Follows one session as a subscriber, and boils each frame down to a few numbers. It takes `features`, or
- * `pyramid` from a run that offers no features. One thread uses it. */
+/* Follows one session as a subscriber, and boils each frame down to a few numbers. It takes `features` and
+ * `stereo`, or `pyramid` from a run that offers no features. One thread uses it. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,6 +17,8 @@ typedef struct frame_digest {
     int64_t time_ns;
     const char *unit; /* what is counted: "keypoints" or "levels" */
     uint32_t counts[SIDES];
+    bool has_stereo; /* false if the run has none, or this frame's was missed */
+    uint32_t stereo_count;
 } frame_digest;
 
 /* The publisher need not be there yet. `endpoint` must outlive the result. On failure returns NULL and fills

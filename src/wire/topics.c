@@ -6,6 +6,7 @@ const topic TOPICS[TOPIC_COUNT] = {
     [TOPIC_SESSION] = {"session", 0, false, NULL, NULL},
     [TOPIC_FEATURES] = {"features", OUTPUT_FEATURES, false, features_typical_bytes, features_encode},
     [TOPIC_PYRAMID] = {"pyramid", OUTPUT_PYRAMID, true, pyramid_typical_bytes, pyramid_encode},
+    [TOPIC_STEREO] = {"stereo", OUTPUT_STEREO, false, stereo_typical_bytes, stereo_encode},
 };
 
 topic_set topics_from_outputs(unsigned outputs) {

@@ -8,7 +8,7 @@
 #include "wire/pool.h"
 #include "wire/reports.h"
 
-typedef enum topic_id { TOPIC_SESSION, TOPIC_FEATURES, TOPIC_PYRAMID, TOPIC_COUNT } topic_id;
+typedef enum topic_id { TOPIC_SESSION, TOPIC_FEATURES, TOPIC_PYRAMID, TOPIC_STEREO, TOPIC_COUNT } topic_id;
 
 typedef unsigned topic_set;
 

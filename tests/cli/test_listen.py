@@ -9,6 +9,7 @@ import zmq
 
 import harness
 import noise
+import scenes
 from harness import Process
 
 
@@ -16,19 +17,43 @@ def listen(*arguments):
     return Process("listen", *arguments, stdout=subprocess.PIPE)
 
 
+def await_listener(publisher, endpoint):
+    publisher.rcvtimeo = harness.TIMEOUT_S * 1000
+    publisher.bind(endpoint)
+    assert {publisher.recv() for _ in range(3)} == {b"\x01session", b"\x01features", b"\x01stereo"}
+
+
 def test_it_waits_prints_a_line_a_frame_and_ends_with_the_session(tmp_path, any_endpoint):
-    arguments = noise.dataset(tmp_path)
+    arguments = scenes.write_pairs(tmp_path, [scenes.wall(seed) for seed in range(5)])
     with listen(any_endpoint) as text, listen("--json", "--endpoint", any_endpoint) as objects:
         text.wait_for_log(f"waiting for a session on {any_endpoint}")
         assert harness.command(*arguments, "--endpoint", any_endpoint, "--wait-for", 2).returncode == 0
         assert (text.wait(), objects.wait()) == (0, 0)
         lines, parsed = text.popen.stdout.readlines(), [json.loads(line) for line in objects.popen.stdout]
-    expected = harness.play(*arguments).on("features")
-    assert len(lines) == len(parsed) == len(expected) == 5
-    for line, fields, value in zip(lines, parsed, expected):
+    run = harness.play(*arguments, topics=["features", "stereo"])
+    assert len(lines) == len(parsed) == len(run.on("stereo")) == 5
+    for line, fields, value, stereo in zip(lines, parsed, run.on("features"), run.on("stereo")):
         frame, counts = value.frame, {"left": value.left.count, "right": value.right.count}
         assert line.startswith(f"frame {frame.index} ") and "{left} left, {right} right".format(**counts) in line
+        assert line.endswith(f"  stereo: {stereo.count}\n") and fields.pop("stereo") == stereo.count > 0
         assert fields == {"topic": "features", "index": frame.index, "time_ns": frame.time_ns, "keypoints": counts}
+
+
+@pytest.mark.parametrize("offered", [["features"], ["features", "stereo"]])
+def test_a_frame_whose_stereo_is_missing_still_has_its_line(socket_path, offered):
+    schema, endpoint = harness.schema(), f"ipc://{socket_path}"
+    features = [schema.Features(frame={"index": index}, left={}, right={}) for index in range(5)]
+    stereo = [schema.Stereo(frame={"index": index}) for index in range(5)]
+    first, last = (schema.Session(state=state, rig={}, topics=offered) for state in ("RUNNING", "FINISHED"))
+    sent = [first, features[0], features[1], stereo[1], features[2], stereo[3], features[4], last]
+    with zmq.Context() as context, context.socket(zmq.XPUB) as publisher, listen(endpoint, "--json") as listener:
+        await_listener(publisher, endpoint)
+        for message in sent:
+            publisher.send_multipart([message.DESCRIPTOR.name.lower().encode(), message.SerializeToString()])
+        assert listener.wait() == 0
+        parsed = [json.loads(line) for line in listener.popen.stdout]
+    assert [fields["index"] for fields in parsed] == [0, 1, 2, 4]
+    assert ["stereo" in fields for fields in parsed] == [False, "stereo" in offered, False, False]
 
 
 def test_it_takes_pyramids_from_a_run_without_features(tmp_path):
@@ -67,6 +92,7 @@ def messages():
     failed = schema.Session(state="FAILED", rig={}, error="the disk is gone", topics=["features"])
     return {
         "short array": [b"features", short.SerializeToString()],
+        "short stereo": [b"stereo", schema.Stereo(frame={"index": 1}, count=1).SerializeToString()],
         "no frame": [b"features", b""],
         "not protobuf": [b"session", b"\xff\xff"],
         "one part": [b"features"],
@@ -74,12 +100,10 @@ def messages():
     }
 
 
-@pytest.mark.parametrize("name", ["short array", "no frame", "not protobuf", "one part", "failed"])
+@pytest.mark.parametrize("name", ["short array", "short stereo", "no frame", "not protobuf", "one part", "failed"])
 def test_a_failed_session_or_a_malformed_message_ends_it_with_an_error(socket_path, name):
     with zmq.Context() as context, context.socket(zmq.XPUB) as publisher, listen(f"ipc://{socket_path}") as listener:
-        publisher.rcvtimeo = harness.TIMEOUT_S * 1000
-        publisher.bind(f"ipc://{socket_path}")
-        assert {publisher.recv(), publisher.recv()} == {b"\x01session", b"\x01features"}
+        await_listener(publisher, f"ipc://{socket_path}")
         publisher.send_multipart(messages()[name])
         assert listener.wait() == 3 and not listener.popen.stdout.read()
         assert publisher.recv()[0] == 0  # a cancellation, so it never asked for pyramids
