@@ -18,8 +18,9 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } COMMANDS[] = {
-    {"check", command_check}, {"devices", command_devices}, {"listen", command_listen},
-    {"bench", command_bench}, {"sample", command_sample},   {"--version", command_version},
+    {"check", command_check},       {"devices", command_devices}, {"listen", command_listen},
+    {"bench", command_bench},       {"sample", command_sample},   {"match", command_match},
+    {"--version", command_version},
 };
 
 /* A slip of the fingers: the same initial, about the same length, and at most one letter that does not

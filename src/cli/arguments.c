@@ -22,6 +22,8 @@ static const setting_flag SETTING_FLAGS[] = {
     {{"--wait-for", "N", "subscribers to wait for before the first frame", NULL}, "publish.wait_for"},
 };
 
+enum { SETTING_FLAGS_WITHOUT_PLAYING = 2 }; /* they come first */
+
 typedef struct parser {
     const syntax *syntax;
     bool takes_settings;
@@ -34,6 +36,12 @@ typedef struct parser {
     error error;
 } parser;
 
+static size_t parser_setting_flag_count(const parser *parser) {
+    if (!parser->takes_settings)
+        return 0;
+    return parser->syntax->plays_nothing ? SETTING_FLAGS_WITHOUT_PLAYING : COUNT_OF(SETTING_FLAGS);
+}
+
 static void flag_print(const flag *flag) {
     char form[64];
     snprintf(form, sizeof form, "%s %s", flag->name, flag->value_name ? flag->value_name : "");
@@ -43,7 +51,7 @@ static void flag_print(const flag *flag) {
 static void parser_print_help(const parser *parser) {
     const syntax *syntax = parser->syntax;
     printf("Usage: %s %s\n\n%s\n\nFlags:\n", syntax->command, syntax->usage, syntax->about);
-    for (size_t i = 0; parser->takes_settings && i < COUNT_OF(SETTING_FLAGS); i++)
+    for (size_t i = 0; i < parser_setting_flag_count(parser); i++)
         flag_print(&SETTING_FLAGS[i].flag);
     for (int i = 0; i < syntax->flag_count; i++)
         flag_print(&syntax->flags[i]);
@@ -96,7 +104,7 @@ static bool parser_read_flag(parser *parser, const char *argument) {
         if (flag_matches(flag, argument))
             return parser_read_value(parser, flag, argument, flag->value);
     }
-    for (size_t i = 0; parser->takes_settings && i < COUNT_OF(SETTING_FLAGS); i++)
+    for (size_t i = 0; i < parser_setting_flag_count(parser); i++)
         if (flag_matches(&SETTING_FLAGS[i].flag, argument))
             return parser_read_setting(parser, &SETTING_FLAGS[i], argument);
     return error_set(&parser->error, ERROR_CONFIG, "unknown flag '%s'", argument);
@@ -137,7 +145,8 @@ static const char *parser_take_config_file(parser *parser) {
             return parser_take_operand(parser, i);
     }
     int first = parser->syntax->operand ? 1 : 0;
-    return parser->operand_count >= first + 2 ? parser_take_operand(parser, first) : NULL;
+    bool has_input = !parser->syntax->plays_nothing && parser->operand_count >= first + 2;
+    return has_input ? parser_take_operand(parser, first) : NULL;
 }
 
 static bool parser_assign_operands(parser *parser, const char **config_file) {
@@ -145,7 +154,9 @@ static bool parser_assign_operands(parser *parser, const char **config_file) {
         *config_file = parser_take_config_file(parser);
     if (parser->syntax->operand && parser->operand_count > 0)
         *parser->syntax->operand = parser_take_operand(parser, 0);
-    if (parser->takes_settings && parser->operand_count > 0)
+    if (parser->syntax->second_operand && parser->operand_count > 0)
+        *parser->syntax->second_operand = parser_take_operand(parser, 0);
+    if (parser->takes_settings && !parser->syntax->plays_nothing && parser->operand_count > 0)
         parser_add_override(parser, "source.path", strlen("source.path"), parser_take_operand(parser, 0),
                             "INPUT");
     if (parser->operand_count > 0)

@@ -7,3 +7,4 @@ int command_devices(int argc, char **argv);
 int command_listen(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_sample(int argc, char **argv);
+int command_match(int argc, char **argv);

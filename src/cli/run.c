@@ -7,15 +7,16 @@
 static const syntax SYNTAX = {
     .command = "slamd",
     .usage = "[CONFIG.yaml] [INPUT] [FLAG]...\n       slamd COMMAND [ARGUMENT]...",
-    .about = "Plays stereo pairs, and publishes their pyramids and SURF features over ZeroMQ.\n"
+    .about = "Plays stereo pairs, and publishes their pyramids, SURF features and stereo depth over ZeroMQ.\n"
              "INPUT is a dataset's folder; without one, the config's source or the rendered sample plays.\n"
              "\n"
              "Commands, each with its own --help:\n"
-             "  check                check the config, input, device and endpoints without running\n"
+             "  check                check the config, input, rig, device and endpoints without running\n"
              "  devices              list every device, and the kernels chosen for it\n"
              "  listen               subscribe, and print a line a frame\n"
              "  bench                time a pair from host pixels to host results\n"
              "  sample               write the rendered sample as a dataset\n"
+             "  match                match two images by SURF, and draw the matches\n"
              "  --version            print the version",
 };
 

@@ -6,10 +6,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/queue.h"
+#include "daemon/diagnosis/watch.h"
 
 typedef struct job {
     int lane;
     stereo_pair *pair;
+    bool is_examined; /* so the compute thread hands back the pair, once it has read the results */
+    const pair_results *results;
 } job;
 
 struct pipeline {
@@ -43,7 +46,7 @@ static void pipeline_announce(pipeline *pipeline) {
     publisher_wake(pipeline->stages->publisher);
 }
 
-static bool pipeline_start_job(pipeline *pipeline, job *job) {
+static bool pipeline_start_job(pipeline *pipeline, job *job, watch *watch) {
     error error;
     job->pair = grabber_take(pipeline->grabber);
     if (!job->pair) {
@@ -51,19 +54,40 @@ static bool pipeline_start_job(pipeline *pipeline, job *job) {
             pipeline_fail(pipeline, &error);
         return false;
     }
-    unsigned outputs = publisher_wanted_outputs(pipeline->stages->publisher);
+    job->is_examined = watch_picks(watch, job->pair);
+    unsigned outputs =
+        publisher_wanted_outputs(pipeline->stages->publisher) | (job->is_examined ? DIAGNOSIS_OUTPUTS : 0);
     if (compute_start(pipeline->stages->compute, job->lane, job->pair->images, outputs, &error))
         return true;
     pipeline_fail(pipeline, &error);
     return false;
 }
 
+/* Collects every job first: the frame has then been published, and the device is free for the matcher. A halt
+ * cuts that short. */
+static void pipeline_examine(pipeline *pipeline, const job *job, watch *watch) {
+    int lane_count = compute_lane_count(pipeline->stages->compute);
+    for (int i = 0; i < lane_count; i++)
+        if (!queue_pop(pipeline->free_jobs))
+            return;
+    error error;
+    if (!watch_examine(watch, job->pair, job->results, &error))
+        pipeline_fail(pipeline, &error);
+    grabber_return(pipeline->grabber, job->pair);
+    for (int lane = 0; lane < lane_count; lane++)
+        queue_push(pipeline->free_jobs, &pipeline->jobs[lane]);
+}
+
 static void compute_thread_run(void *argument) {
     pipeline *pipeline = argument;
-    for (job *job; (job = queue_pop(pipeline->free_jobs)) && pipeline_start_job(pipeline, job);) {
+    watch watch = watch_start(pipeline->stages->compute, &source_describe(pipeline->stages->source)->rig);
+    for (job *job; (job = queue_pop(pipeline->free_jobs)) && pipeline_start_job(pipeline, job, &watch);) {
         queue_push(pipeline->started_jobs, job);
         pipeline_announce(pipeline);
+        if (job->is_examined)
+            pipeline_examine(pipeline, job, &watch);
     }
+    watch_end(&watch);
     queue_end(pipeline->started_jobs);
     pipeline_announce(pipeline);
 }
@@ -82,9 +106,10 @@ static void pipeline_publish_jobs(pipeline *pipeline) {
     bool intact = true; /* no frame has been lost, so the next would not follow a gap */
     for (job *job; (job = pipeline_next_started_job(pipeline));) {
         error error;
-        frame_report frame = {job->pair->index, job->pair->time_ns,
-                              compute_finish(stages->compute, job->lane, &error)};
-        grabber_return(pipeline->grabber, job->pair);
+        job->results = compute_finish(stages->compute, job->lane, &error);
+        frame_report frame = {job->pair->index, job->pair->time_ns, job->results};
+        if (!job->is_examined)
+            grabber_return(pipeline->grabber, job->pair);
         if (intact) {
             intact = frame.results &&
                      publisher_send(stages->publisher, &frame, grabber_skipped(pipeline->grabber), &error);

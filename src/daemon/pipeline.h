@@ -3,8 +3,9 @@
  *   compute thread:    a free job, grabber_take, compute_start
  *   publishing thread: compute_finish, encode and send, hand back the pair and the job
  *
- * So neighbouring frames overlap, and a stage that falls behind holds back those before it. The thread that
- * starts the pipeline calls the rest. */
+ * So neighbouring frames overlap, and a stage that falls behind holds back those before it. After each of
+ * the few frames that the diagnosis picks, the compute thread lets the jobs run dry and examines it. The
+ * thread that starts the pipeline calls the rest. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* Every stage of a run, opened and checked: all that can fail before the first frame. `slamd check` stops
- * here. */
+/* Every stage of a run, opened and checked: all that can fail before the first frame. `slamd check` starts
+ * from here too. */
 #pragma once
 
 #include "compute/compute.h"

@@ -7,7 +7,7 @@ import pytest
 import harness
 import noise
 
-COMMANDS = ["check", "devices", "listen", "bench", "sample"]
+COMMANDS = ["check", "devices", "listen", "bench", "sample", "match"]
 
 
 def test_help_lists_every_command_and_each_has_its_own():

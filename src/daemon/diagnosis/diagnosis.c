@@ -1,0 +1,161 @@
+#include "daemon/diagnosis/diagnosis.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/inventory.h"
+
+enum {
+    MIN_TIES = 16,       /* of one pair; fewer could all be on one moving or repeating thing */
+    MIN_KEYPOINTS = 100, /* on each side, for a lack of ties to be blamed on something other than texture */
+    CONTRAST_SAMPLES = 1024,
+};
+
+/* Mean deviations in grey levels: up to a covered sensor's noise, and from what is surely a picture. */
+#define BLANK_CONTRAST 2.0F
+#define PICTURE_CONTRAST (4 * BLANK_CONTRAST)
+
+struct diagnosis {
+    compute *compute;
+    const rig *rig;
+    bool saw_one_blank, saw_twins, saw_texture;
+    int pair_count, tie_count;
+    uint64_t first_index;
+    tie ties[DIAGNOSIS_PAIRS * TIES_PER_PAIR];
+    size_t keypoint_count, depth_count;
+    float *depths_m;
+};
+
+diagnosis *diagnosis_open(compute *compute, const rig *rig) {
+    diagnosis *diagnosis = memory_zeroed(1, sizeof *diagnosis);
+    diagnosis->compute = compute;
+    diagnosis->rig = rig;
+    return diagnosis;
+}
+
+void diagnosis_close(diagnosis *diagnosis) {
+    free(diagnosis->depths_m);
+    free(diagnosis);
+}
+
+/* The samples step by the plastic number's two fractions, which spread evenly and resonate with no pattern.
+ */
+static float image_contrast(const image *image) {
+    uint8_t samples[CONTRAST_SAMPLES];
+    int sum = 0, deviation = 0;
+    for (uint32_t i = 0; i < CONTRAST_SAMPLES; i++) {
+        uint64_t x = (uint64_t)(uint32_t)(i * 0xC13FA9A9U) * (uint64_t)image->width >> 32;
+        uint64_t y = (uint64_t)(uint32_t)(i * 0x91E10DA5U) * (uint64_t)image->height >> 32;
+        samples[i] = image->pixels[y * (uint64_t)image->width + x];
+        sum += samples[i];
+    }
+    for (int i = 0; i < CONTRAST_SAMPLES; i++)
+        deviation += abs(samples[i] * CONTRAST_SAMPLES - sum);
+    return (float)deviation / CONTRAST_SAMPLES / CONTRAST_SAMPLES;
+}
+
+static bool diagnosis_sees_blank(diagnosis *diagnosis, const stereo_pair *pair) {
+    float contrast[SIDES] = {image_contrast(&pair->images[LEFT]), image_contrast(&pair->images[RIGHT])};
+    int duller = contrast[RIGHT] < contrast[LEFT] ? RIGHT : LEFT;
+    if (contrast[duller] > BLANK_CONTRAST)
+        return false;
+    if (contrast[!duller] >= PICTURE_CONTRAST && !diagnosis->saw_one_blank) {
+        diagnosis->saw_one_blank = true;
+        log_warning("the %s image of frame %" PRIu64
+                    " is black or blank, so such frames have no stereo points; "
+                    "check that camera's lens cap, exposure and cable",
+                    side_name(duller), pair->index);
+    }
+    return true;
+}
+
+/* memcmp stops at the first difference, so only twins cost a pass over the pixels. */
+static bool diagnosis_sees_twins(diagnosis *diagnosis, const stereo_pair *pair) {
+    if (memcmp(pair->images[LEFT].pixels, pair->images[RIGHT].pixels, image_bytes(&pair->images[LEFT])) != 0)
+        return false;
+    if (!diagnosis->saw_twins)
+        log_warning("left and right are the same image in frame %" PRIu64
+                    ", so it has no depth; check that each "
+                    "side has its own camera's files",
+                    pair->index);
+    diagnosis->saw_twins = true;
+    return true;
+}
+
+int64_t diagnosis_pairs_to_pass(int64_t position) {
+    return position < 32 ? 0 : position / 8;
+}
+
+bool diagnosis_is_complete(const diagnosis *diagnosis) {
+    return diagnosis->pair_count == DIAGNOSIS_PAIRS;
+}
+
+bool diagnosis_screen(diagnosis *diagnosis, const stereo_pair *pair) {
+    return !diagnosis_sees_blank(diagnosis, pair) && !diagnosis_is_complete(diagnosis) &&
+           !diagnosis_sees_twins(diagnosis, pair) && (compute_outputs(diagnosis->compute) & OUTPUT_FEATURES);
+}
+
+static void diagnosis_add_depths(diagnosis *diagnosis, const pair_results *results) {
+    const stereo_set *stereo = &results->stereo;
+    diagnosis->keypoint_count += results->keypoints[LEFT].count;
+    diagnosis->depths_m =
+        memory_resize(diagnosis->depths_m, diagnosis->depth_count + stereo->count + 1, sizeof(float));
+    for (size_t i = 0; i < stereo->count; i++)
+        if (isfinite(stereo->xyz[3 * i + 2]))
+            diagnosis->depths_m[diagnosis->depth_count++] = stereo->xyz[3 * i + 2];
+}
+
+int diagnosis_add(diagnosis *diagnosis, uint64_t index, const pair_results *results, const tie **ties,
+                  error *error) {
+    tie *found = diagnosis->ties + diagnosis->tie_count;
+    int count = ties_find(diagnosis->compute, results, found, error);
+    if (ties)
+        *ties = found;
+    if (count < MIN_TIES) {
+        diagnosis->saw_texture |= results->keypoints[LEFT].count >= MIN_KEYPOINTS &&
+                                  results->keypoints[RIGHT].count >= MIN_KEYPOINTS;
+        return count < 0 ? -1 : 0;
+    }
+    if (diagnosis->pair_count++ == 0)
+        diagnosis->first_index = index;
+    diagnosis->tie_count += count;
+    if (results->outputs & OUTPUT_STEREO)
+        diagnosis_add_depths(diagnosis, results);
+    return count;
+}
+
+static const char *diagnosis_obstacle(const diagnosis *diagnosis) {
+    if (!(compute_outputs(diagnosis->compute) & OUTPUT_FEATURES))
+        return "that takes SURF, and surf.enabled is false";
+    if (diagnosis->saw_twins)
+        return "left and right are the same image";
+    if (diagnosis->saw_texture)
+        return "left and right have texture, but too little of it matches; it may repeat, or the cameras may "
+               "not "
+               "show one scene at one time, the same way up";
+    if (diagnosis->saw_one_blank)
+        return "no pair that was tried has texture on both sides";
+    return "no pair that was tried has enough texture; try a later source.first, a lower surf.threshold or, "
+           "for "
+           "dark 16-bit images, source.bit_depth";
+}
+
+void diagnosis_conclude(diagnosis *diagnosis, findings *findings) {
+    *findings = (struct findings){
+        .pair_count = diagnosis->pair_count,
+        .first_index = diagnosis->first_index,
+        .tie_count = diagnosis->tie_count,
+        .keypoint_count = diagnosis->keypoint_count,
+        .depth_count = diagnosis->depth_count,
+    };
+    if (diagnosis->pair_count == 0)
+        findings->obstacle = diagnosis_obstacle(diagnosis);
+    else
+        verdict_reach(&findings->verdict, diagnosis->rig, diagnosis->ties, diagnosis->tie_count);
+    if (diagnosis->depth_count > 0)
+        findings->median_depth_m = floats_median(diagnosis->depths_m, diagnosis->depth_count);
+}

@@ -1,0 +1,70 @@
+#include "daemon/diagnosis/trial.h"
+
+#include <string.h>
+
+/* As the steps grow, this many reach about 9000 pairs into the input. */
+enum { MAX_TRIES = 80 };
+
+static bool pair_read(const stages *stages, image_decoder *decoder, int64_t index, error *error) {
+    stereo_pair *pair = stages->pairs;
+    pair->index = (uint64_t)index;
+    return source_is_paired(stages->source, index, error) &&
+           source_read(stages->source, decoder, index, LEFT, &pair->images[LEFT], error) == DECODE_OK &&
+           source_read(stages->source, decoder, index, RIGHT, &pair->images[RIGHT], error) == DECODE_OK;
+}
+
+static const pair_results *pair_compute(const stages *stages, error *error) {
+    bool started =
+        compute_start(stages->compute, 0, stages->pairs->images, DIAGNOSIS_OUTPUTS | OUTPUT_STEREO, error);
+    return started ? compute_finish(stages->compute, 0, error) : NULL;
+}
+
+/* Returns what diagnosis_add does. */
+static int pair_try(const stages *stages, diagnosis *diagnosis, exhibit *exhibit, error *error) {
+    const stereo_pair *pair = stages->pairs;
+    if (exhibit->index < 0)
+        exhibit->index = (int64_t)pair->index;
+    if (!diagnosis_screen(diagnosis, pair))
+        return 0;
+    const pair_results *results = pair_compute(stages, error);
+    const tie *ties = NULL;
+    int count = results ? diagnosis_add(diagnosis, pair->index, results, &ties, error) : -1;
+    if (count > 0 && exhibit->tie_count == 0) {
+        exhibit->index = (int64_t)pair->index;
+        exhibit->tie_count = count;
+        memcpy(exhibit->ties, ties, (size_t)count * sizeof *ties);
+    }
+    return count;
+}
+
+bool trial_run(const stages *stages, findings *findings, exhibit *exhibit, error *error) {
+    const source_info *source = source_describe(stages->source);
+    diagnosis *diagnosis = diagnosis_open(stages->compute, &source->rig);
+    image_decoder *decoder = image_decoder_open(stages->config->source.bit_depth);
+    *exhibit = (struct exhibit){.index = -1};
+    int64_t position = 0, last = source->selected_count - 1;
+    int tie_count = 0;
+    for (int tries = 0; tries < MAX_TRIES && position <= last && tie_count >= 0; tries++) {
+        bool readable = pair_read(stages, decoder, stages->config->source.first + position, error);
+        tie_count = readable ? pair_try(stages, diagnosis, exhibit, error) : 0;
+        if (diagnosis_is_complete(diagnosis))
+            break;
+        int64_t next = position + 1 + (tie_count ? 0 : diagnosis_pairs_to_pass(position));
+        position = position < last && next > last ? last : next;
+    }
+    diagnosis_conclude(diagnosis, findings);
+    image_decoder_close(decoder);
+    diagnosis_close(diagnosis);
+    return tie_count >= 0;
+}
+
+bool trial_show(const stages *stages, exhibit *exhibit, error *error) {
+    if (exhibit->index < 0)
+        return error_set(error, ERROR_INPUT,
+                         "none of the pairs that were tried can be read, so there is nothing to draw; set "
+                         "source.first to one that can");
+    image_decoder *decoder = image_decoder_open(stages->config->source.bit_depth);
+    exhibit->results = pair_read(stages, decoder, exhibit->index, error) ? pair_compute(stages, error) : NULL;
+    image_decoder_close(decoder);
+    return exhibit->results != NULL;
+}

@@ -1,0 +1,33 @@
+#include "daemon/diagnosis/watch.h"
+
+#include "base/log.h"
+
+watch watch_start(compute *compute, const rig *rig) {
+    return (watch){.diagnosis = diagnosis_open(compute, rig)};
+}
+
+bool watch_picks(watch *watch, const stereo_pair *pair) {
+    return diagnosis_screen(watch->diagnosis, pair) && watch->position++ >= watch->next_position;
+}
+
+static void watch_report(const watch *watch) {
+    findings findings;
+    diagnosis_conclude(watch->diagnosis, &findings);
+    if (findings.verdict.fault.code != ERROR_NONE)
+        log_warning("%s. `slamd check --out PICTURE.png` shows it", findings.verdict.fault.message);
+}
+
+bool watch_examine(watch *watch, const stereo_pair *pair, const pair_results *results, error *error) {
+    int tie_count = diagnosis_add(watch->diagnosis, pair->index, results, NULL, error);
+    if (tie_count == 0)
+        watch->next_position = watch->position + diagnosis_pairs_to_pass(watch->position);
+    if (diagnosis_is_complete(watch->diagnosis))
+        watch_report(watch);
+    return tie_count >= 0;
+}
+
+void watch_end(watch *watch) {
+    if (!diagnosis_is_complete(watch->diagnosis))
+        watch_report(watch);
+    diagnosis_close(watch->diagnosis);
+}
