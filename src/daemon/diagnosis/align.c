@@ -5,33 +5,32 @@
 
 #include <math.h>
 
-enum { PATCH_SIDE = 2 * ALIGN_RADIUS + 1, PATCH_AREA = PATCH_SIDE * PATCH_SIDE, MAX_STEPS = 20 };
+enum { ALIGN_SIDE = 2 * ALIGN_RADIUS + 1, ALIGN_AREA = ALIGN_SIDE * ALIGN_SIDE, MAX_STEPS = 20 };
 
 #define SETTLED_PX 0.01F
-#define MAX_TRAVEL_PX 3.0F /* further than a keypoint is ever misplaced, so another structure has caught it  \
-                            */
+#define MAX_TRAVEL_PX 3.0F /* any further, and another structure has caught the patch */
 #define MIN_CORRELATION 0.9F
 #define MAX_ROW_DEVIATION_PX 0.1F
 
 /* The left patch and its gradients. Each has a mean of zero, which takes out the offset between the cameras.
  */
 typedef struct stencil {
-    float values[PATCH_AREA], dx[PATCH_AREA], dy[PATCH_AREA];
+    float values[ALIGN_AREA], dx[ALIGN_AREA], dy[ALIGN_AREA];
 } stencil;
 
-static float patch_dot(const float a[PATCH_AREA], const float b[PATCH_AREA]) {
+static float patch_dot(const float a[ALIGN_AREA], const float b[ALIGN_AREA]) {
     float sum = 0;
-    for (int i = 0; i < PATCH_AREA; i++)
+    for (int i = 0; i < ALIGN_AREA; i++)
         sum += a[i] * b[i];
     return sum;
 }
 
-static void patch_centre(float patch[PATCH_AREA]) {
+static void patch_centre(float patch[ALIGN_AREA]) {
     float sum = 0;
-    for (int i = 0; i < PATCH_AREA; i++)
+    for (int i = 0; i < ALIGN_AREA; i++)
         sum += patch[i];
-    for (int i = 0; i < PATCH_AREA; i++)
-        patch[i] -= sum / PATCH_AREA;
+    for (int i = 0; i < ALIGN_AREA; i++)
+        patch[i] -= sum / ALIGN_AREA;
 }
 
 /* With one more pixel all round, for gradients and interpolation. False for NaN. */
@@ -46,9 +45,9 @@ static const uint8_t *patch_row(const image *image, float x, float y, int row) {
 }
 
 static void stencil_read(stencil *stencil, const image *image, float x, float y) {
-    for (int row = 0, i = 0; row < PATCH_SIDE; row++) {
+    for (int row = 0, i = 0; row < ALIGN_SIDE; row++) {
         const uint8_t *pixel = patch_row(image, x, y, row);
-        for (int column = 0; column < PATCH_SIDE; column++, pixel++, i++) {
+        for (int column = 0; column < ALIGN_SIDE; column++, pixel++, i++) {
             stencil->values[i] = pixel[0];
             stencil->dx[i] = (pixel[1] - pixel[-1]) / 2.0F;
             stencil->dy[i] = (pixel[image->width] - pixel[-image->width]) / 2.0F;
@@ -59,11 +58,11 @@ static void stencil_read(stencil *stencil, const image *image, float x, float y)
     patch_centre(stencil->dy);
 }
 
-static void patch_read(float patch[PATCH_AREA], const image *image, float x, float y) {
+static void patch_read(float patch[ALIGN_AREA], const image *image, float x, float y) {
     float right = x - floorf(x), down = y - floorf(y);
-    for (int row = 0, i = 0; row < PATCH_SIDE; row++) {
+    for (int row = 0, i = 0; row < ALIGN_SIDE; row++) {
         const uint8_t *upper = patch_row(image, x, y, row), *lower = upper + image->width;
-        for (int column = 0; column < PATCH_SIDE; column++, upper++, lower++, i++)
+        for (int column = 0; column < ALIGN_SIDE; column++, upper++, lower++, i++)
             patch[i] = (1 - down) * (upper[0] + right * (upper[1] - upper[0])) +
                        down * (lower[0] + right * (lower[1] - lower[0]));
     }
@@ -72,12 +71,12 @@ static void patch_read(float patch[PATCH_AREA], const image *image, float x, flo
 
 /* Turns a patch into its difference from the stencil, once both have the same contrast. False if it is flat.
  */
-static bool patch_subtract(float patch[PATCH_AREA], const stencil *stencil, float stencil_energy) {
+static bool patch_subtract(float patch[ALIGN_AREA], const stencil *stencil, float stencil_energy) {
     float energy = patch_dot(patch, patch);
     if (energy < 1)
         return false;
     float gain = sqrtf(stencil_energy / energy);
-    for (int i = 0; i < PATCH_AREA; i++)
+    for (int i = 0; i < ALIGN_AREA; i++)
         patch[i] = gain * patch[i] - stencil->values[i];
     return true;
 }
@@ -85,7 +84,7 @@ static bool patch_subtract(float patch[PATCH_AREA], const stencil *stencil, floa
 static bool stencil_find(const stencil *stencil, const image *image, float *x, float *y) {
     float xx = patch_dot(stencil->dx, stencil->dx), xy = patch_dot(stencil->dx, stencil->dy),
           yy = patch_dot(stencil->dy, stencil->dy), determinant = xx * yy - xy * xy;
-    float energy = patch_dot(stencil->values, stencil->values), residuals[PATCH_AREA];
+    float energy = patch_dot(stencil->values, stencil->values), residuals[ALIGN_AREA];
     float pace = 1, last_x = 0, last_y = 0;
     for (int step = 0; step < MAX_STEPS && determinant > 0 && patch_fits(image, *x, *y); step++) {
         patch_read(residuals, image, *x, *y);
@@ -100,7 +99,7 @@ static bool stencil_find(const stencil *stencil, const image *image, float *x, f
         *y += pace * step_y;
         if (hypotf(step_x, step_y) < SETTLED_PX) {
             float misfit = patch_dot(residuals, residuals),
-                  row_variance = misfit / PATCH_AREA * xx / determinant;
+                  row_variance = misfit / ALIGN_AREA * xx / determinant;
             return 1 - misfit / (2 * energy) >= MIN_CORRELATION &&
                    sqrtf(row_variance) <= MAX_ROW_DEVIATION_PX;
         }
