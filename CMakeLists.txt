@@ -21,7 +21,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
 # Lowest layer first. A folder can include only the folders that it links.
-foreach(folder base image config camera compute source wire daemon cli)
+foreach(folder base image config camera compute source track wire daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -6,10 +6,13 @@
 
 static void cuda_place(cuda_engine *cuda, arena *device, arena *host) {
     const plan *plan = &cuda->plan;
-#if SLAMD_SURF
-    if (plan->outputs & OUTPUT_FEATURES)
-        cuda_surf_place_shared(cuda, device);
-#endif
+    cuda->tables = arena_take(device, 1, sizeof *cuda->tables);
+    for (int side = 0; side < SIDES; side++) {
+        if (plan->geometry.masks[side])
+            cuda->mask_sums[side] = arena_take(device, plan_integral_entries(plan), sizeof(uint32_t));
+    }
+    if (plan->outputs & OUTPUT_TRACKING)
+        cuda_track_place(cuda, device, host);
     bool is_raw = plan->geometry.maps[LEFT];
     if (is_raw)
         cuda->maps = arena_take(device, SIDES * plan_image_pitch(plan), sizeof *cuda->maps);
@@ -39,6 +42,16 @@ static void cuda_place(cuda_engine *cuda, arena *device, arena *host) {
     }
 }
 
+static bool upload_mask(const cuda_engine *engine, int side, error *error) {
+    size_t entries = plan_integral_entries(&engine->plan);
+    uint32_t *sums = memory_zeroed(entries, sizeof *sums);
+    plan_integrate(&engine->plan, engine->plan.geometry.masks[side], sums);
+    bool uploaded = CUDA_CHECK(
+        cudaMemcpy(engine->mask_sums[side], sums, entries * sizeof *sums, cudaMemcpyHostToDevice), error);
+    free(sums);
+    return uploaded;
+}
+
 static bool cuda_allocate(cuda_engine *cuda, error *error) {
     arena device = {0}, host = {0};
     cuda_place(cuda, &device, &host);
@@ -51,6 +64,8 @@ static bool cuda_allocate(cuda_engine *cuda, error *error) {
     cuda_place(cuda, &(arena){cuda->device_block, 0}, &(arena){cuda->host_block, 0});
     /* Kernels and downloads read padding, and the integral's first row is never written. */
     bool ok = CUDA_CHECK(cudaMemset(cuda->device_block, 0, device.used), error);
+    for (int side = 0; side < SIDES; side++)
+        ok = ok && (!cuda->mask_sums[side] || upload_mask(cuda, side, error));
     size_t map_bytes = (size_t)cuda->plan.width * (size_t)cuda->plan.height * sizeof *cuda->maps;
     for (size_t side = 0; side < SIDES && cuda->maps; side++)
         ok = ok && CUDA_CHECK(cudaMemcpy(cuda->maps + side * plan_image_pitch(&cuda->plan),
@@ -194,6 +209,8 @@ const backend cuda_backend = {
     .free_pair = cuda_free_pair,
     .start = cuda_start,
     .finish = cuda_finish,
+    .track = cuda_track,
+    .keep_reference = cuda_keep_reference,
     .find_nearest = cuda_find_nearest,
     .profile = cuda_profile,
     .lanes_wanted = CUDA_MAX_LANES,

@@ -27,6 +27,8 @@ static const kernel_table tables[KERNEL_COUNT] = {
     [KERNEL_STEREO_SEARCH] = {"stereo search", stereo_search_variants, OUTPUT_STEREO},
     [KERNEL_STEREO_PACK] = {"stereo pack", stereo_pack_variants, OUTPUT_STEREO},
     [KERNEL_NEAREST] = {"nearest", nearest_variants, OUTPUT_FEATURES},
+    [KERNEL_FOLLOW] = {"follow", follow_variants, OUTPUT_TRACKING},
+    [KERNEL_CORNERS] = {"corners", corners_variants, OUTPUT_TRACKING},
 };
 
 static void explain_no_devices(device_info *entry, cudaError_t status) {

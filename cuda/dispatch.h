@@ -20,6 +20,8 @@ typedef enum kernel_id {
     KERNEL_STEREO_SEARCH,
     KERNEL_STEREO_PACK,
     KERNEL_NEAREST,
+    KERNEL_FOLLOW,
+    KERNEL_CORNERS,
     KERNEL_COUNT,
 } kernel_id;
 

@@ -41,6 +41,9 @@ typedef struct cuda_engine {
     uint32_t *mask_sums[SIDES];
     rectify_entry *maps; /* NULL unless the rig is raw */
     nearest_task nearest;
+    float *reference;            /* the keyframe's left pyramid */
+    void *track_input;           /* mapped: requests or cells */
+    track_result *track_results; /* mapped */
     int lane_count;
     cuda_lane lanes[CUDA_MAX_LANES];
     timed_graph timed;
@@ -72,15 +75,19 @@ void record_download(recorder *recorder, void *host, const void *device, size_t 
 bool cuda_graph_build(const cuda_engine *engine, const cuda_lane *lane, unsigned outputs, timed_graph *timed,
                       cudaGraphExec_t *graph, error *error);
 
-void cuda_pyramid_record(recorder *recorder, const cuda_lane *lane);
+void cuda_pyramid_record(recorder *recorder, const cuda_lane *lane, unsigned outputs);
 
-void cuda_surf_place_shared(cuda_engine *engine, arena *device);
 void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device);
 bool cuda_surf_prepare(const cuda_engine *engine, error *error);
 void cuda_surf_record_detection(recorder *recorder, const cuda_lane *lane);
 void cuda_surf_record_description(recorder *recorder, const cuda_lane *lane);
 
+stereo_images cuda_stereo_images(const cuda_engine *engine, const cuda_lane *lane);
 void cuda_stereo_record(recorder *recorder, const cuda_lane *lane);
+
+void cuda_track_place(cuda_engine *engine, arena *device, arena *host);
+bool cuda_track(engine *engine, int index, const track_task *task, error *error);
+bool cuda_keep_reference(engine *engine, int index, error *error);
 
 void cuda_nearest_place(cuda_engine *engine, arena *device);
 bool cuda_find_nearest(engine *engine, const nearest_task *task, error *error);

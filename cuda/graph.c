@@ -80,8 +80,7 @@ static void record_outputs(recorder *recorder, const cuda_lane *lane, unsigned o
         cuda_surf_record_description(recorder, lane);
 #endif
     recorder_branch(recorder, rectified);
-    if (outputs & OUTPUT_PYRAMID)
-        cuda_pyramid_record(recorder, lane);
+    cuda_pyramid_record(recorder, lane, outputs);
     recorder_branch(recorder, rectified);
     if (outputs & OUTPUT_IMAGES && engine->maps)
         record_download(recorder, lane->results.images[LEFT].pixels, lane->pair,

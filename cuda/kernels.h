@@ -89,16 +89,27 @@ typedef struct surf_arguments {
     surf_side sides[SIDES];
 } surf_arguments;
 
+typedef struct stereo_images {
+    const uint8_t *pixels[SIDES];
+    integral_image mask; /* the right image's */
+    int max_disparity;
+} stereo_images;
+
 typedef struct stereo_arguments {
     stereo_rig rig;
-    const uint8_t *pixels[SIDES];
-    integral_image mask;       /* the right image's */
+    stereo_images images;
     const surf_counts *counts; /* the left image's */
     const surf_point *points;
     float *right_positions;
     stereo_set published; /* in mapped memory */
     uint32_t *published_count;
 } stereo_arguments;
+
+typedef struct track_arguments {
+    track_images images;
+    stereo_images search;
+    track_task task; /* in mapped memory */
+} track_arguments;
 
 typedef struct nearest_arguments {
     nearest_task task;
@@ -111,6 +122,7 @@ extern const kernel_variant convert_variants[], reduce_variants[], gradients_var
 extern const kernel_variant integral_rows_variants[], integral_columns_variants[];
 extern const kernel_variant detect_variants[], select_variants[], rank_variants[], describe_variants[];
 extern const kernel_variant stereo_search_variants[], stereo_pack_variants[], nearest_variants[];
+extern const kernel_variant follow_variants[], corners_variants[];
 
 #ifdef __cplusplus
 }

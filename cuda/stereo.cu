@@ -1,39 +1,26 @@
 /* Looks for each left keypoint in the right image, then packs those found, in order, into host memory. */
 #include "stereo.cuh"
-#include "surf.cuh"
 
 namespace {
 
-constexpr int MOST_WARPS = 4;
-
-__device__ float stereo_match(const stereo_arguments &arguments, const surf_point &point,
-                              stereo_patch *patches) {
-    int width = arguments.mask.width, reach = arguments.rig.max_disparity;
-    int x = round_to_int(point.x), y = round_to_int(point.y);
-    const uint8_t *left = arguments.pixels[LEFT] + y * width, *right = arguments.pixels[RIGHT] + y * width;
-    stereo_range range = stereo_range_make(x, reach, STEREO_BEYOND, width);
-    warp_patch_make(left + x, width, patches[0]);
-    stereo_peaks peaks = warp_search(patches[0], right, width, range);
-    if (!stereo_is_distinct(peaks, range) || !mask_allows_pixel(&arguments.mask, peaks.column, y))
-        return STEREO_NO_MATCH;
-    const uint8_t *match = right + peaks.column;
-    warp_patch_make(match, width, patches[1]);
-    range = stereo_range_make(peaks.column, STEREO_BEYOND, reach, width);
-    if (!stereo_leads_back(warp_search(patches[1], left, width, range), x))
-        return STEREO_NO_MATCH;
-    stereo_alignment own = stereo_align(&patches[0], match, width, lane_index() % 2 ? 1 : -1);
-    return stereo_right_position(point.x, peaks.column, own, warp_swap(own, 1));
-}
-
-/* A warp a keypoint. */
-__global__ void __launch_bounds__(MOST_WARPS *WARP) stereo_search(const stereo_arguments arguments) {
-    __shared__ stereo_patch patches[MOST_WARPS][2];
-    uint32_t index = blockIdx.x * warp_count() + warp_index();
-    if (index >= arguments.counts->kept)
+/* A block a keypoint. */
+__global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const stereo_arguments arguments) {
+    __shared__ stereo_memory memory;
+    if (blockIdx.x >= arguments.counts->kept)
         return;
-    float position = stereo_match(arguments, arguments.points[index], patches[warp_index()]);
+    surf_point point = arguments.points[blockIdx.x];
+    int width = arguments.images.mask.width, y = round_to_int(point.y);
+    int column = block_stereo_column(arguments.images, round_to_int(point.x), y, memory);
+    if (warp_index() > 0)
+        return;
+    float position = STEREO_NO_MATCH;
+    if (column >= 0) {
+        const uint8_t *match = arguments.images.pixels[RIGHT] + y * width + column;
+        stereo_alignment own = stereo_align(&memory.patches[LEFT], match, width, lane_index() % 2 ? 1 : -1);
+        position = stereo_right_position(point.x, column, own, warp_swap(own, 1));
+    }
     if (lane_index() == 0)
-        arguments.right_positions[index] = position;
+        arguments.right_positions[blockIdx.x] = position;
 }
 
 /* A block for as many keypoints as it has threads. It first counts the matches before its own. */
@@ -64,5 +51,5 @@ __global__ void stereo_pack(const stereo_arguments arguments) {
 } // namespace
 
 const kernel_variant stereo_search_variants[] = {
-    {"warp a keypoint", (const void *)stereo_search, 30, WARP, MOST_WARPS *WARP}, {}};
+    {"block a keypoint", (const void *)stereo_search, 30, WARP, STEREO_WARPS *WARP}, {}};
 const kernel_variant stereo_pack_variants[] = {{"scan", (const void *)stereo_pack, 30, WARP, 256}, {}};

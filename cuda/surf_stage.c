@@ -1,7 +1,4 @@
 /* The device memory and the launches of SURF. */
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "engine.h"
 
 static int candidate_span(int pixels, int octave) {
@@ -16,15 +13,6 @@ static size_t most_candidates(const plan *plan) {
                 (size_t)divide_up(candidate_span(plan->height, octave), 2) *
                 (size_t)divide_up(plan->surf.layers[octave], 2);
     return most;
-}
-
-void cuda_surf_place_shared(cuda_engine *engine, arena *device) {
-    engine->tables = arena_take(device, 1, sizeof *engine->tables);
-    for (int side = 0; side < SIDES; side++) {
-        if (engine->plan.geometry.masks[side])
-            engine->mask_sums[side] =
-                arena_take(device, plan_integral_entries(&engine->plan), sizeof(uint32_t));
-    }
 }
 
 void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device) {
@@ -57,23 +45,10 @@ void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device) 
     }
 }
 
-static bool upload_mask(const cuda_engine *engine, int side, error *error) {
-    size_t entries = plan_integral_entries(&engine->plan);
-    uint32_t *sums = memory_zeroed(entries, sizeof *sums);
-    plan_integrate(&engine->plan, engine->plan.geometry.masks[side], sums);
-    bool uploaded = CUDA_CHECK(
-        cudaMemcpy(engine->mask_sums[side], sums, entries * sizeof *sums, cudaMemcpyHostToDevice), error);
-    free(sums);
-    return uploaded;
-}
-
 bool cuda_surf_prepare(const cuda_engine *engine, error *error) {
     surf_tables tables;
     surf_tables_fill(&tables);
-    bool ok = CUDA_CHECK(cudaMemcpy(engine->tables, &tables, sizeof tables, cudaMemcpyHostToDevice), error);
-    for (int side = 0; side < SIDES; side++)
-        ok = ok && (!engine->plan.geometry.masks[side] || upload_mask(engine, side, error));
-    return ok;
+    return CUDA_CHECK(cudaMemcpy(engine->tables, &tables, sizeof tables, cudaMemcpyHostToDevice), error);
 }
 
 /* For kernels that loop over whatever there is: the blocks that `items` need, up to a few waves. */

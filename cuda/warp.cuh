@@ -63,3 +63,18 @@ __device__ __forceinline__ uint32_t block_running_sum(uint32_t value, uint32_t *
     total = __shfl_sync(ALL_LANES, totals, WARP - 1);
     return running + __shfl_sync(ALL_LANES, totals - own, warp_index());
 }
+
+/* Every thread's struct merged, in all of them. `warp_results` is shared memory for one a warp, and is not to
+ * be used again before another barrier. */
+template <typename T, typename Merge>
+__device__ __forceinline__ T block_merge(T value, T *warp_results, Merge merge) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = merge(value, warp_swap(value, distance));
+    if (lane_index() == 0)
+        warp_results[warp_index()] = value;
+    __syncthreads();
+    value = warp_results[0];
+    for (int warp = 1; warp < warp_count(); warp++)
+        value = merge(value, warp_results[warp]);
+    return value;
+}

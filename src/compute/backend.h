@@ -31,6 +31,8 @@ struct backend {
 
     bool (*start)(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error);
     const pair_results *(*finish)(engine *engine, int lane, error *error);
+    bool (*track)(engine *engine, int lane, const track_task *task, error *error);
+    bool (*keep_reference)(engine *engine, int lane, error *error);
     bool (*find_nearest)(engine *engine, const nearest_task *task, error *error);
     bool (*profile)(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);
 

@@ -152,6 +152,26 @@ int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b
     return match_keypoints(compute->device.backend, compute->engine, a, b, ratio, matches, error);
 }
 
+int compute_track_levels(const compute *compute) {
+    return compute->plan.track_levels;
+}
+
+bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
+                    track_result *results, error *error) {
+    track_task task = {.requests = requests, .count = count, .results = results};
+    return count == 0 || compute->device.backend->track(compute->engine, lane, &task, error);
+}
+
+bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
+                          track_result *results, error *error) {
+    track_task task = {.cells = cells, .count = count, .results = results};
+    return count == 0 || compute->device.backend->track(compute->engine, lane, &task, error);
+}
+
+bool compute_keep_reference(compute *compute, int lane, error *error) {
+    return compute->device.backend->keep_reference(compute->engine, lane, error);
+}
+
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,
                      error *error) {
     profile->count = 0;

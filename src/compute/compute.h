@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "camera/rig.h"
 #include "compute/devices.h"
+#include "compute/maths/track.h"
 #include "compute/profile.h"
 #include "compute/results.h"
 #include "config/config.h"
@@ -43,10 +44,26 @@ const pair_results *compute_finish(compute *compute, int lane, error *error);
 
 /* Brute force. Keeps each keypoint of `a` whose nearest in `b` is closer than `ratio` times the second
  * nearest, and has it as its own nearest. Both sets were made with this config, at any image size; `matches`
- * has room for a->count. Returns how many there are, in the order of `a`, or -1 on failure. No lane may be in
- * flight. */
+ * has room for a->count. Returns how many there are, in the order of `a`, or -1 on failure. One thread at a
+ * time. */
 int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
                   keypoint_match *matches, error *error);
+
+/* The pixel work of tracking, on a finished lane that was started with OUTPUT_TRACKING. One thread at a time,
+ * with at most TRACK_MAX_REQUESTS items; each item gets a result. */
+
+int compute_track_levels(const compute *compute);
+
+/* Follows points from the reference image into the lane's. */
+bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
+                    track_result *results, error *error);
+
+/* Finds each cell's best corner and its disparity. */
+bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
+                          track_result *results, error *error);
+
+/* Makes the lane's left image the reference. */
+bool compute_keep_reference(compute *compute, int lane, error *error);
 
 /* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. */
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,

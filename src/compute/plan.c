@@ -30,10 +30,18 @@ static surf_plan plan_surf(const surf_settings *settings, int width, int height)
 }
 
 static unsigned plan_outputs(const config *config) {
-    unsigned outputs = OUTPUT_PYRAMID | OUTPUT_IMAGES;
+    unsigned outputs = OUTPUT_PYRAMID | OUTPUT_IMAGES | (config->tracking.enabled ? OUTPUT_TRACKING : 0);
     if (SLAMD_SURF && config->surf.enabled)
         outputs |= OUTPUT_FEATURES | (config->stereo.enabled ? OUTPUT_STEREO : 0);
     return outputs;
+}
+
+/* Down to the last level that is some patches across. Corners are found on level 1. */
+static int track_levels(int width, int height) {
+    int levels = 2;
+    while (levels < TRACK_MAX_LEVELS && int_min(width, height) >> levels >= 20)
+        levels++;
+    return levels;
 }
 
 plan plan_make(const config *config, const rig *rig) {
@@ -50,6 +58,7 @@ plan plan_make(const config *config, const rig *rig) {
         .threads = config->threads,
         .outputs = plan_outputs(config),
         .level_count = config->pyramid.levels,
+        .track_levels = config->tracking.enabled ? track_levels(width, height) : 0,
         .has_gradients = config->pyramid.gradients != GRADIENTS_NONE,
         .gradient = gradients[config->pyramid.gradients],
         /* An odd number of 128-byte lines, so that the entries of a column fall into different cache sets. */
@@ -105,22 +114,53 @@ void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]) {
     images[RIGHT] = (image){plan->width, plan->height, pair ? pair + plan_image_pitch(plan) : NULL};
 }
 
+int plan_levels_for(const plan *plan, unsigned outputs) {
+    return int_max(outputs & OUTPUT_PYRAMID ? plan->level_count : 0,
+                   outputs & OUTPUT_TRACKING ? plan->track_levels : 0);
+}
+
+static size_t level_pixels(const plan *plan, int index) {
+    return (size_t)divide_up(plan->width, 1 << index) * (size_t)divide_up(plan->height, 1 << index);
+}
+
 void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]) {
     for (int side = 0; side < SIDES; side++) {
-        int width = plan->width, height = plan->height;
-        for (int index = 0; index < plan->level_count; index++) {
-            size_t pixels = (size_t)width * (size_t)height;
-            pyramid_level *level = &levels[side][index];
-            *level = (pyramid_level){.width = width, .height = height};
-            level->intensity = arena_take(arena, pixels, sizeof(float));
-            if (plan->has_gradients) {
-                level->dx = arena_take(arena, pixels, sizeof(float));
-                level->dy = arena_take(arena, pixels, sizeof(float));
-            }
-            width = (width + 1) / 2;
-            height = (height + 1) / 2;
+        for (int index = 0; index < plan_levels_for(plan, plan->outputs); index++) {
+            levels[side][index] = (pyramid_level){
+                .width = divide_up(plan->width, 1 << index),
+                .height = divide_up(plan->height, 1 << index),
+                .intensity = arena_take(arena, level_pixels(plan, index), sizeof(float)),
+            };
+        }
+        for (int index = 0; index < plan->level_count && plan->has_gradients; index++) {
+            levels[side][index].dx = arena_take(arena, level_pixels(plan, index), sizeof(float));
+            levels[side][index].dy = arena_take(arena, level_pixels(plan, index), sizeof(float));
         }
     }
+}
+
+size_t plan_reference_bytes(const plan *plan) {
+    size_t bytes = 0;
+    for (int index = 0; index < plan->track_levels; index++)
+        bytes += align_up(level_pixels(plan, index) * sizeof(float));
+    return bytes;
+}
+
+integral_image plan_integral(const plan *plan, const uint32_t *sums) {
+    return (integral_image){sums, plan->width, plan->height, plan->integral_stride};
+}
+
+track_images plan_track_images(const plan *plan, const pyramid_level *left, const pyramid_level *right,
+                               const float *reference, uint32_t *const mask_sums[SIDES]) {
+    track_images images = {
+        .masks = {plan_integral(plan, mask_sums[LEFT]), plan_integral(plan, mask_sums[RIGHT])}};
+    for (int i = 0; i < plan->track_levels; i++) {
+        int width = left[i].width, height = left[i].height;
+        images.reference[i] = (plane){reference + (left[i].intensity - left[0].intensity), width, height};
+        images.left[i] = (plane){left[i].intensity, width, height};
+        images.right[i] = (plane){right[i].intensity, width, height};
+    }
+    return images;
 }
 
 void plan_integrate(const plan *plan, const uint8_t *pixels, uint32_t *sums) {

@@ -11,6 +11,7 @@
 #include "compute/maths/pyramid.h"
 #include "compute/maths/stereo.h"
 #include "compute/maths/surf_window.h"
+#include "compute/maths/track.h"
 #include "compute/results.h"
 #include "config/config.h"
 
@@ -28,7 +29,8 @@ typedef struct plan {
     int width, height;
     int threads;
     unsigned outputs; /* the OUTPUT_ flags that may be asked for */
-    int level_count;
+    int level_count;  /* published */
+    int track_levels; /* 0 with tracking off */
     bool has_gradients;
     gradient_weights gradient;
     int integral_stride;
@@ -38,6 +40,14 @@ typedef struct plan {
 } plan;
 
 plan plan_make(const config *config, const rig *rig);
+
+/* Points to follow from the reference image or, without `requests`, cells in which to start tracks. */
+typedef struct track_task {
+    const track_request *requests;
+    const corner_cell *cells;
+    int count;
+    track_result *results;
+} track_task;
 
 /* Two sets of descriptors in fixed point, and room for each one's nearest in the other set. */
 typedef struct nearest_task {
@@ -69,6 +79,17 @@ void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints
 void plan_place_stereo(const plan *plan, arena *arena, stereo_set *stereo);
 void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]);
 void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS]);
+
+/* How many levels must be built for `outputs`. */
+int plan_levels_for(const plan *plan, unsigned outputs);
+
+/* A side's intensities lie one level after the other. The reference is a copy of this much of the left
+ * side's. */
+size_t plan_reference_bytes(const plan *plan);
+
+integral_image plan_integral(const plan *plan, const uint32_t *sums);
+track_images plan_track_images(const plan *plan, const pyramid_level *left, const pyramid_level *right,
+                               const float *reference, uint32_t *const mask_sums[SIDES]);
 
 /* The plain C integral image, which back ends also use for the masks. */
 void plan_integrate(const plan *plan, const uint8_t *pixels, uint32_t *sums);

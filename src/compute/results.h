@@ -13,7 +13,8 @@ enum {
     OUTPUT_PYRAMID = 2,
     OUTPUT_STEREO = 4,
     OUTPUT_IMAGES = 8,
-    OUTPUT_COMBINATIONS = 16
+    OUTPUT_TRACKING = 16, /* the pyramids, left on the device for the track stage */
+    OUTPUT_COMBINATIONS = 32
 };
 
 /* The outputs for which keypoints are detected. */

@@ -8,7 +8,7 @@
 #include "compute/match.h"
 
 /* Odd, so that every kernel has a ragged edge, and large enough for keypoints in three octaves. */
-enum { TEST_WIDTH = 181, TEST_HEIGHT = 133, TEST_KEYPOINTS = 100 };
+enum { TEST_WIDTH = 181, TEST_HEIGHT = 133, TEST_KEYPOINTS = 100, TEST_CELLS = 24 };
 
 static bool differs(const void *a, const void *b, size_t bytes) {
     return !a != !b || (a && memcmp(a, b, bytes) != 0);
@@ -77,7 +77,30 @@ typedef struct trial {
     uint8_t *pair;
     int match_count;
     keypoint_match matches[TEST_KEYPOINTS];
+    track_result tracked[2][TEST_CELLS];
 } trial;
+
+/* Starts tracks, and follows them into the same image from a wrong guess. */
+static bool trial_track(trial *trial, const plan *plan, error *error) {
+    corner_cell cells[TEST_CELLS];
+    track_request requests[TEST_CELLS];
+    for (int i = 0; i < TEST_CELLS; i++) {
+        int16_t left = (int16_t)(CORNER_MARGIN + i % 6 * 13), top = (int16_t)(CORNER_MARGIN + i / 6 * 14);
+        cells[i] = (corner_cell){left, top, (int16_t)(left + 13), (int16_t)(top + 14)};
+    }
+    const backend *backend = trial->backend;
+    if (!backend->track(trial->engine, 0, &(track_task){NULL, cells, TEST_CELLS, trial->tracked[0]}, error) ||
+        !backend->keep_reference(trial->engine, 0, error))
+        return false;
+    for (int i = 0; i < TEST_CELLS; i++) {
+        const track_result *start = &trial->tracked[0][i];
+        requests[i] = (track_request){
+            start->at,        {start->at.x + 2.3F, start->at.y - 1.1F}, {1.02F, 0.03F, -0.03F, 0.99F},
+            start->disparity, .top_level = i % plan->track_levels,      .is_rough = i % 5 == 0};
+    }
+    return backend->track(trial->engine, 0, &(track_task){requests, NULL, TEST_CELLS, trial->tracked[1]},
+                          error);
+}
 
 static const pair_results *trial_run(trial *trial, device_info *device, const plan *plan, error *error) {
     trial->backend = device->backend;
@@ -96,7 +119,8 @@ static const pair_results *trial_run(trial *trial, device_info *device, const pl
     if (results)
         trial->match_count = match_keypoints(trial->backend, trial->engine, &results->keypoints[LEFT],
                                              &results->keypoints[RIGHT], 0.9F, trial->matches, error);
-    return trial->match_count < 0 ? NULL : results;
+    bool ok = results && trial->match_count >= 0 && (!plan->track_levels || trial_track(trial, plan, error));
+    return ok ? results : NULL;
 }
 
 static void trial_close(trial *trial) {
@@ -136,6 +160,8 @@ bool self_test_run(device_info *device, const config *config, error *error) {
         (tested.match_count != reference.match_count ||
          differs(tested.matches, reference.matches, (size_t)tested.match_count * sizeof(keypoint_match))))
         difference = "matches";
+    if (expected && !difference && differs(tested.tracked, reference.tracked, sizeof tested.tracked))
+        difference = "tracks";
     if (difference)
         device_reject(
             device,

@@ -68,6 +68,10 @@ typedef struct stereo_settings {
     bool enabled;
 } stereo_settings;
 
+typedef struct tracking_settings {
+    bool enabled;
+} tracking_settings;
+
 typedef enum slow_policy { WHEN_SLOW_AUTO, WHEN_SLOW_WAIT, WHEN_SLOW_DROP } slow_policy;
 
 typedef struct publish_settings {
@@ -87,6 +91,7 @@ typedef struct config {
     pyramid_settings pyramid;
     surf_settings surf;
     stereo_settings stereo;
+    tracking_settings tracking;
     publish_settings publish;
 } config;
 

@@ -65,6 +65,8 @@ const config_key config_keys[] = {
 
     {KEY("stereo.enabled", KEY_BOOL, stereo.enabled), .initial = "true"},
 
+    {KEY("tracking.enabled", KEY_BOOL, tracking.enabled), .initial = "true"},
+
     {KEY("publish.endpoint", KEY_LIST, publish.endpoints), .initial = "tcp://127.0.0.1:5555", .high = 64,
      .word = "none"},
     {KEY("publish.wait_for", KEY_INT, publish.wait_for), .initial = "0", RANGE(0, 1000)},

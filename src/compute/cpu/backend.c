@@ -18,8 +18,13 @@ static size_t cpu_place(cpu_engine *cpu, uint8_t *block) {
         cpu_surf_place(cpu, &arena);
 #endif
     bool is_raw = plan->geometry.maps[LEFT];
-    for (int side = 0; side < SIDES && is_raw; side++)
-        cpu->maps[side] = arena_take(&arena, plan_image_pitch(plan), sizeof(rectify_entry));
+    for (int side = 0; side < SIDES; side++) {
+        if (is_raw)
+            cpu->maps[side] = arena_take(&arena, plan_image_pitch(plan), sizeof(rectify_entry));
+        if (plan->geometry.masks[side])
+            cpu->mask_sums[side] = arena_take(&arena, plan_integral_entries(plan), sizeof(uint32_t));
+    }
+    cpu->reference = arena_take(&arena, plan_reference_bytes(plan), 1);
     cpu->right_positions = arena_take(&arena, (size_t)plan->surf.capacity, sizeof(float));
     for (int lane = 0; lane < cpu->lane_count; lane++) {
         if (is_raw)
@@ -56,9 +61,14 @@ static engine *cpu_open(const device_info *device, const plan *plan, int lane_co
         return NULL;
     }
     cpu_place(cpu, cpu->block + (-(uintptr_t)cpu->block % ARENA_ALIGNMENT));
-    for (int side = 0; side < SIDES && cpu->maps[side]; side++)
-        memcpy(cpu->maps[side], plan->geometry.maps[side],
-               (size_t)plan->width * (size_t)plan->height * sizeof(rectify_entry));
+    for (int side = 0; side < SIDES; side++) {
+        if (cpu->maps[side])
+            memcpy(cpu->maps[side], plan->geometry.maps[side],
+                   (size_t)plan->width * (size_t)plan->height * sizeof(rectify_entry));
+        if (cpu->mask_sums[side])
+            plan_integrate(plan, plan->geometry.masks[side], cpu->mask_sums[side]);
+    }
+    uv_mutex_init(&cpu->busy);
 #if SLAMD_SURF
     if (plan->outputs & OUTPUT_FEATURES)
         cpu_surf_open(cpu);
@@ -69,6 +79,7 @@ static engine *cpu_open(const device_info *device, const plan *plan, int lane_co
 static void cpu_close(engine *engine) {
     cpu_engine *cpu = engine;
     workers_close(cpu->workers);
+    uv_mutex_destroy(&cpu->busy);
 #if SLAMD_SURF
     if (cpu->plan.outputs & OUTPUT_FEATURES)
         cpu_surf_close(cpu);
@@ -116,6 +127,7 @@ static void cpu_process(cpu_engine *cpu, int lane, uint8_t *pair, unsigned outpu
         .results = &cpu->lanes[lane],
         .profile = profile,
     };
+    uv_mutex_lock(&cpu->busy);
     job.results->outputs = outputs;
     if (!cpu->maps[LEFT])
         plan_place_images(&cpu->plan, pair, job.results->images);
@@ -130,8 +142,8 @@ static void cpu_process(cpu_engine *cpu, int lane, uint8_t *pair, unsigned outpu
 #endif
     if (outputs & OUTPUT_STEREO)
         cpu_stereo_run(&job);
-    if (outputs & OUTPUT_PYRAMID)
-        cpu_pyramid_run(&job);
+    cpu_pyramid_run(&job);
+    uv_mutex_unlock(&cpu->busy);
 }
 
 static bool cpu_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error) {
@@ -162,9 +174,11 @@ static void nearest_queries(void *context, int side, int part, int worker) {
 
 static bool cpu_find_nearest(engine *engine, const nearest_task *task, error *error) {
     (void)error;
-    const cpu_engine *cpu = engine;
+    cpu_engine *cpu = engine;
     int parts = divide_up(int_max(task->counts[LEFT], task->counts[RIGHT]), QUERIES_A_TASK);
+    uv_mutex_lock(&cpu->busy);
     workers_run(cpu->workers, parts, nearest_queries, &(nearest_job){&cpu->kernels, task});
+    uv_mutex_unlock(&cpu->busy);
     return true;
 }
 
@@ -184,6 +198,8 @@ const backend cpu_backend = {
     .free_pair = cpu_free_pair,
     .start = cpu_start,
     .finish = cpu_finish,
+    .track = cpu_track,
+    .keep_reference = cpu_keep_reference,
     .find_nearest = cpu_find_nearest,
     .profile = cpu_profile,
     .lanes_wanted = CPU_MAX_LANES,

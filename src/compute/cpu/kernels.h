@@ -42,6 +42,10 @@ typedef struct cpu_kernels {
     stereo_peaks (*search)(const stereo_patch *patch, const uint8_t *row, int width, stereo_range range,
                            float *scratch);
     nearest (*nearest)(const int16_t *query, const int16_t *targets, int count, int length);
+
+    track_result (*follow)(const track_images *images, const track_request *request);
+    corner (*corner)(const track_images *images, corner_cell cell);
+    track_result (*start)(const track_images *images, corner found, int column);
 } cpu_kernels;
 
 void cpu_kernels_use_plain_pyramid(cpu_kernels *kernels);

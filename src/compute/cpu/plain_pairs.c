@@ -1,6 +1,6 @@
-/* The reference kernels that relate two images: rectification, the search along a row, and nearest
- * descriptors. */
-#include "compute/cpu/kernels.h"
+/* The reference kernels that relate two images: rectification, the search along a row, nearest descriptors
+ * and tracking. */
+#include "compute/cpu/track_kernels.h"
 
 static void plain_rectify(const uint8_t *raw, int width, const rectify_entry *map, uint8_t *rectified,
                           int count) {
@@ -27,6 +27,7 @@ static nearest plain_nearest(const int16_t *query, const int16_t *targets, int c
 }
 
 void cpu_kernels_use_plain_pairs(cpu_kernels *kernels) {
+    cpu_kernels_use_tracking(kernels);
     kernels->rectify = plain_rectify;
     kernels->patch = stereo_patch_make;
     kernels->search = plain_search;

@@ -33,10 +33,10 @@ static void gradients_task(void *context, int side, int band, int worker) {
 
 void cpu_pyramid_run(cpu_job *job) {
     const plan *plan = &job->engine->plan;
-    for (job->level = 0; job->level < plan->level_count; job->level++) {
+    for (job->level = 0; job->level < plan_levels_for(plan, job->results->outputs); job->level++) {
         int bands = divide_up(job->results->levels[LEFT][job->level].height, BAND_ROWS);
         cpu_job_run(job, job->level ? "reduce" : "convert", bands, intensity_task);
     }
-    if (plan->has_gradients)
+    if (plan->has_gradients && job->results->outputs & OUTPUT_PYRAMID)
         cpu_job_run(job, "gradients", divide_up(plan->height, BAND_ROWS), gradients_task);
 }

@@ -3,26 +3,33 @@
 
 enum { POINTS_A_TASK = 16 };
 
-static float stereo_match(const cpu_job *job, const surf_point *point, float *scratch) {
-    const cpu_engine *engine = job->engine;
-    const plan *plan = &engine->plan;
-    int width = plan->width, reach = plan->rig.max_disparity, x = round_to_int(point->x),
-        y = round_to_int(point->y);
-    const uint8_t *left = job->pixels[LEFT] + (ptrdiff_t)y * width,
-                  *right = job->pixels[RIGHT] + (ptrdiff_t)y * width;
-    stereo_patch patch, matched;
+int cpu_stereo_column(const cpu_engine *engine, const image images[SIDES], int x, int y, stereo_patch *patch,
+                      float *scratch) {
+    int width = engine->plan.width, reach = engine->plan.rig.max_disparity;
+    const uint8_t *left = images[LEFT].pixels + (ptrdiff_t)y * width,
+                  *right = images[RIGHT].pixels + (ptrdiff_t)y * width;
     stereo_range range = stereo_range_make(x, reach, STEREO_BEYOND, width);
-    engine->kernels.patch(left + x, width, &patch);
-    stereo_peaks peaks = engine->kernels.search(&patch, right, width, range, scratch);
-    integral_image mask = {engine->surf[RIGHT].mask_sums, width, plan->height, plan->integral_stride};
+    engine->kernels.patch(left + x, width, patch);
+    stereo_peaks peaks = engine->kernels.search(patch, right, width, range, scratch);
+    integral_image mask = plan_integral(&engine->plan, engine->mask_sums[RIGHT]);
     if (!stereo_is_distinct(peaks, range) || !mask_allows_pixel(&mask, peaks.column, y))
-        return STEREO_NO_MATCH;
-    const uint8_t *match = right + peaks.column;
-    engine->kernels.patch(match, width, &matched);
+        return -1;
+    stereo_patch matched;
+    engine->kernels.patch(right + peaks.column, width, &matched);
     range = stereo_range_make(peaks.column, STEREO_BEYOND, reach, width);
-    if (!stereo_leads_back(engine->kernels.search(&matched, left, width, range, scratch), x))
+    return stereo_leads_back(engine->kernels.search(&matched, left, width, range, scratch), x) ? peaks.column
+                                                                                               : -1;
+}
+
+static float stereo_match(const cpu_job *job, const surf_point *point, float *scratch) {
+    int width = job->engine->plan.width, y = round_to_int(point->y);
+    stereo_patch patch;
+    int column =
+        cpu_stereo_column(job->engine, job->results->images, round_to_int(point->x), y, &patch, scratch);
+    if (column < 0)
         return STEREO_NO_MATCH;
-    return stereo_right_position(point->x, peaks.column, stereo_align(&patch, match, width, -1),
+    const uint8_t *match = &job->pixels[RIGHT][y * width + column];
+    return stereo_right_position(point->x, column, stereo_align(&patch, match, width, -1),
                                  stereo_align(&patch, match, width, 1));
 }
 

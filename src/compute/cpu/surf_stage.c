@@ -8,8 +8,6 @@ void cpu_surf_place(cpu_engine *engine, arena *arena) {
     for (int side = 0; side < SIDES; side++) {
         cpu_surf_side *surf = &engine->surf[side];
         surf->sums = arena_take(arena, plan_integral_entries(plan), sizeof *surf->sums);
-        if (plan->geometry.masks[side])
-            surf->mask_sums = arena_take(arena, plan_integral_entries(plan), sizeof *surf->mask_sums);
         surf->points = arena_take(arena, (size_t)plan->surf.capacity, sizeof *surf->points);
         surf->by_row = arena_take(arena, (size_t)plan->surf.capacity, sizeof *surf->by_row);
     }
@@ -21,18 +19,12 @@ void cpu_surf_open(cpu_engine *engine) {
     for (int side = 0; side < SIDES; side++) {
         cpu_surf_side *surf = &engine->surf[side];
         selection_init(&surf->selection, surf->points, plan->surf.capacity, plan->surf.threshold);
-        if (plan->geometry.masks[side])
-            plan_integrate(plan, plan->geometry.masks[side], surf->mask_sums);
     }
 }
 
 void cpu_surf_close(cpu_engine *engine) {
     for (int side = 0; side < SIDES; side++)
         selection_destroy(&engine->surf[side].selection);
-}
-
-static integral_image integral_view(const plan *plan, const uint32_t *sums) {
-    return (integral_image){sums, plan->width, plan->height, plan->integral_stride};
 }
 
 static void integrate_task(void *context, int side, int task, int worker) {
@@ -69,8 +61,8 @@ static void detect_task(void *context, int side, int task, int worker) {
     int rows = octave_rows(plan, octave), bands = octave_bands(plan, octave);
     cpu_surf_side *surf = &engine->surf[side];
     detect_band band = {
-        .integral = integral_view(plan, surf->sums),
-        .mask = integral_view(plan, surf->mask_sums),
+        .integral = plan_integral(plan, surf->sums),
+        .mask = plan_integral(plan, engine->mask_sums[side]),
         .octave = octave,
         .layers = plan->surf.layers[octave],
         .first_row = surf_candidate_margin(1) + task * rows / bands,
@@ -116,7 +108,7 @@ static void describe_task(void *context, int side, int task, int worker) {
     const surf_plan *settings = &engine->plan.surf;
     const cpu_surf_side *surf = &engine->surf[side];
     const keypoint_set *set = &job->results->keypoints[side];
-    integral_image integral = integral_view(&engine->plan, surf->sums);
+    integral_image integral = plan_integral(&engine->plan, surf->sums);
     _Alignas(64) int32_t cells[PATCH_SLOTS] = {0};
     float unquantised[SURF_MAX_LENGTH];
     for (int i = task * POINTS_A_TASK; i < int_min((task + 1) * POINTS_A_TASK, (int)set->count); i++) {

@@ -96,6 +96,8 @@ void cpu_match(device_info *device, const plan *plan) {
         {"describe", surf, own.describe != plain.describe},
         {"stereo search", plan->outputs & OUTPUT_STEREO, own.search != plain.search},
         {"nearest", surf, own.nearest != plain.nearest},
+        {"follow", plan->outputs & OUTPUT_TRACKING, own.follow != plain.follow},
+        {"corners", plan->outputs & OUTPUT_TRACKING, own.corner != plain.corner},
     };
     device->kernel_count = 0;
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {

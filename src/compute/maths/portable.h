@@ -11,8 +11,13 @@
 
 #ifdef __CUDACC__
 #define MATHS_FUNCTION static __host__ __device__ __forceinline__
+#define MATHS_CALLED MATHS_FUNCTION
+#define KEEP_LOOP
 #else
 #define MATHS_FUNCTION static inline __attribute__((always_inline))
+#define MATHS_CALLED static inline /* too large to copy into each caller */
+/* GCC unrolls a short loop before it tries to vectorise it, and then fails to. */
+#define KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
 MATHS_FUNCTION int int_min(int a, int b) {

@@ -2,17 +2,10 @@
  * the keypoint that a maximum becomes. docs/features.md gives the definition. */
 #pragma once
 
-#include "compute/maths/portable.h"
+#include "compute/maths/integral.h"
 
 /* The sums of a wider filter could pass 31 bits. */
 #define SURF_MAX_FILTER 4750
-
-/* Entry (x, y) is the sum of the pixels above and left of pixel (x, y), modulo 2^32: box sums still come out
- * right. There are width + 1 by height + 1 entries. */
-typedef struct integral_image {
-    const uint32_t *sums;
-    int width, height, stride;
-} integral_image;
 
 /* A keypoint before it is described. */
 typedef struct __attribute__((aligned(16))) surf_point {
@@ -157,17 +150,6 @@ MATHS_FUNCTION bool surf_refine(const float *cube, int octave, int layer, int co
 /* A positive response means that Dxx and Dyy share their sign, which is then the trace's. */
 MATHS_FUNCTION int8_t surf_laplacian(surf_hessian hessian) {
     return (int8_t)(hessian.dxx > 0 ? 1 : -1);
-}
-
-MATHS_FUNCTION uint32_t integral_box(const uint32_t *corner, int stride, int side) {
-    int down = side * stride;
-    return corner[0] - corner[side] - corner[down] + corner[down + side];
-}
-
-/* `mask` is the integral of an image that is 1 where features are allowed, or has no sums if all are. */
-MATHS_FUNCTION bool mask_allows_pixel(const integral_image *mask, int x, int y) {
-    int pixel = y * mask->stride + x;
-    return !mask->sums || integral_box(mask->sums + pixel, mask->stride, 1) != 0;
 }
 
 MATHS_FUNCTION bool surf_mask_allows(const integral_image *mask, int layer, int column, int row,

@@ -1,6 +1,7 @@
 /* Every vector kernel, for the instruction set of the file that includes this one. */
 #pragma once
 
+#include "compute/cpu/track_kernels.h"
 #include "compute/cpu/vector/pairs.h"
 #include "compute/cpu/vector/pyramid.h"
 #if SLAMD_SURF
@@ -9,6 +10,7 @@
 #endif
 
 static void cpu_kernels_use_vectors(cpu_kernels *kernels) {
+    cpu_kernels_use_tracking(kernels);
     kernels->rectify = vector_rectify;
     kernels->patch = vector_patch;
     kernels->search = vector_search;

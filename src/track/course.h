@@ -1,0 +1,38 @@
+/* The camera's course through one segment: its pose, velocity and their uncertainty, in the rectified left
+ * camera. */
+#pragma once
+
+#include <stdint.h>
+
+#include "camera/rig.h"
+#include "compute/motion.h"
+#include "track/rigid.h"
+
+typedef struct course {
+    pose world_from_keyframe;
+    pose motion;        /* current_from_keyframe */
+    matrix6 covariance; /* of `motion` */
+    matrix6 step_covariance;
+    twist velocity; /* a second, of current_from_earlier */
+    bool has_velocity;
+    int64_t time_ns;
+    double period_s; /* since the frame before */
+    double lost_s;   /* since the last frame that was located; 0 if that is this one */
+    pose located;    /* that frame's motion */
+    matrix6 located_covariance;
+    pose previous; /* the frame before's motion */
+    matrix6 previous_covariance;
+} course;
+
+void course_start(course *course, int64_t time_ns);
+
+/* Moves on to a new frame at constant velocity. Unless course_correct follows, the frame is lost. */
+void course_predict(course *course, int64_t time_ns);
+void course_correct(course *course, const pose *motion, const matrix6 *covariance);
+
+/* The current frame becomes the keyframe. Fills the covariance of the step from the last one, as it is
+ * published. */
+void course_rebase(course *course, const rig *rig, double keyframe_covariance[36]);
+
+/* Fills the position, orientation and covariance, for the physical left camera. */
+void course_publish(const course *course, const rig *rig, pose_estimate *estimate);

@@ -1,0 +1,149 @@
+#include "track/fit.h"
+
+enum { SAMPLE_SIZE = 4, LEAST_SAMPLES = 12, MOST_SAMPLES = 300 };
+
+#define CONSENSUS_SQUARED 4.0F
+
+/* Squared misfits, in units of the noise: where a weight has fallen to a quarter, and where an inlier ends.
+ */
+#define WEIGHT_SQUARED 12.0F
+#define INLIER_SQUARED 20.0F
+
+/* Real noise is never far under what the alignment claims, and misfits that are far over it are no noise. */
+#define LEAST_NOISE 0.3F
+#define MOST_NOISE 4.0F
+
+/* One Gauss-Newton step. Returns its squared length in standard deviations, or -1 if there is none. */
+static double fit_step(const rig *rig, const four_sightings *groups, int group_count, float squared_scale,
+                       pose *motion, matrix6 *normal) {
+    twist pull, step;
+    sightings_normal_equations(rig, groups, group_count, motion, squared_scale, normal, &pull);
+    if (!matrix6_solve(normal, &pull, &step))
+        return -1;
+    double length = 0, turn = 0;
+    for (int i = 0; i < 6; i++) {
+        length += step.at[i] * pull.at[i];
+        turn += i < 3 ? 0 : step.at[i] * step.at[i];
+    }
+    if (!(turn < 1 && length < 1e20))
+        return -1;
+    pose change = pose_exp(&step, 1);
+    *motion = pose_multiply(&change, motion);
+    return length;
+}
+
+static int random_below(uint64_t *state, int count) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (int)((*state >> 33) % (uint64_t)count);
+}
+
+/* A sample with a repeated sighting still has three, or fails to solve. */
+static bool fit_sample(const sightings *sightings, uint64_t *state, pose *motion) {
+    four_sightings sample;
+    matrix6 normal;
+    for (int lane = 0; lane < SAMPLE_SIZE; lane++)
+        sightings_copy(sightings, random_below(state, sightings->count), &sample, lane);
+    double length = 1e9;
+    for (int step = 0; step < 6 && length > 25; step++)
+        length = fit_step(sightings->rig, &sample, 1, 1e9F, motion, &normal);
+    return length >= 0;
+}
+
+typedef struct consensus {
+    pose motion;
+    int count;
+    float cost;
+} consensus;
+
+static consensus consensus_of(const sightings *sightings, const pose *motion) {
+    misfits misfits;
+    consensus result = {.motion = *motion};
+    sightings_misfit(sightings, motion, &misfits);
+    for (int i = 0; i < sightings->count; i++) {
+        float squared = four_at(misfits.squared, i);
+        result.count += squared < CONSENSUS_SQUARED;
+        result.cost += squared < CONSENSUS_SQUARED ? squared : CONSENSUS_SQUARED;
+    }
+    return result;
+}
+
+/* Whether so many samples would all have held an outlier once in 200 times or less. */
+static bool is_enough(int samples, double share) {
+    double miss = 1;
+    for (int i = 0; i < samples; i++)
+        miss *= 1 - share * share * share * share;
+    return samples >= LEAST_SAMPLES && miss < 0.005;
+}
+
+int fit_consensus(const sightings *sightings, uint64_t seed, pose *motion) {
+    if (sightings->count < 2 * SAMPLE_SIZE)
+        return 0;
+    consensus best = consensus_of(sightings, motion);
+    for (int i = 0; i < MOST_SAMPLES && !is_enough(i, (double)best.count / sightings->count); i++) {
+        pose tried = *motion;
+        if (!fit_sample(sightings, &seed, &tried))
+            continue;
+        consensus found = consensus_of(sightings, &tried);
+        best = found.cost < best.cost ? found : best;
+    }
+    matrix6 normal;
+    for (int step = 0; step < 3; step++) {
+        if (fit_step(sightings->rig, sightings->groups, divide_up(sightings->count, 4), CONSENSUS_SQUARED,
+                     &best.motion, &normal) < 0)
+            return 0;
+    }
+    *motion = best.motion;
+    return consensus_of(sightings, motion).count;
+}
+
+/* From the median misfit, which is found to an eighth of a power of two: floats order as their bits do. */
+static float noise_of(const sightings *sightings, const misfits *misfits) {
+    enum { SHIFT = 20, LOWEST = (127 - 8) << 3, BINS = 256 };
+    uint16_t counts[BINS] = {0};
+    for (int i = 0; i < sightings->count; i++) {
+        float squared = four_at(misfits->squared, i);
+        int32_t bits;
+        memcpy(&bits, &squared, sizeof bits);
+        counts[int_clamp((bits >> SHIFT) - LOWEST, 0, BINS - 1)]++;
+    }
+    int bin = 0;
+    for (int below = counts[0]; 2 * below < sightings->count; below += counts[bin])
+        bin++;
+    int32_t bits = (bin + LOWEST) << SHIFT | 1 << (SHIFT - 1);
+    float median;
+    memcpy(&median, &bits, sizeof median);
+    const float chi_square_median = 2.366F; /* of three degrees of freedom */
+    return float_clamp(sqrtf(median / chi_square_median), LEAST_NOISE, MOST_NOISE);
+}
+
+bool fit_is_inlier(const fit *fit, int sighting) {
+    /* However clean the images are, a misfit of three claimed deviations is no outlier. */
+    float limit = INLIER_SQUARED * fit->noise * fit->noise;
+    return four_at(fit->misfits.squared, sighting) < (limit > 9 ? limit : 9);
+}
+
+bool fit_refine(const sightings *sightings, const pose *start, fit *fit) {
+    matrix6 normal, inverse, none = {0};
+    fit->motion = *start;
+    fit->noise = MOST_NOISE;
+    fit->inliers = 0;
+    if (sightings->count < 2 * SAMPLE_SIZE)
+        return false;
+    for (int step = 0; step < 8; step++) {
+        float squared_noise = fit->noise * fit->noise;
+        double length = fit_step(sightings->rig, sightings->groups, divide_up(sightings->count, 4),
+                                 WEIGHT_SQUARED * squared_noise, &fit->motion, &normal);
+        if (length < 0)
+            return false;
+        sightings_misfit(sightings, &fit->motion, &fit->misfits);
+        fit->noise = noise_of(sightings, &fit->misfits);
+        if (step > 0 && length < squared_noise)
+            break;
+    }
+    if (!matrix6_invert(&normal, &inverse))
+        return false;
+    fit->covariance = matrix6_add(&none, &inverse, fit->noise * fit->noise);
+    for (int i = 0; i < sightings->count; i++)
+        fit->inliers += fit_is_inlier(fit, i);
+    return true;
+}

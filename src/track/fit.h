@@ -1,0 +1,22 @@
+/* Finds the motion, current_from_keyframe, that explains a set of sightings. */
+#pragma once
+
+#include "track/sightings.h"
+
+/* RANSAC from `motion`, the guess, with a refit to the consensus. Returns how many sightings are then within
+ * two standard deviations; 0 leaves the guess. The same seed gives the same samples. */
+int fit_consensus(const sightings *sightings, uint64_t seed, pose *motion);
+
+typedef struct fit {
+    pose motion;
+    matrix6 covariance; /* of a twist applied on the left */
+    float noise;        /* the misfits' spread, in the standard deviations that the sightings claim */
+    int inliers;
+    misfits misfits;
+} fit;
+
+/* The robust fit from a start that is already within a pixel or two. False if the sightings do not fix a
+ * motion. */
+bool fit_refine(const sightings *sightings, const pose *start, fit *fit);
+
+bool fit_is_inlier(const fit *fit, int sighting);

@@ -1,0 +1,145 @@
+#include "track/landmarks.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+bool anchor_predict(const anchor *anchor, const rig *rig, const pose *motion, track_request *request) {
+    float fx = (float)rig->fx, fy = (float)rig->fy, cx = (float)rig->cx, cy = (float)rig->cy, r[9], moved[3];
+    float ray_x = (anchor->at.x - cx) / fx, ray_y = (anchor->at.y - cy) / fy;
+    float inverse_depth = anchor->disparity / (fx * (float)rig->baseline_m);
+    for (int i = 0; i < 9; i++)
+        r[i] = (float)motion->rotation[i];
+    for (size_t i = 0; i < 3; i++)
+        moved[i] = r[3 * i] * ray_x + r[3 * i + 1] * ray_y + r[3 * i + 2] +
+                   (float)motion->translation[i] * inverse_depth;
+    if (!(moved[2] > 0.4F && moved[2] < 2.5F))
+        return false;
+    float nearer = 1 / moved[2], x = moved[0] * nearer, y = moved[1] * nearer;
+    /* The Jacobian from the keyframe's pixels to the current ones; the warp is its inverse. */
+    float xx = (r[0] - x * r[6]) * nearer, xy = (r[1] - x * r[7]) * nearer * fx / fy;
+    float yx = (r[3] - y * r[6]) * nearer * fy / fx, yy = (r[4] - y * r[7]) * nearer;
+    float area = xx * yy - xy * yx, inverse = 1 / area;
+    *request = (track_request){
+        .from = anchor->at,
+        .guess = {fx * x + cx, fy * y + cy},
+        .warp = {yy * inverse, -xy * inverse, -yx * inverse, xx * inverse},
+        .disparity = anchor->disparity * nearer,
+    };
+    return area > 0.1F &&
+           track_fits(&(integral_image){.width = rig->width, .height = rig->height}, request->guess);
+}
+
+/* Half of all cells hold no corner in a typical scene. Cells are grouped in square blocks. */
+enum { WANTED_CELLS = 1100, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
+
+typedef struct block {
+    int population;
+    int first, end; /* its empty cells */
+} block;
+
+struct seeder {
+    int width, height; /* of the part of level 1 that can hold corners */
+    int columns, rows, blocks_across, block_count;
+    uint8_t population[MAX_CELLS];
+    block blocks[MAX_CELLS];
+    corner_cell empty[MAX_CELLS];
+    track_result found[MAX_CELLS];
+};
+
+seeder *seeder_open(const rig *rig) {
+    seeder *seeder = memory_zeroed(1, sizeof *seeder);
+    seeder->width = divide_up(rig->width, 2) - 2 * CORNER_MARGIN;
+    seeder->height = divide_up(rig->height, 2) - 2 * CORNER_MARGIN;
+    if (seeder->width < 1 || seeder->height < 1)
+        return seeder;
+    double side = fmax(sqrt((double)seeder->width * seeder->height / WANTED_CELLS), LEAST_CELL_SIDE);
+    seeder->rows = int_clamp((int)rint(seeder->height / side), 1, WANTED_CELLS);
+    seeder->columns = int_clamp((int)rint(seeder->width / side), 1, MAX_CELLS / seeder->rows);
+    seeder->blocks_across = divide_up(seeder->columns, BLOCK_SIDE);
+    seeder->block_count = seeder->blocks_across * divide_up(seeder->rows, BLOCK_SIDE);
+    return seeder;
+}
+
+void seeder_close(seeder *seeder) {
+    free(seeder);
+}
+
+/* Older points come first, so they are the ones that stay. */
+static void seeder_count(seeder *seeder, landmarks *landmarks) {
+    memset(seeder->population, 0, sizeof seeder->population);
+    memset(seeder->blocks, 0, (size_t)seeder->block_count * sizeof(block));
+    float across = (float)seeder->columns / (float)seeder->width,
+          down = (float)seeder->rows / (float)seeder->height;
+    int kept = 0;
+    for (int i = 0; i < landmarks->count; i++) {
+        point2 at = landmarks->at[i].anchor.at;
+        int column = int_clamp((int)((at.x / 2 - CORNER_MARGIN + 0.5F) * across), 0, seeder->columns - 1);
+        int row = int_clamp((int)((at.y / 2 - CORNER_MARGIN + 0.5F) * down), 0, seeder->rows - 1);
+        uint8_t *population = &seeder->population[row * seeder->columns + column];
+        if (*population == MOST_IN_A_CELL)
+            continue;
+        ++*population;
+        seeder->blocks[row / BLOCK_SIDE * seeder->blocks_across + column / BLOCK_SIDE].population++;
+        landmarks->at[kept++] = landmarks->at[i];
+    }
+    landmarks->count = kept;
+}
+
+static int16_t cell_edge(int index, int count, int pixels) {
+    return (int16_t)(CORNER_MARGIN + index * pixels / count);
+}
+
+/* A cell leaves out its last row and column, so that two cells cannot pick neighbouring pixels of one corner.
+ */
+static int seeder_list_empty(seeder *seeder) {
+    int count = 0;
+    for (int index = 0; index < seeder->block_count; index++) {
+        int left = index % seeder->blocks_across * BLOCK_SIDE,
+            top = index / seeder->blocks_across * BLOCK_SIDE;
+        seeder->blocks[index].first = count;
+        for (int row = top; row < int_min(top + BLOCK_SIDE, seeder->rows); row++) {
+            for (int column = left; column < int_min(left + BLOCK_SIDE, seeder->columns); column++) {
+                if (!seeder->population[row * seeder->columns + column])
+                    seeder->empty[count++] =
+                        (corner_cell){cell_edge(column, seeder->columns, seeder->width),
+                                      cell_edge(row, seeder->rows, seeder->height),
+                                      (int16_t)(cell_edge(column + 1, seeder->columns, seeder->width) - 1),
+                                      (int16_t)(cell_edge(row + 1, seeder->rows, seeder->height) - 1)};
+            }
+        }
+        seeder->blocks[index].end = count;
+    }
+    return count;
+}
+
+static void block_take_best(block *block, track_result *found, landmarks *landmarks) {
+    track_result *best = &found[block->first];
+    for (track_result *other = best + 1; other < found + block->end; other++)
+        best = other->quality > best->quality ? other : best;
+    if (best->quality == 0) {
+        block->end = block->first;
+        return;
+    }
+    float variance = best->disparity_variance + ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX;
+    landmarks->at[landmarks->count++] = (landmark){.anchor = {best->at, best->disparity, variance}};
+    *best = found[--block->end];
+    block->population++;
+}
+
+int seeder_fill(seeder *seeder, compute *compute, int lane, landmarks *landmarks, error *error) {
+    if (seeder->block_count == 0)
+        return 0;
+    seeder_count(seeder, landmarks);
+    if (!compute_find_corners(compute, lane, seeder->empty, seeder_list_empty(seeder), seeder->found, error))
+        return -1;
+    int carried = landmarks->count;
+    /* Whole rounds, as far as there is room, so that no part of the image is served last. */
+    for (int round = 0; round < BLOCK_SIDE * BLOCK_SIDE && landmarks->count < WANTED_TRACKS - 20; round++) {
+        for (block *block = seeder->blocks; block < seeder->blocks + seeder->block_count; block++) {
+            if (block->population <= round && block->first < block->end && landmarks->count < MAX_TRACKS)
+                block_take_best(block, seeder->found, landmarks);
+        }
+    }
+    return landmarks->count - carried;
+}

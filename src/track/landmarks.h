@@ -1,0 +1,36 @@
+/* The points that are followed from the last keyframe, and the grid that spreads them over the image. */
+#pragma once
+
+#include "compute/compute.h"
+#include "track/sightings.h"
+
+enum { WANTED_TRACKS = 600, MAX_CELLS = 2048 };
+
+/* Noise that patch alignment cannot see in its own residuals: interpolation, and what a warp leaves out. */
+#define ALIGNMENT_FLOOR_PX 0.1F
+
+typedef struct landmark {
+    anchor anchor;
+    uint64_t id, first_frame;
+    bool is_confirmed; /* it moved with the scene in the last tracked frame */
+} landmark;
+
+typedef struct landmarks {
+    int count;
+    landmark at[MAX_TRACKS];
+} landmarks;
+
+/* Where a motion puts an anchor, and how its patch is warped there, taking the surface to face the keyframe.
+ * False if it is out of view, or its patch has changed too much in size. */
+bool anchor_predict(const anchor *anchor, const rig *rig, const pose *current_from_keyframe,
+                    track_request *request);
+
+/* The grid, and room to work in. */
+typedef struct seeder seeder;
+
+seeder *seeder_open(const rig *rig);
+void seeder_close(seeder *seeder);
+
+/* Thins out crowded cells, then adds the best corners of empty ones, where there are fewest points first. New
+ * points come last, with only their anchors set. Returns how many there are, or -1 if the device fails. */
+int seeder_fill(seeder *seeder, compute *compute, int lane, landmarks *landmarks, error *error);

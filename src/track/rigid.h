@@ -1,0 +1,36 @@
+/* Rigid motions and their uncertainty. A twist is a translation in metres, then a rotation in radians. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "camera/rotation.h"
+
+#define POSE_IDENTITY ((pose){.rotation = ROTATION_IDENTITY})
+
+typedef struct twist {
+    double at[6];
+} twist;
+
+/* A covariance of twists, or its inverse. */
+typedef struct matrix6 {
+    double at[6][6];
+} matrix6;
+
+pose pose_exp(const twist *twist, double factor);
+twist pose_log(const pose *pose);
+
+/* Removes the rounding errors that long products gather. */
+pose pose_tidy(const pose *pose);
+
+/* x y z w, with w not negative. */
+void pose_quaternion(const pose *pose, double quaternion[4]);
+
+matrix6 matrix6_diagonal(double translation, double rotation);
+matrix6 matrix6_add(const matrix6 *a, const matrix6 *b, double b_factor);
+
+/* The covariance of twists in frame b, from that in frame a. */
+matrix6 covariance_move(const pose *b_from_a, const matrix6 *covariance);
+
+/* Both read the lower triangle, and are false unless it is positive definite. */
+bool matrix6_solve(const matrix6 *matrix, const twist *right, twist *solution);
+bool matrix6_invert(const matrix6 *matrix, matrix6 *inverse);

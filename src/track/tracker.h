@@ -1,0 +1,25 @@
+/* The track stage: follows corners from frame to frame, and makes poses and keyframes of them. One thread
+ * calls it, with every frame in order. Its results depend on the config and those frames alone. */
+#pragma once
+
+#include "base/error.h"
+#include "camera/rig.h"
+#include "compute/compute.h"
+#include "compute/motion.h"
+
+typedef struct tracker tracker;
+
+typedef struct tracker_frame {
+    int lane;                    /* finished, after being started with OUTPUT_TRACKING */
+    const image *pair;           /* what it was started on; not yet handed back */
+    const pair_results *results; /* the lane's; the tracker may add features and stereo to them */
+    int64_t time_ns;
+    uint32_t segment; /* a change starts again from the origin */
+} tracker_frame;
+
+/* `compute` must offer OUTPUT_TRACKING, and outlive the result. */
+tracker *tracker_open(compute *compute, const rig *rig);
+void tracker_close(tracker *tracker); /* accepts NULL */
+
+/* The results are valid until the next step. NULL if the device fails. */
+const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame, error *error);
