@@ -12,6 +12,8 @@
 #include "source/sample/sample.h"
 #include "source/source_rig.h"
 
+#define MAX_NOISE_GREYS 64
+
 static bool frames_parse(const char *text, int64_t *count, error *error) {
     char *end;
     *count = strtoll(text, &end, 10);
@@ -20,6 +22,15 @@ static bool frames_parse(const char *text, int64_t *count, error *error) {
                          "--frames takes a whole number from 1 to %d, not '%s'; a lap is %" PRId64,
                          EXPORT_MAX_FRAMES, text, sample_lap_frames());
     return true;
+}
+
+static bool noise_parse(const char *text, double *greys, error *error) {
+    char *end;
+    *greys = strtod(text, &end);
+    return (end != text && !*end && *greys >= 0 && *greys <= MAX_NOISE_GREYS) ||
+           error_set(error, ERROR_CONFIG,
+                     "--noise takes grey levels from 0 to %d, such as 2 or 1.5, not '%s'", MAX_NOISE_GREYS,
+                     text);
 }
 
 static void shell_word_print(const char *word) {
@@ -64,14 +75,17 @@ static bool plan_complete(export_plan *plan, const config *config, const char *l
 
 int command_sample(int argc, char **argv) {
     export_plan plan = {.frame_count = sample_lap_frames()};
-    const char *layout = "newcollege", *frames = NULL;
+    const char *layout = "newcollege", *frames = NULL, *noise = "0", *exposure = NULL, *mover = NULL;
     const flag flags[] = {
         {"--layout", "L", "newcollege (the default), kitti or folders", &layout},
         {"--frames", "N", "stereo pairs to write; the default is one lap", &frames},
+        {"--noise", "GREYS", "sensor noise, as its standard deviation at mid-grey; 2 is typical", &noise},
+        {"--exposure", NULL, "let each camera's exposure change", &exposure},
+        {"--mover", NULL, "add a moving box that covers about a quarter of the image", &mover},
     };
     const syntax syntax = {
         .command = "slamd sample",
-        .usage = "DIR [CONFIG.yaml] [--layout L] [--frames N] [--set camera.KEY=VALUE]...",
+        .usage = "DIR [CONFIG.yaml] [--layout L] [--frames N] [FLAG]... [--set camera.KEY=VALUE]...",
         .about =
             "Writes the rendered sample, with its true poses, into a new or empty folder, and prints the\n"
             "command that plays it. Of the settings, only the camera's rig counts.",
@@ -84,7 +98,9 @@ int command_sample(int argc, char **argv) {
     if (!config)
         return exit_code;
     error error;
-    bool planned = plan_complete(&plan, config, layout, frames, &error);
+    plan.effects = (sample_effects){.sensor.changes_exposure = exposure != NULL, .has_mover = mover != NULL};
+    bool planned = plan_complete(&plan, config, layout, frames, &error) &&
+                   noise_parse(noise, &plan.effects.sensor.noise_greys, &error);
     config_free(config);
     if (!planned || !export_write(&plan, &error))
         return log_error(&error);

@@ -64,6 +64,18 @@ def test_the_default_is_one_lap_of_rigid_poses_that_closes(tmp_path):
     assert 0.05 < steps.min() < steps.max() < 0.08
 
 
+def test_each_effect_changes_the_pixels_repeatably_and_none_changes_the_poses(tmp_path):
+    def written(name, *flags):
+        result = harness.command("sample", tmp_path / name, "--layout=kitti", "--frames=2", *SMALL_RIG, *flags)
+        assert result.returncode == 0, result.stderr
+        return [(tmp_path / name / file).read_bytes() for file in ("image_1/000001.png", "poses.txt", "README.txt")]
+
+    effects = ["--noise=1.5", "--exposure", "--mover"]
+    images, poses, notes = zip(written("plain"), *(written(flag[2:], flag) for flag in effects))
+    assert (len(set(images)), len(set(poses)), len(set(notes))) == (4, 1, 4)
+    assert written("all", *effects) == written("again", *effects)
+
+
 def test_frames_all_round_the_lap_have_1000_keypoints():
     for first in (0, 170, 340):
         run = harness.play(*harness.settings({"source.first": first, "source.count": 1}))
@@ -97,6 +109,7 @@ def test_a_failed_write_is_reported(tmp_path, limit_bytes, name):
     ("arguments", "cure"),
     [
         *((["out", f"--frames={frames}"], "from 1 to 1000000") for frames in (0, -3, "", "2x", 1.5, 10**30)),
+        *((["out", f"--noise={greys}"], "from 0 to 64") for greys in (-1, 65, "", "nan", "1,5")),
         (["out", "--layout", "euroc"], "newcollege, kitti or folders"),
         (["out", "kitti"], "--help"),
         (["out", "--set", "camera.width=8193"], "8192"),

@@ -98,6 +98,10 @@ static void note_print(FILE *file, const writer *writer) {
         "[R | t], row by row, that takes points from that camera to the first. The axes are x right, y down\n"
         "and z forward, in metres.\n",
         writer->plan->frame_count, SAMPLE_RATE_HZ, sample_lap_frames());
+    const sample_effects *effects = &writer->plan->effects;
+    fprintf(file, "\nSensor noise: %g grey levels. Changing exposure: %s. Moving box: %s.\n",
+            effects->sensor.noise_greys, effects->sensor.changes_exposure ? "yes" : "no",
+            effects->has_mover ? "yes" : "no");
 }
 
 static void times_print(FILE *file, const writer *writer) {
@@ -210,7 +214,7 @@ static bool writer_run(writer *writer, error *error) {
                          "out of memory for a %dx%d image; set a smaller camera.width and camera.height",
                          plan->rig.width, plan->rig.height);
     writer->colour = writer->image.pixels + bytes;
-    writer->sample = sample_open(&plan->rig, error);
+    writer->sample = sample_open_with(&plan->rig, plan->effects, error);
     if (!writer->sample)
         return false;
     return (writer_write_texts(writer, error) && writer_write_images(writer, error)) ||

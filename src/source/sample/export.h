@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "camera/rig.h"
+#include "source/sample/sample.h"
 
 #define EXPORT_MAX_FRAMES 1000000 /* KITTI's file names have six digits */
 #define EXPORT_CONFIG_NAME "rig.yaml"
@@ -19,6 +20,7 @@ typedef struct export_plan {
     const char *folder;
     const export_layout *layout;
     rig rig;
+    sample_effects effects;
     int64_t frame_count;
 } export_plan;
 

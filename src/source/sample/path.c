@@ -14,10 +14,14 @@ static void axes_turn(double from[3], double to[3], double angle_rad) {
     }
 }
 
+double path_phase_rad(int64_t index) {
+    int64_t frame = (index % PATH_LAP_FRAMES + PATH_LAP_FRAMES) % PATH_LAP_FRAMES;
+    return 2 * MATHS_PI * (double)frame / PATH_LAP_FRAMES;
+}
+
 /* Every term has a whole number of periods in a lap, so the loop closes with all its derivatives. */
 viewpoint path_viewpoint(int64_t index) {
-    int64_t frame = (index % PATH_LAP_FRAMES + PATH_LAP_FRAMES) % PATH_LAP_FRAMES;
-    double phase = 2 * MATHS_PI * (double)frame / PATH_LAP_FRAMES;
+    double phase = path_phase_rad(index);
 
     /* An ellipse, anticlockwise from its southern end, looking along it. */
     const double east_m = 9.5, north_m = 7;

@@ -206,7 +206,7 @@ static void strip_store(const strip *strip, const image *target) {
 
 void render_faces(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
                   const image *target) {
-    projection projections[SCENE_MAX_FACING];
+    projection projections[RENDER_MAX_FACES];
     int count = 0;
     for (int i = 0; i < face_count; i++)
         count += face_project(faces[i], view, rig, &projections[count]);

@@ -3,10 +3,13 @@
 
 #include "camera/rig.h"
 #include "image/image.h"
+#include "source/sample/mover.h"
 #include "source/sample/path.h"
 #include "source/sample/scene.h"
 
-/* `faces` are turned towards the camera, in order from front to back, and at most SCENE_MAX_FACING. Where
+#define RENDER_MAX_FACES (MOVER_WALLS + SCENE_MAX_FACING)
+
+/* `faces` are turned towards the camera, in order from front to back, and at most RENDER_MAX_FACES. Where
  * there is none, the image shows haze. */
 void render_faces(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
                   const image *target);

@@ -17,6 +17,8 @@ struct sample {
     rig rig;
     double scene_baseline_m; /* the baseline at the scene's life size */
     scene *scene;
+    sample_effects effects;
+    mover mover;
 };
 
 rig sample_default_rig(void) {
@@ -35,18 +37,31 @@ int64_t sample_lap_frames(void) {
 }
 
 sample *sample_open(const rig *rig, error *error) {
+    return sample_open_with(rig, (sample_effects){0}, error);
+}
+
+sample *sample_open_with(const rig *rig, sample_effects effects, error *error) {
     scene *scene = scene_open(error);
     if (!scene)
         return NULL;
     sample *sample = memory_zeroed(1, sizeof *sample);
-    *sample = (struct sample){*rig, maths_clamp(rig->baseline_m, LEAST_BASELINE_M, MOST_BASELINE_M), scene};
-    return sample;
+    *sample =
+        (struct sample){.rig = *rig,
+                        .scene_baseline_m = maths_clamp(rig->baseline_m, LEAST_BASELINE_M, MOST_BASELINE_M),
+                        .scene = scene,
+                        .effects = effects};
+    if (!effects.has_mover || mover_open(&sample->mover))
+        return sample;
+    error_format(error, ERROR_INPUT, "out of memory for the sample's moving box; free some and try again");
+    sample_close(sample);
+    return NULL;
 }
 
 void sample_close(sample *sample) {
     if (!sample)
         return;
     scene_close(sample->scene);
+    mover_close(&sample->mover);
     free(sample);
 }
 
@@ -55,9 +70,15 @@ void sample_render(const sample *sample, int64_t index, int side, const image *t
     if (side == RIGHT)
         for (int i = 0; i < 3; i++)
             view.position[i] += sample->scene_baseline_m * view.axes[0][i];
-    const face *faces[SCENE_MAX_FACING];
-    int face_count = scene_list_facing(sample->scene, view.position, faces);
-    render_faces(faces, face_count, &view, &sample->rig, target);
+    face walls[MOVER_WALLS];
+    const face *faces[RENDER_MAX_FACES];
+    int count =
+        sample->effects.has_mover ? mover_list_facing(&sample->mover, index, view.position, walls) : 0;
+    for (int i = 0; i < count; i++)
+        faces[i] = &walls[i];
+    count += scene_list_facing(sample->scene, view.position, faces + count);
+    render_faces(faces, count, &view, &sample->rig, target);
+    sensor_record(&sample->effects.sensor, index, side, target);
 }
 
 void sample_pose(const sample *sample, int64_t index, double world_from_camera[12]) {

@@ -48,7 +48,7 @@ static face face_make(const double centre[3], const double across[3], const doub
     return face;
 }
 
-static bool face_shows(const face *face, const double eye[3]) {
+bool face_shows(const face *face, const double eye[3]) {
     return maths_dot(face->normal, eye) > maths_dot(face->normal, face->origin);
 }
 
@@ -75,8 +75,7 @@ static bool face_paint(face *face, surface surface, double texel_m, dice *dice) 
     return true;
 }
 
-/* The four walls, the top, and the underside. */
-static face block_face(const block *block, int which) {
+face block_face(const block *block, int which) {
     double sine = maths_sin(block->turn_rad), cosine = maths_cos(block->turn_rad);
     const double ways[4][3] = {
         {cosine, sine, 0}, {-sine, cosine, 0}, {-cosine, -sine, 0}, {sine, -cosine, 0}};

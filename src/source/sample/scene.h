@@ -16,6 +16,11 @@ typedef struct face {
     texture texture;
 } face;
 
+/* Of the four walls, the top and the underside, in that order. Its texture has a size and nothing else. */
+face block_face(const block *block, int which);
+
+bool face_shows(const face *face, const double eye[3]);
+
 typedef struct scene scene;
 
 /* On failure returns NULL and fills `error`. */
