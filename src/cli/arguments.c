@@ -20,6 +20,8 @@ static const setting_flag SETTING_FLAGS[] = {
      "publish.endpoint"},
     {{"--speed", "X", "times the recorded rate, or max", NULL}, "source.speed"},
     {{"--wait-for", "N", "subscribers to wait for before the first frame", NULL}, "publish.wait_for"},
+    {{"--trajectory", "FILE", "write the poses, in TUM's format unless trajectory.format is kitti", NULL},
+     "trajectory.path"},
 };
 
 enum { SETTING_FLAGS_WITHOUT_PLAYING = 2 }; /* they come first */

@@ -57,6 +57,8 @@ static void stages_print(const stages *stages, const findings *findings) {
     findings_print(findings);
     printf("device:  %s\n", compute_selector(stages->compute));
     printf("publish: %s\n", publishing);
+    if (stages->trajectory)
+        printf("poses:   %s\n", stages->config->trajectory.path);
     printf("\nSettings in effect:\n%s", settings);
     fflush(stdout); /* so that a fault comes last where both streams go to one place */
     free(settings);

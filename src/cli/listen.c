@@ -22,21 +22,51 @@ static void on_stop_signal(int number) {
     _Exit(0);
 }
 
+static void pose_print_text(const frame_digest *frame) {
+    printf("  inliers: %" PRIu32 "  position: %.3f %.3f %.3f m", frame->inlier_count, frame->position[0],
+           frame->position[1], frame->position[2]);
+    if (frame->segment > 0)
+        printf("  segment %" PRIu32, frame->segment);
+    printf("%s%s", frame->is_lost ? "  LOST" : "", frame->is_keyframe ? "  keyframe" : "");
+}
+
 static void frame_print_text(const frame_digest *frame) {
-    printf("frame %" PRIu64 "  time %.6f s  %s: %" PRIu32 " left, %" PRIu32 " right", frame->index,
-           (double)frame->time_ns / NS_PER_S, frame->unit, frame->counts[LEFT], frame->counts[RIGHT]);
+    printf("frame %" PRIu64 "  time %.6f s", frame->index, (double)frame->time_ns / NS_PER_S);
+    if (frame->unit)
+        printf("  %s: %" PRIu32 " left, %" PRIu32 " right", frame->unit, frame->counts[LEFT],
+               frame->counts[RIGHT]);
     if (frame->has_stereo)
         printf("  stereo: %" PRIu32, frame->stereo_count);
+    if (frame->has_tracks)
+        printf("  tracks: %" PRIu32, frame->track_count);
+    if (frame->has_pose)
+        pose_print_text(frame);
     putchar('\n');
 }
 
+static json_t *pose_to_json(const frame_digest *frame) {
+    return json_pack("{s:s, s:I, s:[f, f, f], s:I, s:b}", "state", frame->is_lost ? "LOST" : "TRACKING",
+                     "inliers", (json_int_t)frame->inlier_count, "position", frame->position[0],
+                     frame->position[1], frame->position[2], "segment", (json_int_t)frame->segment,
+                     "is_keyframe", frame->is_keyframe);
+}
+
 static void frame_print_json(const frame_digest *frame) {
-    json_t *line =
-        json_pack("{s:s, s:I, s:I, s:{s:I, s:I}}", "topic", frame->topic, "index", (json_int_t)frame->index,
-                  "time_ns", (json_int_t)frame->time_ns, frame->unit, "left", (json_int_t)frame->counts[LEFT],
-                  "right", (json_int_t)frame->counts[RIGHT]);
+    json_t *line = json_pack("{s:s, s:I, s:I}", "topic", frame->topic, "index", (json_int_t)frame->index,
+                             "time_ns", (json_int_t)frame->time_ns);
+    if (frame->unit)
+        json_object_set_new(line, frame->unit,
+                            json_pack("{s:I, s:I}", "left", (json_int_t)frame->counts[LEFT], "right",
+                                      (json_int_t)frame->counts[RIGHT]));
     if (frame->has_stereo)
         json_object_set_new(line, "stereo", json_integer(frame->stereo_count));
+    if (frame->has_tracks)
+        json_object_set_new(line, "tracks", json_integer(frame->track_count));
+    if (frame->has_pose) {
+        json_t *pose = pose_to_json(frame);
+        json_object_update(line, pose);
+        json_decref(pose);
+    }
     json_dumpf(line, stdout, 0);
     putchar('\n');
     json_decref(line);

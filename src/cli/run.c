@@ -7,7 +7,8 @@
 static const syntax SYNTAX = {
     .command = "slamd",
     .usage = "[CONFIG.yaml] [INPUT] [FLAG]...\n       slamd COMMAND [ARGUMENT]...",
-    .about = "Plays stereo pairs, and publishes their pyramids, SURF features and stereo depth over ZeroMQ.\n"
+    .about = "Plays stereo pairs, and publishes their pyramids, SURF features, stereo depth, tracks, poses\n"
+             "and keyframes over ZeroMQ.\n"
              "INPUT is a dataset's folder; without one, the config's source or the rendered sample plays.\n"
              "\n"
              "Commands, each with its own --help:\n"

@@ -87,6 +87,12 @@ static bool draft_finish(config_draft *draft, error *error) {
             "%s: 'surf.enabled' is true, but this slamd was built without SURF; set it to false, or "
             "rebuild with -DSLAMD_SURF=ON",
             draft_origin(draft, "surf.enabled"));
+    if (config->trajectory.path && !config->tracking.enabled)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s: a trajectory needs poses, but 'tracking.enabled' is false (%s); set that to true, or "
+            "leave the trajectory out",
+            draft_origin(draft, "trajectory.path"), draft_origin(draft, "tracking.enabled"));
     double baseline = config->camera.baseline_m;
     if (baseline > WIDEST_USUAL_BASELINE_M)
         log_warning(

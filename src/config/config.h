@@ -81,6 +81,13 @@ typedef struct publish_settings {
     string_list viewer_endpoints;
 } publish_settings;
 
+typedef enum trajectory_format { TRAJECTORY_TUM, TRAJECTORY_KITTI } trajectory_format;
+
+typedef struct trajectory_settings {
+    char *path; /* NULL if unset */
+    trajectory_format format;
+} trajectory_settings;
+
 typedef struct config {
     char *file; /* where the YAML file was found; NULL if there is none */
     char *name; /* NAME of NAME.yaml; NULL if there is none */
@@ -93,6 +100,7 @@ typedef struct config {
     stereo_settings stereo;
     tracking_settings tracking;
     publish_settings publish;
+    trajectory_settings trajectory;
 } config;
 
 /* A setting from the command line. The value is literal text, except that "[a, b]" is a list. */

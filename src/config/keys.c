@@ -73,6 +73,9 @@ const config_key config_keys[] = {
     {KEY("publish.when_slow", KEY_CHOICE, publish.when_slow), .initial = "auto",
      CHOICES("auto", "wait", "drop")},
     {KEY("publish.viewer_endpoint", KEY_LIST, publish.viewer_endpoints), .high = 64, .word = "none"},
+
+    {KEY("trajectory.path", KEY_TEXT, trajectory.path), .is_path = true},
+    {KEY("trajectory.format", KEY_CHOICE, trajectory.format), .initial = "tum", CHOICES("tum", "kitti")},
 };
 const int config_key_count = COUNT_OF(config_keys);
 

@@ -1,1 +1,1 @@
-slamd_module(daemon USES source wire)
+slamd_module(daemon USES source track wire)

@@ -105,6 +105,7 @@ static void stages_announce(const stages *stages) {
 bool daemon_run(const config *config, error *error) {
     stop_signals_mask(SIG_BLOCK);
     signal(SIGPIPE, SIG_IGN); /* the run outlives whoever reads its log */
+    signal(SIGXFSZ, SIG_IGN); /* a trajectory past `ulimit -f` is a failed write, with a message */
     stages *stages = stages_open(config, error);
     if (!stages)
         return false;

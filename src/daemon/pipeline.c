@@ -11,6 +11,7 @@
 typedef struct job {
     int lane;
     stereo_pair *pair;
+    unsigned outputs;
     bool is_examined; /* so the compute thread hands back the pair, once it has read the results */
     const pair_results *results;
 } job;
@@ -55,9 +56,10 @@ static bool pipeline_start_job(pipeline *pipeline, job *job, watch *watch) {
         return false;
     }
     job->is_examined = watch_picks(watch, job->pair);
-    unsigned outputs =
-        publisher_wanted_outputs(pipeline->stages->publisher) | (job->is_examined ? DIAGNOSIS_OUTPUTS : 0);
-    if (compute_start(pipeline->stages->compute, job->lane, job->pair->images, outputs, &error))
+    job->outputs = publisher_wanted_outputs(pipeline->stages->publisher) |
+                   (pipeline->stages->tracker ? OUTPUT_TRACKING : 0) |
+                   (job->is_examined ? DIAGNOSIS_OUTPUTS : 0);
+    if (compute_start(pipeline->stages->compute, job->lane, job->pair->images, job->outputs, &error))
         return true;
     pipeline_fail(pipeline, &error);
     return false;
@@ -101,18 +103,42 @@ static job *pipeline_next_started_job(pipeline *pipeline) {
     return queue_pop(pipeline->started_jobs);
 }
 
+/* Laps count from 0, in which source.first lies. */
+static const motion_results *job_track(const job *job, const stages *stages, error *error) {
+    tracker_frame frame = {
+        .lane = job->lane,
+        .pair = job->pair->images,
+        .results = job->results,
+        .time_ns = job->pair->time_ns,
+        .segment = (uint32_t)(job->pair->index / (uint64_t)source_describe(stages->source)->pair_count),
+    };
+    return tracker_step(stages->tracker, &frame, error);
+}
+
+/* After a stop, the publisher may pass over a frame. The trajectory then does too. */
+static bool pipeline_send(pipeline *pipeline, const frame_report *frame, error *error) {
+    const stages *stages = pipeline->stages;
+    uint64_t count = publisher_read_status(stages->publisher).frames_published;
+    if (!publisher_send(stages->publisher, frame, grabber_skipped(pipeline->grabber), error))
+        return false;
+    bool is_published = publisher_read_status(stages->publisher).frames_published > count;
+    return !is_published || !stages->trajectory || trajectory_write(stages->trajectory, frame, error);
+}
+
 static void pipeline_publish_jobs(pipeline *pipeline) {
     const stages *stages = pipeline->stages;
     bool intact = true; /* no frame has been lost, so the next would not follow a gap */
     for (job *job; (job = pipeline_next_started_job(pipeline));) {
         error error;
         job->results = compute_finish(stages->compute, job->lane, &error);
-        frame_report frame = {job->pair->index, job->pair->time_ns, job->results};
+        frame_report frame = {job->pair->index, job->pair->time_ns, job->outputs, job->results, NULL};
+        if (intact && frame.results && stages->tracker)
+            frame.motion = job_track(job, stages, &error);
         if (!job->is_examined)
             grabber_return(pipeline->grabber, job->pair);
         if (intact) {
-            intact = frame.results &&
-                     publisher_send(stages->publisher, &frame, grabber_skipped(pipeline->grabber), &error);
+            intact = frame.results && (frame.motion || !stages->tracker) &&
+                     pipeline_send(pipeline, &frame, &error);
             if (!intact)
                 pipeline_fail(pipeline, &error);
         }

@@ -1,7 +1,8 @@
 /* The threads of a run. A job is a compute lane and the pair in it, and goes round through two queues:
  *
  *   compute thread:    a free job, grabber_take, compute_start
- *   publishing thread: compute_finish, encode and send, hand back the pair and the job
+ *   publishing thread: compute_finish, tracker_step, hand back the pair, encode and send, write the
+ *                      trajectory, hand back the job
  *
  * So neighbouring frames overlap, and a stage that falls behind holds back those before it. After each of
  * the few frames that the diagnosis picks, the compute thread lets the jobs run dry and examines it. The

@@ -22,6 +22,13 @@ static bool stages_start(stages *stages, error *error) {
     stages->compute = compute_open(stages->config, rig, error);
     if (!stages->compute || !stages_allocate_pairs(stages, error))
         return false;
+    if (compute_outputs(stages->compute) & OUTPUT_TRACKING)
+        stages->tracker = tracker_open(stages->compute, rig);
+    if (stages->tracker && stages->config->trajectory.path) {
+        stages->trajectory = trajectory_open(&stages->config->trajectory, error);
+        if (!stages->trajectory)
+            return false;
+    }
     run_report run = {stages->config, rig, compute_selector(stages->compute),
                       compute_outputs(stages->compute)};
     stages->publisher = publisher_open(&run, error);
@@ -41,6 +48,8 @@ void stages_close(stages *stages) {
     if (!stages)
         return;
     publisher_close(stages->publisher);
+    trajectory_close(stages->trajectory);
+    tracker_close(stages->tracker);
     free(stages->pairs);
     compute_close(stages->compute);
     source_close(stages->source);

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "compute/compute.h"
+#include "daemon/trajectory.h"
 #include "source/grabber.h"
 #include "source/source.h"
+#include "track/tracker.h"
 #include "wire/publisher.h"
 
 typedef struct stages {
@@ -13,10 +15,12 @@ typedef struct stages {
     compute *compute;
     stereo_pair *pairs; /* for the grabber to fill; the pixels belong to `compute` */
     int pair_count;
+    tracker *tracker;       /* NULL with tracking off */
+    trajectory *trajectory; /* NULL unless one is asked for */
     publisher *publisher;
 } stages;
 
-/* Opens the input, the device and the endpoints, in that order. `config` must outlive the result. On failure
- * returns NULL and fills `error`. */
+/* Opens the input, the device, the trajectory and the endpoints, in that order. `config` must outlive the
+ * result. On failure returns NULL and fills `error`. */
 stages *stages_open(const config *config, error *error);
 void stages_close(stages *stages); /* accepts NULL */

@@ -76,8 +76,8 @@ packet *session_encode(const char *id, const run_report *run, const session_repo
     return packet;
 }
 
-static ProtobufCBinaryData array_view(void *items, size_t size) {
-    return (ProtobufCBinaryData){.len = items ? size : 0, .data = items};
+static ProtobufCBinaryData array_view(const void *items, size_t size) {
+    return (ProtobufCBinaryData){.len = items ? size : 0, .data = (uint8_t *)items};
 }
 
 static Slamd__V1__Frame frame_message(const frame_report *frame) {
@@ -163,19 +163,95 @@ size_t pyramid_typical_bytes(const run_report *run) {
     return SIDES * pixels * sizeof(float) * (pyramid->gradients == GRADIENTS_NONE ? 1 : 3);
 }
 
-packet *stereo_encode(const frame_report *frame, pool *pool) {
-    const stereo_set *set = &frame->results->stereo;
+static Slamd__V1__Stereo stereo_message(Slamd__V1__Frame *header, const stereo_set *set) {
     size_t count = set->count;
-    Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Stereo message = SLAMD__V1__STEREO__INIT;
-    message.frame = &header;
+    message.frame = header;
     message.count = set->count;
     message.left_index = array_view(set->left_index, count * sizeof(uint32_t));
     message.uvu = array_view(set->uvu, count * 3 * sizeof(float));
     message.xyz = array_view(set->xyz, count * 3 * sizeof(float));
+    return message;
+}
+
+packet *stereo_encode(const frame_report *frame, pool *pool) {
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Stereo message = stereo_message(&header, &frame->results->stereo);
     return message_pack(&message.base, pool);
 }
 
 size_t stereo_typical_bytes(const run_report *run) {
     return keypoints_typical_count(run) * (sizeof(uint32_t) + 6 * sizeof(float));
+}
+
+static Slamd__V1__Tracks tracks_message(Slamd__V1__Frame *header, const track_set *set) {
+    Slamd__V1__Tracks message = SLAMD__V1__TRACKS__INIT;
+    message.frame = header;
+    message.count = set->count;
+    message.id = array_view(set->id, set->count * sizeof *set->id);
+    message.uvu = array_view(set->uvu, set->count * sizeof *set->uvu);
+    message.age = array_view(set->age, set->count * sizeof *set->age);
+    return message;
+}
+
+packet *tracks_encode(const frame_report *frame, pool *pool) {
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Tracks message = tracks_message(&header, &frame->motion->tracks);
+    return message_pack(&message.base, pool);
+}
+
+size_t tracks_typical_bytes(const run_report *run) {
+    (void)run;
+    return sizeof(track_set);
+}
+
+static Slamd__V1__Pose pose_message(Slamd__V1__Frame *header, const pose_estimate *pose) {
+    Slamd__V1__Pose message = SLAMD__V1__POSE__INIT;
+    message.frame = header;
+    message.state = pose->is_lost ? SLAMD__V1__POSE__STATE__LOST : SLAMD__V1__POSE__STATE__TRACKING;
+    message.n_position = COUNT_OF(pose->position);
+    message.position = (double *)pose->position;
+    message.n_orientation = COUNT_OF(pose->orientation);
+    message.orientation = (double *)pose->orientation;
+    message.n_covariance = COUNT_OF(pose->covariance);
+    message.covariance = (double *)pose->covariance;
+    message.inliers = pose->inliers;
+    message.segment = pose->segment;
+    message.is_keyframe = pose->is_keyframe;
+    return message;
+}
+
+packet *pose_encode(const frame_report *frame, pool *pool) {
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Pose message = pose_message(&header, &frame->motion->pose);
+    return message_pack(&message.base, pool);
+}
+
+size_t pose_typical_bytes(const run_report *run) {
+    (void)run;
+    return sizeof(pose_estimate);
+}
+
+packet *keyframe_encode(const frame_report *frame, pool *pool) {
+    const pair_results *results = frame->results;
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Pose pose = pose_message(&header, &frame->motion->pose);
+    pose.covariance = (double *)frame->motion->keyframe_covariance;
+    Slamd__V1__Tracks tracks = tracks_message(&header, &frame->motion->tracks);
+    Slamd__V1__Keypoints keypoints = keypoints_message(&results->keypoints[LEFT]);
+    Slamd__V1__Stereo stereo = stereo_message(&header, &results->stereo);
+    Slamd__V1__Keyframe message = SLAMD__V1__KEYFRAME__INIT;
+    message.frame = &header;
+    message.number = frame->motion->keyframe_number;
+    message.pose = &pose;
+    message.tracks = &tracks;
+    message.keypoints = results->outputs & OUTPUT_FEATURES ? &keypoints : NULL;
+    message.stereo = results->outputs & OUTPUT_STEREO ? &stereo : NULL;
+    return message_pack(&message.base, pool);
+}
+
+size_t keyframe_typical_bytes(const run_report *run) {
+    size_t surf_bytes = features_typical_bytes(run) / SIDES + stereo_typical_bytes(run);
+    return pose_typical_bytes(run) + tracks_typical_bytes(run) +
+           (run->outputs & OUTPUT_FEATURES ? surf_bytes : 0);
 }

@@ -19,3 +19,12 @@ size_t pyramid_typical_bytes(const run_report *run);
 
 packet *stereo_encode(const frame_report *frame, pool *pool);
 size_t stereo_typical_bytes(const run_report *run);
+
+packet *tracks_encode(const frame_report *frame, pool *pool);
+size_t tracks_typical_bytes(const run_report *run);
+
+packet *pose_encode(const frame_report *frame, pool *pool);
+size_t pose_typical_bytes(const run_report *run);
+
+packet *keyframe_encode(const frame_report *frame, pool *pool);
+size_t keyframe_typical_bytes(const run_report *run);

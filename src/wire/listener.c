@@ -17,12 +17,16 @@
 /* ZeroMQ reports a disconnection just before it hands over the connection's last messages. */
 #define LAST_MESSAGES_MS 250
 
+static const topic_id LIGHT_TOPICS[] = {TOPIC_FEATURES, TOPIC_STEREO, TOPIC_TRACKS, TOPIC_POSE};
+
 struct listener {
     const char *endpoint;
     channel channel;
-    bool joined, disconnected, offers_stereo;
-    bool is_holding; /* `held` has a frame's features, and waits for its stereo */
-    frame_digest held;
+    bool joined, disconnected, has_begun;
+    topic_set shown;      /* the per-frame topics that make a line */
+    topic_id first_topic; /* of those */
+    frame_digest held;    /* the frame whose messages are arriving */
+    bool is_held_whole;
     bool is_over;
     error outcome;
 };
@@ -39,8 +43,8 @@ listener *listener_open(const char *endpoint, error *error) {
     if (channel_open(&listener->channel, ZMQ_SUB, error)) {
         channel_set(&listener->channel, ZMQ_RCVHWM, QUEUE_DEPTH);
         listener_subscribe(listener, TOPIC_SESSION);
-        listener_subscribe(listener, TOPIC_FEATURES);
-        listener_subscribe(listener, TOPIC_STEREO);
+        for (size_t i = 0; i < COUNT_OF(LIGHT_TOPICS); i++)
+            listener_subscribe(listener, LIGHT_TOPICS[i]);
         if (endpoint_connect(listener->channel.socket, endpoint, error))
             return listener;
     }
@@ -63,9 +67,14 @@ static bool session_offers(const Slamd__V1__Session *session, topic_id topic) {
 }
 
 static void listener_join(listener *listener, const Slamd__V1__Session *session) {
-    if (!session_offers(session, TOPIC_FEATURES))
+    for (size_t i = 0; i < COUNT_OF(LIGHT_TOPICS); i++)
+        if (session_offers(session, LIGHT_TOPICS[i]))
+            listener->shown |= 1U << LIGHT_TOPICS[i];
+    if (!listener->shown) {
         listener_subscribe(listener, TOPIC_PYRAMID);
-    listener->offers_stereo = session_offers(session, TOPIC_STEREO);
+        listener->shown = 1U << TOPIC_PYRAMID;
+    }
+    listener->first_topic = (topic_id)__builtin_ctz(listener->shown);
     listener->joined = true;
     log_info("listening to session %s: %" PRIu32 "x%" PRIu32 " on %s", session->id, session->rig->width,
              session->rig->height, session->device);
@@ -88,74 +97,27 @@ static reading session_read(listener *listener, const Slamd__V1__Session *sessio
     return READ_END;
 }
 
-static bool array_holds(ProtobufCBinaryData array, uint64_t count, size_t item_size) {
-    return array.len % item_size == 0 && array.len / item_size == count;
-}
-
-static bool keypoints_are_whole(const Slamd__V1__Keypoints *set) {
-    if (!set)
-        return false;
-    uint64_t count = set->count, values = count * set->descriptor_length;
-    bool has_descriptors = set->descriptors_i8.len
-                               ? array_holds(set->descriptors_i8, values, 1) && !set->descriptors.len
-                               : array_holds(set->descriptors, values, sizeof(float));
-    return has_descriptors && array_holds(set->xy, count, 2 * sizeof(float)) &&
-           array_holds(set->size, count, sizeof(float)) && array_holds(set->angle, count, sizeof(float)) &&
-           array_holds(set->response, count, sizeof(float)) && array_holds(set->octave, count, 1) &&
-           array_holds(set->laplacian, count, 1);
-}
-
 static reading listener_release(listener *listener, frame_digest *frame) {
-    if (!listener->is_holding)
+    if (!listener->held.topic)
         return READ_NOTHING;
-    listener->is_holding = false;
     *frame = listener->held;
+    listener->held = (frame_digest){0};
     return READ_FRAME;
 }
 
-static reading features_read(listener *listener, const Slamd__V1__Features *features, frame_digest *frame) {
-    if (!features->frame || !keypoints_are_whole(features->left) || !keypoints_are_whole(features->right))
+/* Frames that were under way when we joined lack their first topics, and are passed over. */
+static reading frame_read(listener *listener, topic_id topic, const void *message, frame_digest *frame) {
+    frame_digest alone = {0};
+    if (!digest_add(&alone, topic, message))
         return READ_MALFORMED;
-    reading earlier = listener_release(listener, frame); /* its stereo was dropped */
-    listener->is_holding = true;
-    listener->held = (frame_digest){.topic = TOPICS[TOPIC_FEATURES].name,
-                                    .index = features->frame->index,
-                                    .time_ns = features->frame->time_ns,
-                                    .unit = "keypoints",
-                                    .counts = {features->left->count, features->right->count}};
-    return listener->offers_stereo ? earlier : listener_release(listener, frame);
-}
-
-static reading stereo_read(listener *listener, const Slamd__V1__Stereo *stereo, frame_digest *frame) {
-    if (!stereo->frame || !array_holds(stereo->left_index, stereo->count, sizeof(uint32_t)) ||
-        !array_holds(stereo->uvu, stereo->count, 3 * sizeof(float)) ||
-        !array_holds(stereo->xyz, stereo->count, 3 * sizeof(float)))
-        return READ_MALFORMED;
-    listener->held.has_stereo = stereo->frame->index == listener->held.index;
-    listener->held.stereo_count = stereo->count;
-    return listener_release(listener, frame);
-}
-
-static bool levels_are_whole(Slamd__V1__Level *const *levels, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        const Slamd__V1__Level *level = levels[i];
-        if (!array_holds(level->intensity, (uint64_t)level->width * level->height, sizeof(float)) ||
-            level->dx.len != level->dy.len || (level->dx.len && level->dx.len != level->intensity.len))
-            return false;
-    }
-    return true;
-}
-
-static reading pyramid_read(const Slamd__V1__Pyramid *pyramid, frame_digest *frame) {
-    if (!pyramid->frame || !levels_are_whole(pyramid->left, pyramid->n_left) ||
-        !levels_are_whole(pyramid->right, pyramid->n_right))
-        return READ_MALFORMED;
-    *frame = (frame_digest){.topic = TOPICS[TOPIC_PYRAMID].name,
-                            .index = pyramid->frame->index,
-                            .time_ns = pyramid->frame->time_ns,
-                            .unit = "levels",
-                            .counts = {pyramid->n_left, pyramid->n_right}};
-    return READ_FRAME;
+    listener->has_begun |= topic == listener->first_topic;
+    if (!listener->has_begun || !topic_in(listener->shown, topic))
+        return READ_NOTHING;
+    /* If the frame before lost its last message, it goes out now, and this one at the next call. */
+    reading earlier = alone.index != listener->held.index ? listener_release(listener, frame) : READ_NOTHING;
+    digest_add(&listener->held, topic, message);
+    listener->is_held_whole = listener->shown >> topic == 1;
+    return earlier;
 }
 
 static reading listener_read(listener *listener, topic_id topic, zmq_msg_t *body, frame_digest *frame,
@@ -165,14 +127,15 @@ static reading listener_read(listener *listener, topic_id topic, zmq_msg_t *body
         [TOPIC_FEATURES] = &slamd__v1__features__descriptor,
         [TOPIC_PYRAMID] = &slamd__v1__pyramid__descriptor,
         [TOPIC_STEREO] = &slamd__v1__stereo__descriptor,
+        [TOPIC_TRACKS] = &slamd__v1__tracks__descriptor,
+        [TOPIC_POSE] = &slamd__v1__pose__descriptor,
+        [TOPIC_KEYFRAME] = &slamd__v1__keyframe__descriptor,
     };
     void *message = protobuf_c_message_unpack(TYPES[topic], NULL, zmq_msg_size(body), zmq_msg_data(body));
     if (!message)
         return READ_MALFORMED;
-    reading result = topic == TOPIC_SESSION    ? session_read(listener, message, error)
-                     : topic == TOPIC_FEATURES ? features_read(listener, message, frame)
-                     : topic == TOPIC_STEREO   ? stereo_read(listener, message, frame)
-                                               : pyramid_read(message, frame);
+    reading result = topic == TOPIC_SESSION ? session_read(listener, message, error)
+                                            : frame_read(listener, topic, message, frame);
     protobuf_c_message_free_unpacked(message, NULL);
     return result;
 }
@@ -222,6 +185,10 @@ static bool listener_await_message(listener *listener) {
 }
 
 static reading listener_step(listener *listener, frame_digest *frame, error *error) {
+    if (listener->is_held_whole) {
+        listener->is_held_whole = false;
+        return listener_release(listener, frame);
+    }
     if (listener_await_message(listener))
         return listener_receive(listener, frame, error);
     error_format(

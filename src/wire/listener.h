@@ -1,25 +1,13 @@
-/* Follows one session as a subscriber, and boils each frame down to a few numbers. It takes `features` and
- * `stereo`, or `pyramid` from a run that offers no features. One thread uses it. */
+/* Follows one session as a subscriber, and hands out a digest of each frame. It takes `features`, `stereo`,
+ * `tracks` and `pose`, or `pyramid` from a run that offers none of those. One thread uses it. */
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "base/error.h"
-#include "image/image.h"
-#include "wire/reports.h"
+#include "wire/digest.h"
 
 typedef struct listener listener;
-
-typedef struct frame_digest {
-    const char *topic;
-    uint64_t index;
-    int64_t time_ns;
-    const char *unit; /* what is counted: "keypoints" or "levels" */
-    uint32_t counts[SIDES];
-    bool has_stereo; /* false if the run has none, or this frame's was missed */
-    uint32_t stereo_count;
-} frame_digest;
 
 /* The publisher need not be there yet. `endpoint` must outlive the result. On failure returns NULL and fills
  * `error`. */

@@ -226,7 +226,7 @@ static bool publisher_send_topic(publisher *publisher, topic_id topic, const fra
 }
 
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error) {
-    topic_set topics = topics_from_outputs(frame->results->outputs);
+    topic_set topics = topics_from_frame(frame);
     publisher->session.frames_skipped = frames_skipped;
     publisher_update(publisher);
     publisher->cut_short = publisher->cut_short || !publisher_await_room(publisher, topics);

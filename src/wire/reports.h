@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "camera/rig.h"
+#include "compute/motion.h"
 #include "compute/results.h"
 #include "config/config.h"
 
@@ -32,5 +33,7 @@ typedef struct session_report {
 typedef struct frame_report {
     uint64_t index;
     int64_t time_ns;
+    unsigned outputs; /* the OUTPUT_ flags that it was started with; a keyframe's results may hold more */
     const pair_results *results;
+    const motion_results *motion; /* NULL without OUTPUT_TRACKING */
 } frame_report;

@@ -8,7 +8,16 @@
 #include "wire/pool.h"
 #include "wire/reports.h"
 
-typedef enum topic_id { TOPIC_SESSION, TOPIC_FEATURES, TOPIC_PYRAMID, TOPIC_STEREO, TOPIC_COUNT } topic_id;
+typedef enum topic_id {
+    TOPIC_SESSION,
+    TOPIC_FEATURES,
+    TOPIC_PYRAMID,
+    TOPIC_STEREO,
+    TOPIC_TRACKS,
+    TOPIC_POSE,
+    TOPIC_KEYFRAME,
+    TOPIC_COUNT
+} topic_id;
 
 typedef unsigned topic_set;
 
@@ -32,3 +41,6 @@ extern const topic TOPICS[TOPIC_COUNT];
 /* The topics that can be made from these OUTPUT_ flags, and the flags that these topics need. */
 topic_set topics_from_outputs(unsigned outputs);
 unsigned topics_outputs(topic_set topics);
+
+/* The topics that this frame has a message for. */
+topic_set topics_from_frame(const frame_report *frame);
