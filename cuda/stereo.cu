@@ -16,8 +16,11 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const ste
     float position = STEREO_NO_MATCH;
     if (column >= 0) {
         const uint8_t *match = arguments.images.pixels[RIGHT] + y * width + column;
-        stereo_alignment own = stereo_align(&memory.patches[LEFT], match, width, lane_index() % 2 ? 1 : -1);
-        position = stereo_right_position(point.x, column, own, warp_swap(own, 1));
+        stereo_alignment best = stereo_align(&memory.patches[LEFT][0], match, width,
+                                             lane_index() % (2 * STEREO_PLAY) - STEREO_PLAY);
+        for (int distance = STEREO_PLAY; distance > 0; distance /= 2)
+            best = stereo_alignment_better(best, warp_swap(best, distance));
+        position = stereo_right_position(point.x, column, best);
     }
     if (lane_index() == 0)
         arguments.right_positions[blockIdx.x] = position;

@@ -6,15 +6,15 @@
 constexpr int STEREO_WARPS = 4;
 
 struct stereo_memory {
-    stereo_patch patches[SIDES];
+    stereo_patch patches[SIDES][STEREO_PATCHES];
     stereo_peaks peaks[SIDES][STEREO_WARPS];
 };
 
 /* stereo_patch_make, with two taps a lane. */
-__device__ inline void warp_patch_make(const uint8_t *centre, int width, stereo_patch &patch) {
+__device__ inline void warp_patch_make(const uint8_t *centre, int width, int spacing, stereo_patch &patch) {
     int taps[2] = {lane_index(), lane_index() + WARP}, values[2], weights[2];
     for (int k = 0; k < 2; k++)
-        values[k] = taps[k] < STEREO_TAPS ? centre[stereo_tap_offset(taps[k], width)] : 0;
+        values[k] = taps[k] < STEREO_TAPS ? centre[stereo_tap_offset(taps[k], width, spacing)] : 0;
     float tolerance = stereo_tolerance(team_sum(values[0] + values[1]),
                                        team_sum(values[0] * values[0] + values[1] * values[1]));
     for (int k = 0; k < 2; k++)
@@ -38,17 +38,17 @@ __device__ inline void warp_patch_make(const uint8_t *centre, int width, stereo_
 /* Looks for the pixel at `source` in `row`. A thread a column; a warp's first and last only serve as
  * neighbours. */
 __device__ inline stereo_peaks block_search(const uint8_t *source, const uint8_t *row, int width,
-                                            stereo_range range, stereo_patch &patch,
+                                            stereo_range range, stereo_patch *patches,
                                             stereo_peaks *warp_peaks) {
-    if (warp_index() == 0)
-        warp_patch_make(source, width, patch);
+    for (int i = warp_index(); i < STEREO_PATCHES; i += warp_count())
+        warp_patch_make(source, width, i + 1, patches[i]);
     __syncthreads();
     stereo_peaks peaks = stereo_peak(STEREO_NO_SCORE, 0);
     for (int start = range.first + warp_index() * (WARP - 2); start <= range.last;
          start += warp_count() * (WARP - 2)) {
         int x = start - 1 + lane_index();
         bool inside = x >= range.first && x <= range.last;
-        float score = inside ? stereo_score(&patch, row + x, width) : STEREO_NO_SCORE;
+        float score = inside ? stereo_score(patches, row + x, width) : STEREO_NO_SCORE;
         float beside = fmaxf(__shfl_up_sync(ALL_LANES, score, 1), __shfl_down_sync(ALL_LANES, score, 1));
         if (inside && lane_index() > 0 && lane_index() < WARP - 1 && score >= beside)
             peaks = stereo_peaks_merge(peaks, stereo_peak(score, x));
@@ -57,7 +57,7 @@ __device__ inline stereo_peaks block_search(const uint8_t *source, const uint8_t
                        [](stereo_peaks a, stereo_peaks b) { return stereo_peaks_merge(a, b); });
 }
 
-/* The column of the right image that matches pixel (x, y) of the left, or -1. The left patch stays in
+/* The column of the right image that matches pixel (x, y) of the left, or -1. The left patches stay in
  * `memory`. */
 __device__ inline int block_stereo_column(const stereo_images &images, int x, int y, stereo_memory &memory) {
     int width = images.mask.width, reach = images.max_disparity;

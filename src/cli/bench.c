@@ -22,8 +22,9 @@ static void report_print(const benchmark_report *report, int threads) {
     free(device);
     printf("input:      %dx%d, %d different pairs, %.0f keypoints an image\n", report->rig.width,
            report->rig.height, report->input_pairs, report->keypoints);
-    printf("a pair:     median %.3f ms, p99 %.3f ms over %d pairs, host pixels to host results\n",
-           report->median_ms, report->p99_ms, report->timed_pairs);
+    printf(
+        "a pair:     median %.3f ms, mean %.3f ms, p99 %.3f ms over %d pairs, host pixels to host results\n",
+        report->median_ms, report->mean_ms, report->p99_ms, report->timed_pairs);
     printf("throughput: %.1f pairs a second\n", report->pairs_per_s);
     printf("kernels, each timed alone:\n");
     for (int i = 0; i < report->kernels.count; i++)
@@ -37,12 +38,13 @@ static void report_print_json(const benchmark_report *report, int threads) {
         json_array_append_new(kernels, json_pack("{s:s, s:f, s:f}", "name", report->kernels.kernels[i].name,
                                                  "median_ms", report->kernels.kernels[i].time_ms, "share",
                                                  kernel_share(&report->kernels, i)));
-    json_t *root = json_pack("{s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:f, s:f, s:f, s:f, s:o}", "device",
-                             report->device.selector, "device_name", report->device.name, "threads", threads,
-                             "width", report->rig.width, "height", report->rig.height, "input_pairs",
-                             report->input_pairs, "timed_pairs", report->timed_pairs, "keypoints",
-                             report->keypoints, "median_ms", report->median_ms, "p99_ms", report->p99_ms,
-                             "pairs_per_second", report->pairs_per_s, "kernels", kernels);
+    json_t *root =
+        json_pack("{s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:f, s:f, s:f, s:f, s:f, s:o}", "device",
+                  report->device.selector, "device_name", report->device.name, "threads", threads, "width",
+                  report->rig.width, "height", report->rig.height, "input_pairs", report->input_pairs,
+                  "timed_pairs", report->timed_pairs, "keypoints", report->keypoints, "median_ms",
+                  report->median_ms, "mean_ms", report->mean_ms, "p99_ms", report->p99_ms, "pairs_per_second",
+                  report->pairs_per_s, "kernels", kernels);
     json_dumpf(root, stdout, JSON_REAL_PRECISION(5));
     printf("\n");
     json_decref(root);

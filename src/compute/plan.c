@@ -65,7 +65,7 @@ plan plan_make(const config *config, const rig *rig) {
         .integral_stride = (divide_up(width + 1, 32) | 1) * 32,
         .surf = plan_surf(&config->surf, width, height),
         .rig = {(float)rig->fx, (float)rig->fy, (float)rig->cx, (float)rig->cy, (float)rig->baseline_m,
-                .max_disparity = int_max(width / 3, 64)},
+                .max_disparity = int_max(width / 4, 64)},
     };
 }
 

@@ -7,11 +7,14 @@
 #include "base/memory.h"
 #include "compute/compute.h"
 #include "source/grabber.h"
+#include "track/tracker.h"
 
-enum { MAX_PAIRS = 16, MAX_INPUT_BYTES = 256 << 20, LEAST_RUNS = 5, MOST_RUNS = 100000, MOST_PROFILES = 501 };
+enum { MAX_PAIRS = 32, MAX_INPUT_BYTES = 256 << 20, LEAST_RUNS = 5, MOST_RUNS = 100000, MOST_PROFILES = 501 };
 
 typedef struct benchmark {
     compute *compute;
+    tracker *tracker; /* NULL with tracking off */
+    uint32_t laps;
     unsigned outputs;
     int pair_count;
     stereo_pair pairs[MAX_PAIRS];
@@ -37,6 +40,7 @@ static bool benchmark_load(benchmark *bench, const config *settings, source *sou
                   error_set(error, ERROR_INPUT, "no pair to time; check source.count"));
             break;
         }
+        bench->pairs[bench->pair_count].time_ns = decoded.time_ns;
         image *kept = bench->pairs[bench->pair_count++].images;
         ok = compute_allocate_pair(bench->compute, kept, error);
         for (int side = 0; ok && side < SIDES; side++)
@@ -66,18 +70,37 @@ static bool benchmark_start(benchmark *bench, int lane, int run, error *error) {
                          error);
 }
 
+/* Each lap of the pairs is a segment of its own. */
+static bool benchmark_track(benchmark *bench, int lane, int run, const pair_results *results, error *error) {
+    const stereo_pair *pair = &bench->pairs[run % bench->pair_count];
+    bench->laps += pair == bench->pairs;
+    tracker_frame frame = {.lane = lane,
+                           .pair = pair->images,
+                           .results = results,
+                           .time_ns = pair->time_ns,
+                           .segment = bench->laps};
+    return !bench->tracker || tracker_step(bench->tracker, &frame, error);
+}
+
+static const pair_results *benchmark_finish(benchmark *bench, int lane, int run, error *error) {
+    const pair_results *results = compute_finish(bench->compute, lane, error);
+    return results && benchmark_track(bench, lane, run, results, error) ? results : NULL;
+}
+
 static bool measure_latency(benchmark *bench, int64_t budget_ns, benchmark_report *report, error *error) {
     int runs = 0;
-    double keypoints = 0;
+    double keypoints = 0, total_ms = 0;
     for (int64_t start_ns = clock_now_ns(); goes_on(runs, MOST_RUNS, start_ns, budget_ns); runs++) {
         int64_t before_ns = clock_now_ns();
         const pair_results *results;
-        if (!benchmark_start(bench, 0, runs, error) || !(results = compute_finish(bench->compute, 0, error)))
+        if (!benchmark_start(bench, 0, runs, error) || !(results = benchmark_finish(bench, 0, runs, error)))
             return false;
         bench->times_ms[runs] = (double)(clock_now_ns() - before_ns) / NS_PER_MS;
+        total_ms += bench->times_ms[runs];
         keypoints += results->keypoints[LEFT].count + results->keypoints[RIGHT].count;
     }
     report->timed_pairs = runs;
+    report->mean_ms = total_ms / runs;
     report->keypoints = keypoints / (SIDES * runs);
     report->median_ms = percentile(bench->times_ms, runs, 50);
     report->p99_ms = percentile(bench->times_ms, runs, 99);
@@ -92,7 +115,7 @@ static bool measure_throughput(benchmark *bench, benchmark_report *report, error
         if (!more && finished == started)
             break;
         if (more ? !benchmark_start(bench, started % lanes, started, error)
-                 : !compute_finish(bench->compute, finished % lanes, error))
+                 : !benchmark_finish(bench, finished % lanes, finished, error))
             return false;
         started += more;
         finished += !more;
@@ -101,14 +124,29 @@ static bool measure_throughput(benchmark *bench, benchmark_report *report, error
     return true;
 }
 
+/* The track stage's kernels and its host work take turns, so it is timed as one, by the host's clock. */
+static bool profile_run(benchmark *bench, int run, profile *profile, error *error) {
+    const pair_results *results;
+    if (!compute_profile(bench->compute, bench->pairs[run % bench->pair_count].images, bench->outputs,
+                         profile, error))
+        return false;
+    if (!bench->tracker)
+        return true;
+    if (!benchmark_start(bench, 0, run, error) || !(results = compute_finish(bench->compute, 0, error)))
+        return false;
+    int64_t before_ns = clock_now_ns();
+    bool ok = benchmark_track(bench, 0, run, results, error);
+    profile_add(profile, "tracks and pose", (double)(clock_now_ns() - before_ns) / NS_PER_MS);
+    return ok;
+}
+
 static bool measure_kernels(benchmark *bench, profile *medians, error *error) {
     profile *profiles = memory_zeroed(MOST_PROFILES, sizeof *profiles);
     int runs = 0;
     bool ok = true;
     for (int64_t start_ns = clock_now_ns(); ok && goes_on(runs, MOST_PROFILES, start_ns, bench->budget_ns);
          runs++)
-        ok = compute_profile(bench->compute, bench->pairs[runs % bench->pair_count].images, bench->outputs,
-                             &profiles[runs], error);
+        ok = profile_run(bench, runs, &profiles[runs], error);
     *medians = profiles[0];
     for (int kernel = 0; ok && kernel < medians->count; kernel++) {
         for (int run = 0; run < runs; run++)
@@ -130,6 +168,8 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
         bench.outputs = compute_outputs(bench.compute) & ~(unsigned)OUTPUT_IMAGES;
         if (!with_pyramids && bench.outputs != OUTPUT_PYRAMID)
             bench.outputs &= ~(unsigned)OUTPUT_PYRAMID;
+        if (bench.outputs & OUTPUT_TRACKING)
+            bench.tracker = tracker_open(bench.compute, &source_describe(source)->rig);
         *report = (benchmark_report){
             .device = *compute_device(bench.compute),
             .rig = source_describe(source)->rig,
@@ -141,6 +181,7 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
              measure_throughput(&bench, report, error) && measure_kernels(&bench, &report->kernels, error);
     }
     free(bench.times_ms);
+    tracker_close(bench.tracker);
     compute_close(bench.compute);
     source_close(source);
     return ok;

@@ -1,4 +1,5 @@
-/* Times the compute stage on an input's first pairs, which are decoded beforehand and taken in turn. */
+/* Times the compute and track stages on an input's first pairs, which are decoded beforehand and taken in
+ * turn. */
 #pragma once
 
 #include "base/error.h"
@@ -11,13 +12,13 @@ typedef struct benchmark_report {
     device_info device;
     rig rig;
     int input_pairs, timed_pairs;
-    double median_ms, p99_ms; /* one pair at a time, from host pixels to host results */
-    double pairs_per_s;       /* with every lane in flight */
-    double keypoints;         /* an image, on average */
-    profile kernels;          /* medians */
+    double median_ms, mean_ms, p99_ms; /* one pair at a time, from host pixels to host results */
+    double pairs_per_s;                /* with every lane in flight */
+    double keypoints;                  /* an image, on average */
+    profile kernels;                   /* medians */
 } benchmark_report;
 
-/* Makes what the config enables, but the pyramids only if asked to or if SURF is off. Takes about `seconds`
+/* Makes what the config enables, but the pyramids only if asked to or if that is all. Takes about `seconds`
  * after the set-up.
  */
 bool benchmark_run(const config *config, bool with_pyramids, double seconds, benchmark_report *report,

@@ -54,9 +54,9 @@ void cpu_pyramid_run(cpu_job *job);
 
 void cpu_stereo_run(cpu_job *job);
 
-/* The column of the right image that matches pixel (x, y) of the left, or -1. Also gives the left patch. */
-int cpu_stereo_column(const cpu_engine *engine, const image images[SIDES], int x, int y, stereo_patch *patch,
-                      float *scratch);
+/* The column of the right image that matches pixel (x, y) of the left, or -1. Also gives the left patches. */
+int cpu_stereo_column(const cpu_engine *engine, const image images[SIDES], int x, int y,
+                      stereo_patch *patches, float *scratch);
 
 bool cpu_track(engine *engine, int lane, const track_task *task, error *error);
 bool cpu_keep_reference(engine *engine, int lane, error *error);

@@ -38,8 +38,8 @@ typedef struct cpu_kernels {
     void (*describe)(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length,
                      float *descriptor);
 
-    void (*patch)(const uint8_t *centre, int width, stereo_patch *patch);
-    stereo_peaks (*search)(const stereo_patch *patch, const uint8_t *row, int width, stereo_range range,
+    void (*patches)(const uint8_t *centre, int width, stereo_patch patches[STEREO_PATCHES]);
+    stereo_peaks (*search)(const stereo_patch *patches, const uint8_t *row, int width, stereo_range range,
                            float *scratch);
     nearest (*nearest)(const int16_t *query, const int16_t *targets, int count, int length);
 

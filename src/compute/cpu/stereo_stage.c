@@ -3,34 +3,36 @@
 
 enum { POINTS_A_TASK = 16 };
 
-int cpu_stereo_column(const cpu_engine *engine, const image images[SIDES], int x, int y, stereo_patch *patch,
-                      float *scratch) {
+int cpu_stereo_column(const cpu_engine *engine, const image images[SIDES], int x, int y,
+                      stereo_patch *patches, float *scratch) {
     int width = engine->plan.width, reach = engine->plan.rig.max_disparity;
     const uint8_t *left = images[LEFT].pixels + (ptrdiff_t)y * width,
                   *right = images[RIGHT].pixels + (ptrdiff_t)y * width;
     stereo_range range = stereo_range_make(x, reach, STEREO_BEYOND, width);
-    engine->kernels.patch(left + x, width, patch);
-    stereo_peaks peaks = engine->kernels.search(patch, right, width, range, scratch);
+    engine->kernels.patches(left + x, width, patches);
+    stereo_peaks peaks = engine->kernels.search(patches, right, width, range, scratch);
     integral_image mask = plan_integral(&engine->plan, engine->mask_sums[RIGHT]);
     if (!stereo_is_distinct(peaks, range) || !mask_allows_pixel(&mask, peaks.column, y))
         return -1;
-    stereo_patch matched;
-    engine->kernels.patch(right + peaks.column, width, &matched);
+    stereo_patch matched[STEREO_PATCHES];
+    engine->kernels.patches(right + peaks.column, width, matched);
     range = stereo_range_make(peaks.column, STEREO_BEYOND, reach, width);
-    return stereo_leads_back(engine->kernels.search(&matched, left, width, range, scratch), x) ? peaks.column
-                                                                                               : -1;
+    return stereo_leads_back(engine->kernels.search(matched, left, width, range, scratch), x) ? peaks.column
+                                                                                              : -1;
 }
 
 static float stereo_match(const cpu_job *job, const surf_point *point, float *scratch) {
     int width = job->engine->plan.width, y = round_to_int(point->y);
-    stereo_patch patch;
+    stereo_patch patches[STEREO_PATCHES];
     int column =
-        cpu_stereo_column(job->engine, job->results->images, round_to_int(point->x), y, &patch, scratch);
+        cpu_stereo_column(job->engine, job->results->images, round_to_int(point->x), y, patches, scratch);
     if (column < 0)
         return STEREO_NO_MATCH;
     const uint8_t *match = &job->pixels[RIGHT][y * width + column];
-    return stereo_right_position(point->x, column, stereo_align(&patch, match, width, -1),
-                                 stereo_align(&patch, match, width, 1));
+    stereo_alignment best = stereo_align(&patches[0], match, width, -STEREO_PLAY);
+    for (int shift = 1 - STEREO_PLAY; shift < STEREO_PLAY; shift++)
+        best = stereo_alignment_better(best, stereo_align(&patches[0], match, width, shift));
+    return stereo_right_position(point->x, column, best);
 }
 
 /* Both sides' workers share the left image's points. */

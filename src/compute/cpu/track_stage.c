@@ -13,9 +13,9 @@ typedef struct track_job {
 static track_result track_cell(const track_job *job, corner_cell cell, float *scratch) {
     const cpu_engine *engine = job->engine;
     corner found = engine->kernels.corner(&job->images, cell);
-    stereo_patch patch;
+    stereo_patch patches[STEREO_PATCHES];
     int column =
-        found.x < 0 ? -1 : cpu_stereo_column(engine, job->frame->images, found.x, found.y, &patch, scratch);
+        found.x < 0 ? -1 : cpu_stereo_column(engine, job->frame->images, found.x, found.y, patches, scratch);
     return column < 0 ? track_nothing() : engine->kernels.start(&job->images, found, column);
 }
 

@@ -1,13 +1,16 @@
 /* Finds a pixel of one rectified image in the same row of the other, by the weighted, normalised correlation
- * of 7x7 patches, which ignores gain and offset. A tap weighs less the more it differs from the patch's
- * centre, so that a patch on a depth edge follows the centre's surface. Sums over taps are integers.
- * docs/stereo.md has the rules. */
+ * of patches of 7x7 taps, which ignores gain and offset. A tap weighs less the more it differs from the
+ * patch's centre, so that a patch on a depth edge follows the centre's surface. A match is scored by two
+ * patches: a wide one, of every second pixel, that tells look-alikes apart, and a dense one that alone gives
+ * the fraction of a pixel. Sums over taps are integers. */
 #pragma once
 
 #include "compute/maths/portable.h"
 
 enum {
-    STEREO_REACH = 3,
+    STEREO_HALF = 3,
+    STEREO_REACH = 6,   /* pixels, of the wide patch */
+    STEREO_PATCHES = 2, /* dense, wide: the taps of patch i are i + 1 pixels apart */
     STEREO_SIDE = 7,
     STEREO_TAPS = 49,
     STEREO_BEYOND = 2, /* pixels searched past zero disparity, so that far points are peaks too */
@@ -22,14 +25,14 @@ typedef struct stereo_rig {
 } stereo_rig;
 
 /* The patch that is looked for. Its values are taken about their rounded, weighted mean. */
-typedef struct stereo_patch {
+typedef struct __attribute__((aligned(16))) stereo_patch {
     int16_t weight[STEREO_TAPS];   /* 0 to 64 */
     int16_t weighted[STEREO_TAPS]; /* weight times value */
     float total, sum, variance;    /* of weights, of `weighted`, and the values' times total^2 */
 } stereo_patch;
 
-MATHS_FUNCTION int stereo_tap_offset(int tap, int width) {
-    return (tap / STEREO_SIDE - STEREO_REACH) * width + tap % STEREO_SIDE - STEREO_REACH;
+MATHS_FUNCTION int stereo_tap_offset(int tap, int width, int spacing) {
+    return ((tap / STEREO_SIDE - STEREO_HALF) * width + tap % STEREO_SIDE - STEREO_HALF) * spacing;
 }
 
 /* The squared difference at which a tap's weight halves: the patch's variance, and room for noise. */
@@ -38,8 +41,8 @@ MATHS_FUNCTION float stereo_tolerance(int sum, int squares) {
 }
 
 MATHS_FUNCTION int stereo_weight(int tap, int difference, float tolerance) {
-    int across = int_min(5 - int_abs(tap % STEREO_SIDE - STEREO_REACH), 4);
-    int down = int_min(5 - int_abs(tap / STEREO_SIDE - STEREO_REACH), 4);
+    int across = int_min(5 - int_abs(tap % STEREO_SIDE - STEREO_HALF), 4);
+    int down = int_min(5 - int_abs(tap / STEREO_SIDE - STEREO_HALF), 4);
     return round_to_int((float)(4 * across * down) * tolerance /
                         (tolerance + (float)(difference * difference)));
 }
@@ -58,10 +61,10 @@ MATHS_FUNCTION void stereo_patch_finish(stereo_patch *patch, int total, int sum,
     patch->variance = stereo_variance(patch->total, patch->sum, (float)squares);
 }
 
-MATHS_FUNCTION void stereo_patch_make(const uint8_t *centre, int width, stereo_patch *patch) {
+MATHS_FUNCTION void stereo_patch_make(const uint8_t *centre, int width, int spacing, stereo_patch *patch) {
     int values[STEREO_TAPS], sum = 0, squares = 0, total = 0, weighted_sum = 0;
     for (int tap = 0; tap < STEREO_TAPS; tap++)
-        values[tap] = centre[stereo_tap_offset(tap, width)];
+        values[tap] = centre[stereo_tap_offset(tap, width, spacing)];
     for (int tap = 0; tap < STEREO_TAPS; tap++) {
         sum += values[tap];
         squares += values[tap] * values[tap];
@@ -82,6 +85,12 @@ MATHS_FUNCTION void stereo_patch_make(const uint8_t *centre, int width, stereo_p
     stereo_patch_finish(patch, total, weighted_sum - mean * total, squares);
 }
 
+MATHS_FUNCTION void stereo_patches_make(const uint8_t *centre, int width,
+                                        stereo_patch patches[STEREO_PATCHES]) {
+    for (int i = 0; i < STEREO_PATCHES; i++)
+        stereo_patch_make(centre, width, i + 1, &patches[i]);
+}
+
 /* From the weighted sums of the searched pixels, of their squares, and of their products with the patch. */
 MATHS_FUNCTION float stereo_correlation(const stereo_patch *patch, int32_t sum, int32_t squares,
                                         int32_t products) {
@@ -90,18 +99,26 @@ MATHS_FUNCTION float stereo_correlation(const stereo_patch *patch, int32_t sum, 
            sqrtf(patch->variance * variance);
 }
 
-MATHS_FUNCTION float stereo_score(const stereo_patch *patch, const uint8_t *centre, int width) {
+MATHS_FUNCTION float stereo_patch_score(const stereo_patch *patch, const uint8_t *centre, int width,
+                                        int spacing) {
     int32_t sum = 0, squares = 0, products = 0;
     for (int y = 0; y < STEREO_SIDE; y++) {
-        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width);
+        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, spacing);
         for (int x = 0; x < STEREO_SIDE; x++) {
-            int value = row[x] - STEREO_GREY, weighted = patch->weight[y * STEREO_SIDE + x] * value;
+            int value = row[(ptrdiff_t)x * spacing] - STEREO_GREY,
+                weighted = patch->weight[y * STEREO_SIDE + x] * value;
             sum += weighted;
             squares += weighted * value;
             products += patch->weighted[y * STEREO_SIDE + x] * value;
         }
     }
     return stereo_correlation(patch, sum, squares, products);
+}
+
+MATHS_FUNCTION float stereo_score(const stereo_patch patches[STEREO_PATCHES], const uint8_t *centre,
+                                  int width) {
+    return 0.5F * stereo_patch_score(&patches[0], centre, width, 1) +
+           0.5F * stereo_patch_score(&patches[1], centre, width, 2);
 }
 
 /* The columns to search, both included. */
@@ -139,8 +156,8 @@ MATHS_FUNCTION stereo_peaks stereo_peaks_merge(stereo_peaks a, stereo_peaks b) {
 /* A good match, clearly better than any other, that is not merely where the search ended. The margin keeps
  * noise from deciding between the repeats of a pattern. */
 MATHS_FUNCTION bool stereo_is_distinct(stereo_peaks peaks, stereo_range range) {
-    const float margin = 0.005F;
-    return peaks.best > 0.8F && 1.0F - peaks.best + margin < 0.8F * (1.0F - peaks.second) &&
+    const float margin = 0.002F;
+    return peaks.best > 0.7F && 1.0F - peaks.best + margin < 0.7F * (1.0F - peaks.second) &&
            peaks.column > range.first && peaks.column < range.last;
 }
 
@@ -153,16 +170,20 @@ typedef struct stereo_alignment {
     float shift, score;
 } stereo_alignment;
 
-/* Aligns the patch, with gain and offset, to the pixels u + t v between `centre` and its neighbour in
- * `direction`. The best t has a closed form (Psarakis and Evangelidis, 2005). */
+/* The dense patch is aligned between each two pixels from this far left of the match to as far right. */
+enum { STEREO_PLAY = 2 };
+
+/* Aligns the patch, with gain and offset, to the pixels u + t v between `centre` + `shift` and the one after.
+ * The best t has a closed form (Psarakis and Evangelidis, 2005). */
 MATHS_FUNCTION stereo_alignment stereo_align(const stereo_patch *patch, const uint8_t *centre, int width,
-                                             int direction) {
+                                             int shift) {
+    centre += shift;
     int32_t u = 0, v = 0, uu = 0, uv = 0, vv = 0, pu = 0, pv = 0;
     for (int y = 0; y < STEREO_SIDE; y++) {
-        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width);
+        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, 1);
         for (int x = 0; x < STEREO_SIDE; x++) {
             int weight = patch->weight[y * STEREO_SIDE + x], weighted = patch->weighted[y * STEREO_SIDE + x];
-            int here = row[x] - STEREO_GREY, change = row[x + direction] - row[x];
+            int here = row[x] - STEREO_GREY, change = row[x + 1] - row[x];
             u += weight * here;
             v += weight * change;
             uu += weight * here * here;
@@ -180,17 +201,21 @@ MATHS_FUNCTION stereo_alignment stereo_align(const stereo_patch *patch, const ui
     float divisor = cov_pu * var_v - cov_pv * cov_uv;
     float t = divisor > 0.0F ? float_clamp((cov_pv * var_u - cov_pu * cov_uv) / divisor, 0.0F, 1.0F) : 0.0F;
     stereo_alignment alignment;
-    alignment.shift = t * (float)direction;
-    alignment.score = (cov_pu + t * cov_pv) / sqrtf(var_u + t * (2.0F * cov_uv + t * var_v));
+    alignment.shift = (float)shift + t;
+    alignment.score =
+        (cov_pu + t * cov_pv) / sqrtf(patch->variance * (var_u + t * (2.0F * cov_uv + t * var_v)));
     return alignment;
 }
 
-/* Where a point at `x` is in the right image, if its pixel's match is `column` and aligns so to either side.
- */
-MATHS_FUNCTION float stereo_right_position(float x, int column, stereo_alignment before,
-                                           stereo_alignment after) {
-    return x -
-           ((float)(round_to_int(x) - column) - (after.score > before.score ? after.shift : before.shift));
+MATHS_FUNCTION stereo_alignment stereo_alignment_better(stereo_alignment a, stereo_alignment b) {
+    return a.score > b.score || (a.score == b.score && a.shift < b.shift) ? a : b;
+}
+
+/* Where a point at `x` is in the right image, if its pixel's match is `column`; or STEREO_NO_MATCH if the
+ * dense patch does not bear that out. */
+MATHS_FUNCTION float stereo_right_position(float x, int column, stereo_alignment best) {
+    bool agrees = best.score > 0.6F && fabsf(best.shift) < 1.5F;
+    return agrees ? x - ((float)(round_to_int(x) - column) - best.shift) : STEREO_NO_MATCH;
 }
 
 MATHS_FUNCTION void stereo_triangulate(const stereo_rig *rig, float u, float v, float u_right, float *uvu,

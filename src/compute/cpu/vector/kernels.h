@@ -12,7 +12,7 @@
 static void cpu_kernels_use_vectors(cpu_kernels *kernels) {
     cpu_kernels_use_tracking(kernels);
     kernels->rectify = vector_rectify;
-    kernels->patch = vector_patch;
+    kernels->patches = vector_patches;
     kernels->search = vector_search;
     kernels->nearest = vector_nearest;
     kernels->convert = vector_convert;

@@ -23,8 +23,8 @@ static void vector_rectify(const uint8_t *raw, int width, const rectify_entry *m
     }
 }
 
-static void vector_patch(const uint8_t *centre, int width, stereo_patch *patch) {
-    stereo_patch_make(centre, width, patch);
+static void vector_patches(const uint8_t *centre, int width, stereo_patch patches[STEREO_PATCHES]) {
+    stereo_patches_make(centre, width, patches);
 }
 
 /* Two rows share each 32-bit word, so that one multiply-add takes two taps. The last pair's second row weighs
@@ -46,15 +46,15 @@ static void interleave_rows(const uint8_t *upper, const uint8_t *lower, ptrdiff_
     }
 }
 
-/* Scratch is 2 ROW_PAIRS rows of `pitch` words. */
-static void score_row(const stereo_patch *patch, const uint8_t *first, int width, int count, float *scratch,
-                      ptrdiff_t pitch, float *restrict scores) {
+/* Adds half the patch's score to each of `scores`. Scratch is 2 ROW_PAIRS rows of `pitch` words. */
+VECTOR_FUNCTION void score_row(const stereo_patch *patch, const uint8_t *first, int width, ptrdiff_t spacing,
+                               int count, float *scratch, ptrdiff_t pitch, float *restrict scores) {
     uint32_t weights[ROW_PAIRS][STEREO_SIDE], weighted[ROW_PAIRS][STEREO_SIDE];
     const float *values = scratch, *squares = scratch + ROW_PAIRS * pitch;
     for (int pair = 0; pair < ROW_PAIRS; pair++) {
         bool both = pair + 1 < ROW_PAIRS;
-        const uint8_t *upper = first + stereo_tap_offset(2 * pair * STEREO_SIDE, width);
-        interleave_rows(upper, both ? upper + width : upper, count + STEREO_SIDE - 1,
+        const uint8_t *upper = first + stereo_tap_offset(2 * pair * STEREO_SIDE, width, spacing);
+        interleave_rows(upper, both ? upper + width * spacing : upper, count + (STEREO_SIDE - 1) * spacing,
                         (int16_t *)(scratch + pair * pitch),
                         (int16_t *)(scratch + (ROW_PAIRS + pair) * pitch));
         for (int x = 0, tap = 2 * pair * STEREO_SIDE; x < STEREO_SIDE; x++, tap++) {
@@ -70,7 +70,7 @@ static void score_row(const stereo_patch *patch, const uint8_t *first, int width
             for (int x = 0; x < STEREO_SIDE; x++) {
                 uints weight = (uints){0} + weights[pair][x], tap = (uints){0} + weighted[pair][x];
                 for (ptrdiff_t k = 0; k < 2; k++) {
-                    ptrdiff_t at = pair * pitch + start + k * LANES + x;
+                    ptrdiff_t at = pair * pitch + start + k * LANES + x * spacing;
                     sum[k] += ints_dot_halves(uints_load(values + at), weight);
                     product[k] += ints_dot_halves(uints_load(values + at), tap);
                     square[k] += ints_dot_halves(uints_load(squares + at), weight);
@@ -83,16 +83,18 @@ static void score_row(const stereo_patch *patch, const uint8_t *first, int width
         memcpy(sums[2], product, sizeof product);
 #pragma GCC unroll 1
         for (int i = 0; i < 2 * LANES; i++)
-            scores[start + i] = stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
+            scores[start + i] += 0.5F * stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
     }
 }
 
-static stereo_peaks vector_search(const stereo_patch *patch, const uint8_t *row, int width,
+static stereo_peaks vector_search(const stereo_patch *patches, const uint8_t *row, int width,
                                   stereo_range range, float *scratch) {
     int count = range.last - range.first + 1;
     ptrdiff_t pitch = (ptrdiff_t)(divide_up(count, LANES) + 4) * LANES;
     float *scores = scratch + LANES;
-    score_row(patch, row + range.first, width, count, scratch + pitch, pitch, scores);
+    memset(scratch, 0, (size_t)pitch * sizeof *scratch);
+    score_row(&patches[0], row + range.first, width, 1, count, scratch + pitch, pitch, scores);
+    score_row(&patches[1], row + range.first, width, 2, count, scratch + pitch, pitch, scores);
     scores[-1] = scores[count] = STEREO_NO_SCORE;
     stereo_peaks peaks = stereo_peak(STEREO_NO_SCORE, 0);
     for (int start = 0; start < count; start += LANES) {
