@@ -8,6 +8,7 @@ import pytest
 import zmq
 
 import harness
+import motion
 import noise
 import scenes
 from harness import Process
@@ -20,11 +21,14 @@ def listen(*arguments):
 def await_listener(publisher, endpoint):
     publisher.rcvtimeo = harness.TIMEOUT_S * 1000
     publisher.bind(endpoint)
-    assert {publisher.recv() for _ in range(3)} == {b"\x01session", b"\x01features", b"\x01stereo"}
+    assert {publisher.recv() for _ in range(5)} == {
+        b"\x01" + name for name in b"session features stereo tracks pose".split()
+    }
 
 
 def test_it_waits_prints_a_line_a_frame_and_ends_with_the_session(tmp_path, any_endpoint):
     arguments = scenes.write_pairs(tmp_path, [scenes.wall(seed) for seed in range(5)])
+    arguments.append("--set=tracking.enabled=false")
     with listen(any_endpoint) as text, listen("--json", "--endpoint", any_endpoint) as objects:
         text.wait_for_log(f"waiting for a session on {any_endpoint}")
         assert harness.command(*arguments, "--endpoint", any_endpoint, "--wait-for", 2).returncode == 0
@@ -39,8 +43,29 @@ def test_it_waits_prints_a_line_a_frame_and_ends_with_the_session(tmp_path, any_
         assert fields == {"topic": "features", "index": frame.index, "time_ns": frame.time_ns, "keypoints": counts}
 
 
+@pytest.mark.parametrize("has_surf", [True, False])
+def test_it_shows_tracks_inliers_and_position(tmp_path, has_surf):
+    pairs, endpoint = motion.clip()[0], harness.free_endpoint()
+    arguments = motion.write(tmp_path, [*pairs[:3], [0 * image for image in pairs[3]]])
+    arguments += harness.settings({"surf.enabled": has_surf, "source.loop": True, "source.count": 6})
+    with listen(endpoint) as text, listen(endpoint, "--json") as objects:
+        run = motion.play([*arguments, "--wait-for=3"], endpoint=endpoint)
+        assert (text.wait(), objects.wait()) == (0, 0)
+        lines, parsed = text.popen.stdout.readlines(), [json.loads(line) for line in objects.popen.stdout]
+    assert len(lines) == len(parsed) == 6 and motion.lost(run) == [3]
+    for line, fields, tracks, pose in zip(lines, parsed, run.on("tracks"), run.on("pose")):
+        position = " ".join(f"{value:.3f}" for value in pose.position)
+        notes = "  segment 1" * pose.segment + "  LOST" * (pose.state == pose.LOST) + "  keyframe" * pose.is_keyframe
+        assert line.endswith(f"  tracks: {tracks.count}  inliers: {pose.inliers}  position: {position} m{notes}\n")
+        assert ("keypoints" in line) == ("keypoints" in fields) == has_surf and "levels" not in line
+        expected = {"index": pose.frame.index, "tracks": tracks.count, "inliers": pose.inliers}
+        expected.update(position=list(pose.position), state=pose.State.Name(pose.state))
+        expected.update(segment=pose.segment, is_keyframe=pose.is_keyframe)
+        assert {key: fields[key] for key in expected} == expected
+
+
 @pytest.mark.parametrize("offered", [["features"], ["features", "stereo"]])
-def test_a_frame_whose_stereo_is_missing_still_has_its_line(socket_path, offered):
+def test_a_frame_that_lacks_a_message_still_has_its_line(socket_path, offered):
     schema, endpoint = harness.schema(), f"ipc://{socket_path}"
     features = [schema.Features(frame={"index": index}, left={}, right={}) for index in range(5)]
     stereo = [schema.Stereo(frame={"index": index}) for index in range(5)]
@@ -52,14 +77,17 @@ def test_a_frame_whose_stereo_is_missing_still_has_its_line(socket_path, offered
             publisher.send_multipart([message.DESCRIPTOR.name.lower().encode(), message.SerializeToString()])
         assert listener.wait() == 0
         parsed = [json.loads(line) for line in listener.popen.stdout]
-    assert [fields["index"] for fields in parsed] == [0, 1, 2, 4]
-    assert ["stereo" in fields for fields in parsed] == [False, "stereo" in offered, False, False]
+    parts = [(fields["index"], "keypoints" in fields, "stereo" in fields) for fields in parsed]
+    if "stereo" in offered:
+        assert parts == [(0, True, False), (1, True, True), (2, True, False), (3, False, True), (4, True, False)]
+    else:
+        assert parts == [(index, True, False) for index in (0, 1, 2, 4)]
 
 
-def test_it_takes_pyramids_from_a_run_without_features(tmp_path):
+def test_it_takes_pyramids_from_a_run_that_has_nothing_else(tmp_path):
     endpoint = harness.free_endpoint()
     arguments = [*noise.dataset(tmp_path), "--endpoint", endpoint, "--wait-for=2", "--set=surf.enabled=false"]
-    with Process(*arguments), listen(endpoint, "--json") as listener:
+    with Process(*arguments, "--set=tracking.enabled=false"), listen(endpoint, "--json") as listener:
         listener.wait_for_log("listening to session")
         with harness.Subscriber(endpoint):
             assert listener.wait() == 0
@@ -93,6 +121,8 @@ def messages():
     return {
         "short array": [b"features", short.SerializeToString()],
         "short stereo": [b"stereo", schema.Stereo(frame={"index": 1}, count=1).SerializeToString()],
+        "short tracks": [b"tracks", schema.Tracks(frame={"index": 1}, count=1).SerializeToString()],
+        "short pose": [b"pose", schema.Pose(frame={"index": 1}, position=[0, 0]).SerializeToString()],
         "no frame": [b"features", b""],
         "not protobuf": [b"session", b"\xff\xff"],
         "one part": [b"features"],
@@ -100,7 +130,10 @@ def messages():
     }
 
 
-@pytest.mark.parametrize("name", ["short array", "short stereo", "no frame", "not protobuf", "one part", "failed"])
+@pytest.mark.parametrize(
+    "name",
+    ["short array", "short stereo", "short tracks", "short pose", "no frame", "not protobuf", "one part", "failed"],
+)
 def test_a_failed_session_or_a_malformed_message_ends_it_with_an_error(socket_path, name):
     with zmq.Context() as context, context.socket(zmq.XPUB) as publisher, listen(f"ipc://{socket_path}") as listener:
         await_listener(publisher, f"ipc://{socket_path}")

@@ -74,18 +74,20 @@ def test_the_rendered_samples_depths_explain_its_true_motion(tmp_path):
     assert median_miss_px(1) < min(median_miss_px(0.97), median_miss_px(1.03))
 
 
-def test_stereo_alone_is_the_same_bytes_and_comes_last_in_a_frame(tmp_path):
+def test_stereo_alone_is_the_same_bytes_and_follows_the_pyramid(tmp_path):
     arguments = write_pairs(tmp_path, [wall(seed) for seed in range(5)])
     alone, together = harness.play(*arguments, topics=["stereo"]), harness.play(*arguments, topics=[""])
     assert [message.topic for message in alone.messages] == ["session", *["stereo"] * 5, "session"]
-    assert [message.topic for message in together.messages][1:-1] == ["features", "pyramid", "stereo"] * 5
+    topics = [message.topic for message in together.messages if message.topic != "keyframe"]
+    assert topics[1:-1] == ["features", "pyramid", "stereo", "tracks", "pose"] * 5
     assert alone.bodies("stereo") == together.bodies("stereo") and alone.on("stereo")[-1].count > 100
 
 
 def test_stereo_can_be_turned_off(tmp_path):
     arguments = write_pairs(tmp_path, [wall(1)])
     run = harness.play(*arguments, "--set", "stereo.enabled=false", topics=["features", "stereo"])
-    assert run.on("session")[0].topics == ["session", "features", "pyramid"] and not run.on("stereo")
+    assert run.on("session")[0].topics == ["session", "features", "pyramid", "tracks", "pose", "keyframe"]
+    assert not run.on("stereo")
     assert run.bodies("features") == harness.play(*arguments).bodies("features")
 
 

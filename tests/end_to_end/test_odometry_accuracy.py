@@ -1,0 +1,82 @@
+"""How near the poses are to the truth, on real and rendered data, all with the default settings."""
+
+import re
+
+import numpy as np
+import pytest
+from evo.tools import file_interface
+
+import accuracy
+import harness
+import motion
+
+CHI_SQUARED_6_AT_99_PERCENT = 16.81
+
+
+def test_kitti_starts_at_full_speed_and_ends_near_the_truth(tmp_path):
+    sequence = harness.data_path("kitti/sequences/06")
+    run = motion.play([sequence, "--trajectory", tmp_path / "poses", "--set=trajectory.format=kitti"])
+    truth = accuracy.kitti_truth(sequence)
+    assert not motion.lost(run)
+    assert truth.distances[1] > 1 and motion.misses_m(run.on("pose"), truth.poses_se3)[1] < 0.05
+    assert accuracy.end_error(truth, file_interface.read_kitti_poses_file(tmp_path / "poses")) <= 0.012
+
+
+def test_kittis_even_and_odd_frames_end_in_the_same_place():
+    sequence = harness.data_path("kitti/sequences/06")
+    assert accuracy.repeatability(accuracy.slamd_path, sequence, accuracy.kitti_truth(sequence)) <= 0.001
+
+
+def play_euroc(name, tmp_path):
+    dataset = harness.data_path(f"euroc/{name}")
+    run = motion.play([dataset, "--trajectory", tmp_path / "poses"])
+    errors_m = accuracy.euroc_errors_m(dataset, file_interface.read_tum_trajectory_file(tmp_path / "poses"))
+    assert len(errors_m) == len(run.on("pose")) == len(list(dataset.glob("mav0/cam0/data/*")))
+    assert not motion.lost(run)
+    return run, errors_m
+
+
+def test_euroc_at_rest_stays_put_and_makes_one_keyframe(tmp_path):
+    run, errors_m = play_euroc("V1_01_easy", tmp_path)
+    assert errors_m.max() <= 0.005
+    assert len(run.on("keyframe")) == 1
+
+
+def test_euroc_in_flight_is_followed_across_long_gaps(tmp_path):
+    _, errors_m = play_euroc("V1_01_easy_moving", tmp_path)
+    assert accuracy.root_mean_square(errors_m) <= 0.02
+
+
+def play_lap(folder, *flags):
+    cache = harness.SLAMD.parent / "CMakeCache.txt"
+    if cache.exists() and re.search(r"^SLAMD_SANITIZE:\w+=.", cache.read_text(), re.MULTILINE):
+        pytest.skip("a whole lap takes minutes under a sanitizer; shorter clips run the same code")
+    accuracy.render(folder, *accuracy.HARD_LAP, *flags)
+    run = motion.play([folder, "--trajectory", folder / "estimate", "--set=trajectory.format=kitti"])
+    return run, accuracy.kitti_truth(folder), file_interface.read_kitti_poses_file(folder / "estimate")
+
+
+@pytest.fixture(scope="module")
+def noisy_lap(tmp_path_factory):
+    return play_lap(tmp_path_factory.mktemp("lap"))
+
+
+def test_the_rendered_loop_closes_despite_noise_and_exposure(noisy_lap):
+    run, truth, estimate = noisy_lap
+    assert not motion.lost(run)
+    assert accuracy.end_error(truth, estimate) <= 0.002
+
+
+def test_the_rendered_loop_closes_despite_a_moving_object(tmp_path):
+    run, truth, estimate = play_lap(tmp_path, "--mover")
+    assert not motion.lost(run)
+    assert accuracy.end_error(truth, estimate) <= 0.005
+
+
+@pytest.mark.parametrize("topic", ["pose", "keyframe"])
+def test_the_covariance_is_consistent_with_the_errors(noisy_lap, topic):
+    run, truth, _ = noisy_lap
+    poses = run.on("pose") if topic == "pose" else [keyframe.pose for keyframe in run.on("keyframe")]
+    squares = motion.normalised_errors_squared(poses, truth.poses_se3)
+    assert 6 / 3 <= squares.mean() <= 6 * 2
+    assert np.mean(squares <= CHI_SQUARED_6_AT_99_PERCENT) >= 0.9
