@@ -30,6 +30,8 @@ bool text_file_read(text_file *file, const char *path, size_t max_bytes, error_c
     struct stat status;
     if (stat(path, &status) != 0)
         return error_set(error, code, "cannot read %s: %s; check the path", path, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return error_set(error, code, "%s is a folder; name the file itself", path);
     if (!S_ISREG(status.st_mode) || (size_t)status.st_size > max_bytes)
         return error_set(error, code,
                          "%s is not a text file of at most %zu MiB; check that it is the right file", path,

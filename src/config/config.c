@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "base/log.h"
@@ -78,6 +79,22 @@ static const char *draft_origin(const config_draft *draft, const char *name) {
     return draft->origins[key_find(name, "", &unused) - config_keys];
 }
 
+/* Patterns name an input by themselves, so they must not leave the rendered sample playing. */
+static void draft_root_patterns(config_draft *draft) {
+    config *config = draft->config;
+    if (config->source.path || (!config->source.left && !config->source.right))
+        return;
+    char *dataset = path_of_dataset(config->name);
+    const char *origin = draft_origin(draft, config->source.left ? "source.left" : "source.right");
+    bool is_from_file = config->file && strncmp(origin, config->file, strlen(config->file)) == 0;
+    if (!dataset || access(dataset, F_OK) != 0) {
+        char *folder = is_from_file ? path_config_folder(config->file) : NULL;
+        config->source.path = path_absolute(".", folder);
+        free(folder);
+    }
+    free(dataset);
+}
+
 /* What depends on a key's last value alone, so that the command line can correct the file. */
 static bool draft_finish(config_draft *draft, error *error) {
     config *config = draft->config;
@@ -98,6 +115,7 @@ static bool draft_finish(config_draft *draft, error *error) {
         log_warning(
             "%s: 'camera.baseline' is in metres, and %g m is very wide; if that is millimetres, write %g",
             draft_origin(draft, "camera.baseline"), baseline, baseline / 1000);
+    draft_root_patterns(draft);
     if (config->threads == 0)
         config->threads = threads_available();
     return true;

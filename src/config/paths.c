@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -25,6 +26,20 @@ char *path_absolute(const char *path, const char *folder) {
     if (!*path || strcmp(path, ".") == 0)
         return memory_print("%s", folder);
     return memory_print("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+}
+
+char *path_config_folder(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    char *copy = memory_print("%s", path);
+    char *folder = realpath(dirname(copy), NULL);
+    free(copy);
+    return folder;
+}
+
+char *path_of_dataset(const char *config_name) {
+    return config_name ? memory_print("datasets/%s", config_name) : NULL;
 }
 
 /* Beside an installed executable; one that is still in its build tree uses the source's. */

@@ -1,7 +1,6 @@
 #include "config/read.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "config/paths.h"
 
 /* The walk goes no deeper than section, key and list item, so aliases can neither loop nor multiply. */
 typedef struct reader {
@@ -104,9 +104,14 @@ static bool section_is_new(reader *reader, const char *name, const yaml_node_pai
     return true;
 }
 
-/* The first keys of Kalibr's, EuRoC's and ROS's files, which look like configs on a command line. */
+/* The first keys of calibration files, which look like configs on a command line. */
 static bool is_calibration_key(const char *name) {
-    return strcmp(name, "cam0") == 0 || strcmp(name, "sensor_type") == 0 || strcmp(name, "image_width") == 0;
+    static const char *const keys[] = {"cam0",       "sensor_type", "image_width", "P0",
+                                       "calib_time", "M1",          "Camera.type", "File.version"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcmp(name, keys[i]) == 0)
+            return true;
+    return false;
 }
 
 static bool read_root(reader *reader, const yaml_node_t *root) {
@@ -133,17 +138,6 @@ static bool read_root(reader *reader, const yaml_node_t *root) {
             return false;
     }
     return true;
-}
-
-/* NULL, for the current folder, if the config comes through a pipe. */
-static char *config_folder(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    char *copy = memory_print("%s", path);
-    char *folder = realpath(dirname(copy), NULL);
-    free(copy);
-    return folder;
 }
 
 static bool file_refuse_size(const document_text *file, error *error) {
@@ -183,7 +177,7 @@ bool config_read_file(config_draft *draft, const char *path, error *error) {
     free(file.text);
     if (!parsed)
         return false;
-    reader.folder = config_folder(path);
+    reader.folder = path_config_folder(path);
     const yaml_node_t *root = yaml_document_get_root_node(&reader.document);
     bool ok = !root || read_root(&reader, root);
     free(reader.folder);

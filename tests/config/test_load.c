@@ -249,6 +249,14 @@ static void every_default_in_the_table_is_a_valid_value(void **state) {
             assert_same(load_set(config_keys[i].name, config_keys[i].initial), load_text(""));
 }
 
+static void a_calibration_given_as_a_config_is_recognised(void **state) {
+    (void)state;
+    static const char *const starts[] = {"cam0:\n", "P0: 7 0 2 0\n", "calib_time: today\n",
+                                         "%YAML 1.2\n---\nM1: 1\n"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        assert_refused(load_text(starts[i]), "rig.yaml:", "camera.calibration=FILE");
+}
+
 int main(void) {
     unsetenv("SLAMD_DEVICE");
     const struct CMUnitTest tests[] = {
@@ -262,6 +270,7 @@ int main(void) {
         scratch_test(a_bare_name_is_sought_here_and_then_among_the_shipped),
         scratch_test(any_text_survives_being_written_as_yaml),
         scratch_test(every_default_in_the_table_is_a_valid_value),
+        scratch_test(a_calibration_given_as_a_config_is_recognised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
