@@ -29,6 +29,8 @@ static number longest_number(const char *name) {
     number best = {name, 0, 0};
     for (const char *c = name + strcspn(name, DIGITS); *c; c += strcspn(c, DIGITS)) {
         size_t length = strspn(c, DIGITS), decimals = c[length] == '.' ? strspn(c + length + 1, DIGITS) : 0;
+        if (length == 10 && c[length] == '_' && strspn(c + length + 1, DIGITS) == 9)
+            decimals = 9; /* a ROS stamp's two fields */
         length += decimals ? decimals + 1 : 0;
         if (length >= best.length)
             best = (number){c, length, decimals};
@@ -39,7 +41,13 @@ static number longest_number(const char *name) {
 
 /* Lowers `*digit_ns` to what one in the number's last place is worth. */
 static bool parse_in(number number, time_unit unit, int64_t least_ns, int64_t *time_ns, int64_t *digit_ns) {
-    if (!time_parse(number.text, number.length, unit, time_ns) || *time_ns < least_ns)
+    char text[64];
+    if (number.length > sizeof text)
+        return false;
+    memcpy(text, number.text, number.length);
+    if (number.decimals)
+        text[number.length - number.decimals - 1] = '.';
+    if (!time_parse(text, number.length, unit, time_ns) || *time_ns < least_ns)
         return false;
     int64_t worth_ns = 1;
     for (size_t i = number.decimals; i < (size_t)unit; i++)

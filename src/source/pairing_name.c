@@ -11,7 +11,15 @@
 #include "source/natural.h"
 
 /* Most exacting first: of two that pair as many, the earlier wins. */
-typedef enum key_kind { KEY_NAME, KEY_STEM, KEY_VARYING, KEY_NUMBERS, KEY_LAST_NUMBER, KEY_KINDS } key_kind;
+typedef enum key_kind {
+    KEY_NAME,
+    KEY_STEM,
+    KEY_VARYING,
+    KEY_NUMBERS,
+    KEY_LAST_NUMBER,
+    KEY_FIRST_NUMBER,
+    KEY_KINDS
+} key_kind;
 
 typedef struct keyed_file {
     char *key;
@@ -90,8 +98,10 @@ static keyed_file *keys_make(const image_list *list, key_kind kind) {
         if (kind == KEY_NUMBERS || kind == KEY_LAST_NUMBER)
             reduce_to_numbers(files[i].key, kind == KEY_LAST_NUMBER);
     }
-    if (kind == KEY_VARYING && list->count > 1)
+    if ((kind == KEY_VARYING || kind == KEY_FIRST_NUMBER) && list->count > 1)
         reduce_to_varying(files, list->count);
+    for (size_t i = 0; kind == KEY_FIRST_NUMBER && i < list->count; i++)
+        files[i].key[strspn(files[i].key, DIGITS)] = '\0';
     qsort(files, list->count, sizeof *files, compare_keys);
     return files;
 }

@@ -101,26 +101,62 @@ static int64_t tolerance_in_ns(double tolerance_ms) {
     return llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
 }
 
+/* A camera that is late by over half a period lies nearest to the other's next frame. So where the nearest
+ * images are not simultaneous, but the two sides start and end equally far apart, that is the likelier
+ * offset. Otherwise 0. */
+static int64_t lag_ns(const inventory *inventory, int64_t nearest_offset_ns) {
+    const image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
+    int64_t start_ns = right->files->time_ns - left->files->time_ns;
+    int64_t end_ns = right->files[right->count - 1].time_ns - left->files[left->count - 1].time_ns;
+    int64_t half_period_ns = same_frame_ns(inventory);
+    bool is_lag = llabs(nearest_offset_ns) > half_period_ns / 5 && llabs(start_ns) >= half_period_ns &&
+                  fabs((double)end_ns - (double)start_ns) < (double)half_period_ns;
+    return is_lag ? start_ns : 0;
+}
+
+static double size_in_ms(int64_t offset_ns) {
+    return round(fabs((double)offset_ns) / 1000) / 1000;
+}
+
+static const char *direction(int64_t offset_ns) {
+    return offset_ns < 0 ? "earlier" : "later";
+}
+
 static bool refuse_offset(const inventory *inventory, size_t whole, size_t possible, double tolerance_ms,
                           int64_t offset_ns, error *error) {
     return error_set(error, ERROR_INPUT,
                      "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
-                     "time stamps, from %s on, are typically %g ms %s than the left. If the cameras fired "
+                     "time stamps, from %s on, are typically %.15g ms %s than the left. If the cameras fired "
                      "together, raise source.pair_tolerance_ms above that",
                      whole, possible, tolerance_ms, inventory->images[RIGHT].files->path,
-                     fabs((double)offset_ns / NS_PER_MS), offset_ns < 0 ? "earlier" : "later");
+                     size_in_ms(offset_ns), direction(offset_ns));
 }
 
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
     image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     sort_without_repeats(left, LEFT);
     sort_without_repeats(right, RIGHT);
+    int64_t tolerance_ns = tolerance_in_ns(tolerance_ms), offset_ns = typical_offset_ns(left, right);
+    int64_t lag = lag_ns(inventory, offset_ns);
+    if (lag && llabs(lag) <= tolerance_ns) {
+        log_warning("the right time stamps start and end %.15g ms %s than the left, so that is taken off "
+                    "them before pairing",
+                    size_in_ms(lag), direction(lag));
+        for (size_t i = 0; i < right->count; i++)
+            right->files[i].time_ns -= lag;
+    }
     inventory->pairs = memory_zeroed(left->count + right->count, sizeof(pair_entry));
     inventory->has_times = true;
-    size_t whole = merge(inventory, tolerance_in_ns(tolerance_ms));
+    size_t whole = merge(inventory, tolerance_ns);
     size_t possible = left->count < right->count ? left->count : right->count;
-    return 2 * whole >= possible ||
-           refuse_offset(inventory, whole, possible, tolerance_ms, typical_offset_ns(left, right), error);
+    if (2 * whole >= possible)
+        return true;
+    refuse_offset(inventory, whole, possible, tolerance_ms, lag ? lag : offset_ns, error);
+    if (llabs(lag) > llabs(offset_ns))
+        error_format(error, ERROR_INPUT,
+                     "%s; a tolerance between %.15g and that would pair each with the nearest instead",
+                     error->message, size_in_ms(offset_ns));
+    return false;
 }
 
 bool pairing_check_times(const inventory *inventory, double tolerance_ms, error *error) {

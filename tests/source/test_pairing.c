@@ -48,6 +48,7 @@ static void missing_files_shift_nothing_whatever_the_names(void **state) {
         {"%d_cam0.png", "%d_cam1.png"},
         {"%06d_10.png", "%06d_11.png"},
         {"cam0_%d_8bit.png", "cam1_%d_8bit.png"},
+        {"cam0_%1$d_%1$d0.png", "cam1_%1$d_%1$d4.png"},
         {"run 3 [a] %d-L.pgm", "run 3 [a] %d-R.pgm"},
     };
     uint64_t seed = 4;
@@ -135,6 +136,8 @@ static void time_stamps_are_told_from_counters(void **state) {
         {{"1418381798076787.png", "1418381798139277.png"}, 1418381798076787000},
         {{"cam0_7_1418381798076.png", "cam0_8_1418381798139.png"}, 1418381798076000000},
         {{"1305031102.175304.png", "1305031102.211214.png"}, 1305031102175304000},
+        {{"infra1_1583836591_152386717.png", "infra1_1583836591_185609553.png"}, 1583836591152386717},
+        {{"1700000000_000000001.png", "1700000000_000000002.png"}, -1},
         {{"0.95.png", "1.0.png"}, 950000000},
         {{"50000000.png", "100000000.png"}, 50000000},
         {{"1.png", "2.png"}, -1},
