@@ -189,6 +189,10 @@ void times_sort(int64_t *values, size_t count) {
     qsort(values, count, sizeof *values, compare_times);
 }
 
+bool times_include(const int64_t *sorted, size_t count, int64_t value) {
+    return bsearch(&value, sorted, count, sizeof *sorted, compare_times) != NULL;
+}
+
 int64_t times_median(int64_t *values, size_t count) {
     times_sort(values, count);
     return values[(count - 1) / 2];

@@ -36,6 +36,7 @@ bool times_read_dates(const char *path, time_list *list, error *error);
 bool times_check_stalls(const char *path, size_t stalls, size_t count, error *error);
 
 void times_sort(int64_t *values, size_t count);
+bool times_include(const int64_t *sorted, size_t count, int64_t value);
 
 /* Sorts `values`, of which there must be at least one. */
 int64_t times_median(int64_t *values, size_t count);

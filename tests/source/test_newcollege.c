@@ -64,6 +64,15 @@ static void what_is_not_new_college_is_explained(void **state) {
     assert_refused("source.path=set", ERROR_CONFIG, "is 4x2, but the rig is for 512x384");
 }
 
+static void rectified_images_are_preferred_from_another_folder_too(void **state) {
+    (void)state;
+    write_images("set/StereoImages_1/", 0, 2, 50);
+    write_images("set/StereoImages_1_rectified/rectified_", 0, 2, 0);
+    const playback *played = play("source.path=set");
+    assert_frames(played, "0:0 1:1");
+    assert_null(strstr(played->log, "warning"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(folders_play_in_order_of_time_with_their_own_rig),
@@ -71,6 +80,7 @@ int main(void) {
         scratch_test(a_raw_image_never_stands_in_for_a_rectified_one),
         scratch_test(overlapping_folders_play_each_moment_once),
         scratch_test(what_is_not_new_college_is_explained),
+        scratch_test(rectified_images_are_preferred_from_another_folder_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

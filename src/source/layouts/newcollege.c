@@ -1,8 +1,10 @@
 /* Oxford's New College dataset: StereoImages* folders of [rectified_]StereoImage__SECONDS-SIDE.pnm. */
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "source/layouts/layout.h"
 #include "source/pairing.h"
 #include "source/sample/sample.h"
@@ -10,6 +12,8 @@
 
 /* Unpacking may wrap a folder in others of the same name; a link to a parent would do so without end. */
 #define MAX_DEPTH 3
+
+#define RECTIFIED_PREFIX "rectified_"
 
 typedef struct image_name {
     bool rectified;
@@ -29,7 +33,7 @@ static bool skip_prefix(const char **text, const char *prefix) {
 
 static bool parse_name(const folder_entry *entry, image_name *parsed) {
     const char *text = entry->name;
-    parsed->rectified = skip_prefix(&text, "rectified_");
+    parsed->rectified = skip_prefix(&text, RECTIFIED_PREFIX);
     if (!skip_prefix(&text, "StereoImage__") || !folder_entry_is_image(entry))
         return false;
     size_t length = strcspn(text, "-");
@@ -82,11 +86,44 @@ static bool add_tree(const folder *parent, int depth, inventory *inventory, tall
     return ok;
 }
 
+static bool is_rectified(const image_file *file) {
+    const char *name = file->name;
+    return skip_prefix(&name, RECTIFIED_PREFIX);
+}
+
+/* The rectified copies may be in a folder of their own. Returns how many raw images it dropped. */
+static size_t drop_raw_twins(inventory *inventory) {
+    image_list *lists = inventory->images;
+    int64_t *times_ns = memory_zeroed(lists[LEFT].count + lists[RIGHT].count, sizeof *times_ns);
+    size_t count = 0, dropped = 0;
+    for (image_list *list = lists; list < lists + SIDES; list++)
+        for (size_t i = 0; i < list->count; i++)
+            if (is_rectified(&list->files[i]))
+                times_ns[count++] = list->files[i].time_ns;
+    times_sort(times_ns, count);
+    for (image_list *list = lists; list < lists + SIDES; list++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < list->count; i++) {
+            image_file file = list->files[i];
+            if (is_rectified(&file) || !times_include(times_ns, count, file.time_ns))
+                list->files[kept++] = file;
+            else
+                free(file.path);
+        }
+        dropped += list->count - kept;
+        list->count = kept;
+    }
+    free(times_ns);
+    return dropped;
+}
+
 static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     tally tally = {0};
     if (!add_tree(root, 0, inventory, &tally, error))
         return false;
+    if (tally.raw_played)
+        tally.raw_played -= drop_raw_twins(inventory);
     if (!inventory->images[LEFT].count && !inventory->images[RIGHT].count)
         return layout_mismatch(&layout_newcollege, root, error);
     for (int side = 0; side < SIDES; side++)
