@@ -30,6 +30,10 @@ void image_decoder_close(image_decoder *decoder) {
     free(decoder);
 }
 
+int image_decoder_maximum(const image_decoder *decoder) {
+    return decoder->maximum;
+}
+
 bool job_fail(decode_job *job, const char *cause) {
     job->status = DECODE_UNREADABLE;
     return error_set(job->error, ERROR_INPUT,
@@ -97,9 +101,9 @@ bool job_next_block(decode_job *job) {
 sample_format job_sample_format(decode_job *job, int channels, int maximum) {
     image_decoder *decoder = job->decoder;
     sample_format format = {.channels = channels, .sample_bytes = maximum > 255 ? 2 : 1};
+    decoder->maximum = maximum > 255 && decoder->bit_depth ? (1 << decoder->bit_depth) - 1 : maximum;
     if (maximum != 255) {
-        grey_scale_set(&decoder->scale,
-                       maximum > 255 && decoder->bit_depth ? (1 << decoder->bit_depth) - 1 : maximum);
+        grey_scale_set(&decoder->scale, decoder->maximum);
         format.scale = &decoder->scale;
     }
     return format;
@@ -126,6 +130,7 @@ static bool job_read_file(decode_job *job) {
 }
 
 static decode_status job_run(decode_job *job) {
+    job->decoder->maximum = 255;
     /* Without O_NONBLOCK, opening a FIFO waits for a writer. */
     job->descriptor = open(job->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     job_read_file(job);

@@ -20,6 +20,9 @@ typedef enum decode_status {
 image_decoder *image_decoder_open(int bit_depth);
 void image_decoder_close(image_decoder *decoder); /* accepts NULL */
 
+/* The sample value that became white in the file last decoded. */
+int image_decoder_maximum(const image_decoder *decoder);
+
 /* Unless they return DECODE_OK, these fill `error` with ERROR_INPUT and a message that names the file. */
 
 /* Reads the header alone. */

@@ -12,6 +12,7 @@ typedef struct byte_buffer {
 
 struct image_decoder {
     int bit_depth;
+    int maximum; /* the sample that was white in the last file */
     byte_buffer file, samples, scratch;
     grey_scale scale;
     struct libdeflate_decompressor *inflater; /* made on first use */

@@ -1,5 +1,6 @@
 #include "source/inventory.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,8 +16,35 @@ void inventory_free(inventory *inventory) {
     free(inventory->pairs);
 }
 
+/* NULL unless exactly one name fits. */
+static char *find_only(const folder *folder, const char *pattern) {
+    const char *found = NULL;
+    int count = 0;
+    for (size_t i = 0; i < folder->count; i++) {
+        if (fnmatch(pattern, folder->entries[i].name, FNM_CASEFOLD) == 0) {
+            found = folder->entries[i].name;
+            count++;
+        }
+    }
+    return count == 1 ? folder_join(folder, found) : NULL;
+}
+
 void inventory_find_calibration(inventory *inventory, const folder *folder) {
-    inventory->calibration_paths[LEFT] = folder_find_path(folder, "calib.txt");
+    /* As KITTI, Kalibr, ROS's calibrator and OpenCV's stereo_calib name them. */
+    static const char *const usual[][SIDES] = {
+        {"calib.txt"},
+        {"calib_cam_to_cam.txt"},
+        {"*camchain*.yaml"},
+        {"left.yaml", "right.yaml"},
+        {"intrinsics.yml", "extrinsics.yml"},
+    };
+    char **paths = inventory->calibration_paths;
+    for (size_t i = 0; !paths[LEFT] && i < COUNT_OF(usual); i++) {
+        paths[LEFT] = find_only(folder, usual[i][LEFT]);
+        /* Even if it is missing: its reader then names it. */
+        if (paths[LEFT] && usual[i][RIGHT])
+            paths[RIGHT] = folder_join(folder, folder_spelling(folder, usual[i][RIGHT]));
+    }
 }
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {

@@ -42,7 +42,7 @@ typedef struct inventory {
 
 void inventory_free(inventory *inventory);
 
-/* Notes the folder's calib.txt, if it has one. */
+/* Notes the folder's calibration, if it has one under a usual name. */
 void inventory_find_calibration(inventory *inventory, const folder *folder);
 
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "config/paths.h"
 #include "source/layouts/layout.h"
 #include "source/sample/sample.h"
 #include "source/source_rig.h"
@@ -102,6 +103,20 @@ static bool select_range(source *source, error *error) {
     return true;
 }
 
+/* Cameras often put 10 or 12 bits into the low end of 16-bit files, which then have few keypoints or none. */
+static void warn_of_unused_bits(const char *path, const image *grey) {
+    int brightest = 0;
+    for (size_t i = 0; i < image_bytes(grey); i++)
+        brightest = grey->pixels[i] > brightest ? grey->pixels[i] : brightest;
+    if (brightest > 0 && brightest <= 16)
+        log_warning("%s has 16-bit samples but is almost black; if the camera has fewer bits, set "
+                    "source.bit_depth, such as to %d",
+                    path,
+                    brightest > 4   ? 12
+                    : brightest > 1 ? 10
+                                    : 8);
+}
+
 static probe_result probe_pixels(const pair_entry *pair, image_decoder *decoder, image size, error *error) {
     size.pixels = malloc(image_bytes(&size));
     if (!size.pixels) {
@@ -111,6 +126,8 @@ static probe_result probe_pixels(const pair_entry *pair, image_decoder *decoder,
     }
     bool ok = image_decode(decoder, pair->files[LEFT]->path, &size, error) == DECODE_OK &&
               image_decode(decoder, pair->files[RIGHT]->path, &size, error) == DECODE_OK;
+    if (ok && image_decoder_maximum(decoder) == UINT16_MAX)
+        warn_of_unused_bits(pair->files[RIGHT]->path, &size);
     free(size.pixels);
     return ok ? PROBE_GOOD : PROBE_UNREADABLE;
 }
@@ -202,10 +219,8 @@ source *source_open(const config *config, error *error) {
         return NULL;
     source *source = memory_zeroed(1, sizeof *source);
     source->config = config;
-    if (config->source.path)
-        source->path = memory_print("%s", config->source.path);
-    else if (config->name)
-        source->path = memory_print("datasets/%s", config->name);
+    source->path =
+        config->source.path ? memory_print("%s", config->source.path) : path_of_dataset(config->name);
     bool on_disk = config->source.path || (source->path && access(source->path, F_OK) == 0);
     if (on_disk ? open_dataset(source, error) : open_sample(source, error))
         return source;

@@ -103,6 +103,18 @@ static bool fit_images(rig *rig, const char *origin, const char *image_path, con
     return true;
 }
 
+/* A config made for one dataset is easily run on another, where its rig hides the right one. */
+static void tell_origin(const camera_settings *camera, bool keys_give_all, const char *own_path) {
+    if (keys_give_all && camera->calibration.count)
+        log_warning("camera.fx, fy, cx, cy and baseline are all set, and replace those of %s; remove them to "
+                    "use the file's",
+                    camera->calibration.items[0]);
+    else if (keys_give_all && own_path)
+        log_info("the rig is camera.fx, fy, cx, cy and baseline, not the dataset's %s", own_path);
+    else if (own_path && !camera->calibration.count)
+        log_info("the rig is from %s", own_path);
+}
+
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
                             const char *image_path, const image *size, rig *result, error *error) {
     char unset[80];
@@ -124,8 +136,18 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
         return false;
     override(result, camera);
     const char *origin = count ? paths[0] : "the layout's own rig";
-    return fit_images(result, camera->width || camera->height ? "camera.width and height" : origin,
-                      image_path, size, error);
+    const char *own_path = inventory->calibration_paths[LEFT];
+    if (fit_images(result, camera->width || camera->height ? "camera.width and height" : origin, image_path,
+                   size, error)) {
+        tell_origin(camera, !unset[0], own_path);
+        return true;
+    }
+    if (!count && own_path)
+        error_format(
+            error, ERROR_CONFIG,
+            "%s. This dataset has its own rig, %s: to use that, leave out the config, or its camera section",
+            error->message, own_path);
+    return false;
 }
 
 /* Without a configured size, one that leaves the principal point near the middle. */

@@ -14,6 +14,9 @@ static void the_usual_names_are_found_in_any_letter_case(void **state) {
         {"set/left_", "set/right_"},
         {"set/run-Left-", "set/run-Right-"},
         {"set/I1_", "set/I2_"},
+        {"set/infra1/", "set/infra2/"},
+        {"set/bright_left_", "set/bright_right_"},
+        {"set/daylight_L_", "set/daylight_R_"},
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         scratch_remove("set");
@@ -94,6 +97,83 @@ static void a_missing_side_is_named(void **state) {
     assert_refused(RIG "source.path=set", ERROR_INPUT, "set/right holds no images");
 }
 
+static void a_lag_of_over_half_a_period_is_measured_and_shifts_nothing(void **state) {
+    (void)state;
+    static const struct {
+        int64_t late_ms;
+        const char *found, *cure;
+    } cases[] = {{30, "30 ms later", "31"},
+                 {-40, "40 ms earlier", "45"},
+                 {80, "80 ms later", "100"},
+                 {600000, "600000 ms later", "600001"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        write_stamped(cases[i].late_ms * NS_PER_MS);
+        assert_refused(RIG "source.path=set", ERROR_INPUT, cases[i].found);
+        char *settings = memory_print(RIG "source.path=set;source.pair_tolerance_ms=%s", cases[i].cure);
+        const playback *played = play(settings);
+        assert_frames(played, "0:0 2:2 3:3");
+        assert_int_equal(played->frames[1].time_ns, 1403636579863555584);
+        free(settings);
+    }
+}
+
+static void simultaneous_images_are_partners_however_the_recording_was_cut(void **state) {
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        write_image(i, "set/left/%d.50.pgm", i);
+        write_image(101 + i, "set/right/%d.50.pgm", i + 1);
+    }
+    assert_frames(play(RIG "source.path=set;source.pair_tolerance_ms=2000"), "1:1 2:2 3:3");
+}
+
+static void ground_truth_folders_are_not_cameras(void **state) {
+    (void)state;
+    write_pairs("set/depth_left/", "set/depth_right/", 7, 1);
+    write_pairs("set/image_left/", "set/image_right/", 0, 2);
+    assert_frames(play(RIG "source.path=set"), "0:0 1:1");
+}
+
+static void without_a_path_patterns_start_where_they_were_written(void **state) {
+    (void)state;
+    write_pairs("set/a_", "set/b_", 0, 2);
+    scratch_write_text("set/mine.yaml", "source: {left: a_*, right: b_*}\n");
+    assert_frames(play_config("set/mine.yaml", RIG), "0:0 1:1");
+    assert_frames(play_config("set/mine.yaml", RIG "source.left=set/a_*;source.right=set/b_*"), "0:0 1:1");
+    write_pairs("datasets/mine/a_", "datasets/mine/b_", 5, 1);
+    assert_frames(play_config("set/mine.yaml", RIG), "0:5");
+}
+
+static void a_calibration_under_its_usual_name_needs_no_key(void **state) {
+    (void)state;
+    write_pairs("set/left/", "set/right/", 0, 1);
+    for (int side = 0; side < SIDES; side++) {
+        char *text = memory_print(
+            "K: [7, 0, 2, 0, 7, 1, 0, 0, 1]\nD: [0, 0, 0, 0, 0]\nR: [1, 0, 0, 0, 1, 0, 0, 0, 1]\n"
+            "P: [7, 0, 2, %d, 0, 7, 1, 0, 0, 0, 1, 0]\n",
+            -7 * side);
+        scratch_write_text(side ? "set/right.yaml" : "set/left.yaml", text);
+        free(text);
+        if (side == LEFT)
+            assert_refused("source.path=set", ERROR_CONFIG, "right.yaml: No such file");
+    }
+    const playback *played = play("source.path=set");
+    assert_near(played->info.rig.baseline_m, 1, 0);
+    assert_contains(played->log, "set/left.yaml");
+    assert_refused("source.path=set;camera.calibration=set", ERROR_CONFIG, "is a folder");
+}
+
+static void twelve_bits_in_sixteen_are_pointed_out(void **state) {
+    (void)state;
+    static const char bytes[] = "P5 2 1 65535\n\x0f\xff\x01\x01";
+    scratch_write("set/left/0.pgm", bytes, sizeof bytes - 1);
+    scratch_write("set/right/0.pgm", bytes, sizeof bytes - 1);
+    assert_contains(play(RIG "source.path=set")->log, "source.bit_depth, such as to 12");
+    assert_null(strstr(play(RIG "source.path=set;source.bit_depth=12")->log, "bit_depth"));
+    write_image(3, "set/left/0.pgm");
+    write_image(3, "set/right/0.pgm");
+    assert_null(strstr(play(RIG "source.path=set")->log, "bit_depth"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(the_usual_names_are_found_in_any_letter_case),
@@ -102,6 +182,12 @@ int main(void) {
         scratch_test(faulty_patterns_are_explained),
         scratch_test(late_time_stamps_pair_within_the_tolerance),
         scratch_test(a_missing_side_is_named),
+        scratch_test(a_lag_of_over_half_a_period_is_measured_and_shifts_nothing),
+        scratch_test(simultaneous_images_are_partners_however_the_recording_was_cut),
+        scratch_test(ground_truth_folders_are_not_cameras),
+        scratch_test(without_a_path_patterns_start_where_they_were_written),
+        scratch_test(a_calibration_under_its_usual_name_needs_no_key),
+        scratch_test(twelve_bits_in_sixteen_are_pointed_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

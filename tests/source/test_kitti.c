@@ -105,6 +105,29 @@ static void the_real_sequence_plays(void **state) {
     assert_int_equal(played->frames[2].time_ns, 207793500);
 }
 
+static void the_colour_cameras_can_be_named_beside_the_grey_ones(void **state) {
+    (void)state;
+    write_sequence(0, 2);
+    write_pairs("set/sequences/04/image_2/", "set/sequences/04/image_3/", 3, 2);
+    const playback *played = play("source.path=set;source.left=image_2;source.right=image_3/");
+    assert_frames(played, "0:3 1:4");
+    assert_int_equal(played->frames[0].time_ns, 303 * NS_PER_MS);
+    assert_near(played->info.rig.baseline_m, 0.25, 0);
+    played = play("source.path=set/sequences/04;source.left=image_2/*.pgm;source.right=image_3/*.pgm");
+    assert_near(played->info.rig.baseline_m, 0.25, 0);
+    played = play("source.path=set;source.layout=kitti;source.left=image_1;source.right=image_0");
+    assert_contains(played->log, "ignores this source.left");
+}
+
+static void keys_that_hide_a_calibration_are_pointed_out(void **state) {
+    (void)state;
+    write_sequence(0, 1);
+    assert_contains(play(RIG "source.path=set")->log, "not the dataset's");
+    assert_contains(play(RIG "source.path=set;camera.calibration=set/sequences/04/calib.txt")->log,
+                    "replace those of");
+    assert_refused(RIG "source.path=set;camera.width=512", ERROR_CONFIG, "has its own rig");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_sequence_plays_from_any_folder_above_it),
@@ -116,6 +139,8 @@ int main(void) {
         scratch_test(config_keys_override_the_calibration_one_by_one),
         scratch_test(a_missing_camera_is_named),
         cmocka_unit_test(the_real_sequence_plays),
+        scratch_test(the_colour_cameras_can_be_named_beside_the_grey_ones),
+        scratch_test(keys_that_hide_a_calibration_are_pointed_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,12 +17,21 @@ static const char *const usual_folders[][SIDES] = {
     {"image_0", "image_1"},   {"image_2", "image_3"},
     {"image_00", "image_01"}, {"image_02", "image_03"},
     {"image0", "image1"},     {"cam1", "cam2"},
+    {"infra1", "infra2"},
 };
 
 static const char *const usual_patterns[][SIDES] = {
-    {"left*", "right*"},        {"*left*", "*right*"}, {"*[-_.0-9]l.*", "*[-_.0-9]r.*"},
-    {"l[-_0-9]*", "r[-_0-9]*"}, {"i1_*", "i2_*"},      {"cam0*", "cam1*"},
+    {"left*", "right*"},
+    {"*[-_. ]left*", "*[-_. ]right*"},
+    {"*left*", "*right*"},
+    {"*[-_.0-9]l.*", "*[-_.0-9]r.*"},
+    {"l[-_0-9]*", "r[-_0-9]*"},
+    {"i1_*", "i2_*"},
+    {"cam0*", "cam1*"},
     {"im0.*", "im1.*"},
+    {"im2.*", "im6.*"},
+    {"iml.*", "imr.*"},
+    {"*[-_]l[-_]*", "*[-_]r[-_]*"},
 };
 
 static const char *find_child(const folder *root, const char *name) {
@@ -30,9 +39,18 @@ static const char *find_child(const folder *root, const char *name) {
     return found && folder_has_child(root, found) ? found : NULL;
 }
 
+/* Datasets keep their ground truth in left and right folders too, beside the cameras' images. */
+static bool names_ground_truth(const char *name) {
+    static const char *const words[] = {"depth", "disp", "flow", "mask", "seg_", "label"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
+
 static const char *find_right_twin(const folder *root, const folder_entry *left) {
     const char *word = strcasestr(left->name, "left");
-    if (!word || !folder_entry_is_child(root, left))
+    if (!word || names_ground_truth(left->name) || !folder_entry_is_child(root, left))
         return NULL;
     char *name = memory_print("%.*sright%s", (int)(word - left->name), left->name, word + strlen("left"));
     const char *twin = find_child(root, name);
@@ -167,6 +185,11 @@ static bool check_sides_differ(inventory *inventory, error *error) {
     return true;
 }
 
+/* KITTI's calibrations describe four cameras, and its folders are named by camera. */
+static int find_left_camera(const image_file *left) {
+    return strstr(left->path, "/image_2/") || strstr(left->path, "/image_02/") ? 2 : 0;
+}
+
 static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     if (!settings->left != !settings->right)
@@ -179,6 +202,7 @@ static bool read_dataset(const folder *root, const source_settings *settings, in
     if (!listed || !check_sides_differ(inventory, error))
         return false;
     inventory_find_calibration(inventory, root);
+    inventory->left_camera = find_left_camera(inventory->images[LEFT].files);
     return name_times_apply(inventory) ? pairing_by_time(inventory, settings->pair_tolerance_ms, error)
                                        : pairing_by_name(inventory, error);
 }

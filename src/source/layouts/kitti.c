@@ -31,8 +31,9 @@ static bool recognise(const folder *root) {
     return nesting_has_sequence(&sequences, root);
 }
 
-static bool read_sequence(const folder *sequence, inventory *inventory, error *error) {
-    inventory->left_camera = kitti_choose_left_camera(sequence, camera_folders);
+static bool read_sequence(const folder *sequence, const source_settings *settings, inventory *inventory,
+                          error *error) {
+    inventory->left_camera = kitti_choose_left_camera(sequence, settings, camera_folders);
     inventory_find_calibration(inventory, sequence);
     for (int side = 0; side < SIDES; side++)
         if (!kitti_list_images(sequence, camera_folders[inventory->left_camera + side],
@@ -57,14 +58,17 @@ static bool read_sequence(const folder *sequence, inventory *inventory, error *e
 
 static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
-    (void)settings;
     if (is_sequence(root))
-        return read_sequence(root, inventory, error);
+        return read_sequence(root, settings, inventory, error);
     folder sequence;
-    bool ok =
-        nesting_list_only(&sequences, root, &sequence, error) && read_sequence(&sequence, inventory, error);
+    bool ok = nesting_list_only(&sequences, root, &sequence, error) &&
+              read_sequence(&sequence, settings, inventory, error);
     folder_free(&sequence);
     return ok;
+}
+
+static bool takes_sides(const source_settings *settings) {
+    return kitti_named_left_camera(settings, camera_folders) >= 0;
 }
 
 const layout layout_kitti = {
@@ -72,4 +76,5 @@ const layout layout_kitti = {
     .expects = "an odometry sequence's image_0 and image_1 (or image_2 and image_3), calib.txt and times.txt",
     .recognise = recognise,
     .read = read_dataset,
+    .takes_sides = takes_sides,
 };

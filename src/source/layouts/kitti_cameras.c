@@ -20,7 +20,23 @@ static int count_cameras(const folder *sequence, const char *const names[SIDES])
     return !!folder_find(sequence, names[LEFT]) + !!folder_find(sequence, names[RIGHT]);
 }
 
-int kitti_choose_left_camera(const folder *sequence, const char *const names[KITTI_CAMERAS]) {
+static bool names_folder(const char *setting, const char *name) {
+    size_t length = strlen(name);
+    return setting && strncmp(setting, name, length) == 0 && !setting[length + (setting[length] == '/')];
+}
+
+int kitti_named_left_camera(const source_settings *settings, const char *const names[KITTI_CAMERAS]) {
+    for (int camera = 0; camera < KITTI_CAMERAS; camera += SIDES)
+        if (names_folder(settings->left, names[camera]) && names_folder(settings->right, names[camera + 1]))
+            return camera;
+    return -1;
+}
+
+int kitti_choose_left_camera(const folder *sequence, const source_settings *settings,
+                             const char *const names[KITTI_CAMERAS]) {
+    int named = kitti_named_left_camera(settings, names);
+    if (named >= 0)
+        return named;
     return count_cameras(sequence, names + COLOUR_LEFT) > count_cameras(sequence, names + GREY_LEFT)
                ? COLOUR_LEFT
                : GREY_LEFT;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "config/config.h"
 #include "source/folder.h"
 #include "source/inventory.h"
 #include "source/times.h"
@@ -17,7 +18,10 @@ typedef struct number_range {
 
 /* In these, `names` are the cameras' folders: grey left and right, then colour left and right. */
 bool kitti_has_camera(const folder *parent, const char *sequence, const char *const names[KITTI_CAMERAS]);
-int kitti_choose_left_camera(const folder *sequence, const char *const names[KITTI_CAMERAS]);
+/* The left one of the two cameras that source.left and source.right name, or -1. */
+int kitti_named_left_camera(const source_settings *settings, const char *const names[KITTI_CAMERAS]);
+int kitti_choose_left_camera(const folder *sequence, const source_settings *settings,
+                             const char *const names[KITTI_CAMERAS]);
 
 /* Lists the images of a folder in order of number, each number once. None is an ERROR_INPUT. */
 bool kitti_list_images(const folder *parent, const char *name, image_list *list, error *error);

@@ -105,8 +105,9 @@ static bool pair_images(inventory *inventory, camera_times times[SIDES], bool sy
     return pairing_check_times(inventory, tolerance_ms, error);
 }
 
-static bool read_drive(const folder *drive, double tolerance_ms, inventory *inventory, error *error) {
-    inventory->left_camera = kitti_choose_left_camera(drive, camera_folders);
+static bool read_drive(const folder *drive, const source_settings *settings, inventory *inventory,
+                       error *error) {
+    inventory->left_camera = kitti_choose_left_camera(drive, settings, camera_folders);
     inventory->calibration_paths[LEFT] = folder_find_here_or_beside(drive, ".", CALIBRATION_NAME);
     if (!inventory->calibration_paths[LEFT])
         log_info("there is no " CALIBRATION_NAME " beside %s; it is in the day's calibration download",
@@ -119,7 +120,7 @@ static bool read_drive(const folder *drive, double tolerance_ms, inventory *inve
         log_warning("the cameras of %s have no " TIMES_NAME ", so source.rate gives the times", drive->path);
         ok = pairing_by_name(inventory, error);
     } else if (ok) {
-        ok = pair_images(inventory, times, is_synced(drive), tolerance_ms, error);
+        ok = pair_images(inventory, times, is_synced(drive), settings->pair_tolerance_ms, error);
     }
     for (int side = 0; side < SIDES; side++) {
         free(times[side].path);
@@ -131,12 +132,16 @@ static bool read_drive(const folder *drive, double tolerance_ms, inventory *inve
 static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
                          error *error) {
     if (is_drive(root))
-        return read_drive(root, settings->pair_tolerance_ms, inventory, error);
+        return read_drive(root, settings, inventory, error);
     folder drive;
-    bool ok = nesting_list_only(&drives, root, &drive, error) &&
-              read_drive(&drive, settings->pair_tolerance_ms, inventory, error);
+    bool ok =
+        nesting_list_only(&drives, root, &drive, error) && read_drive(&drive, settings, inventory, error);
     folder_free(&drive);
     return ok;
+}
+
+static bool takes_sides(const source_settings *settings) {
+    return kitti_named_left_camera(settings, camera_folders) >= 0;
 }
 
 const layout layout_kitti_raw = {
@@ -144,4 +149,5 @@ const layout layout_kitti_raw = {
     .expects = "a drive's image_00 and image_01 (or image_02 and image_03), each with data/ and " TIMES_NAME,
     .recognise = recognise,
     .read = read_dataset,
+    .takes_sides = takes_sides,
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 
 /* `auto` takes the first that recognises the folder, so the most general comes last. */
@@ -31,6 +32,11 @@ bool layout_mismatch(const layout *layout, const folder *root, error *error) {
                      root->path, layout->name, layout->expects);
 }
 
+static bool layout_suits_sides(const layout *layout, const source_settings *settings) {
+    return (!settings->left && !settings->right) || layout == &layout_folders ||
+           (layout->takes_sides && layout->takes_sides(settings));
+}
+
 static const layout *layout_choose(const folder *root, const source_settings *settings, error *error) {
     if (root->count == 0) {
         error_format(error, ERROR_INPUT, "the folder %s is empty; put a dataset there, or check the path",
@@ -38,13 +44,17 @@ static const layout *layout_choose(const folder *root, const source_settings *se
         return NULL;
     }
     const layout *named = layout_named(settings->layout);
+    if (named && !layout_suits_sides(named, settings))
+        log_warning("the %s layout ignores this source.left and source.right; for them, set source.layout to "
+                    "folders",
+                    named->name);
     if (named)
         return named;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layout_suits_sides(layouts[i], settings) && layouts[i]->recognise(root))
+            return layouts[i];
     if (settings->left || settings->right)
         return &layout_folders;
-    for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (layouts[i]->recognise(root))
-            return layouts[i];
     error_format(error, ERROR_INPUT,
                  "found no stereo images in %s; give a folder that holds one of these:", root->path);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)

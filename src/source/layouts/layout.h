@@ -15,6 +15,8 @@ typedef struct layout {
     bool (*recognise)(const folder *root);
     /* Fills a zeroed inventory with at least one pair. Opens no image. */
     bool (*read)(const folder *root, const source_settings *settings, inventory *inventory, error *error);
+    /* Whether `read` follows this source.left and source.right. NULL if it follows none. */
+    bool (*takes_sides)(const source_settings *settings);
 } layout;
 
 extern const layout layout_newcollege, layout_kitti, layout_kitti_raw, layout_euroc, layout_folders;
