@@ -61,7 +61,8 @@ static bool cuda_allocate(cuda_engine *cuda, error *error) {
                          "%dx%d images need %zu MiB on the GPU and %zu MiB of pinned memory: %s",
                          cuda->plan.width, cuda->plan.height, (device.used >> 20) + 1, (host.used >> 20) + 1,
                          error->message);
-    cuda_place(cuda, &(arena){cuda->device_block, 0}, &(arena){cuda->host_block, 0});
+    cuda_place(cuda, &(arena){cuda->device_block, 0, cuda->plan.watch_gap},
+               &(arena){cuda->host_block, 0, cuda->plan.watch_gap});
     /* Kernels and downloads read padding, and the integral's first row is never written. */
     bool ok = CUDA_CHECK(cudaMemset(cuda->device_block, 0, device.used), error);
     for (int side = 0; side < SIDES; side++)
@@ -199,6 +200,11 @@ static bool cuda_profile(engine *engine, uint8_t *pair, unsigned outputs, profil
     return true;
 }
 
+static bool cuda_copy(void *to, const void *from, size_t bytes, error *error) {
+    return CUDA_CHECK(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), error) &&
+           CUDA_CHECK(cudaDeviceSynchronize(), error);
+}
+
 const backend cuda_backend = {
     .name = "cuda",
     .list = cuda_list,
@@ -213,5 +219,6 @@ const backend cuda_backend = {
     .keep_reference = cuda_keep_reference,
     .find_nearest = cuda_find_nearest,
     .profile = cuda_profile,
+    .copy = cuda_copy,
     .lanes_wanted = CUDA_MAX_LANES,
 };

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const ste
     float position = STEREO_NO_MATCH;
     if (column >= 0) {
         const uint8_t *match = arguments.images.pixels[RIGHT] + y * width + column;
-        stereo_alignment best = stereo_align(&memory.patches[LEFT][0], match, width,
+        stereo_alignment best = stereo_align(&memory.sides[LEFT].plain[0], match, width,
                                              lane_index() % (2 * STEREO_PLAY) - STEREO_PLAY);
         for (int distance = STEREO_PLAY; distance > 0; distance /= 2)
             best = stereo_alignment_better(best, warp_swap(best, distance));

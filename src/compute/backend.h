@@ -36,6 +36,9 @@ struct backend {
     bool (*find_nearest)(engine *engine, const nearest_task *task, error *error);
     bool (*profile)(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);
 
+    /* Between host memory and the device's, either way. */
+    bool (*copy)(void *to, const void *from, size_t bytes, error *error);
+
     int lanes_wanted; /* enough to overlap its work with the publisher's */
 };
 

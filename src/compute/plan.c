@@ -78,9 +78,12 @@ size_t plan_integral_entries(const plan *plan) {
 }
 
 void *arena_take(arena *arena, size_t count, size_t size) {
-    size_t offset = arena->used;
-    arena->used += align_up(count * size);
-    return arena->block ? arena->block + offset : NULL;
+    size_t bytes = count * size, taken = align_up(bytes + ARENA_LEAST_GAP);
+    uint8_t *piece = arena->block ? arena->block + arena->used : NULL;
+    arena->used += taken;
+    if (piece && arena->watch_gap)
+        arena->watch_gap(piece + bytes, taken - bytes);
+    return piece;
 }
 
 void plan_place_keypoints(const plan *plan, arena *arena, keypoint_set keypoints[SIDES]) {
@@ -142,7 +145,7 @@ void plan_place_pyramids(const plan *plan, arena *arena, pyramid_level levels[SI
 size_t plan_reference_bytes(const plan *plan) {
     size_t bytes = 0;
     for (int index = 0; index < plan->track_levels; index++)
-        bytes += align_up(level_pixels(plan, index) * sizeof(float));
+        bytes = align_up(bytes ? bytes + ARENA_LEAST_GAP : 0) + level_pixels(plan, index) * sizeof(float);
     return bytes;
 }
 

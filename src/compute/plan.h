@@ -25,6 +25,9 @@ typedef struct surf_plan {
     bool resampled; /* the patch is made as surf_window.h says */
 } surf_plan;
 
+/* Told of the unused bytes after each buffer, where the kernel harness keeps its guards. */
+typedef void gap_watcher(uint8_t *gap, size_t bytes);
+
 typedef struct plan {
     int width, height;
     int threads;
@@ -36,7 +39,8 @@ typedef struct plan {
     int integral_stride;
     surf_plan surf;
     stereo_rig rig;
-    geometry geometry; /* the caller's; it is read at open only */
+    geometry geometry;      /* the caller's; it is read at open only */
+    gap_watcher *watch_gap; /* or NULL */
 } plan;
 
 plan plan_make(const config *config, const rig *rig);
@@ -69,9 +73,10 @@ size_t plan_integral_entries(const plan *plan);
 typedef struct arena {
     uint8_t *block;
     size_t used;
+    gap_watcher *watch_gap;
 } arena;
 
-enum { ARENA_ALIGNMENT = 256 };
+enum { ARENA_ALIGNMENT = 256, ARENA_LEAST_GAP = 64 };
 
 void *arena_take(arena *arena, size_t count, size_t size);
 

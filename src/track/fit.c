@@ -122,11 +122,23 @@ bool fit_is_inlier(const fit *fit, int sighting) {
     return four_at(fit->misfits.squared, sighting) < (limit > 9 ? limit : 9);
 }
 
-bool fit_refine(const sightings *sightings, const pose *start, fit *fit) {
+/* What is left of the offset, which is taken to be under a pixel or so. */
+static float offset_of(const sightings *sightings, const fit *fit, float squared_scale) {
+    four pull = {-fit->offset_px}, weight = {1};
+    for (int i = 0; i < divide_up(sightings->count, 4); i++) {
+        four root_weight = squared_scale / (squared_scale + fit->misfits.squared[i]);
+        pull += root_weight * root_weight * fit->misfits.offset_pull[i];
+        weight += root_weight * root_weight * fit->misfits.offset_weight[i];
+    }
+    return (float)(four_total(pull) / four_total(weight));
+}
+
+bool fit_refine(sightings *sightings, const pose *start, fit *fit) {
     matrix6 normal, inverse, none = {0};
     fit->motion = *start;
     fit->noise = MOST_NOISE;
     fit->inliers = 0;
+    fit->offset_px = 0;
     if (sightings->count < 2 * SAMPLE_SIZE)
         return false;
     for (int step = 0; step < 8; step++) {
@@ -139,6 +151,9 @@ bool fit_refine(const sightings *sightings, const pose *start, fit *fit) {
         fit->noise = noise_of(sightings, &fit->misfits);
         if (step > 0 && length < squared_noise)
             break;
+        float offset_px = offset_of(sightings, fit, WEIGHT_SQUARED * squared_noise);
+        sightings_offset(sightings, offset_px);
+        fit->offset_px += offset_px;
     }
     if (!matrix6_invert(&normal, &inverse))
         return false;

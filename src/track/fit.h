@@ -11,12 +11,14 @@ typedef struct fit {
     pose motion;
     matrix6 covariance; /* of a twist applied on the left */
     float noise;        /* the misfits' spread, in the standard deviations that the sightings claim */
+    float offset_px;    /* by which all seen disparities were larger than the points' */
     int inliers;
     misfits misfits;
 } fit;
 
-/* The robust fit from a start that is already within a pixel or two. False if the sightings do not fix a
- * motion. */
-bool fit_refine(const sightings *sightings, const pose *start, fit *fit);
+/* The robust fit from a start that is already within a pixel or two. It also takes a common offset off the
+ * seen disparities: a rig flexes, and a tenth of a pixel changes the scale of a step by half a per cent.
+ * False if the sightings do not fix a motion. */
+bool fit_refine(sightings *sightings, const pose *start, fit *fit);
 
 bool fit_is_inlier(const fit *fit, int sighting);

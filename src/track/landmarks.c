@@ -31,7 +31,7 @@ bool anchor_predict(const anchor *anchor, const rig *rig, const pose *motion, tr
 }
 
 /* Half of all cells hold no corner in a typical scene. Cells are grouped in square blocks. */
-enum { WANTED_CELLS = 1100, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
+enum { WANTED_CELLS = 1300, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
 
 typedef struct block {
     int population;

@@ -34,6 +34,11 @@ void sightings_add(sightings *sightings, int source, const anchor *anchor, const
     group->present[lane] = 1;
 }
 
+void sightings_offset(sightings *sightings, float offset_px) {
+    for (int i = 0; i < divide_up(sightings->count, 4); i++)
+        sightings->groups[i].seen_disparity -= offset_px;
+}
+
 void sightings_copy(const sightings *sightings, int index, four_sightings *group, int lane) {
     const four *from = (const four *)&sightings->groups[index / 4];
     four *to = (four *)group;
@@ -107,14 +112,13 @@ void sightings_misfit(const sightings *sightings, const pose *current_from_keyfr
     projector projector = projector_make(sightings->rig, current_from_keyframe);
     for (int i = 0; i < divide_up(sightings->count, 4); i++) {
         projection p = project(&projector, &sightings->groups[i]);
+        four white = sightings->groups[i].white_d;
         misfits->squared[i] = p.squared;
+        misfits->offset_pull[i] = white * (p.error[2] - p.by_d[2] * p.d_variance * p.d_pull);
+        misfits->offset_weight[i] = white * white * (1 - p.by_d[2] * p.by_d[2] * p.d_variance);
         misfits->disparity[i] = p.disparity + p.disparity_by_d * p.d_variance * p.d_pull;
         misfits->disparity_variance[i] = p.disparity_by_d * p.disparity_by_d * p.d_variance;
     }
-}
-
-static double four_total(four values) {
-    return ((double)values[0] + values[1]) + ((double)values[2] + values[3]);
 }
 
 void sightings_normal_equations(const rig *rig, const four_sightings *groups, int group_count,

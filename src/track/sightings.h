@@ -41,10 +41,16 @@ typedef struct misfits {
     four squared[SIGHTING_GROUPS];   /* in standard deviations, with the point's disparity at its best */
     four disparity[SIGHTING_GROUPS]; /* that best, as the current frame would see it */
     four disparity_variance[SIGHTING_GROUPS];
+    four offset_pull[SIGHTING_GROUPS],
+        offset_weight[SIGHTING_GROUPS]; /* normal equation of an offset to all seen disparities */
 } misfits;
 
 static inline float four_at(const four *values, int index) {
     return values[index / 4][index % 4];
+}
+
+static inline double four_total(four values) {
+    return ((double)values[0] + values[1]) + ((double)values[2] + values[3]);
 }
 
 void sightings_clear(sightings *sightings, const rig *rig);
@@ -52,6 +58,9 @@ void sightings_clear(sightings *sightings, const rig *rig);
 /* `floor_px` is noise that the alignment cannot know of, added to its own estimate. */
 void sightings_add(sightings *sightings, int source, const anchor *anchor, const track_result *seen,
                    float floor_px);
+
+/* Takes `offset_px` off every seen disparity. */
+void sightings_offset(sightings *sightings, float offset_px);
 
 /* Lane `lane` of `group` becomes sighting `index`. */
 void sightings_copy(const sightings *sightings, int index, four_sightings *group, int lane);

@@ -15,6 +15,11 @@ enum { LEAST_KEYFRAME_POINTS = 30 };
  * for this long. */
 #define PATIENCE_S 1.0
 
+/* The share of a frame's disparity offset that is put down to the rig's flexing in that frame. The rest is
+ * taken for an error of the points, so that over a few keyframes the offset averages to what the calibration
+ * says: none. */
+#define FLEX_SHARE 0.7F
+
 struct tracker {
     compute *compute;
     rig rig;
@@ -116,10 +121,11 @@ static void tracker_accept(tracker *tracker, const location *location) {
         /* A patch repeats its own errors from frame to frame, so many sightings are worth less than they
          * seem. */
         float variance =
-            four_at(fit->misfits.disparity_variance, i) + 0.5F * ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX;
+            four_at(fit->misfits.disparity_variance, i) + 2 * ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX;
         landmark *renewed = &tracker->renewed.at[tracker->renewed.count++];
         *renewed = *point;
-        renewed->anchor = (anchor){seen->at, four_at(fit->misfits.disparity, i), variance};
+        renewed->anchor = (anchor){
+            seen->at, four_at(fit->misfits.disparity, i) + (1 - FLEX_SHARE) * fit->offset_px, variance};
     }
 }
 
@@ -137,6 +143,7 @@ static bool tracker_wants_keyframe(const tracker *tracker, const location *locat
 
 static bool tracker_try_keyframe(tracker *tracker, const tracker_frame *frame, error *error) {
     landmarks *renewed = &tracker->renewed;
+    float offset_px = tracker->locator.best ? tracker->locator.best->fit.offset_px : 0;
     int added = seeder_fill(tracker->seeder, tracker->compute, frame->lane, renewed, error);
     bool is_patient = tracker->results.pose.is_lost && tracker->course.lost_s < PATIENCE_S;
     if (added < 0 || renewed->count < LEAST_KEYFRAME_POINTS ||
@@ -149,6 +156,7 @@ static bool tracker_try_keyframe(tracker *tracker, const tracker_frame *frame, e
         if (tracker->results.tracks.count < MAX_TRACKS)
             tracks_add(&tracker->results.tracks, point, tracker->frame_count, point->anchor.at,
                        point->anchor.disparity);
+        point->anchor.disparity -= FLEX_SHARE * offset_px;
     }
     tracker->landmarks.count = renewed->count;
     memcpy(tracker->landmarks.at, renewed->at, (size_t)renewed->count * sizeof(landmark));

@@ -1,4 +1,5 @@
-/* Runs one pair on a device and on plain C, and asserts the same bytes. For the tests in this folder. */
+/* Runs every kernel on a device and on plain C, and asserts the same bytes and untouched guards around each
+ * buffer. For the tests in this folder. */
 #pragma once
 
 #include "support/test.h"
@@ -11,7 +12,27 @@
 #include "compute/match.h"
 #include "compute/self_test.h"
 
+typedef struct gaps {
+    int count;
+    struct {
+        uint8_t *at;
+        size_t bytes;
+    } list[512];
+} gaps;
+
+static gaps gaps_of_last_open;
+
+static inline void gap_note(uint8_t *at, size_t bytes) {
+    gaps *gaps = &gaps_of_last_open;
+    assert_true(gaps->count < (int)COUNT_OF(gaps->list));
+    gaps->list[gaps->count].at = at;
+    gaps->list[gaps->count++].bytes = bytes;
+}
+
+enum { GUARD_BYTE = 0xA5, MOST_GUARD_BYTES = ARENA_ALIGNMENT + ARENA_LEAST_GAP, TRACK_CASES = 60 };
+
 typedef struct session {
+    gaps gaps;
     const backend *backend;
     engine *engine;
     uint8_t *pair;
@@ -58,16 +79,82 @@ static inline void session_compute(session *session, const plan *plan, const ima
 static inline session session_open(const char *selector, const plan *plan) {
     device_info device = device_or_skip(selector, plan);
     session session = {.backend = device.backend};
+    struct plan watched = *plan;
+    watched.watch_gap = gap_note;
+    gaps_of_last_open.count = 0;
     error error;
-    if (!(session.engine = device.backend->open(&device, plan, 1, &error)) ||
+    if (!(session.engine = device.backend->open(&device, &watched, 1, &error)) ||
         !(session.pair = device.backend->allocate_pair(session.engine, &error)))
         fail_msg("%s", error.message);
+    session.gaps = gaps_of_last_open;
+    uint8_t guard[MOST_GUARD_BYTES];
+    memset(guard, GUARD_BYTE, sizeof guard);
+    for (int i = 0; i < session.gaps.count; i++)
+        assert_true(
+            session.backend->copy(session.gaps.list[i].at, guard, session.gaps.list[i].bytes, &error));
     return session;
 }
 
+static inline int session_count_broken_guards(const session *session) {
+    int broken = 0;
+    for (int i = 0; i < session->gaps.count; i++) {
+        uint8_t guard[MOST_GUARD_BYTES];
+        error error;
+        assert_true(
+            session->backend->copy(guard, session->gaps.list[i].at, session->gaps.list[i].bytes, &error));
+        for (size_t k = 0; k < session->gaps.list[i].bytes; k++)
+            broken += guard[k] != GUARD_BYTE;
+    }
+    return broken;
+}
+
 static inline void session_close(session *session) {
+    assert_int_equal(session_count_broken_guards(session), 0);
     session->backend->free_pair(session->engine, session->pair);
     session->backend->close(session->engine);
+}
+
+/* Random cells, and random requests that are near the truth for a pair whose sides were swapped in between.
+ * False if the image is too small to hold any. */
+static inline bool track_cases_make(const plan *plan, corner_cell cells[TRACK_CASES],
+                                    track_request requests[TRACK_CASES]) {
+    int right = divide_up(plan->width, 2) - CORNER_MARGIN,
+        bottom = divide_up(plan->height, 2) - CORNER_MARGIN;
+    uint64_t seed = (uint64_t)plan->width;
+    for (int i = 0; i < TRACK_CASES && int_min(right, bottom) > CORNER_MARGIN; i++) {
+        int x = test_random(&seed, CORNER_MARGIN, right - 1),
+            y = test_random(&seed, CORNER_MARGIN, bottom - 1);
+        cells[i] =
+            (corner_cell){(int16_t)x, (int16_t)y, (int16_t)int_min(x + test_random(&seed, 1, 20), right),
+                          (int16_t)int_min(y + test_random(&seed, 1, 20), bottom)};
+        float skew = (float)test_random(&seed, -100, 100) / 1000;
+        requests[i] = (track_request){{2.0F * x - 0.3F, 2.0F * y + skew},
+                                      {2.0F * x + 30 * skew, 2.0F * y},
+                                      {1 + skew, skew, -skew, 1},
+                                      (float)test_random(&seed, 0, 8),
+                                      test_random(&seed, 0, plan->track_levels - 1),
+                                      i % 4 == 0};
+    }
+    return int_min(right, bottom) > CORNER_MARGIN;
+}
+
+static inline void session_track(const session *session, const track_task *task) {
+    error error;
+    if (!session->backend->track(session->engine, 0, task, &error))
+        fail_msg("%s", error.message);
+}
+
+static inline void assert_same_tracks(const session *tested, const session *plain, const plan *plan) {
+    corner_cell cells[TRACK_CASES];
+    track_request requests[TRACK_CASES];
+    track_result results[2][2][TRACK_CASES];
+    if (!track_cases_make(plan, cells, requests))
+        return;
+    for (int i = 0; i < 2; i++) {
+        session_track(i ? plain : tested, &(track_task){NULL, cells, TRACK_CASES, results[i][0]});
+        session_track(i ? plain : tested, &(track_task){requests, NULL, TRACK_CASES, results[i][1]});
+    }
+    assert_memory_equal(results[0], results[1], sizeof results[0]);
 }
 
 static inline void assert_same_matches(const session *tested, const session *plain) {
@@ -91,14 +178,19 @@ static inline int assert_same_as_plain(const char *selector, const plan *plan, c
     struct plan alone = *plan;
     alone.threads = 1;
     session tested = session_open(selector, plan), plain = session_open("cpu:scalar", &alone);
-    session_compute(&tested, plan, (image[]){pair[RIGHT], pair[LEFT]});
-    session_compute(&tested, plan, pair);
-    session_compute(&plain, plan, pair);
+    for (int i = 0; i < 2; i++) {
+        session *each = i ? &plain : &tested;
+        error error;
+        session_compute(each, plan, (image[]){pair[RIGHT], pair[LEFT]});
+        assert_true(each->backend->keep_reference(each->engine, 0, &error));
+        session_compute(each, plan, pair);
+    }
     const char *difference = results_difference(tested.results, plain.results);
     if (difference)
         fail_msg("%s differs in its %s at %dx%d, %d layers, length %d", selector, difference, plan->width,
                  plan->height, plan->surf.layers[0], plan->surf.length);
     assert_same_matches(&tested, &plain);
+    assert_same_tracks(&tested, &plain, plan);
     int count = (int)(plain.results->keypoints[LEFT].count + plain.results->keypoints[RIGHT].count);
     session_close(&tested);
     session_close(&plain);

@@ -9,7 +9,7 @@
 /* Returns the bytes needed. */
 static size_t cpu_place(cpu_engine *cpu, uint8_t *block) {
     const plan *plan = &cpu->plan;
-    arena arena = {block, 0};
+    arena arena = {block, 0, plan->watch_gap};
     cpu->scratch_pitch =
         (size_t)scratch_rows(plan->surf.layers[0]) * (size_t)(plan->integral_stride + SCRATCH_ROW_SLACK);
     cpu->scratch = arena_take(&arena, cpu->scratch_pitch * (size_t)plan->threads, sizeof(float));
@@ -188,6 +188,12 @@ static bool cpu_profile(engine *engine, uint8_t *pair, unsigned outputs, profile
     return true;
 }
 
+static bool cpu_copy(void *to, const void *from, size_t bytes, error *error) {
+    (void)error;
+    memcpy(to, from, bytes);
+    return true;
+}
+
 const backend cpu_backend = {
     .name = "cpu",
     .list = cpu_list,
@@ -202,5 +208,6 @@ const backend cpu_backend = {
     .keep_reference = cpu_keep_reference,
     .find_nearest = cpu_find_nearest,
     .profile = cpu_profile,
+    .copy = cpu_copy,
     .lanes_wanted = CPU_MAX_LANES,
 };

@@ -1,5 +1,10 @@
-/* Every device against plain C on one thread, on seeded random sizes, settings and pictures. */
+/* Every device against plain C on one thread, on seeded random sizes, settings and pictures. With --time, it
+ * also prints what each kernel of each device takes. */
 #include "conformance.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
 
 static config *settings;
 
@@ -119,15 +124,84 @@ static void a_black_pair_has_no_keypoints(void **selector) {
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){black, black}), 0);
 }
 
-int main(void) {
+static void a_stray_write_breaks_a_guard(void **selector) {
+    plan plan = plan_for(settings, 30, 30);
+    session session = session_open(*selector, &plan);
+    assert_int_equal(session_count_broken_guards(&session), 0);
+    uint8_t *after_last_buffer = session.gaps.list[session.gaps.count - 1].at;
+    error error;
+    assert_true(session.backend->copy(after_last_buffer, &(uint8_t){0}, 1, &error));
+    assert_int_equal(session_count_broken_guards(&session), 1);
+    assert_true(session.backend->copy(after_last_buffer, &(uint8_t){GUARD_BYTE}, 1, &error));
+    session_close(&session);
+}
+
+/* Those that run on demand are timed by the host's clock. */
+static void time_on_demand(const session *session, const plan *plan, profile *profile) {
+    static keypoint_match matches[SURF_MAX_KEYPOINTS];
+    corner_cell cells[TRACK_CASES];
+    track_request requests[TRACK_CASES];
+    track_result results[TRACK_CASES];
+    const keypoint_set *sets = session->results->keypoints;
+    error error;
+    assert_true(track_cases_make(plan, cells, requests));
+    int64_t times_ns[4] = {clock_now_ns()};
+    session_track(session, &(track_task){NULL, cells, TRACK_CASES, results});
+    times_ns[1] = clock_now_ns();
+    session_track(session, &(track_task){requests, NULL, TRACK_CASES, results});
+    times_ns[2] = clock_now_ns();
+    assert_true(match_keypoints(session->backend, session->engine, &sets[LEFT], &sets[RIGHT], 1, matches,
+                                &error) >= 0);
+    times_ns[3] = clock_now_ns();
+    static const char *const names[] = {"60 corners", "60 follows", "nearest"};
+    for (int i = 0; i < 3; i++)
+        profile_add(profile, names[i], (double)(times_ns[i + 1] - times_ns[i]) / NS_PER_MS);
+}
+
+static void print_times(void **selector) {
+    enum { WIDTH = 752, HEIGHT = 480, RUNS = 9 };
+    uint64_t seed = 5;
+    plan plan = plan_for(settings, WIDTH, HEIGHT);
+    plan.threads = 1;
+    device_or_skip(*selector, &plan);
+    image pair[SIDES] = {random_picture(&seed, WIDTH, HEIGHT), random_picture(&seed, WIDTH, HEIGHT)};
+    plan.geometry.maps[LEFT] = plan.geometry.maps[RIGHT] = random_map(&seed, WIDTH, HEIGHT);
+    make_stereo(&seed, pair);
+    session session = session_open(*selector, &plan);
+    session_compute(&session, &plan, pair);
+    error error;
+    assert_true(session.backend->keep_reference(session.engine, 0, &error));
+    profile best = {0};
+    for (int run = 0; run < RUNS; run++) {
+        profile times = {0};
+        assert_true(session.backend->profile(session.engine, session.pair, plan.outputs, &times, &error));
+        time_on_demand(&session, &plan, &times);
+        for (int i = 0; i < times.count && run > 0; i++)
+            times.kernels[i].time_ms = fmin(times.kernels[i].time_ms, best.kernels[i].time_ms);
+        best = times;
+    }
+    for (int i = 0; i < best.count; i++)
+        printf("%-11s %-17s %9.1f us\n", (const char *)*selector, best.kernels[i].name,
+               1000 * best.kernels[i].time_ms);
+    session_close(&session);
+    free(plan.geometry.maps[LEFT]);
+    free(pair[LEFT].pixels);
+    free(pair[RIGHT].pixels);
+}
+
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_DEVICE(random_cases),
         ON_EVERY_DEVICE(extreme_shapes),
         ON_EVERY_DEVICE(a_repeating_pattern),
         ON_EVERY_DEVICE(a_black_pair_has_no_keypoints),
+        ON_EVERY_DEVICE(a_stray_write_breaks_a_guard),
     };
+    const struct CMUnitTest timings[] = {ON_EVERY_DEVICE(print_times)};
     settings = default_config();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    if (argc > 1 && strcmp(argv[1], "--time") == 0)
+        failed += cmocka_run_group_tests(timings, NULL, NULL);
     config_free(settings);
     return failed;
 }
