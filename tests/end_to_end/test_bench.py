@@ -1,0 +1,45 @@
+"""What `slamd bench` reports. No test here judges a time."""
+
+import json
+
+import pytest
+
+import harness
+
+QUICK = ("bench", "--seconds", 0, "--set", "source.count=2")
+
+
+def bench(*arguments):
+    result = harness.command(*QUICK, "--json", *arguments)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def kernels(report):
+    return {kernel["name"] for kernel in report["kernels"]}
+
+
+def test_the_figures_fit_together():
+    report = bench()
+    assert (report["width"], report["height"], report["input_pairs"], report["keypoints"]) == (512, 384, 2, 1000)
+    assert 0 < report["median_ms"] <= report["p99_ms"] and report["pairs_per_second"] > 0
+    assert sum(kernel["share"] for kernel in report["kernels"]) == pytest.approx(1, abs=1e-3)
+    assert {"detect", "describe", "tracks and pose"} <= kernels(report)
+
+
+def test_only_what_is_asked_for_is_timed():
+    plain = harness.settings({"stereo.enabled": "false", "tracking.enabled": "false"})
+    assert not {"convert", "gradients", "stereo", "stereo search", "tracks and pose"} & kernels(bench(*plain))
+    assert {"convert", "reduce", "gradients"} <= kernels(bench(*plain, "--pyramid"))
+    assert "detect" not in kernels(bench("--set", "surf.enabled=false"))
+
+
+def test_the_text_names_the_device_and_each_kernel():
+    text = harness.command(*QUICK, "--device", "cpu:scalar").stdout
+    assert all(word in text for word in ("cpu:scalar", "median", "p99", "pairs a second", "describe"))
+
+
+@pytest.mark.parametrize("seconds", ["soon", "-1", "nan", "2s"])
+def test_a_bad_duration_is_a_usage_error(seconds):
+    result = harness.command("bench", "--seconds", seconds)
+    assert result.returncode == 2 and f"'{seconds}'" in result.stderr
