@@ -2,6 +2,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_subdirectory(support)
+add_subdirectory(bench)
 add_subdirectory(camera)
 add_subdirectory(fuzz)
 

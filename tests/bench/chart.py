@@ -1,0 +1,92 @@
+"""Draws slamd beside its peers and the floor, for each image size, from the figures that peers.py wrote.
+
+python tests/bench/chart.py FIGURES.json... --out CHART.svg
+"""
+
+import argparse
+import html
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+Run = dict[str, Any]
+
+WIDTH, MARGIN = 760, 16
+NAME_WIDTH, VALUE_WIDTH = 200, 130
+ROW_HEIGHT, BAR_HEIGHT, GROUP_GAP, TITLE_HEIGHT = 19, 13, 11, 34
+INK, FAINT_INK = "#1f2328", "#59636e"
+COLOURS = {"slamd": "#0b6bcb", "the floor": "#d1d9e0"}
+PEER_COLOUR = "#818b98"
+
+
+def text(x: float, y: float, words: str, *, anchor: str = "start", bold: bool = False, fill: str = INK) -> str:
+    """`y` is the top of its row."""
+    weight = ' font-weight="bold"' if bold else ""
+    return f'<text x="{x:.0f}" y="{y + 11}" text-anchor="{anchor}" fill="{fill}"{weight}>{html.escape(words)}</text>'
+
+
+def value_label(run: Run, our_ms: float) -> str:
+    time_ms = run["median_ms"]
+    label = f"{time_ms:.0f} ms" if time_ms >= 100 else f"{time_ms:#.3g} ms"
+    return label if run["system"] in COLOURS else f"{label}, {time_ms / our_ms:.1f}× slamd's"
+
+
+class Chart:
+    def __init__(self) -> None:
+        self.elements: list[str] = []
+        self.y = MARGIN
+
+    def add_group(self, size: str, runs: list[Run], pixels_per_ms: float) -> None:
+        our_ms = next(run["median_ms"] for run in runs if run["system"] == "slamd")
+        self.elements.append(text(MARGIN, self.y, size.replace("x", "×"), fill=FAINT_INK))
+        for run in sorted(runs, key=lambda run: run["median_ms"]):
+            x, length = MARGIN + NAME_WIDTH, run["median_ms"] * pixels_per_ms
+            colour, is_ours = COLOURS.get(run["system"], PEER_COLOUR), run["system"] == "slamd"
+            self.elements += [
+                text(x - 8, self.y, run["system"], anchor="end", bold=is_ours),
+                f'<rect x="{x}" y="{self.y}" width="{length:.1f}" height="{BAR_HEIGHT}" fill="{colour}"/>',
+                text(x + length + 6, self.y, value_label(run, our_ms), bold=is_ours),
+            ]
+            self.y += ROW_HEIGHT
+        self.y += GROUP_GAP
+
+    def add_panel(self, where: str, runs: list[Run]) -> None:
+        """Its bars share one linear scale."""
+        if not runs:
+            return
+        device = next(run["device_name"] for run in runs if run["system"] == "slamd")
+        title = f"Median time for a stereo pair's features {where}: {device}"
+        self.elements.append(text(MARGIN, self.y + 4, title, bold=True))
+        self.y += TITLE_HEIGHT
+        room = WIDTH - 2 * MARGIN - NAME_WIDTH - VALUE_WIDTH - 20
+        pixels_per_ms = room / max(run["median_ms"] for run in runs)
+        for size in dict.fromkeys(run["size"] for run in runs):
+            self.add_group(size, [run for run in runs if run["size"] == size], pixels_per_ms)
+
+    def svg(self) -> str:
+        head = [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{self.y}" viewBox="0 0 {WIDTH} {self.y}"'
+            ' font-family="Helvetica, Arial, sans-serif" font-size="12" role="img">',
+            "<title>slamd beside its peers; shorter is faster</title>",
+            f'<rect width="{WIDTH}" height="{self.y}" fill="#fff"/>',  # readable on a dark page too
+        ]
+        return "\n".join([*head, *self.elements, "</svg>", ""])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("figures", nargs="+", type=Path)
+    parser.add_argument("--out", type=Path, required=True)
+    options = parser.parse_args()
+    runs = [run for path in options.figures for run in json.loads(path.read_text())["runs"]]
+    chart = Chart()
+    chart.add_panel("on a GPU", [run for run in runs if run.get("race") == "gpu"])
+    chart.add_panel("on one CPU thread", [run for run in runs if run.get("race") == "cpu" and run["threads"] == 1])
+    if not chart.elements:
+        sys.exit("there is nothing to draw; give the files that peers.py --json wrote")
+    options.out.write_text(chart.svg(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
