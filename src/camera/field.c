@@ -232,3 +232,24 @@ bool field_pose(field *field, pose *pose, error *error) {
             "to its right and 0 0 0 1 below");
     return true;
 }
+
+static bool field_check_shape(field field, const field_shape *shape, error *error) {
+    if (!field.node)
+        return true;
+    /* Keys are in any letter case, so a lone value under a matrix's name is a namesake, as f is of F. */
+    const char *text = document_node_text(field.node);
+    if (text && *text && shape->count > 1)
+        return true;
+    double values[FIELD_MAX_NUMBERS];
+    int count;
+    return field_list(&field, values, &count, error) &&
+           ((shape->other_counts & FIELD_COUNT(count)) ||
+            place_check_count(&field.place, count, shape->count, error));
+}
+
+bool field_check_shapes(const field *section, const field_shape *shapes, size_t count, error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!field_check_shape(field_child(section, shapes[i].key), &shapes[i], error))
+            return false;
+    return true;
+}

@@ -8,6 +8,7 @@
 #include "camera/rotation.h"
 
 #define FIELD_MAX_NUMBERS 16
+#define FIELD_COUNT(n) (1U << (n)) /* for a set of lengths */
 
 /* A view into a document. A missing key gives a field too, which fails when it is read. */
 typedef struct field {
@@ -39,3 +40,12 @@ bool field_numbers(field *field, double *values, int count, error *error);
 
 /* A 4x4 transform, or its first three rows. */
 bool field_pose(field *field, pose *pose, error *error);
+
+typedef struct field_shape {
+    const char *key;
+    int count;
+    unsigned other_counts; /* of FIELD_COUNT */
+} field_shape;
+
+/* For keys that may be absent and whose numbers may go unused: damage there puts the whole file in doubt. */
+bool field_check_shapes(const field *section, const field_shape *shapes, size_t count, error *error);

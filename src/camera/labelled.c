@@ -38,7 +38,7 @@ static bool parse_values(const place *place, const char *text, double *values, i
         double value;
         if (!place_parse_number(place, text, length, &value, error))
             return false;
-        if (count < expected)
+        if (values && count < expected)
             values[count] = value;
         text += length + strspn(text + length, SEPARATORS);
     }
@@ -57,4 +57,9 @@ bool labelled_numbers(const text_file *file, const char *label, double *values, 
         return error_set(error, ERROR_CONFIG, "%s:%d: %s was already given on line %d; remove one of them",
                          file->path, again, label, found->line);
     return parse_values(found, after_label(file->lines[found->line - 1], label), values, count, error);
+}
+
+bool labelled_check(const text_file *file, const char *label, int count, error *error) {
+    place place;
+    return !labelled_has(file, label) || labelled_numbers(file, label, NULL, count, &place, error);
 }

@@ -10,3 +10,6 @@ bool labelled_has(const text_file *file, const char *label);
 /* Reads the one line with this label, which must have `count` numbers, and says in `found` where it is. */
 bool labelled_numbers(const text_file *file, const char *label, double *values, int count, place *found,
                       error *error);
+
+/* For a line that may be absent and whose numbers go unused: damage there puts the whole file in doubt. */
+bool labelled_check(const text_file *file, const char *label, int count, error *error);

@@ -6,9 +6,6 @@
 
 #include "base/memory.h"
 
-#define COUNT(n) (1U << (n))
-#define RATIONAL_COUNTS (COUNT(8) | COUNT(12) | COUNT(14))
-
 typedef struct distortion_name {
     const char *name;
     lens_model model;
@@ -18,11 +15,11 @@ typedef struct distortion_name {
 
 /* The first is for coefficients without a name. ROS drivers leave the list empty for an ideal lens. */
 static const distortion_name distortions[] = {
-    {"", LENS_PINHOLE, 5, COUNT(4) | RATIONAL_COUNTS},
-    {"radtan", LENS_PINHOLE, 4, COUNT(5) | RATIONAL_COUNTS},
-    {"radial-tangential", LENS_PINHOLE, 4, COUNT(5) | RATIONAL_COUNTS},
-    {"plumb_bob", LENS_PINHOLE, 5, COUNT(0) | RATIONAL_COUNTS},
-    {"rational_polynomial", LENS_PINHOLE, 8, COUNT(0) | RATIONAL_COUNTS},
+    {"", LENS_PINHOLE, 5, FIELD_COUNT(4) | LENS_RATIONAL_COUNTS},
+    {"radtan", LENS_PINHOLE, 4, FIELD_COUNT(5) | LENS_RATIONAL_COUNTS},
+    {"radial-tangential", LENS_PINHOLE, 4, FIELD_COUNT(5) | LENS_RATIONAL_COUNTS},
+    {"plumb_bob", LENS_PINHOLE, 5, FIELD_COUNT(0) | LENS_RATIONAL_COUNTS},
+    {"rational_polynomial", LENS_PINHOLE, 8, FIELD_COUNT(0) | LENS_RATIONAL_COUNTS},
     {"none", LENS_PINHOLE, 0, 0},
     {"equidistant", LENS_EQUIDISTANT, 4, 0},
     {"equi", LENS_EQUIDISTANT, 4, 0},
@@ -66,7 +63,7 @@ static bool count_is_allowed(const distortion_name *kind, const field *coefficie
     int used = count;
     while (used > kind->usual_count && values[used - 1] == 0)
         used--;
-    return (kind->other_counts & COUNT(count)) || (used == kind->usual_count && count <= 5);
+    return (kind->other_counts & FIELD_COUNT(count)) || (used == kind->usual_count && count <= 5);
 }
 
 bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error) {

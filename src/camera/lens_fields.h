@@ -4,6 +4,9 @@
 #include "camera/field.h"
 #include "camera/lens.h"
 
+#define LENS_RATIONAL_COUNTS (FIELD_COUNT(8) | FIELD_COUNT(12) | FIELD_COUNT(14))
+#define LENS_ANY_COUNTS (FIELD_COUNT(0) | FIELD_COUNT(4) | FIELD_COUNT(5) | LENS_RATIONAL_COUNTS)
+
 /* From a 3x3 camera matrix. */
 bool lens_set_matrix(lens *lens, const double matrix[9], const place *place, error *error);
 bool lens_read_matrix(lens *lens, field matrix, error *error);

@@ -13,7 +13,7 @@ static void files_as_users_save_them_give_one_rig(void **state) {
         "P0: " P0 "\nP1: " P1 "\n",
         "\xEF\xBB\xBFP0: " P0 "\r\nP1: " P1,
         "P0: " P0 "\rP1: " P1 "\r",
-        "Projection matrices\n\n# grey\n  p1 :\t" P1 " # right\n\n  p0 :\t" P0 "  \nTr: 1 2 3\n",
+        "Projection matrices\n\n# grey\n  p1 :\t" P1 " # right\n\n  p0 :\t" P0 "  \nVelodyne: 1 2 3\n",
         "P0,700,0,600,0,0,710,180,0,0,0,1,0\nP1;7e2;0;6.0E+02;-350;0;710;180;0;0;0;1;0;\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -69,7 +69,7 @@ static void what_is_not_a_text_file_is_refused(void **state) {
     assert_contains(error.message, "save it as UTF-8");
     assert_false(calibration_read((const char *[]){"folder"}, 1, &(calibration_options){.left_camera = 0},
                                   &rig, &error));
-    assert_contains(error.message, "not a text file");
+    assert_contains(error.message, "is a folder");
     assert_false(calibration_read((const char *[]){"absent.txt"}, 1, &(calibration_options){.left_camera = 0},
                                   &rig, &error));
     assert_contains(error.message, "absent.txt");

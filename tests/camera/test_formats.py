@@ -62,7 +62,7 @@ def test_the_way_a_file_was_saved_changes_nothing(tmp_path, name):
 
 
 NUMBER = r"(?<![\w.])-?\d[\d.e-]*"
-UNREAD = r"%YAML|Viewer|calib_time|._rect_|cam.height.*QVGA"
+UNREAD = r"%YAML|Viewer|calib_time|cam.height.*QVGA"
 
 
 @pytest.mark.parametrize(
@@ -71,16 +71,59 @@ UNREAD = r"%YAML|Viewer|calib_time|._rect_|cam.height.*QVGA"
 def test_a_number_missing_from_any_line_is_found_there(tmp_path, name):
     tried = 0
     for index, text in enumerate(TEXTS[name]):
-        lines = text.split("R1:")[0].splitlines()
+        lines = text.splitlines()
         for number, line in enumerate(lines):
             shorter = re.sub(rf"(, )?{NUMBER}(?=[]; ]*$)", "", line)
-            if shorter == line or re.match(UNREAD, line) or (name == "kitti-extract" and line.startswith("S_")):
+            if shorter == line or re.match(UNREAD, line):
                 continue
             texts = list(TEXTS[name])
             texts[index] = "\n".join([*lines[:number], shorter, *lines[number + 1 :]])
             assert f"file{index}:{number + 1}: " in refusal(tmp_path, texts), line
             tried += 1
     assert tried >= 2
+
+
+def labelled(label, count):
+    return f"{label}: {'1 ' * (count - 1)}7\n"
+
+
+def matrix(key, rows, columns):
+    return rigs.opencv_block(key, np.full((rows, columns), 7))
+
+
+KALIBR_ROWS = "  - [1, 0, 0, 7]\n" + 3 * "  - [0, 0, 0, 1]\n"
+UNUSED = [
+    *(("kitti", labelled(label, 12)) for label in ("P2", "P3", "Tr", "Tr_velo_to_cam")),
+    ("kitti", labelled("R0_rect", 9)),
+    *(("kitti-extract", labelled(*line)) for line in [("K_02", 9), ("D_03", 5), ("P_rect_03", 12), ("corner_dist", 1)]),
+    ("kalibr", "  T_cam_imu:\n" + KALIBR_ROWS),
+    ("kalibr", "  timeshift_cam_imu: 7\n"),
+    ("kalibr", "cam2:\n  T_cn_cnm1:\n" + KALIBR_ROWS),
+    ("kalibr", "cam2:\n  intrinsics: [1, 1, 1, 7]\n"),
+    ("opencv", matrix("Q", 4, 4)),
+    ("opencv", matrix("E", 3, 3) + "f: 250\nQ: {rows: 0, cols: 0, data: []}\n"),
+    ("orb-slam3", matrix("IMU.T_b_c1", 4, 4)),
+    ("orb-slam3", "Camera.bf: 7\n"),
+    ("orb-slam2", matrix("Tbc", 4, 4)),
+]
+
+
+@pytest.mark.parametrize(("name", "extra"), UNUSED, ids=lambda value: value[:16])
+def test_unused_lines_change_nothing_unless_damaged(tmp_path, name, extra):
+    *others, text = TEXTS[name]
+    clean = Rig(rigs.save(tmp_path, TEXTS[name])).numbers
+    assert np.array_equal(Rig(rigs.save(tmp_path, [*others, text + extra])).numbers, clean)
+    line = (text + extra[: extra.index("7")]).count("\n") + 1
+    for damaged in re.sub(",? 7", "", extra, count=1), extra.replace("7", "7x", 1):
+        assert f"file{len(others)}:{line}: " in refusal(tmp_path, [*others, text + damaged])
+
+
+@pytest.mark.parametrize("label", ["S_00", "K_00", "D_01", "R_01", "T_01"])
+def test_damage_to_the_raw_lines_of_a_synced_drive(tmp_path, label):
+    (text,) = TEXTS["kitti-extract"]
+    assert not Rig(rigs.save(tmp_path, [text]), (300, 200)).is_raw
+    result = rigs.probe(rigs.save(tmp_path, [re.sub(rf"{label}: \S+", f"{label}:", text)]), (300, 200))
+    assert result.returncode == 2 and re.search(rf"file0:\d+: {label} has", result.stderr)
 
 
 @pytest.mark.parametrize("writer", rigs.WRITERS)

@@ -1,12 +1,23 @@
 /* KITTI odometry's calib.txt: for each rectified camera, a line "Pn: " and its 3x4 projection. */
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "camera/calibration_format.h"
 #include "camera/labelled.h"
 
 static bool recognise(const text_file *file) {
     return labelled_has(file, "P0") || labelled_has(file, "P1") || labelled_has(file, "P2") ||
            labelled_has(file, "P3");
+}
+
+/* With the lines of the object and tracking benchmarks' files. */
+static bool check_lines(const text_file *file, error *error) {
+    static const char *const three_by_four[] = {
+        "P0", "P1", "P2", "P3", "Tr", "Tr_velo_to_cam", "Tr_imu_to_velo", "Tr_velo_cam", "Tr_imu_velo"};
+    for (size_t i = 0; i < COUNT_OF(three_by_four); i++)
+        if (!labelled_check(file, three_by_four[i], 12, error))
+            return false;
+    return labelled_check(file, "R0_rect", 9, error) && labelled_check(file, "R_rect", 9, error);
 }
 
 static bool read_files(const calibration_input *input, description *description, error *error) {
@@ -18,7 +29,8 @@ static bool read_files(const calibration_input *input, description *description,
         if (!labelled_numbers(input->files, label, projections[side], 12, &places[side], error))
             return false;
     }
-    return description_set_projections(description, projections[0], projections[1], places, error);
+    return check_lines(input->files, error) &&
+           description_set_projections(description, projections[0], projections[1], places, error);
 }
 
 const calibration_format calibration_kitti = {

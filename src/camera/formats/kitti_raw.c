@@ -3,9 +3,13 @@
  * R_rect_NN and P_rect_NN). The images' size tells which is played. */
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "camera/calibration_format.h"
 #include "camera/labelled.h"
 #include "camera/lens_fields.h"
+
+#define CAMERAS 4
+#define LABEL_FORMAT "%s_%02d"
 
 static bool recognise(const text_file *file) {
     return labelled_has(file, "P_rect_00") || labelled_has(file, "P_rect_02") || labelled_has(file, "S_00") ||
@@ -20,7 +24,7 @@ typedef struct camera_lines {
 
 static bool camera_read(camera_lines *camera, const char *stem, double *values, int count, error *error) {
     char label[32];
-    snprintf(label, sizeof label, "%s_%02d", stem, camera->number);
+    snprintf(label, sizeof label, LABEL_FORMAT, stem, camera->number);
     return labelled_numbers(camera->file, label, values, count, &camera->place, error);
 }
 
@@ -70,7 +74,26 @@ static bool images_have_size(const calibration_options *options, camera_lines *c
            size[1] == options->image_height;
 }
 
+static bool check_lines(const text_file *file, error *error) {
+    static const struct {
+        const char *stem;
+        int count;
+    } lines[] = {{"S", 2}, {"K", 9},      {"D", 5},      {"R", 9},
+                 {"T", 3}, {"S_rect", 2}, {"R_rect", 9}, {"P_rect", 12}};
+    for (int number = 0; number < CAMERAS; number++) {
+        for (size_t i = 0; i < COUNT_OF(lines); i++) {
+            char label[32];
+            snprintf(label, sizeof label, LABEL_FORMAT, lines[i].stem, number);
+            if (!labelled_check(file, label, lines[i].count, error))
+                return false;
+        }
+    }
+    return labelled_check(file, "corner_dist", 1, error);
+}
+
 static bool read_files(const calibration_input *input, description *description, error *error) {
+    if (!check_lines(input->files, error))
+        return false;
     const calibration_options *options = input->options;
     camera_lines cameras[2] = {{.file = input->files, .number = options->left_camera},
                                {.file = input->files, .number = options->left_camera + 1}};

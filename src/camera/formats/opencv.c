@@ -1,11 +1,14 @@
 /* What OpenCV's stereo_calib sample writes: intrinsics.yml (M1, D1, M2, D2) and extrinsics.yml (R and T,
  * which take the left camera's coordinates to the right one's; R1, R2, P1, P2), in either order or as one
  * file. */
+#include "base/memory.h"
 #include "camera/calibration_format.h"
 #include "camera/lens_fields.h"
 
 #define LEFT_MATRIX "M1|K1|cameraMatrix1"
 #define RIGHT_MATRIX "M2|K2|cameraMatrix2"
+#define LEFT_DISTORTION "D1|distCoeffs1"
+#define RIGHT_DISTORTION "D2|distCoeffs2"
 
 /* ROS has an R too, KITTI a P1 and a T_00, and plain lists of coefficients a k1. */
 static bool recognise(const text_file *file) {
@@ -22,9 +25,9 @@ static bool read_lenses(const calibration_input *input, description *description
     field model = find(input, "distortion_model");
     lens *lenses = description->lenses;
     return lens_read_matrix(&lenses[0], find(input, LEFT_MATRIX), error) &&
-           lens_read_distortion(&lenses[0], &model, find(input, "D1|distCoeffs1"), error) &&
+           lens_read_distortion(&lenses[0], &model, find(input, LEFT_DISTORTION), error) &&
            lens_read_matrix(&lenses[1], find(input, RIGHT_MATRIX), error) &&
-           lens_read_distortion(&lenses[1], &model, find(input, "D2|distCoeffs2"), error);
+           lens_read_distortion(&lenses[1], &model, find(input, RIGHT_DISTORTION), error);
 }
 
 static bool read_pose(const calibration_input *input, description *description, error *error) {
@@ -49,7 +52,7 @@ static bool read_size(const calibration_input *input, description *description, 
                                  find(input, "image_height|height"), error);
 }
 
-static bool read_files(const calibration_input *input, description *description, error *error) {
+static bool read_rig(const calibration_input *input, description *description, error *error) {
     field rotations[2] = {find(input, "R1"), find(input, "R2")},
           projections[2] = {find(input, "P1"), find(input, "P2")};
     bool has_pose = find(input, "R|T").node, has_rectification = projections[0].node || projections[1].node;
@@ -69,6 +72,29 @@ static bool read_files(const calibration_input *input, description *description,
     return read_lenses(input, description, error) &&
            (has_pose ? read_pose(input, description, error)
                      : description_read_rectification(description, rotations, projections, error));
+}
+
+static bool read_files(const calibration_input *input, description *description, error *error) {
+    enum { EMPTY = FIELD_COUNT(0) }; /* as OpenCV writes a matrix that was never computed */
+    static const field_shape shapes[] = {
+        {LEFT_MATRIX, 9, EMPTY},
+        {RIGHT_MATRIX, 9, EMPTY},
+        {LEFT_DISTORTION, 5, LENS_ANY_COUNTS},
+        {RIGHT_DISTORTION, 5, LENS_ANY_COUNTS},
+        {"R", 9, EMPTY},
+        {"T", 3, EMPTY},
+        {"E", 9, EMPTY},
+        {"F", 9, EMPTY},
+        {"R1", 9, EMPTY},
+        {"R2", 9, EMPTY},
+        {"P1", 12, EMPTY},
+        {"P2", 12, EMPTY},
+        {"Q", 16, EMPTY},
+    };
+    bool ok = read_rig(input, description, error);
+    for (int i = 0; ok && i < input->count; i++)
+        ok = field_check_shapes(&input->roots[i], shapes, COUNT_OF(shapes), error);
+    return ok;
 }
 
 const calibration_format calibration_opencv = {

@@ -117,6 +117,25 @@ static bool read_cameras(const calibration_input *input, const char *type, descr
     return true;
 }
 
+static const field_shape SHAPES[] = {
+    {"Stereo.T_c1_c2", 16, FIELD_COUNT(12)},
+    {"Tlr", 16, FIELD_COUNT(12)},
+    {"IMU.T_b_c1", 16, FIELD_COUNT(12)},
+    {"Tbc", 16, FIELD_COUNT(12)},
+    {"LEFT.K", 9, 0},
+    {"LEFT.D", 5, LENS_ANY_COUNTS},
+    {"LEFT.R", 9, 0},
+    {"LEFT.P", 12, 0},
+    {"RIGHT.K", 9, 0},
+    {"RIGHT.D", 5, LENS_ANY_COUNTS},
+    {"RIGHT.R", 9, 0},
+    {"RIGHT.P", 12, 0},
+    {"Camera.bf", 1, 0},
+    {"Stereo.b", 1, 0},
+    {"Camera.width", 1, 0},
+    {"Camera.height", 1, 0},
+};
+
 static bool read_files(const calibration_input *input, description *description, error *error) {
     const field *root = input->roots;
     field model = field_child(root, "Camera.type");
@@ -130,6 +149,7 @@ static bool read_files(const calibration_input *input, description *description,
                             "KannalaBrandt8",
                             type);
     return read_cameras(input, type, description, error) &&
+           field_check_shapes(root, SHAPES, COUNT_OF(SHAPES), error) &&
            (description->width || description_read_size(description, find(root, "Camera", "width"),
                                                         find(root, "Camera", "height"), error));
 }
