@@ -15,6 +15,7 @@
 #define MAX_WORKERS 32
 /* A worker's image and its decoder's buffers grow with the pixels, so large images get fewer workers. */
 #define POOL_MAX_PIXELS (48 << 20)
+#define LEAD_MAX_PIXELS (4 << 20) /* a side, in the pairs that wait decoded */
 
 typedef enum notice { NOTICE_UNPAIRED, NOTICE_UNREADABLE, NOTICE_SIZE, NOTICE_PAUSE, NOTICES } notice;
 
@@ -57,12 +58,18 @@ static int count_workers(const config *config, const source *source) {
     const rig *rig = &source_describe(source)->rig;
     int most = POOL_MAX_PIXELS / (rig->width * rig->height);
     most = most < SIDES ? SIDES : most > MAX_WORKERS ? MAX_WORKERS : most;
-    return config->threads < most ? config->threads : most;
+    /* With a worker on every core, the threads that pass pairs on would wait out its time slice. */
+    int wanted = config->threads - config->threads / 8;
+    return wanted < most ? wanted : most;
 }
 
 int grabber_pairs_needed(const config *config, const source *source) {
     /* Half as many again as the workers fill at once, so that one slow file does not idle the others. */
-    return count_workers(config, source) * 3 / 4 + 1;
+    int in_work = count_workers(config, source) * 3 / 4;
+    /* Where pairs are small they also come fast, and as many again ride out a later stage's hiccup. */
+    const rig *rig = &source_describe(source)->rig;
+    int lead = LEAD_MAX_PIXELS / (rig->width * rig->height);
+    return in_work + 1 + (lead < in_work ? lead : in_work);
 }
 
 static void find_next_claim(grabber *grabber, int64_t from) {
