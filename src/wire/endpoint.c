@@ -1,6 +1,7 @@
 #include "wire/endpoint.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,6 +13,9 @@
 #include "base/memory.h"
 
 #define IPC_MAX_PATH (sizeof((struct sockaddr_un){0}.sun_path) - 1)
+
+/* Linux doubles this, so that a usual `features` message fits whole, unless net.core.wmem_max is lower. */
+#define LOCAL_BUFFER_BYTES (512 << 10)
 
 /* NULL if `text` does not start with `prefix`. */
 static const char *text_after(const char *text, const char *prefix) {
@@ -108,6 +112,29 @@ void endpoint_remove_file(const binding *binding) {
     if (path && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) &&
         status.st_dev == binding->file_device && status.st_ino == binding->file_inode)
         unlink(path);
+}
+
+static bool connection_is_local(int fd) {
+    union {
+        struct sockaddr_storage storage;
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } own = {0};
+    if (getsockname(fd, &own.any, &(socklen_t){sizeof own}) != 0)
+        return false;
+    if (own.any.sa_family == AF_INET)
+        return ntohl(own.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return own.any.sa_family == AF_INET6 ? IN6_IS_ADDR_LOOPBACK(&own.v6.sin6_addr)
+                                         : own.any.sa_family == AF_UNIX;
+}
+
+/* The default over ipc:// cuts a message into pieces, at each of which writer and reader wait for each other;
+ * over tcp:// it grows to megabytes, which is slower too. ZMQ_SNDBUF would miss ipc://, and would stop the
+ * growth that a real network needs. */
+void endpoint_size_buffer(int fd) {
+    if (connection_is_local(fd))
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){LOCAL_BUFFER_BYTES}, sizeof(int));
 }
 
 bool endpoint_connect(void *socket, const char *endpoint, error *error) {

@@ -18,4 +18,8 @@ bool endpoint_bind(void *socket, const char *endpoint, const char *setting, bind
 /* Removes the socket file, which ZeroMQ leaves behind, unless something else has taken its place. */
 void endpoint_remove_file(const binding *binding);
 
+/* Sizes the kernel's buffer for throughput, if this accepted connection stays on the machine. Should ZeroMQ
+ * have closed `fd` meanwhile, whatever has its number now is none the worse. */
+void endpoint_size_buffer(int fd);
+
 bool endpoint_connect(void *socket, const char *endpoint, error *error);

@@ -81,6 +81,8 @@ void outlet_close(outlet *outlet) {
 static void outlet_update_connections(outlet *outlet) {
     channel_event event;
     while (channel_next_event(&outlet->channel, &event)) {
+        if (event.accepted && outlet->lossless)
+            endpoint_size_buffer(event.fd);
         if (event.accepted)
             audience_connect(&outlet->audience, event.fd);
         else
