@@ -91,6 +91,7 @@ def report_paced(report: Report, uncompressed: list[str], flags: list[str], seco
     report.section(f"CPU use at {PACE_HZ} Hz, of one core")
     inputs: dict[str, tuple[Sequence[object], float]] = {
         f"uncompressed {pairs.EUROC_SIZE}, features": ([*uncompressed, *FEATURES_ONLY], 5),
+        "EuRoC's PNG files, rectified, features": ([pairs.EUROC, *FEATURES_ONLY], 5),
         "EuRoC's PNG files, everything on": ([pairs.EUROC], 5),
         "KITTI's PNG files, features": ([pairs.KITTI, "--speed=2", *FEATURES_ONLY], math.inf),  # recorded at 10 Hz
     }
