@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_TRACKS = 640 };
+enum { MAX_TRACKS = 720 };
 
 typedef struct track_set {
     uint32_t count;

@@ -15,6 +15,10 @@
 /* A camera that has been lost for this long is no longer taken to move on. */
 #define LONGEST_COAST_S 2.0
 
+/* The fit takes the points' errors to be independent. By the next keyframe, the warps have left errors that
+ * neighbours share; this is what they add on the rendered sample. Steps between frames cancel them. */
+#define KEYFRAME_INFLATION 1.75
+
 /* Keeps a covariance invertible where the pose is exact by definition. */
 #define LEAST_VARIANCE 1e-14
 
@@ -95,7 +99,8 @@ static pose course_world_from_current(const course *course) {
 }
 
 void course_rebase(course *course, const rig *rig, double keyframe_covariance[36]) {
-    covariance_publish(rig, &course->covariance, keyframe_covariance);
+    matrix6 covariance = matrix6_add(&(matrix6){0}, &course->covariance, KEYFRAME_INFLATION);
+    covariance_publish(rig, &covariance, keyframe_covariance);
     pose world_from_current = course_world_from_current(course);
     course->world_from_keyframe = pose_tidy(&world_from_current);
     course->motion = course->located = POSE_IDENTITY;

@@ -130,14 +130,15 @@ static void block_take_best(block *block, track_result *found, landmarks *landma
 int seeder_fill(seeder *seeder, compute *compute, int lane, landmarks *landmarks, error *error) {
     if (seeder->block_count == 0)
         return 0;
+    int room = MAX_TRACKS - landmarks->count;
     seeder_count(seeder, landmarks);
     if (!compute_find_corners(compute, lane, seeder->empty, seeder_list_empty(seeder), seeder->found, error))
         return -1;
     int carried = landmarks->count;
     /* Whole rounds, as far as there is room, so that no part of the image is served last. */
-    for (int round = 0; round < BLOCK_SIDE * BLOCK_SIDE && landmarks->count < WANTED_TRACKS - 20; round++) {
+    for (int round = 0; round < BLOCK_SIDE * BLOCK_SIDE && landmarks->count < WANTED_TRACKS; round++) {
         for (block *block = seeder->blocks; block < seeder->blocks + seeder->block_count; block++) {
-            if (block->population <= round && block->first < block->end && landmarks->count < MAX_TRACKS)
+            if (block->population <= round && block->first < block->end && landmarks->count - carried < room)
                 block_take_best(block, seeder->found, landmarks);
         }
     }

@@ -4,7 +4,8 @@
 #include "compute/compute.h"
 #include "track/sightings.h"
 
-enum { WANTED_TRACKS = 600, MAX_CELLS = 2048 };
+/* A keyframe starts with this many, so that about 600 are followed until the next. */
+enum { WANTED_TRACKS = 660, MAX_CELLS = 2048 };
 
 /* Noise that patch alignment cannot see in its own residuals: interpolation, and what a warp leaves out. */
 #define ALIGNMENT_FLOOR_PX 0.1F
@@ -12,6 +13,7 @@ enum { WANTED_TRACKS = 600, MAX_CELLS = 2048 };
 typedef struct landmark {
     anchor anchor;
     uint64_t id, first_frame;
+    bool has_lapsed;   /* a tracked frame went without it, which ended its track */
     bool is_confirmed; /* it moved with the scene in the last tracked frame */
 } landmark;
 
@@ -32,5 +34,6 @@ seeder *seeder_open(const rig *rig);
 void seeder_close(seeder *seeder);
 
 /* Thins out crowded cells, then adds the best corners of empty ones, where there are fewest points first. New
- * points come last, with only their anchors set. Returns how many there are, or -1 if the device fails. */
+ * points come last, with only their anchors set. Returns how many there are, which is at most MAX_TRACKS less
+ * those that it was given, or -1 if the device fails. */
 int seeder_fill(seeder *seeder, compute *compute, int lane, landmarks *landmarks, error *error);

@@ -20,7 +20,7 @@ pose pose_exp(const twist *twist, double factor);
 twist pose_log(const pose *pose);
 
 /* Removes the rounding errors that long products gather. */
-pose pose_tidy(const pose *pose);
+pose pose_tidy(const pose *untidy);
 
 /* x y z w, with w not negative. */
 void pose_quaternion(const pose *pose, double quaternion[4]);

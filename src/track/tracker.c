@@ -101,6 +101,12 @@ static void tracks_add(track_set *tracks, const landmark *point, uint64_t frame_
     tracks->uvu[index][2] = isnan(disparity) ? float_nan() : at.x - disparity;
 }
 
+static void tracker_start_track(tracker *tracker, landmark *point) {
+    point->id = tracker->next_id++;
+    point->first_frame = tracker->frame_count;
+    point->has_lapsed = false;
+}
+
 /* Publishes the inliers, and anchors them in this frame in case it becomes a keyframe. */
 static void tracker_accept(tracker *tracker, const location *location) {
     const fit *fit = &location->fit;
@@ -115,6 +121,8 @@ static void tracker_accept(tracker *tracker, const location *location) {
             continue;
         landmark *point = &tracker->landmarks.at[location->sightings.source[i]];
         const track_result *seen = &location->seen[i];
+        if (point->has_lapsed)
+            tracker_start_track(tracker, point);
         point->is_confirmed = true;
         tracks_add(&tracker->results.tracks, point, tracker->frame_count, seen->at,
                    seen->disparity_variance > 0 ? seen->disparity : NAN);
@@ -127,6 +135,8 @@ static void tracker_accept(tracker *tracker, const location *location) {
         renewed->anchor = (anchor){
             seen->at, four_at(fit->misfits.disparity, i) + (1 - FLEX_SHARE) * fit->offset_px, variance};
     }
+    for (int i = 0; i < tracker->landmarks.count; i++)
+        tracker->landmarks.at[i].has_lapsed = !tracker->landmarks.at[i].is_confirmed;
 }
 
 static bool tracker_wants_keyframe(const tracker *tracker, const location *location) {
@@ -151,11 +161,9 @@ static bool tracker_try_keyframe(tracker *tracker, const tracker_frame *frame, e
         return added >= 0;
     for (landmark *point = &renewed->at[renewed->count - added]; point < &renewed->at[renewed->count];
          point++) {
-        point->id = tracker->next_id++;
-        point->first_frame = tracker->frame_count;
-        if (tracker->results.tracks.count < MAX_TRACKS)
-            tracks_add(&tracker->results.tracks, point, tracker->frame_count, point->anchor.at,
-                       point->anchor.disparity);
+        tracker_start_track(tracker, point);
+        tracks_add(&tracker->results.tracks, point, tracker->frame_count, point->anchor.at,
+                   point->anchor.disparity);
         point->anchor.disparity -= FLEX_SHARE * offset_px;
     }
     tracker->landmarks.count = renewed->count;

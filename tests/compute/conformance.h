@@ -73,7 +73,7 @@ static inline void session_compute(session *session, const plan *plan, const ima
         memcpy(session->pair + side * plan_image_pitch(plan), pair[side].pixels, image_bytes(&pair[side]));
     if (!session->backend->start(session->engine, 0, session->pair, plan->outputs, &error) ||
         !(session->results = session->backend->finish(session->engine, 0, &error)))
-        fail_msg("%s", error.message);
+        fail_because("%s", error.message);
 }
 
 static inline session session_open(const char *selector, const plan *plan) {
@@ -85,7 +85,7 @@ static inline session session_open(const char *selector, const plan *plan) {
     error error;
     if (!(session.engine = device.backend->open(&device, &watched, 1, &error)) ||
         !(session.pair = device.backend->allocate_pair(session.engine, &error)))
-        fail_msg("%s", error.message);
+        fail_because("%s", error.message);
     session.gaps = gaps_of_last_open;
     uint8_t guard[MOST_GUARD_BYTES];
     memset(guard, GUARD_BYTE, sizeof guard);
@@ -141,7 +141,7 @@ static inline bool track_cases_make(const plan *plan, corner_cell cells[TRACK_CA
 static inline void session_track(const session *session, const track_task *task) {
     error error;
     if (!session->backend->track(session->engine, 0, task, &error))
-        fail_msg("%s", error.message);
+        fail_because("%s", error.message);
 }
 
 static inline void assert_same_tracks(const session *tested, const session *plain, const plan *plan) {
@@ -187,8 +187,8 @@ static inline int assert_same_as_plain(const char *selector, const plan *plan, c
     }
     const char *difference = results_difference(tested.results, plain.results);
     if (difference)
-        fail_msg("%s differs in its %s at %dx%d, %d layers, length %d", selector, difference, plan->width,
-                 plan->height, plan->surf.layers[0], plan->surf.length);
+        fail_because("%s differs in its %s at %dx%d, %d layers, length %d", selector, difference, plan->width,
+                     plan->height, plan->surf.layers[0], plan->surf.length);
     assert_same_matches(&tested, &plain);
     assert_same_tracks(&tested, &plain, plan);
     int count = (int)(plain.results->keypoints[LEFT].count + plain.results->keypoints[RIGHT].count);

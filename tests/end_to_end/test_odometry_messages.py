@@ -57,7 +57,17 @@ def test_ids_are_unique_and_ages_count_frames(run):
     assert ages.max() >= 15 and len(first_seen) > len(ids)
 
 
-def test_an_id_is_one_point_of_the_scene_in_both_images_even_after_a_gap(run):
+def test_an_id_that_has_ended_does_not_come_back(run):
+    ended, live = set(), set()
+    for tracks in run.on("tracks"):
+        ids = set(motion.arrays(tracks)[0])
+        assert not ids & ended
+        ended |= live - ids
+        live = ids
+    assert ended
+
+
+def test_an_id_is_one_point_of_the_scene_in_both_images(run):
     rig, truth = run.on("session")[0].rig, motion.clip()[1]
     latest, misses_px = {}, []
     for index, tracks in enumerate(run.on("tracks")):

@@ -8,6 +8,10 @@
 
 #include <cmocka.h>
 
+/* cmocka 1.1 does not say that a failure leaves the test. */
+#define fail_because(...)                                                                                    \
+    (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__), __builtin_unreachable())
+
 /* cmocka's own assert_float_equal passes on NaN. */
 #define assert_near(actual, expected, tolerance)                                                             \
     test_assert_near(actual, expected, tolerance, __FILE__, __LINE__)

@@ -110,7 +110,7 @@ static void describe_task(void *context, int side, int task, int worker) {
     const keypoint_set *set = &job->results->keypoints[side];
     integral_image integral = plan_integral(&engine->plan, surf->sums);
     _Alignas(64) int32_t cells[PATCH_SLOTS] = {0};
-    float unquantised[SURF_MAX_LENGTH];
+    float unquantised[SURF_MAX_LENGTH] = {0};
     for (int i = task * POINTS_A_TASK; i < int_min((task + 1) * POINTS_A_TASK, (int)set->count); i++) {
         size_t index = surf->by_row[i], start = index * (size_t)settings->length;
         const surf_point *point = &surf->points[index];
