@@ -30,7 +30,8 @@ const config_key config_keys[] = {
      .word_value = -1},
     {KEY("source.speed", KEY_NUMBER, source.speed), .initial = "1", RANGE(0.001, 1e6), .word = "max"},
     {KEY("source.loop", KEY_BOOL, source.loop), .initial = "false"},
-    {KEY("source.pair_tolerance_ms", KEY_NUMBER, source.pair_tolerance_ms), .initial = "5", RANGE(0, 1e6)},
+    /* It also bounds the offset between two cameras' clocks, so it reaches past any time stamp. */
+    {KEY("source.pair_tolerance_ms", KEY_NUMBER, source.pair_tolerance_ms), .initial = "5", RANGE(0, 1e13)},
 
     {KEY("camera.fx", KEY_NUMBER, camera.fx), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},
     {KEY("camera.fy", KEY_NUMBER, camera.fy), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},

@@ -105,7 +105,7 @@ static void a_lag_of_over_half_a_period_is_measured_and_shifts_nothing(void **st
     } cases[] = {{30, "30 ms later", "31"},
                  {-40, "40 ms earlier", "45"},
                  {80, "80 ms later", "100"},
-                 {600000, "600000 ms later", "600001"}};
+                 {3600000, "3600000 ms later", "3600001"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         write_stamped(cases[i].late_ms * NS_PER_MS);
         assert_refused(RIG "source.path=set", ERROR_INPUT, cases[i].found);
