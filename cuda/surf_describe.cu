@@ -72,6 +72,30 @@ __device__ float orient(const integral_image &integral, const surf_tables *table
     return surf_window_angle(__shfl_sync(ALL_LANES, best_x, winner), __shfl_sync(ALL_LANES, best_y, winner));
 }
 
+/* surf_cell, with a lane for each of the four columns of the integral that a cell reads. They share a cache
+ * line, and the lines that a load touches are what limits this kernel. */
+__device__ void sample_patch(const integral_image &integral, const surf_patch &patch,
+                             keypoint_memory &memory) {
+    bool is_right = threadIdx.x & 2, is_second = threadIdx.x & 1;
+#pragma unroll 7
+    for (int first = 0; first < SURF_CELLS; first += THREADS / 4) {
+        uint32_t cell = int_min(first + threadIdx.x / 4, SURF_CELLS - 1);
+        int row = cell / SURF_PATCH, column = cell % SURF_PATCH, top = SURF_CELL_Y(patch, row, column);
+        integral_place x = integral_locate(SURF_CELL_X(patch, row, column) + (is_right ? patch.side : 0),
+                                           patch.bits, integral.width);
+        uint32_t edges[2];
+        for (int i = 0; i < 2; i++) {
+            integral_place y = integral_locate(top + i * patch.side, patch.bits, integral.height);
+            const uint32_t *at = integral.sums + (y.whole * integral.stride + x.whole + is_second);
+            edges[i] = SURF_LERP(at[0], at[integral.stride], y.fraction, patch.bits);
+        }
+        uint32_t share = is_second ? x.fraction : (1U << patch.bits) - x.fraction;
+        uint32_t sum = warp_sum((is_right ? edges[1] - edges[0] : edges[0] - edges[1]) * share, 4);
+        if (threadIdx.x % 4 == 0 && first + threadIdx.x / 4 < SURF_CELLS)
+            memory.cells[cell] = SURF_CELL_VALUE(sum);
+    }
+}
+
 template <bool EXTENDED>
 __device__ void describe_patch(const surf_tables *tables, const keypoint_set &published, uint32_t rank,
                                keypoint_memory &memory) {
@@ -134,9 +158,7 @@ __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arg
             for (int i = threadIdx.x; i < SURF_CELLS; i += THREADS)
                 memory.cells[i] = surf_window_cell(&window, i / SURF_PATCH, i % SURF_PATCH);
         } else {
-            surf_patch patch = surf_patch_make(&point, angle, plan.upright);
-            for (int i = threadIdx.x; i < SURF_CELLS; i += THREADS)
-                memory.cells[i] = surf_cell(&integral, &patch, i / SURF_PATCH, i % SURF_PATCH);
+            sample_patch(integral, surf_patch_make(&point, angle, plan.upright), memory);
         }
         __syncthreads();
         if (plan.length == SURF_MAX_LENGTH)

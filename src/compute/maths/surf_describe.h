@@ -145,29 +145,40 @@ MATHS_FUNCTION surf_patch surf_patch_make(const surf_point *point, float degrees
 #define SURF_CELL_X(patch, row, column) ((patch).x + (column) * (patch).along - (row) * (patch).aside)
 #define SURF_CELL_Y(patch, row, column) ((patch).y + (column) * (patch).aside + (row) * (patch).along)
 #define SURF_LERP(a, b, fraction, bits) (((a) << (bits)) + ((b) - (a)) * (fraction))
-#define SURF_CELL_VALUE(top_left, top_right, bottom_left, bottom_right)                                      \
-    (((top_left) - (top_right) - (bottom_left) + (bottom_right)) >> 16) /* under 2^14 */
+#define SURF_CELL_VALUE(sum) ((sum) >> 16) /* under 2^14 */
 
-/* The integral between its entries, modulo 2^32. Outside the image the fractions leave 0..1, and that linear
- * extension is exactly the integral of repeated edge pixels. */
+typedef struct integral_place {
+    int whole;
+    uint32_t fraction;
+} integral_place;
+
+/* Outside the image the fraction leaves 0..1, and that linear extension is exactly the integral of repeated
+ * edge pixels. */
+MATHS_FUNCTION integral_place integral_locate(int coordinate, int bits, int pixels) {
+    integral_place place;
+    place.whole = int_clamp(coordinate >> bits, 0, pixels - 1);
+    place.fraction = (uint32_t)(coordinate - (place.whole << bits));
+    return place;
+}
+
+/* The integral between its entries, modulo 2^32. */
 MATHS_FUNCTION uint32_t integral_between(const integral_image *integral, int x, int y, int bits) {
-    int column = int_clamp(x >> bits, 0, integral->width - 1),
-        row = int_clamp(y >> bits, 0, integral->height - 1);
-    uint32_t right = (uint32_t)(x - (column << bits)), down = (uint32_t)(y - (row << bits));
-    int offset = row * integral->stride + column;
+    integral_place across = integral_locate(x, bits, integral->width),
+                   down = integral_locate(y, bits, integral->height);
+    int offset = down.whole * integral->stride + across.whole;
     const uint32_t *top = integral->sums + offset, *bottom = top + integral->stride;
-    uint32_t upper = SURF_LERP(top[0], top[1], right, bits),
-             lower = SURF_LERP(bottom[0], bottom[1], right, bits);
-    return SURF_LERP(upper, lower, down, bits);
+    uint32_t upper = SURF_LERP(top[0], top[1], across.fraction, bits),
+             lower = SURF_LERP(bottom[0], bottom[1], across.fraction, bits);
+    return SURF_LERP(upper, lower, down.fraction, bits);
 }
 
 MATHS_FUNCTION int32_t surf_cell(const integral_image *integral, const surf_patch *patch, int row,
                                  int column) {
     int left = SURF_CELL_X(*patch, row, column), right = left + patch->side;
     int top = SURF_CELL_Y(*patch, row, column), bottom = top + patch->side;
-    return (int32_t)SURF_CELL_VALUE(integral_between(integral, left, top, patch->bits),
-                                    integral_between(integral, right, top, patch->bits),
-                                    integral_between(integral, left, bottom, patch->bits),
+    return (int32_t)SURF_CELL_VALUE(integral_between(integral, left, top, patch->bits) -
+                                    integral_between(integral, right, top, patch->bits) -
+                                    integral_between(integral, left, bottom, patch->bits) +
                                     integral_between(integral, right, bottom, patch->bits));
 }
 

@@ -69,7 +69,7 @@ typedef struct cell_corners {
     uint32_t left[CELL_SLOTS], right[CELL_SLOTS], top[CELL_SLOTS], bottom[CELL_SLOTS];
 } cell_corners;
 
-/* Returns the whole part of each coordinate, as integral_between takes it, and stores the rest. */
+/* Returns the whole part of each coordinate, as integral_locate does, and stores the rest. */
 VECTOR_FUNCTION uints split_coordinate(ints coordinate, int bits, int size, uint32_t *fractions) {
     ints whole = ints_clamp(coordinate >> bits, 0, size - 1);
     uints_store(fractions, (uints)(coordinate - (whole << bits)));
@@ -118,7 +118,7 @@ static void vector_sample(const integral_image *view, const surf_patch *patch, i
         uints top_right = corner_between(integral, at.offsets[1] + i, at.right + i, at.top + i, bits);
         uints bottom_left = corner_between(integral, at.offsets[2] + i, at.left + i, at.bottom + i, bits);
         uints bottom_right = corner_between(integral, at.offsets[3] + i, at.right + i, at.bottom + i, bits);
-        uints_store(cells + i, SURF_CELL_VALUE(top_left, top_right, bottom_left, bottom_right));
+        uints_store(cells + i, SURF_CELL_VALUE(top_left - top_right - bottom_left + bottom_right));
     }
 }
 
