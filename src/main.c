@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "daemon/stop.h"
 
 static int command_version(int argc, char **argv) {
     (void)argc;
@@ -14,14 +15,25 @@ static int command_version(int argc, char **argv) {
     return 0;
 }
 
+static int command_help(int argc, char **argv);
+
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } COMMANDS[] = {
-    {"check", command_check},       {"devices", command_devices}, {"listen", command_listen},
-    {"bench", command_bench},       {"sample", command_sample},   {"match", command_match},
-    {"--version", command_version},
+    {"check", command_check}, {"devices", command_devices}, {"listen", command_listen},
+    {"bench", command_bench}, {"sample", command_sample},   {"match", command_match},
+    {"help", command_help},   {"version", command_version}, {"--version", command_version},
 };
+
+/* `slamd help check` is `slamd check --help`. */
+static int command_help(int argc, char **argv) {
+    char *flags[] = {"--help", NULL};
+    for (size_t i = 0; argc > 0 && i < COUNT_OF(COMMANDS); i++)
+        if (strcmp(argv[0], COMMANDS[i].name) == 0)
+            return COMMANDS[i].run(1, flags);
+    return command_run(1, flags);
+}
 
 /* A slip of the fingers: the same initial, about the same length, and at most one letter that does not
  * belong. */
@@ -34,7 +46,7 @@ static bool word_resembles(const char *word, const char *name) {
            length <= name_length + 1;
 }
 
-int main(int argc, char **argv) {
+static int command_dispatch(int argc, char **argv) {
     const char *word = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (strcmp(word, COMMANDS[i].name) == 0)
@@ -46,4 +58,14 @@ int main(int argc, char **argv) {
             return ERROR_CONFIG;
         }
     return command_run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv) {
+    stop_exits_at_once(NULL);
+    int exit_code = command_dispatch(argc, argv);
+    if (exit_code == 0 && (fflush(stdout) != 0 || ferror(stdout))) {
+        log_info("cannot write to standard output; check that the disk has room, or that the pipe is read");
+        return ERROR_OUTPUT;
+    }
+    return exit_code;
 }

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "config/paths.h"
 
 typedef struct setting_flag {
     flag flag;
@@ -151,6 +153,18 @@ static const char *parser_take_config_file(parser *parser) {
     return has_input ? parser_take_operand(parser, first) : NULL;
 }
 
+/* Refuses an INPUT that is not there, but would be a config with ".yaml" after it. */
+static bool input_is_no_config(const char *input, error *error) {
+    if (!*input || strchr(input, '/') || input[0] == '~' || access(input, F_OK) == 0)
+        return true;
+    char *name = memory_print("%s.yaml", input), *path = path_find_config(name, &(struct error){0});
+    bool ok = !path || error_set(error, ERROR_INPUT,
+                                 "the input '%s' does not exist; did you mean the config `%s`?", input, name);
+    free(path);
+    free(name);
+    return ok;
+}
+
 static bool parser_assign_operands(parser *parser, const char **config_file) {
     if (parser->takes_settings)
         *config_file = parser_take_config_file(parser);
@@ -158,9 +172,12 @@ static bool parser_assign_operands(parser *parser, const char **config_file) {
         *parser->syntax->operand = parser_take_operand(parser, 0);
     if (parser->syntax->second_operand && parser->operand_count > 0)
         *parser->syntax->second_operand = parser_take_operand(parser, 0);
-    if (parser->takes_settings && !parser->syntax->plays_nothing && parser->operand_count > 0)
-        parser_add_override(parser, "source.path", strlen("source.path"), parser_take_operand(parser, 0),
-                            "INPUT");
+    if (parser->takes_settings && !parser->syntax->plays_nothing && parser->operand_count > 0) {
+        const char *input = parser_take_operand(parser, 0);
+        if (!*config_file && !input_is_no_config(input, &parser->error))
+            return false;
+        parser_add_override(parser, "source.path", strlen("source.path"), input, "INPUT");
+    }
     if (parser->operand_count > 0)
         return error_set(&parser->error, ERROR_CONFIG, "one argument too many: '%s'", parser->operands[0]);
     return true;
@@ -181,10 +198,10 @@ static bool arguments_read(const syntax *syntax, int argc, char **argv, config *
         parser_read_arguments(&parser) && !parser.wants_help && parser_assign_operands(&parser, &config_file);
     if (parser.wants_help)
         parser_print_help(&parser);
-    else if (!proceed)
+    else if (!proceed && parser.error.code == ERROR_CONFIG)
         error_format(&parser.error, ERROR_CONFIG, "%s; see `%s --help`", parser.error.message,
                      syntax->command);
-    else if (loaded) {
+    else if (proceed && loaded) {
         *loaded = config_load(config_file, parser.overrides, parser.override_count, &parser.error);
         proceed = *loaded != NULL;
     }

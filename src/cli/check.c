@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/pictures.h"
 #include "daemon/diagnosis/trial.h"
+#include "daemon/stop.h"
 
 static void source_print(const source_info *source) {
     const rig *rig = &source->rig;
@@ -41,7 +42,9 @@ static void depth_print(const findings *findings) {
 
 static void findings_print(const findings *findings) {
     if (findings->pair_count == 0) {
-        printf("rows:    could not judge the rig: %s\n", findings->obstacle);
+        printf("rows:    %s: %s\n",
+               findings->verdict.fault.code == ERROR_NONE ? "could not judge the rig" : "not measured",
+               findings->obstacle);
         return;
     }
     printf("rows:    row error %.2f px, the median of %d matches in %d pair%s from frame %" PRIu64 "\n",
@@ -91,7 +94,12 @@ static int stages_check(const stages *stages, const char *picture) {
     if ((picture && !picture_spares_dataset(picture, &source_describe(stages->source)->rig, &error)) ||
         !trial_run(stages, &findings, &exhibit, &error))
         return log_error(&error);
+    if (stop_is_waiting()) {
+        log_info("stopped by a signal, before a verdict");
+        return 0;
+    }
     stages_print(stages, &findings);
+    verdict_warn_of_doubt(&findings.verdict);
     int exit_code = 0;
     if (picture && !(trial_show(stages, &exhibit, &error) && picture_of_exhibit(picture, &exhibit, &error)))
         exit_code = log_error(&error);
@@ -119,6 +127,7 @@ int command_check(int argc, char **argv) {
     if (!config)
         return exit_code;
     error error;
+    stop_hold(true); /* so that no ipc socket is left behind */
     stages *stages = stages_open(config, &error);
     exit_code = stages ? stages_check(stages, picture) : log_error(&error);
     stages_close(stages);

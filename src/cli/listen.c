@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,12 +14,6 @@
 #include "wire/listener.h"
 
 #define DEFAULT_ENDPOINT "tcp://127.0.0.1:5555"
-
-/* Each line is flushed as it is printed, and a subscriber owes its publisher no goodbye. */
-static void on_stop_signal(int number) {
-    (void)number;
-    _Exit(0);
-}
 
 static void pose_print_text(const frame_digest *frame) {
     printf("  inliers: %" PRIu32 "  position: %.3f %.3f %.3f m", frame->inlier_count, frame->position[0],
@@ -108,7 +101,5 @@ int command_listen(int argc, char **argv) {
     int exit_code;
     if (!arguments_parse(&syntax, argc, argv, &exit_code))
         return exit_code;
-    signal(SIGINT, on_stop_signal);
-    signal(SIGTERM, on_stop_signal);
     return listen_to(endpoint, json ? frame_print_json : frame_print_text);
 }

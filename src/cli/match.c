@@ -1,10 +1,8 @@
 /* slamd match [CONFIG.yaml] A B [--out PICTURE.png] [--json] */
-#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/log.h"
@@ -13,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/pictures.h"
 #include "daemon/matching.h"
+#include "daemon/stop.h"
 
 typedef struct request {
     const char *paths[SIDES], *picture, *json, *ratio;
@@ -75,10 +74,12 @@ static bool matching_report(const matching *matching, const request *request, er
         matching_print_json(matching);
     else
         matching_print_text(matching, request);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return error_set(error, ERROR_OUTPUT, "cannot write to standard output: %s", strerror(errno));
-    return !request->picture || picture_of_matches(request->picture, matching->images, matching->keypoints,
-                                                   matching->matches, matching->match_count, error);
+    fflush(stdout);
+    stop_exits_at_once(request->picture);
+    bool ok = !request->picture || picture_of_matches(request->picture, matching->images, matching->keypoints,
+                                                      matching->matches, matching->match_count, error);
+    stop_exits_at_once(NULL);
+    return ok;
 }
 
 int command_match(int argc, char **argv) {

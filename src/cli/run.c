@@ -18,7 +18,8 @@ static const syntax SYNTAX = {
              "  bench                time a pair from host pixels to host results\n"
              "  sample               write the rendered sample as a dataset\n"
              "  match                match two images by SURF, and draw the matches\n"
-             "  --version            print the version",
+             "  help [COMMAND]       show this text, or a command's\n"
+             "  version, --version   print the version",
 };
 
 int command_run(int argc, char **argv) {

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "daemon/stop.h"
 #include "source/sample/export.h"
 #include "source/sample/sample.h"
 #include "source/source_rig.h"
@@ -102,7 +103,12 @@ int command_sample(int argc, char **argv) {
     bool planned = plan_complete(&plan, config, layout, frames, &error) &&
                    noise_parse(noise, &plan.effects.sensor.noise_greys, &error);
     config_free(config);
-    if (!planned || !export_write(&plan, &error))
+    if (!planned)
+        return log_error(&error);
+    stop_exits_at_once(plan.folder);
+    bool written = export_write(&plan, &error);
+    stop_exits_at_once(NULL);
+    if (!written)
         return log_error(&error);
     log_info("wrote %" PRId64 " rendered %s of %dx%d, and poses.txt, into '%s'. To play the dataset:",
              plan.frame_count, plan.frame_count == 1 ? "pair" : "pairs", plan.rig.width, plan.rig.height,

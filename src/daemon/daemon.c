@@ -6,31 +6,20 @@
 #include <uv.h>
 
 #include "base/log.h"
-#include "base/memory.h"
 #include "daemon/pipeline.h"
 #include "daemon/progress.h"
+#include "daemon/stop.h"
 
 #define PROGRESS_PERIOD_MS 250
 
-static const int STOP_SIGNALS[] = {SIGINT, SIGTERM};
-
 typedef struct event_loop {
     uv_loop_t loop;
-    uv_signal_t signals[COUNT_OF(STOP_SIGNALS)];
+    uv_signal_t signals[STOP_MAX_SIGNALS];
     uv_timer_t progress_timer;
     uv_async_t ended;
     pipeline *pipeline;
     progress progress;
 } event_loop;
-
-/* Threads inherit the mask, so only the loop is ever interrupted; a signal during start-up waits for it. */
-static void stop_signals_mask(int how) {
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++)
-        sigaddset(&set, STOP_SIGNALS[i]);
-    pthread_sigmask(how, &set, NULL);
-}
 
 static void on_signal(uv_signal_t *handle, int number) {
     (void)number;
@@ -49,17 +38,18 @@ static void on_ended(uv_async_t *handle) {
 }
 
 static void event_loop_serve(event_loop *events) {
-    for (size_t i = 0; i < COUNT_OF(STOP_SIGNALS); i++) {
+    int numbers[STOP_MAX_SIGNALS];
+    for (int i = 0, count = stop_list_signals(numbers); i < count; i++) {
         uv_signal_init(&events->loop, &events->signals[i]);
-        uv_signal_start(&events->signals[i], on_signal, STOP_SIGNALS[i]);
+        uv_signal_start(&events->signals[i], on_signal, numbers[i]);
     }
     if (isatty(STDERR_FILENO)) {
         uv_timer_init(&events->loop, &events->progress_timer);
         uv_timer_start(&events->progress_timer, on_progress_due, PROGRESS_PERIOD_MS, PROGRESS_PERIOD_MS);
     }
-    stop_signals_mask(SIG_UNBLOCK);
+    stop_hold(false);
     uv_run(&events->loop, UV_RUN_DEFAULT);
-    stop_signals_mask(SIG_BLOCK);
+    stop_hold(true);
 }
 
 static void handle_close(uv_handle_t *handle, void *unused) {
@@ -103,7 +93,7 @@ static void stages_announce(const stages *stages) {
 }
 
 bool daemon_run(const config *config, error *error) {
-    stop_signals_mask(SIG_BLOCK);
+    stop_hold(true);          /* only the loop is ever interrupted; a signal during start-up waits for it */
     signal(SIGPIPE, SIG_IGN); /* the run outlives whoever reads its log */
     signal(SIGXFSZ, SIG_IGN); /* a trajectory past `ulimit -f` is a failed write, with a message */
     stages *stages = stages_open(config, error);

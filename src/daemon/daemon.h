@@ -7,5 +7,5 @@
 #include "config/config.h"
 
 /* True if the input ended or a signal stopped it. Call it from the main thread, before there are others. It
- * returns with SIGINT and SIGTERM blocked, so that a late one cannot spoil the exit. */
+ * returns with the stop signals held, so that a late one cannot spoil the exit. */
 bool daemon_run(const config *config, error *error);

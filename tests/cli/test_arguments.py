@@ -19,6 +19,27 @@ def test_help_lists_every_command_and_each_has_its_own():
         assert result.returncode == 0 and result.stdout.startswith(f"Usage: slamd {name}")
 
 
+def test_help_and_version_are_commands_too():
+    for words, flags in (["help"], ["--help"]), (["help", "check"], ["check", "--help"]), (["version"], ["--version"]):
+        result = harness.command(*words)
+        assert result.returncode == 0 and result.stdout and result.stdout == harness.command(*flags).stdout
+
+
+@pytest.mark.parametrize("words", [["newcollege"], ["check", "newcollege"], ["mine"]])
+def test_a_config_without_its_suffix_is_suggested(tmp_path, words):
+    (tmp_path / "mine.yaml").write_text("")
+    result = harness.command(*words, cwd=tmp_path)
+    assert result.returncode == 3 and f"did you mean the config `{words[-1]}.yaml`" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["devices", "--version", "--help", "check", "bench"])
+def test_results_that_cannot_be_written_are_an_error(tmp_path, command):
+    flags = {"check": ["--endpoint=none"], "bench": ["--seconds=0"]}.get(command)
+    words = [*noise.dataset(tmp_path, 1), *flags] if flags else []
+    with open("/dev/full", "w") as full, harness.Process(command, *words, stdout=full) as slamd:
+        assert slamd.wait() == 5 and slamd.stderr.count("standard output") == 1
+
+
 @pytest.mark.parametrize(
     "words, cause",
     [

@@ -19,6 +19,10 @@ def check(*arguments):
     return harness.command("check", *arguments, "--endpoint", "none")
 
 
+def grainy(image, seed, greys=15):
+    return (image + np.random.default_rng(seed).normal(0, greys, image.shape)).clip(0, 255).astype(np.uint8)
+
+
 def figure(pattern, text):
     found = re.search(pattern, text)
     assert found, text
@@ -71,9 +75,27 @@ def test_middlebury_is_sound(tmp_path, name):
     assert row_error(assert_sound(*write_pairs(tmp_path, [pair]))) <= 0.15
 
 
-def test_kitti_is_sound_where_only_its_worst_corner_has_texture(tmp_path):
-    result = assert_sound(*write_pairs(tmp_path, [[image[:185, 920:] for image in grey_pair("kitti")]]))
-    assert row_error(result) > 0.5
+def assert_doubtful(arguments):
+    """`check` passes, and it and a run warn once of the row error."""
+    result = check(*arguments)
+    (warning,) = warnings(result.stderr)
+    assert result.returncode == 0 and f"row error is {row_error(result):.2f} px" in warning
+    assert run_warnings(*arguments) == [warning]
+    return result
+
+
+def test_kitti_passes_where_only_its_worst_corner_has_texture(tmp_path):
+    assert_doubtful(write_pairs(tmp_path, [[image[:185, 920:] for image in grey_pair("kitti")]]))
+
+
+def test_kitti_one_row_off_is_warned_of(tmp_path):
+    left, right = grey_pair("kitti")
+    assert_doubtful(write_pairs(tmp_path, [(left, np.roll(right, -1, 0))]))
+
+
+@pytest.mark.parametrize("rows", [0.875, -1.375])
+def test_a_row_error_that_costs_depth_is_warned_of(tmp_path, rows):
+    assert_doubtful(write_pairs(tmp_path, [wall(n, rows=rows) for n in range(5)]))
 
 
 def test_the_rendered_sample_has_next_to_no_row_error():
@@ -203,6 +225,34 @@ def test_two_faults_at_once(tmp_path):
     assert_faulty(write_pairs(tmp_path, [wall(1, -8, 4)]), "row error is 4.00 px", "which camera is the left")
 
 
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize("right", [texture(2), wall(1)[1][::-1, ::-1]], ids=["unrelated", "upside down"])
+def test_sides_that_do_not_match(tmp_path, right, count):
+    assert_faulty(write_pairs(tmp_path, [(texture(1), right)] * count), "do not match", "upside down")
+
+
+def test_an_endless_run_does_not_keep_a_mismatch_for_its_end(tmp_path):
+    arguments = [*write_pairs(tmp_path, [(texture(1), texture(2))] * 2), "--set", "source.loop=true"]
+    with harness.Process(*arguments, "--endpoint", "none", "--speed", "max") as slamd:
+        slamd.wait_for_log("do not match")
+
+
+@pytest.mark.parametrize("scene", ["kitti", "euroc"])
+def test_a_real_camera_upside_down(tmp_path, scene):
+    left, right = grey_pair(scene)
+    assert_faulty(write_pairs(tmp_path, [(left, right[::-1, ::-1])]), "do not match")
+
+
+def test_noise_or_blur_is_no_mismatch(tmp_path):
+    left, right = grey_pair("kitti")
+    for pair in (grainy(left // 2, 1, 20), grainy(right // 2, 2, 20)), (left, cv2.GaussianBlur(right, (0, 0), 3)):
+        assert "do not match" not in check(*write_pairs(tmp_path, [pair])).stderr
+
+
+def test_something_before_one_camera_at_the_start_is_no_mismatch(tmp_path):
+    assert_sound(*write_pairs(tmp_path, [(texture(1), texture(2))] * 10 + [wall(1)] * 3))
+
+
 def test_a_long_dark_dull_or_unreadable_start_hides_nothing(tmp_path):
     ramp = np.tile(np.arange(320) // 2, (240, 1)).astype(np.uint8)
     pairs = [(BLACK, BLACK)] * 70 + [(ramp, ramp + 1)] * 20 + [wall(n, -8) for n in range(4)]
@@ -226,7 +276,10 @@ def test_only_the_pairs_that_would_play_are_judged(tmp_path):
         ((BLACK, BLACK), {}, "enough texture", None),
         ((BLACK[:1, :1], BLACK[:1, :1]), {}, "enough texture", None),
         (wall(1, -8), {"surf.enabled": "false"}, "surf.enabled is false", None),
-        ((texture(1), texture(2)), {}, "too little of it matches", None),
+        (wall(1), {"surf.max_features": 10}, "have texture.*surf.max_features", None),
+        (wall(1), {"surf.threshold": 1e9}, "have texture.*surf.threshold", None),
+        ((grainy(BLACK + 40, 1), grainy(BLACK + 40, 2)), {}, "enough texture", None),
+        ((texture(1), grainy(BLACK + np.arange(320) // 3, 2)), {}, "enough texture", None),
         ((texture(1), BLACK), {}, "texture on both sides", "right image of frame 0 is black"),
         ((texture(1), texture(1)), {}, "the same image", "left and right are the same image"),
     ],

@@ -7,12 +7,13 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/diagnosis/look.h"
 #include "source/inventory.h"
 
 enum {
     MIN_TIES = 16,       /* of one pair; fewer could all be on one moving or repeating thing */
     MIN_KEYPOINTS = 100, /* on each side, for a lack of ties to be blamed on something other than texture */
-    CONTRAST_SAMPLES = 1024,
+    LASTING_PAIRS = 32,
 };
 
 /* Mean deviations in grey levels: up to a covered sensor's noise, and from what is surely a picture. */
@@ -22,7 +23,8 @@ enum {
 struct diagnosis {
     compute *compute;
     const rig *rig;
-    bool saw_one_blank, saw_twins, saw_texture;
+    bool saw_one_blank, saw_twins, saw_few_keypoints;
+    int alike_count, unrelated_count; /* of textured pairs with too few ties */
     int pair_count, tie_count;
     uint64_t first_index;
     tie ties[DIAGNOSIS_PAIRS * TIES_PER_PAIR];
@@ -40,22 +42,6 @@ diagnosis *diagnosis_open(compute *compute, const rig *rig) {
 void diagnosis_close(diagnosis *diagnosis) {
     free(diagnosis->depths_m);
     free(diagnosis);
-}
-
-/* The samples step by the plastic number's two fractions, which spread evenly and resonate with no pattern.
- */
-static float image_contrast(const image *image) {
-    uint8_t samples[CONTRAST_SAMPLES];
-    int sum = 0, deviation = 0;
-    for (uint32_t i = 0; i < CONTRAST_SAMPLES; i++) {
-        uint64_t x = (uint64_t)(uint32_t)(i * 0xC13FA9A9U) * (uint64_t)image->width >> 32;
-        uint64_t y = (uint64_t)(uint32_t)(i * 0x91E10DA5U) * (uint64_t)image->height >> 32;
-        samples[i] = image->pixels[y * (uint64_t)image->width + x];
-        sum += samples[i];
-    }
-    for (int i = 0; i < CONTRAST_SAMPLES; i++)
-        deviation += abs(samples[i] * CONTRAST_SAMPLES - sum);
-    return (float)deviation / CONTRAST_SAMPLES / CONTRAST_SAMPLES;
 }
 
 static bool diagnosis_sees_blank(diagnosis *diagnosis, const stereo_pair *pair) {
@@ -109,17 +95,30 @@ static void diagnosis_add_depths(diagnosis *diagnosis, const pair_results *resul
             diagnosis->depths_m[diagnosis->depth_count++] = stereo->xyz[3 * i + 2];
 }
 
+/* Notes why a pair gave too few ties. False if the device failed. */
+static bool diagnosis_add_miss(diagnosis *diagnosis, const pair_results *results, error *error) {
+    if (!image_shows_scene(&results->images[LEFT]) || !image_shows_scene(&results->images[RIGHT]))
+        return true;
+    if (results->keypoints[LEFT].count < MIN_KEYPOINTS || results->keypoints[RIGHT].count < MIN_KEYPOINTS) {
+        diagnosis->saw_few_keypoints = true;
+        return true;
+    }
+    bool are_alike;
+    if (!ties_find_likeness(diagnosis->compute, results, &are_alike, error))
+        return false;
+    diagnosis->alike_count += are_alike;
+    diagnosis->unrelated_count += !are_alike;
+    return true;
+}
+
 int diagnosis_add(diagnosis *diagnosis, uint64_t index, const pair_results *results, const tie **ties,
                   error *error) {
     tie *found = diagnosis->ties + diagnosis->tie_count;
     int count = ties_find(diagnosis->compute, results, found, error);
     if (ties)
         *ties = found;
-    if (count < MIN_TIES) {
-        diagnosis->saw_texture |= results->keypoints[LEFT].count >= MIN_KEYPOINTS &&
-                                  results->keypoints[RIGHT].count >= MIN_KEYPOINTS;
-        return count < 0 ? -1 : 0;
-    }
+    if (count < MIN_TIES)
+        return count >= 0 && diagnosis_add_miss(diagnosis, results, error) ? 0 : -1;
     if (diagnosis->pair_count++ == 0)
         diagnosis->first_index = index;
     diagnosis->tie_count += count;
@@ -128,20 +127,31 @@ int diagnosis_add(diagnosis *diagnosis, uint64_t index, const pair_results *resu
     return count;
 }
 
+static bool diagnosis_sees_mismatch(const diagnosis *diagnosis) {
+    return diagnosis->pair_count == 0 && diagnosis->unrelated_count > diagnosis->alike_count;
+}
+
+bool diagnosis_sees_lasting_mismatch(const diagnosis *diagnosis) {
+    return diagnosis_sees_mismatch(diagnosis) && diagnosis->unrelated_count >= LASTING_PAIRS;
+}
+
 static const char *diagnosis_obstacle(const diagnosis *diagnosis) {
     if (!(compute_outputs(diagnosis->compute) & OUTPUT_FEATURES))
         return "that takes SURF, and surf.enabled is false";
+    if (diagnosis_sees_mismatch(diagnosis))
+        return "left and right do not match";
     if (diagnosis->saw_twins)
         return "left and right are the same image";
-    if (diagnosis->saw_texture)
-        return "left and right have texture, but too little of it matches; it may repeat, or the cameras may "
-               "not "
-               "show one scene at one time, the same way up";
+    if (diagnosis->alike_count > 0)
+        return "left and right look alike, but too little matches exactly; the texture may repeat, or be "
+               "noisy or blurred, so try a later source.first or a higher surf.max_features";
+    if (diagnosis->saw_few_keypoints)
+        return "the images have texture, but too few keypoints; raise surf.max_features or lower "
+               "surf.threshold";
     if (diagnosis->saw_one_blank)
         return "no pair that was tried has texture on both sides";
-    return "no pair that was tried has enough texture; try a later source.first, a lower surf.threshold or, "
-           "for "
-           "dark 16-bit images, source.bit_depth";
+    return "no pair that was tried has enough texture; try a later source.first, a lower surf.threshold, a "
+           "higher surf.max_features or, for dark 16-bit images, source.bit_depth";
 }
 
 void diagnosis_conclude(diagnosis *diagnosis, findings *findings) {
@@ -156,6 +166,11 @@ void diagnosis_conclude(diagnosis *diagnosis, findings *findings) {
         findings->obstacle = diagnosis_obstacle(diagnosis);
     else
         verdict_reach(&findings->verdict, diagnosis->rig, diagnosis->ties, diagnosis->tie_count);
+    if (diagnosis_sees_mismatch(diagnosis))
+        error_format(&findings->verdict.fault, ERROR_CONFIG,
+                     "left and right both have texture, but do not match. One camera may be upside down or "
+                     "mirrored, the two sides may come from different recordings or times, or the views may "
+                     "not overlap; check each side's files and each camera's mounting");
     if (diagnosis->depth_count > 0)
         findings->median_depth_m = floats_median(diagnosis->depths_m, diagnosis->depth_count);
 }

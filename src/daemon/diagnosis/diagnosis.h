@@ -13,8 +13,8 @@ enum {
 typedef struct diagnosis diagnosis;
 
 typedef struct findings {
-    int pair_count;       /* that the rest is based on; if 0, only `obstacle` is filled */
-    const char *obstacle; /* why there is no verdict */
+    int pair_count;       /* that the rest is based on; if 0, only `obstacle` and the fault are filled */
+    const char *obstacle; /* why nothing was measured */
     uint64_t first_index; /* Frame.index of the first of them */
     int tie_count;
     verdict verdict;
@@ -36,6 +36,9 @@ int diagnosis_add(diagnosis *diagnosis, uint64_t index, const pair_results *resu
                   error *error);
 
 bool diagnosis_is_complete(const diagnosis *diagnosis);
+
+/* True once so many pairs have had unrelated sides that it is no passing obstruction. */
+bool diagnosis_sees_lasting_mismatch(const diagnosis *diagnosis);
 
 /* From the pairs so far. */
 void diagnosis_conclude(diagnosis *diagnosis, findings *findings);

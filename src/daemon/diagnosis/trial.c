@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "daemon/stop.h"
+
 /* As the steps grow, this many reach about 9000 pairs into the input. */
 enum { MAX_TRIES = 80 };
 
@@ -47,7 +49,7 @@ bool trial_run(const stages *stages, findings *findings, exhibit *exhibit, error
     for (int tries = 0; tries < MAX_TRIES && position <= last && tie_count >= 0; tries++) {
         bool readable = pair_read(stages, decoder, stages->config->source.first + position, error);
         tie_count = readable ? pair_try(stages, diagnosis, exhibit, error) : 0;
-        if (diagnosis_is_complete(diagnosis))
+        if (diagnosis_is_complete(diagnosis) || stop_is_waiting())
             break;
         int64_t next = position + 1 + (tie_count ? 0 : diagnosis_pairs_to_pass(position));
         position = position < last && next > last ? last : next;

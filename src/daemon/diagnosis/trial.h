@@ -13,7 +13,8 @@ typedef struct exhibit {
     tie ties[TIES_PER_PAIR];
 } exhibit;
 
-/* Both use the stages' first pair and lane. On failure they fill `error`. */
+/* Both use the stages' first pair and lane. On failure they fill `error`. A stop signal that is held cuts the
+ * search short. */
 bool trial_run(const stages *stages, findings *findings, exhibit *exhibit, error *error);
 
 /* Computes the exhibit again, for its rectified images and, where the config allows, its stereo points. */

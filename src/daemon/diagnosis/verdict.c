@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/memory.h"
 
 #define SWAP_CURE "exchange the two cameras' folders, or source.left and source.right"
@@ -161,4 +162,12 @@ void verdict_reach(verdict *verdict, const rig *rig, const tie *ties, int count)
                      summary.row_error_px);
     else if (!rows_agree)
         rows_blame(&verdict->fault, &summary, rig, ties, count);
+}
+
+void verdict_warn_of_doubt(const verdict *verdict) {
+    if (verdict->fault.code == ERROR_NONE && verdict->row_error_px > ROW_DOUBT_PX)
+        log_warning("the row error is %.2f px, where a good calibration leaves 0.5 or less, so fewer points "
+                    "get a depth; "
+                    "check that both images are cropped alike, or calibrate again",
+                    verdict->row_error_px);
 }

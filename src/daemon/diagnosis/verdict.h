@@ -9,6 +9,9 @@
  * between. */
 #define ROW_TOLERANCE_PX 1.5F
 
+/* From here on, the search along a row misses many points. Real rigs measure under 0.5. */
+#define ROW_DOUBT_PX 0.8F
+
 /* Nothing has a negative disparity, but a point at infinity may seem to. A rig can be as far out along its
  * rows as across them, and single points scatter about that. */
 #define DISPARITY_TOLERANCE_PX (ROW_TOLERANCE_PX + 0.5F)
@@ -21,6 +24,9 @@ typedef struct verdict {
 
 /* `count` is at least 1. */
 void verdict_reach(verdict *verdict, const rig *rig, const tie *ties, int count);
+
+/* Warns of a row error that costs depth, but is no fault. */
+void verdict_warn_of_doubt(const verdict *verdict);
 
 void floats_sort(float *values, size_t count);
 

@@ -7,6 +7,7 @@
 typedef struct watch {
     diagnosis *diagnosis;
     int64_t position, next_position; /* among the pairs that passed the screen */
+    bool reported_mismatch;
 } watch;
 
 watch watch_start(compute *compute, const rig *rig);

@@ -1,0 +1,65 @@
+#include "daemon/stop.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define STOPPED "slamd: stopped by a signal"
+
+/* The handler may run on any thread, so the text that it points at is never being written. */
+static _Atomic(const char *) last_words;
+
+int stop_list_signals(int numbers[STOP_MAX_SIGNALS]) {
+    int count = 0;
+    numbers[count++] = SIGINT;
+    numbers[count++] = SIGTERM;
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        numbers[count++] = SIGHUP;
+    return count;
+}
+
+static void on_stop_signal(int number) {
+    (void)number;
+    const char *words = last_words;
+    ssize_t written = write(STDERR_FILENO, words, strlen(words));
+    (void)written;
+    _Exit(0);
+}
+
+void stop_exits_at_once(const char *unfinished) {
+    static char text[PATH_MAX + 128];
+    last_words = STOPPED "\n";
+    if (unfinished) {
+        snprintf(text, sizeof text,
+                 "%s" STOPPED "; what it wrote to '%.*s' is incomplete, so remove that before trying again\n",
+                 isatty(STDERR_FILENO) ? "\n" : "", PATH_MAX, unfinished); /* below the progress line */
+        last_words = text;
+    }
+    int numbers[STOP_MAX_SIGNALS];
+    for (int i = 0, count = stop_list_signals(numbers); i < count; i++)
+        signal(numbers[i], on_stop_signal);
+}
+
+void stop_hold(bool held) {
+    sigset_t set;
+    sigemptyset(&set);
+    int numbers[STOP_MAX_SIGNALS];
+    for (int i = 0, count = stop_list_signals(numbers); i < count; i++)
+        sigaddset(&set, numbers[i]);
+    pthread_sigmask(held ? SIG_BLOCK : SIG_UNBLOCK, &set, NULL);
+}
+
+bool stop_is_waiting(void) {
+    sigset_t waiting;
+    sigpending(&waiting);
+    int numbers[STOP_MAX_SIGNALS];
+    for (int i = 0, count = stop_list_signals(numbers); i < count; i++)
+        if (sigismember(&waiting, numbers[i]))
+            return true;
+    return false;
+}
