@@ -31,7 +31,7 @@ typedef struct cpu_kernels {
     void (*gradients)(const pyramid_level *level, int y, gradient_weights weights);
 
     void (*integrate)(const plan *plan, const uint8_t *pixels, uint32_t *sums);
-    void (*detect)(const detect_band *band, selection *selection, float *scratch);
+    void (*detect)(const detect_band *band, offers *offers, float *scratch);
     float (*orient)(const integral_image *integral, const surf_tables *tables, const surf_point *point);
     void (*sample)(const integral_image *integral, const surf_patch *patch, int32_t cells[PATCH_SLOTS]);
     void (*resample)(const surf_window *window, int32_t cells[PATCH_SLOTS]);
@@ -57,4 +57,4 @@ void cpu_kernels_use_avx512(cpu_kernels *kernels);
 /* Offers the maximum at the centre of `cube` to the selection, if it refines to a keypoint that the mask
  * allows. */
 void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
-                   selection *selection);
+                   offers *offers);

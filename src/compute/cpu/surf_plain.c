@@ -2,14 +2,14 @@
 #include "compute/cpu/kernels.h"
 
 void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
-                   selection *selection) {
+                   offers *offers) {
     surf_point point;
     if (!surf_refine(cube, band->octave, layer, column, row, &point) ||
         !surf_mask_allows(&band->mask, layer, column, row, &point))
         return;
     surf_filter filter = surf_filter_make(band->octave, layer);
     point.laplacian = surf_laplacian(surf_hessian_at(&band->integral, band->octave, &filter, column, row));
-    selection_offer(selection, &point);
+    offers_add(offers, &point);
 }
 
 /* Scratch holds the last three rows of every layer. */
@@ -28,7 +28,7 @@ static void respond_row(const detect_band *band, float *scratch, int layer, int 
             surf_response(surf_hessian_at(&band->integral, band->octave, &filter, column, row), &filter);
 }
 
-static void search_row(const detect_band *band, float *scratch, int layer, int row, selection *selection) {
+static void search_row(const detect_band *band, float *scratch, int layer, int row, offers *offers) {
     int columns = band->integral.width >> band->octave, rows = band->integral.height >> band->octave;
     int margin = surf_candidate_margin(layer);
     if (row < margin || row >= rows - margin)
@@ -38,22 +38,22 @@ static void search_row(const detect_band *band, float *scratch, int layer, int r
         around[i] = response_row(band, scratch, layer + i / 3 - 1, row + i % 3 - 1);
     for (int column = margin; column < columns - margin; column++) {
         float cube[CUBE_SIZE], response = around[4][column];
-        bool is_maximum = response > selection->threshold;
+        bool is_maximum = response > offers->selection->threshold;
         for (int i = 0; i < CUBE_SIZE && is_maximum; i++) {
             cube[i] = around[i / 3][column + i % 3 - 1];
             is_maximum = i == CUBE_CENTRE || response > cube[i];
         }
         if (is_maximum)
-            detect_accept(band, cube, layer, column, row, selection);
+            detect_accept(band, cube, layer, column, row, offers);
     }
 }
 
-static void plain_detect(const detect_band *band, selection *selection, float *scratch) {
+static void plain_detect(const detect_band *band, offers *offers, float *scratch) {
     for (int row = band->first_row - 1; row <= band->end_row; row++) {
         for (int layer = 0; layer <= band->layers + 1; layer++)
             respond_row(band, scratch, layer, row);
         for (int layer = 1; layer <= band->layers && row > band->first_row; layer++)
-            search_row(band, scratch, layer, row - 1, selection);
+            search_row(band, scratch, layer, row - 1, offers);
     }
 }
 

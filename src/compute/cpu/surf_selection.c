@@ -1,5 +1,7 @@
 #include "compute/cpu/surf_selection.h"
 
+#include "base/memory.h"
+
 void selection_init(selection *selection, surf_point *points, int capacity, float threshold) {
     uv_mutex_init(&selection->mutex);
     selection->points = points;
@@ -32,8 +34,7 @@ static void heap_build(surf_point *heap, int count) {
         heap_sink(heap, count, index, heap[index]);
 }
 
-void selection_offer(selection *selection, const surf_point *point) {
-    uv_mutex_lock(&selection->mutex);
+static void selection_offer(selection *selection, const surf_point *point) {
     surf_point *heap = selection->points;
     if (selection->count < selection->capacity) {
         heap[selection->count++] = *point;
@@ -41,12 +42,27 @@ void selection_offer(selection *selection, const surf_point *point) {
             heap_build(heap, selection->count);
     } else if (surf_point_precedes(point, &heap[0])) {
         heap_sink(heap, selection->count, 0, *point);
+    }
+}
+
+void offers_flush(offers *offers) {
+    selection *selection = offers->selection;
+    uv_mutex_lock(&selection->mutex);
+    for (int i = 0; i < offers->count; i++)
+        selection_offer(selection, &offers->points[i]);
+    if (selection->count == selection->capacity) {
         /* Just under the weakest, since an equal response may still win on size or position. */
-        float bar = heap[0].response * (1.0F - 0x1p-22F);
-        atomic_store_explicit(&selection->bar, bar > selection->threshold ? bar : selection->threshold,
-                              memory_order_relaxed);
+        float bar = selection->points[0].response * (1.0F - 0x1p-22F);
+        atomic_store_explicit(&selection->bar, fmaxf(bar, selection->threshold), memory_order_relaxed);
     }
     uv_mutex_unlock(&selection->mutex);
+    offers->count = 0;
+}
+
+void offers_add(offers *offers, const surf_point *point) {
+    offers->points[offers->count++] = *point;
+    if (offers->count == COUNT_OF(offers->points))
+        offers_flush(offers);
 }
 
 void selection_sort(selection *selection) {

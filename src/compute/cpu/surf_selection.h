@@ -19,9 +19,18 @@ void selection_init(selection *selection, surf_point *points, int capacity, floa
 void selection_destroy(selection *selection);
 
 void selection_clear(selection *selection);
-void selection_offer(selection *selection, const surf_point *point);
 
-/* Puts the points in the published order, after the last offer. */
+/* One worker's offers, gathered so that it seldom takes the lock. */
+typedef struct offers {
+    selection *selection;
+    int count;
+    surf_point points[64];
+} offers;
+
+void offers_add(offers *offers, const surf_point *point);
+void offers_flush(offers *offers);
+
+/* Puts the points in the published order, after the last flush. */
 void selection_sort(selection *selection);
 
 static inline float selection_bar(selection *selection) {

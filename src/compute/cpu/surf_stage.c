@@ -68,7 +68,9 @@ static void detect_task(void *context, int side, int task, int worker) {
         .first_row = surf_candidate_margin(1) + task * rows / bands,
         .end_row = surf_candidate_margin(1) + (task + 1) * rows / bands,
     };
-    engine->kernels.detect(&band, &surf->selection, cpu_scratch(engine, worker));
+    offers offers = {.selection = &surf->selection};
+    engine->kernels.detect(&band, &offers, cpu_scratch(engine, worker));
+    offers_flush(&offers);
 }
 
 /* Keypoints that are described one after the other then read the same rows of the integral. */

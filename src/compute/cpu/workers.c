@@ -91,8 +91,13 @@ void workers_run(workers *workers, int count, worker_task *task, void *context) 
     workers->task_count = count;
     workers->next[LEFT] = workers->next[RIGHT] = 0;
     workers->unfinished = SIDES * count;
-    for (int i = 1; i < workers->count && i < SIDES * count; i++)
+    uv_mutex_unlock(&workers->mutex);
+    /* Outside the lock, or each worker would wake only to wait for it. */
+    if (SIDES * count >= workers->count)
+        uv_cond_broadcast(&workers->work_waiting);
+    for (int i = 1; i < SIDES * count && SIDES * count < workers->count; i++)
         uv_cond_signal(&workers->work_waiting);
+    uv_mutex_lock(&workers->mutex);
     while (workers->unfinished > 0) {
         if (!worker_do_one(workers, 0))
             uv_cond_wait(&workers->work_done, &workers->mutex);

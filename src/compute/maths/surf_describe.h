@@ -60,7 +60,8 @@ MATHS_FUNCTION int surf_wavelet_start(const surf_wavelets *wavelets, const integ
     int x = round_to_int(wavelets->x + i * wavelets->scale - wavelets->reach);
     int y = round_to_int(wavelets->y + j * wavelets->scale - wavelets->reach);
     int room = int_min(integral->width - x, integral->height - y) - 2 * wavelets->half;
-    return int_min(int_min(x, y), room) >= 0 ? y * integral->stride + x : -1;
+    int start = y * integral->stride + x;
+    return int_min(int_min(x, y), room) >= 0 ? start : -1;
 }
 
 /* Right minus left, and top minus bottom. */

@@ -34,8 +34,9 @@ static float vector_orient(const integral_image *integral, const surf_tables *ta
     surf_wavelets wavelets = surf_wavelets_make(point);
     int32_t start[SURF_WAVELET_SLOTS], x[SURF_WAVELET_SLOTS], y[SURF_WAVELET_SLOTS];
     int32_t first[SURF_WAVELET_SLOTS], last[SURF_WAVELET_SLOTS];
+    integral_image copy = *integral; /* whose fields the loop may load ahead */
     for (int i = 0; i < SURF_WAVELET_SLOTS; i++) {
-        start[i] = surf_wavelet_start(&wavelets, integral, tables->wavelet_i[i], tables->wavelet_j[i]);
+        start[i] = surf_wavelet_start(&wavelets, &copy, tables->wavelet_i[i], tables->wavelet_j[i]);
         x[i] = y[i] = 0;
     }
     for (int i = 0; i < SURF_WAVELETS; i++) {

@@ -83,7 +83,7 @@ VECTOR_FUNCTION void respond(column_sums sums, surf_filter filter, int octave, i
 
 typedef struct detector {
     const detect_band *band;
-    selection *selection;
+    offers *offers;
     int columns, rows;
     float *scratch; /* three rows of column sums, then the last three rows of each layer from 1 on */
     ptrdiff_t pitch;
@@ -161,7 +161,7 @@ static void detector_examine(const detector *detector, int layer, int column, in
         (is_last && !beats_computed(detector, layer + 1, column, row, response, above)))
         return;
     beats_stored(detector, layer, column, row, response, own);
-    detect_accept(detector->band, cube, layer, column, row, detector->selection);
+    detect_accept(detector->band, cube, layer, column, row, detector->offers);
 }
 
 VECTOR_FUNCTION floats most_of_three(const float *centre) {
@@ -174,9 +174,15 @@ static void detector_search(const detector *detector, int layer, int row) {
         return;
     const float *above = detector_row(detector, layer, row - 1), *own = detector_row(detector, layer, row),
                 *below = detector_row(detector, layer, row + 1);
-    floats bar = (floats){0} + selection_bar(detector->selection);
-    /* Peaks are rare and unpredictable, so they are gathered 64 samples at a time, without branches. */
+    floats bar = (floats){0} + selection_bar(detector->offers->selection);
+    /* Peaks are rare and unpredictable, so they are gathered 64 samples at a time. Once the bar has risen,
+     * most such runs lie under it. */
     for (int first = margin; first < end; first += 64) {
+        floats most = bar;
+        for (int i = 0; i < 64; i += LANES)
+            most = floats_max(most, floats_load(own + first + i));
+        if (!floats_above(most, bar))
+            continue;
         uint64_t peaks = 0;
         for (int i = 0; i < 64; i += LANES) {
             int x = first + i;
@@ -193,10 +199,10 @@ static void detector_search(const detector *detector, int layer, int row) {
     }
 }
 
-static void vector_detect(const detect_band *band, selection *selection, float *scratch) {
+static void vector_detect(const detect_band *band, offers *offers, float *scratch) {
     detector detector = {
         .band = band,
-        .selection = selection,
+        .offers = offers,
         .columns = band->integral.width >> band->octave,
         .rows = band->integral.height >> band->octave,
         .scratch = scratch,
