@@ -77,6 +77,7 @@ static bool benchmark_track(benchmark *bench, int lane, int run, const pair_resu
     tracker_frame frame = {.lane = lane,
                            .pair = pair->images,
                            .results = results,
+                           .index = (uint64_t)(run % bench->pair_count),
                            .time_ns = pair->time_ns,
                            .segment = bench->laps};
     return !bench->tracker || tracker_step(bench->tracker, &frame, error);

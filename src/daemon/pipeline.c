@@ -109,6 +109,7 @@ static const motion_results *job_track(const job *job, const stages *stages, err
         .lane = job->lane,
         .pair = job->pair->images,
         .results = job->results,
+        .index = job->pair->index,
         .time_ns = job->pair->time_ns,
         .segment = (uint32_t)(job->pair->index / (uint64_t)source_describe(stages->source)->pair_count),
     };

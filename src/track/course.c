@@ -34,9 +34,10 @@ void course_start(course *course, int64_t time_ns) {
 
 /* How wrong a prediction is after this long. */
 static matrix6 drift_covariance(const course *course, double lost_s) {
-    double distance = course->has_velocity ? ACCELERATION_M_S2 * lost_s * lost_s / 2 : SPEED_M_S * lost_s;
+    double distance =
+        course->velocity_span_s > 0 ? ACCELERATION_M_S2 * lost_s * lost_s / 2 : SPEED_M_S * lost_s;
     double angle =
-        course->has_velocity ? TURN_ACCELERATION_RAD_S2 * lost_s * lost_s / 2 : TURN_RAD_S * lost_s;
+        course->velocity_span_s > 0 ? TURN_ACCELERATION_RAD_S2 * lost_s * lost_s / 2 : TURN_RAD_S * lost_s;
     /* The velocity itself was measured over a frame, and is that much out of date. */
     double stale = 1 + course->period_s / lost_s;
     return matrix6_diagonal(distance * distance * stale * stale, fmin(angle * angle * stale * stale, 3.3));
@@ -67,15 +68,24 @@ void course_correct(course *course, const pose *motion, const matrix6 *covarianc
          keyframe_from_previous = pose_inverse(&course->previous);
     pose since_located = pose_multiply(motion, &keyframe_from_located),
          step = pose_multiply(motion, &keyframe_from_previous);
-    course->velocity = pose_log(&since_located);
-    for (int i = 0; i < 6; i++)
-        course->velocity.at[i] /= course->lost_s;
+    /* Frames that arrive in a burst carry times that say little about the speed. */
+    if (4 * course->lost_s > course->velocity_span_s) {
+        course->velocity = pose_log(&since_located);
+        for (int i = 0; i < 6; i++)
+            course->velocity.at[i] /= course->lost_s;
+    }
+    course->velocity_span_s = fmax(course->lost_s, course->velocity_span_s / 2);
     matrix6 earlier = covariance_move(&step, &course->previous_covariance);
     course->step_covariance = matrix6_add(covariance, &earlier, 1);
-    course->has_velocity = true;
     course->lost_s = 0;
     course->motion = course->located = pose_tidy(motion);
     course->covariance = course->located_covariance = *covariance;
+}
+
+void course_doubt(course *course) {
+    matrix6 unknown = matrix6_diagonal(SPEED_M_S * SPEED_M_S, TURN_RAD_S * TURN_RAD_S);
+    course->covariance = matrix6_add(&course->covariance, &unknown, 1);
+    course->step_covariance = matrix6_add(&course->step_covariance, &unknown, 1);
 }
 
 static pose left_from_rectified(const rig *rig) {

@@ -13,8 +13,8 @@ typedef struct course {
     pose motion;        /* current_from_keyframe */
     matrix6 covariance; /* of `motion` */
     matrix6 step_covariance;
-    twist velocity; /* a second, of current_from_earlier */
-    bool has_velocity;
+    twist velocity;         /* a second, of current_from_earlier */
+    double velocity_span_s; /* what it was measured over; 0 if it is not known */
     int64_t time_ns;
     double period_s; /* since the frame before */
     double lost_s;   /* since the last frame that was located; 0 if that is this one */
@@ -29,6 +29,9 @@ void course_start(course *course, int64_t time_ns);
 /* Moves on to a new frame at constant velocity. Unless course_correct follows, the frame is lost. */
 void course_predict(course *course, int64_t time_ns);
 void course_correct(course *course, const pose *motion, const matrix6 *covariance);
+
+/* Widens a lost frame's covariances to those of a second at an unknown velocity. */
+void course_doubt(course *course);
 
 /* The current frame becomes the keyframe. Fills the covariance of the step from the last one, as it is
  * published. */

@@ -96,6 +96,51 @@ int fit_consensus(const sightings *sightings, uint64_t seed, pose *motion) {
     return consensus_of(sightings, motion).count;
 }
 
+typedef struct extent {
+    double scatter; /* the sum of squared distances from their middle, in the image */
+    double mean_disparity;
+} extent;
+
+/* Of the sightings that agree with a motion, or of the rest. */
+static extent extent_of(const sightings *sightings, const misfits *misfits, bool agrees) {
+    double count = 0, x = 0, y = 0, squares = 0, disparity = 0;
+    for (int i = 0; i < sightings->count; i++) {
+        if ((four_at(misfits->squared, i) < CONSENSUS_SQUARED) != agrees)
+            continue;
+        const four_sightings *group = &sightings->groups[i / 4];
+        double at_x = group->x[i % 4], at_y = group->y[i % 4];
+        count++;
+        x += at_x;
+        y += at_y;
+        squares += at_x * at_x + at_y * at_y;
+        disparity += group->disparity[i % 4];
+    }
+    return count > 0 ? (extent){squares - (x * x + y * y) / count, disparity / count} : (extent){0};
+}
+
+int fit_wider_consensus(const sightings *all, uint64_t seed, const pose *motion, sightings *rest,
+                        pose *wider) {
+    misfits misfits;
+    sightings_misfit(all, motion, &misfits);
+    extent first = extent_of(all, &misfits, true);
+    if (2 * extent_of(all, &misfits, false).scatter < first.scatter)
+        return 0;
+    sightings_clear(rest, all->rig);
+    for (int i = 0; i < all->count; i++) {
+        if (four_at(misfits.squared, i) < CONSENSUS_SQUARED)
+            continue;
+        if (rest->count % 4 == 0)
+            rest->groups[rest->count / 4] = (four_sightings){.disparity_weight = {1, 1, 1, 1}};
+        sightings_copy(all, i, &rest->groups[rest->count / 4], rest->count % 4);
+        rest->count++;
+    }
+    *wider = *motion;
+    int count = fit_consensus(rest, seed, wider);
+    sightings_misfit(all, wider, &misfits);
+    extent second = extent_of(all, &misfits, true);
+    return second.scatter > first.scatter && second.mean_disparity < first.mean_disparity ? count : 0;
+}
+
 /* From the median misfit, which is found to an eighth of a power of two: floats order as their bits do. */
 static float noise_of(const sightings *sightings, const misfits *misfits) {
     enum { SHIFT = 20, LOWEST = (127 - 8) << 3, BINS = 256 };

@@ -7,6 +7,12 @@
  * two standard deviations; 0 leaves the guess. The same seed gives the same samples. */
 int fit_consensus(const sightings *sightings, uint64_t seed, pose *motion);
 
+/* A vehicle can hold more points than the scene, but the scene lies around and behind it. Looks among the
+ * sightings that `motion` leaves out for a motion whose own are farther and spread more widely, and returns
+ * how many of them agree with it, or 0. `rest` is room to work in. */
+int fit_wider_consensus(const sightings *all, uint64_t seed, const pose *motion, sightings *rest,
+                        pose *wider);
+
 typedef struct fit {
     pose motion;
     matrix6 covariance; /* of a twist applied on the left */

@@ -4,6 +4,13 @@
 
 #include "base/memory.h"
 
+double landmarks_strength(const landmarks *landmarks) {
+    double sum = 0;
+    for (int i = 0; i < landmarks->count; i++)
+        sum += sqrtf(landmarks->at[i].strength);
+    return sum;
+}
+
 bool anchor_predict(const anchor *anchor, const rig *rig, const pose *motion, track_request *request) {
     float fx = (float)rig->fx, fy = (float)rig->fy, cx = (float)rig->cx, cy = (float)rig->cy, r[9], moved[3];
     float ray_x = (anchor->at.x - cx) / fx, ray_y = (anchor->at.y - cy) / fy;
@@ -122,7 +129,8 @@ static void block_take_best(block *block, track_result *found, landmarks *landma
         return;
     }
     float variance = best->disparity_variance + ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX;
-    landmarks->at[landmarks->count++] = (landmark){.anchor = {best->at, best->disparity, variance}};
+    landmarks->at[landmarks->count++] =
+        (landmark){.anchor = {best->at, best->disparity, variance}, .strength = best->quality};
     *best = found[--block->end];
     block->population++;
 }

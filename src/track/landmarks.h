@@ -12,6 +12,7 @@ enum { WANTED_TRACKS = 660, MAX_CELLS = 2048 };
 
 typedef struct landmark {
     anchor anchor;
+    float strength; /* of its corner, when first seen */
     uint64_t id, first_frame;
     bool has_lapsed;   /* a tracked frame went without it, which ended its track */
     bool is_confirmed; /* it moved with the scene in the last tracked frame */
@@ -21,6 +22,9 @@ typedef struct landmarks {
     int count;
     landmark at[MAX_TRACKS];
 } landmarks;
+
+/* Of all their corners together. */
+double landmarks_strength(const landmarks *landmarks);
 
 /* Where a motion puts an anchor, and how its patch is warped there, taking the surface to face the keyframe.
  * False if it is out of view, or its patch has changed too much in size. */

@@ -76,10 +76,11 @@ float location_shift_px(const location *location, const rig *rig, const pose *a,
     return count ? (float)(sum / count) : 0;
 }
 
-/* From a wrong motion some patches still settle on something alike, but few, and scattered. */
+/* From a wrong motion some patches still settle on something alike, but few, and scattered. Many that are
+ * scattered mean soft images, a rolling shutter or a rough calibration. */
 static bool location_is_believable(const location *location) {
     return location->fit.inliers >= LEAST_INLIERS && 8 * location->fit.inliers >= location->in_view &&
-           location->fit.noise < 3;
+           (location->fit.noise < 3 || 3 * location->fit.inliers >= location->in_view);
 }
 
 bool locator_try_exactly(locator *locator, const pose *motion, error *error) {
@@ -101,7 +102,7 @@ bool locator_try_exactly(locator *locator, const pose *motion, error *error) {
 }
 
 bool locator_try(locator *locator, const pose *guess, bool is_thorough, error *error) {
-    /* Points on something that moves are never confirmed, so it cannot outvote the scene. */
+    /* Points on something that has been moving are not confirmed, so they get no vote. */
     int confirmed = 0;
     for (int i = 0; i < locator->landmarks->count; i++)
         confirmed += locator->landmarks->at[i].is_confirmed;
@@ -112,7 +113,15 @@ bool locator_try(locator *locator, const pose *guess, bool is_thorough, error *e
     if (!locator_follow(locator, locator_predict(locator, guess, only_confirmed, stride), true, location,
                         error))
         return false;
-    pose motion = *guess;
-    return fit_consensus(&location->sightings, locator->seed, &motion) < LEAST_CONSENSUS ||
-           locator_try_exactly(locator, &motion, error);
+    pose motion = *guess, wider;
+    if (fit_consensus(&location->sightings, locator->seed, &motion) < LEAST_CONSENSUS)
+        return true;
+    if (fit_wider_consensus(&location->sightings, locator->seed, &motion, &locator->dissenters, &wider) >=
+        LEAST_CONSENSUS) {
+        if (!locator_try_exactly(locator, &wider, error))
+            return false;
+        if (locator->best)
+            return true;
+    }
+    return locator_try_exactly(locator, &motion, error);
 }

@@ -22,6 +22,7 @@ typedef struct locator {
     location *best; /* of the attempts since locator_begin; NULL while none is believable */
 
     location locations[2];
+    sightings dissenters;
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
     track_result results[MAX_TRACKS];

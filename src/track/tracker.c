@@ -11,9 +11,9 @@ enum { LEAST_KEYFRAME_POINTS = 30 };
 /* Past this mean parallax, patches look too different from their keyframe's. */
 #define KEYFRAME_PARALLAX_RAD 0.04
 
-/* While lost, a frame with far fewer corners than the keyframe is more likely a bad image than a new place,
- * for this long. */
-#define PATIENCE_S 1.0
+/* While lost, a frame with far fewer or weaker corners than the keyframe is more likely a bad image than a
+ * new place, for this long. */
+#define PATIENCE_S 0.7
 
 /* The share of a frame's disparity offset that is put down to the rig's flexing in that frame. The rest is
  * taken for an error of the points, so that over a few keyframes the offset averages to what the calibration
@@ -157,7 +157,7 @@ static bool tracker_try_keyframe(tracker *tracker, const tracker_frame *frame, e
     int added = seeder_fill(tracker->seeder, tracker->compute, frame->lane, renewed, error);
     bool is_patient = tracker->results.pose.is_lost && tracker->course.lost_s < PATIENCE_S;
     if (added < 0 || renewed->count < LEAST_KEYFRAME_POINTS ||
-        (is_patient && 2 * added < tracker->landmarks.count))
+        (is_patient && 2 * landmarks_strength(renewed) < landmarks_strength(&tracker->landmarks)))
         return added >= 0;
     for (landmark *point = &renewed->at[renewed->count - added]; point < &renewed->at[renewed->count];
          point++) {
@@ -166,6 +166,9 @@ static bool tracker_try_keyframe(tracker *tracker, const tracker_frame *frame, e
                    point->anchor.disparity);
         point->anchor.disparity -= FLEX_SHARE * offset_px;
     }
+    /* A good image that shows nothing of the keyframe is a sign that the prediction has failed too. */
+    if (tracker->results.pose.is_lost && tracker->landmarks.count > 0)
+        course_doubt(&tracker->course);
     tracker->landmarks.count = renewed->count;
     memcpy(tracker->landmarks.at, renewed->at, (size_t)renewed->count * sizeof(landmark));
     tracker->most_inliers = 0;
@@ -186,7 +189,7 @@ const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame,
     } else {
         course_predict(&tracker->course, frame->time_ns);
     }
-    locator_begin(&tracker->locator, frame->lane, tracker->frame_count);
+    locator_begin(&tracker->locator, frame->lane, frame->index);
     if (tracker->landmarks.count > 0 && !tracker_locate(tracker, frame, error))
         return NULL;
     const location *location = tracker->locator.best;
@@ -195,10 +198,10 @@ const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame,
     tracker->renewed.count = 0;
     if (location)
         tracker_accept(tracker, location);
-    course_publish(&tracker->course, &tracker->rig, &results->pose);
     if ((!location || tracker_wants_keyframe(tracker, location)) &&
         !tracker_try_keyframe(tracker, frame, error))
         return NULL;
+    course_publish(&tracker->course, &tracker->rig, &results->pose);
     /* The first frame is the origin, so its pose is no prediction. */
     if (is_first && results->pose.is_keyframe) {
         results->pose.is_lost = false;

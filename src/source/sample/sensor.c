@@ -9,8 +9,9 @@
 
 #define GREYS 256
 #define MID_GREY 128
-#define READ_SHARE 0.25 /* of the variance at mid-grey; the rest is shot noise, which grows with the light   \
-                         */
+#define READ_SHARE                                                                                           \
+    0.25 /* of the variance at mid-grey; the rest is shot noise, which grows with the light                  \
+          */
 
 /* Each camera has its own exposure control, so the two disagree a little. */
 static double exposure_gain(int64_t index, int side) {
