@@ -9,9 +9,8 @@
 
 #define GREYS 256
 #define MID_GREY 128
-#define READ_SHARE                                                                                           \
-    0.25 /* of the variance at mid-grey; the rest is shot noise, which grows with the light                  \
-          */
+/* Of the variance at mid-grey; the rest is shot noise, which grows with the light. */
+#define READ_SHARE 0.25
 
 /* Each camera has its own exposure control, so the two disagree a little. */
 static double exposure_gain(int64_t index, int side) {
