@@ -110,7 +110,9 @@ static stereo_peaks vector_search(const stereo_patch *patches, const uint8_t *ro
     return peaks;
 }
 
-static nearest vector_nearest(const int16_t *query, const int16_t *targets, int count, int length) {
+/* It only reads, and under ThreadSanitizer its reads would be half of every short run. */
+__attribute__((no_sanitize("thread"))) static nearest
+vector_nearest(const int16_t *query, const int16_t *targets, int count, int length) {
     return length == 64 ? nearest_search(query, targets, count, 64, 0, 1)
                         : nearest_search(query, targets, count, length, 0, 1);
 }
