@@ -174,7 +174,7 @@ static bool parser_assign_operands(parser *parser, const char **config_file) {
         *parser->syntax->second_operand = parser_take_operand(parser, 0);
     if (parser->takes_settings && !parser->syntax->plays_nothing && parser->operand_count > 0) {
         const char *input = parser_take_operand(parser, 0);
-        if (!*config_file && !input_is_no_config(input, &parser->error))
+        if (!*config_file && !parser->syntax->operand && !input_is_no_config(input, &parser->error))
             return false;
         parser_add_override(parser, "source.path", strlen("source.path"), input, "INPUT");
     }
