@@ -10,6 +10,7 @@ build_packages=(
     gcc:cc g++:c++ libc6-dev make:make cmake:cmake pkg-config:pkg-config
     protobuf-compiler:protoc protobuf-c-compiler libprotobuf-c-dev
     libuv1-dev libyaml-dev libzmq3-dev libpng-dev libjpeg-dev libdeflate-dev libjansson-dev
+    libzstd-dev liblz4-dev libbz2-dev libsqlite3-dev opencl-c-headers
 )
 
 say() {

@@ -24,6 +24,9 @@ static const setting_flag SETTING_FLAGS[] = {
     {{"--wait-for", "N", "subscribers to wait for before the first frame", NULL}, "publish.wait_for"},
     {{"--trajectory", "FILE", "write the poses, in TUM's format unless trajectory.format is kitti", NULL},
      "trajectory.path"},
+    {{"--record", "FILE", "write what is published to an MCAP file", NULL}, "record.path"},
+    {{"--overwrite", NULL, "let --record replace an existing file", NULL}, "record.overwrite"},
+    {{"--paused", NULL, "wait for `slamd ctl play` or `step`", NULL}, "control.paused"},
 };
 
 enum { SETTING_FLAGS_WITHOUT_PLAYING = 2 }; /* they come first */
@@ -91,7 +94,8 @@ static bool parser_read_setting(parser *parser, const setting_flag *setting, con
     if (!parser_read_value(parser, &setting->flag, argument, &value))
         return false;
     if (setting->key) {
-        parser_add_override(parser, setting->key, strlen(setting->key), value, setting->flag.name);
+        parser_add_override(parser, setting->key, strlen(setting->key),
+                            setting->flag.value_name ? value : "true", setting->flag.name);
         return true;
     }
     const char *equals = strchr(value, '=');

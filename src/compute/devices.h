@@ -21,12 +21,17 @@ typedef struct kernel_choice {
     int threads, shared_bytes;    /* a block; 0 on a CPU */
 } kernel_choice;
 
+typedef enum device_type { DEVICE_GPU, DEVICE_CPU, DEVICE_ACCELERATOR } device_type;
+
 typedef struct device_info {
     const backend *backend;
     int index; /* among the back end's devices */
-    char selector[32];
+    char selector[96];
     char name[128];        /* empty where the back end has no device at all */
     char architecture[32]; /* such as "sm_90" or "AVX2" */
+    device_type type;
+    char platform[64]; /* OpenCL's; empty elsewhere */
+    char version[64];  /* of the driver; may be empty */
     int limit_count;
     device_limit limits[DEVICE_MAX_LIMITS];
     int kernel_count;

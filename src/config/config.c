@@ -1,6 +1,5 @@
 #include "config/config.h"
 
-#include <ctype.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,39 +13,14 @@
 
 #define WIDEST_USUAL_BASELINE_M 5.0
 
-/* Drops the spaces, and then one pair of quotes, around an item. */
-static char *item_trim(char *item) {
-    while (isspace((unsigned char)*item))
-        item++;
-    size_t length = strlen(item);
-    while (length > 0 && isspace((unsigned char)item[length - 1]))
-        item[--length] = '\0';
-    if (length >= 2 && (*item == '"' || *item == '\'') && item[length - 1] == *item) {
-        item[length - 1] = '\0';
-        item++;
-    }
-    return item;
-}
-
 static bool override_apply(config_draft *draft, const config_override *override, error *error) {
     const char *where = override->origin ? override->origin : "--set";
     const config_key *key = key_find(override->key, where, error);
     if (!key)
         return false;
-    const char *value = override->value;
-    size_t length = strlen(value);
-    /* For a key that takes no list, brackets are text: a folder's name or a file pattern may have them. */
-    if (key->kind != KEY_LIST || value[0] != '[' || value[length - 1] != ']')
-        return value_set(draft, &(setting){.key = key, .items = &value, .count = 1, .where = where}, error);
-
-    char *inside = memory_print("%.*s", (int)length - 2, value + 1), *rest = inside;
-    const char **items = memory_zeroed(length, sizeof *items);
-    int count = 0;
-    while (rest && rest[strspn(rest, " ")])
-        items[count++] = item_trim(strsep(&rest, ","));
-    bool ok = value_set(draft, &(setting){key, items, count, true, where, NULL}, error);
-    free(items);
-    free(inside);
+    setting setting = value_read_literal(key, override->value, where);
+    bool ok = value_set(draft, &setting, error);
+    value_free_literal(&setting);
     return ok;
 }
 

@@ -19,10 +19,12 @@ typedef struct string_list {
     char **items;
 } string_list;
 
+typedef enum pixel_format { PIXELS_AUTO, PIXELS_GREY, PIXELS_YUYV, PIXELS_MJPEG } pixel_format;
+
 typedef struct source_settings {
     char *path;         /* NULL if unset */
     char *layout;       /* "auto", or a layout's name in lower case */
-    char *left, *right; /* file patterns; NULL if unset */
+    char *left, *right; /* file patterns, topics or cameras; NULL if unset */
     double rate_hz;
     int bit_depth; /* 0: auto */
     int64_t first;
@@ -30,6 +32,8 @@ typedef struct source_settings {
     double speed;  /* 0: max */
     bool loop;
     double pair_tolerance_ms;
+    char *left_info, *right_info; /* a bag's CameraInfo topics; NULL if unset */
+    pixel_format pixel_format;
 } source_settings;
 
 typedef struct camera_settings {
@@ -39,6 +43,13 @@ typedef struct camera_settings {
     bool is_rectified;                 /* the images are, whatever the calibration says of the lenses */
     string_list mask;                  /* none, one for both sides, or left and right */
 } camera_settings;
+
+/* Ceilings on what dispatch sees of a GPU. 0: none. */
+typedef struct limit_settings {
+    int block_threads, shared_kib;
+    double compute_capability;
+    int memory_mib;
+} limit_settings;
 
 typedef enum gradient_kind {
     GRADIENTS_CENTRAL,
@@ -81,6 +92,22 @@ typedef struct publish_settings {
     string_list viewer_endpoints;
 } publish_settings;
 
+typedef struct control_settings {
+    char *endpoint; /* NULL: the process's own socket. It may be "none", in any letter case */
+    bool starts_paused;
+} control_settings;
+
+typedef struct security_settings {
+    char *key;           /* slamd's secret key file; NULL: no encryption */
+    string_list clients; /* public key files, or folders of them */
+} security_settings;
+
+typedef struct record_settings {
+    char *path; /* NULL if unset */
+    string_list topics;
+    bool overwrites;
+} record_settings;
+
 typedef enum trajectory_format { TRAJECTORY_TUM, TRAJECTORY_KITTI } trajectory_format;
 
 typedef struct trajectory_settings {
@@ -95,11 +122,15 @@ typedef struct config {
     camera_settings camera;
     string_list devices; /* selectors, to try in order; at least one */
     int threads;         /* `auto` is already resolved: at least 1 */
+    limit_settings limits;
     pyramid_settings pyramid;
     surf_settings surf;
     stereo_settings stereo;
     tracking_settings tracking;
     publish_settings publish;
+    control_settings control;
+    security_settings security;
+    record_settings record;
     trajectory_settings trajectory;
 } config;
 

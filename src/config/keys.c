@@ -32,6 +32,10 @@ const config_key config_keys[] = {
     {KEY("source.loop", KEY_BOOL, source.loop), .initial = "false"},
     /* It also bounds the offset between two cameras' clocks, so it reaches past any time stamp. */
     {KEY("source.pair_tolerance_ms", KEY_NUMBER, source.pair_tolerance_ms), .initial = "5", RANGE(0, 1e13)},
+    {KEY("source.left_info", KEY_TEXT, source.left_info)},
+    {KEY("source.right_info", KEY_TEXT, source.right_info)},
+    {KEY("source.pixel_format", KEY_CHOICE, source.pixel_format), .initial = "auto",
+     CHOICES("auto", "grey", "yuyv", "mjpeg")},
 
     {KEY("camera.fx", KEY_NUMBER, camera.fx), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},
     {KEY("camera.fy", KEY_NUMBER, camera.fy), RANGE(0.001, 1e7), .hint = "It is the focal length in pixels"},
@@ -49,6 +53,15 @@ const config_key config_keys[] = {
 
     {KEY("device", KEY_LIST, devices), .initial = "auto", .high = 64},
     {KEY("threads", KEY_INT, threads), .initial = "auto", RANGE(1, CONFIG_MAX_THREADS), .word = "auto"},
+
+    {KEY("limits.block_threads", KEY_INT, limits.block_threads), .initial = "none", RANGE(1, 1 << 16),
+     .word = "none"},
+    {KEY("limits.shared_kib", KEY_INT, limits.shared_kib), .initial = "none", RANGE(1, 1 << 20),
+     .word = "none"},
+    {KEY("limits.compute_capability", KEY_NUMBER, limits.compute_capability), .initial = "none",
+     RANGE(1, 29.9), .word = "none", .hint = "Write sm_61 as 6.1"},
+    {KEY("limits.memory_mib", KEY_INT, limits.memory_mib), .initial = "none", RANGE(1, 1 << 24),
+     .word = "none"},
 
     {KEY("pyramid.levels", KEY_INT, pyramid.levels), .initial = "3", RANGE(1, PYRAMID_MAX_LEVELS)},
     {KEY("pyramid.gradients", KEY_CHOICE, pyramid.gradients), .initial = "central",
@@ -74,6 +87,17 @@ const config_key config_keys[] = {
     {KEY("publish.when_slow", KEY_CHOICE, publish.when_slow), .initial = "auto",
      CHOICES("auto", "wait", "drop")},
     {KEY("publish.viewer_endpoint", KEY_LIST, publish.viewer_endpoints), .high = 64, .word = "none"},
+
+    {KEY("control.endpoint", KEY_TEXT, control.endpoint)},
+    {KEY("control.paused", KEY_BOOL, control.starts_paused), .initial = "false"},
+
+    {KEY("security.key", KEY_TEXT, security.key), .is_path = true},
+    {KEY("security.clients", KEY_LIST, security.clients), .high = 64, .is_path = true},
+
+    {KEY("record.path", KEY_TEXT, record.path), .is_path = true},
+    {KEY("record.topics", KEY_LIST, record.topics), .initial = "[features, stereo, tracks, pose, keyframe]",
+     .high = 64, .lower_case = true},
+    {KEY("record.overwrite", KEY_BOOL, record.overwrites), .initial = "false"},
 
     {KEY("trajectory.path", KEY_TEXT, trajectory.path), .is_path = true},
     {KEY("trajectory.format", KEY_CHOICE, trajectory.format), .initial = "tum", CHOICES("tum", "kitti")},

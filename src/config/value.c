@@ -154,11 +154,48 @@ void value_free(config *config, const config_key *key) {
     }
 }
 
+/* Drops the spaces, and then one pair of quotes, around an item. */
+static char *item_trim(char *item) {
+    while (isspace((unsigned char)*item))
+        item++;
+    size_t length = strlen(item);
+    while (length > 0 && isspace((unsigned char)item[length - 1]))
+        item[--length] = '\0';
+    if (length >= 2 && (*item == '"' || *item == '\'') && item[length - 1] == *item) {
+        item[length - 1] = '\0';
+        item++;
+    }
+    return item;
+}
+
+setting value_read_literal(const config_key *key, const char *text, const char *where) {
+    size_t length = strlen(text);
+    /* One block holds the items and, after them, the text that they point into. */
+    const char **items = memory_zeroed(length + 1, sizeof *items + 1);
+    char *rest = memcpy(items + length + 1, text, length);
+    /* For a key that takes no list, brackets are text: a folder's name or a file pattern may have them. */
+    bool is_list = key->kind == KEY_LIST && text[0] == '[' && text[length - 1] == ']';
+    int count = 0;
+    if (is_list) {
+        rest[length - 1] = '\0';
+        for (rest++; rest && rest[strspn(rest, " ")];)
+            items[count++] = item_trim(strsep(&rest, ","));
+    } else {
+        items[count++] = rest;
+    }
+    return (setting){key, items, count, is_list, where, NULL};
+}
+
+void value_free_literal(setting *setting) {
+    free((void *)setting->items);
+}
+
 void value_reset(config *config, const config_key *key) {
     if (key->initial) {
         error unused;
-        value_parse(config, &(setting){.key = key, .items = &key->initial, .count = 1, .where = "default"},
-                    &unused);
+        setting initial = value_read_literal(key, key->initial, "default");
+        value_parse(config, &initial, &unused);
+        value_free_literal(&initial);
     } else if (key->kind == KEY_TEXT || key->kind == KEY_LIST) {
         value_free(config, key);
     } else {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "compute/compute.h"
+#include "daemon/input.h"
 #include "source/grabber.h"
 #include "track/tracker.h"
 
@@ -161,7 +162,7 @@ static bool measure_kernels(benchmark *bench, profile *medians, error *error) {
 bool benchmark_run(const config *config, bool with_pyramids, double seconds, benchmark_report *report,
                    error *error) {
     benchmark bench = {.budget_ns = (int64_t)(seconds * 0.3 * NS_PER_S)};
-    source *source = source_open(config, error);
+    source *source = input_open(config, error);
     bench.compute = source ? compute_open(config, &source_describe(source)->rig, error) : NULL;
     bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
     bool ok = bench.compute && benchmark_load(&bench, config, source, error);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "daemon/input.h"
 
 static bool stages_allocate_pairs(stages *stages, error *error) {
     stages->pair_count =
@@ -15,7 +16,7 @@ static bool stages_allocate_pairs(stages *stages, error *error) {
 }
 
 static bool stages_start(stages *stages, error *error) {
-    stages->source = source_open(stages->config, error);
+    stages->source = input_open(stages->config, error);
     if (!stages->source)
         return false;
     const rig *rig = &source_describe(stages->source)->rig;
@@ -30,7 +31,7 @@ static bool stages_start(stages *stages, error *error) {
             return false;
     }
     run_report run = {stages->config, rig, compute_selector(stages->compute),
-                      compute_outputs(stages->compute)};
+                      compute_outputs(stages->compute), source_describe(stages->source)->is_camera};
     stages->publisher = publisher_open(&run, error);
     return stages->publisher != NULL;
 }

@@ -22,6 +22,7 @@ typedef struct source_info {
     /* What plays is Frame.index from source.first up to but not including this. With source.loop it may lie
      * in a later lap, and is INT64_MAX if there is no source.count. */
     int64_t end_index;
+    bool is_camera; /* pairs come at their own pace, whether or not they are taken */
 } source_info;
 
 /* Finds the input, lists and pairs its images, settles the rig and checks it against the first readable pair.
@@ -30,6 +31,9 @@ source *source_open(const config *config, error *error);
 void source_close(source *source); /* accepts NULL */
 
 const source_info *source_describe(const source *source);
+
+/* NULL unless the input is a stream, which has no use for the functions below. */
+struct stream *source_stream(const source *source);
 
 /* The rest take a Frame.index, of any lap. An open source is read-only, so any thread may call them. */
 

@@ -22,6 +22,7 @@ typedef struct run_report {
     const rig *rig;
     const char *device;
     unsigned outputs; /* the OUTPUT_ flags that can be computed */
+    bool is_camera;   /* its frames do not wait, so neither does `when_slow: auto` */
 } run_report;
 
 typedef struct session_report {

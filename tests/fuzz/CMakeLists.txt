@@ -23,3 +23,9 @@ fuzz_target(name_times name_times.c)
 foreach(format kitti kitti_raw euroc kalibr ros opencv orb_slam scavislam)
   fuzz_target(${format} calibration.c calibration_${format})
 endforeach()
+
+# Targets that need more than a line, or other folders than `source`, have a NAME.cmake each.
+file(GLOB more CONFIGURE_DEPENDS *.cmake)
+foreach(file ${more})
+  include(${file})
+endforeach()
