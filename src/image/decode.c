@@ -77,6 +77,12 @@ bool job_reserve(decode_job *job, byte_buffer *buffer, size_t size) {
 }
 
 bool job_read(decode_job *job, size_t offset, uint8_t *bytes, size_t size) {
+    if (job->descriptor < 0) {
+        if (offset > job->file_size || size > job->file_size - offset)
+            return job_fail_cut_short(job);
+        memcpy(bytes, job->memory + offset, size);
+        return true;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t count = pread(job->descriptor, bytes + done, size - done, (off_t)(offset + done));
         if (count > 0)
@@ -109,13 +115,8 @@ sample_format job_sample_format(decode_job *job, int channels, int maximum) {
     return format;
 }
 
-static bool job_read_file(decode_job *job) {
-    struct stat status;
-    if (job->descriptor < 0 || fstat(job->descriptor, &status) != 0)
-        return job_fail(job, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return job_fail(job, S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-    job->file_size = (size_t)status.st_size;
+static bool job_read_image(decode_job *job) {
+    job->decoder->maximum = 255;
     if (!job_next_block(job))
         return false;
 
@@ -129,8 +130,17 @@ static bool job_read_file(decode_job *job) {
     return job_fail(job, "it is not a PNG, PNM or JPEG image");
 }
 
+static bool job_read_file(decode_job *job) {
+    struct stat status;
+    if (job->descriptor < 0 || fstat(job->descriptor, &status) != 0)
+        return job_fail(job, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return job_fail(job, S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+    job->file_size = (size_t)status.st_size;
+    return job_read_image(job);
+}
+
 static decode_status job_run(decode_job *job) {
-    job->decoder->maximum = 255;
     /* Without O_NONBLOCK, opening a FIFO waits for a writer. */
     job->descriptor = open(job->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     job_read_file(job);
@@ -150,6 +160,29 @@ decode_status image_read_size(image_decoder *decoder, const char *path, int *wid
 
 decode_status image_decode(image_decoder *decoder, const char *path, const image *target, error *error) {
     return job_run(&(decode_job){.decoder = decoder, .path = path, .target = target, .error = error});
+}
+
+static decode_status job_run_bytes(decode_job *job, const uint8_t *bytes, size_t size) {
+    job->descriptor = -1;
+    job->memory = bytes;
+    job->file_size = size;
+    job_read_image(job);
+    return job->status;
+}
+
+decode_status image_read_size_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes,
+                                    size_t size, int *width, int *height, error *error) {
+    decode_job job = {.decoder = decoder, .path = name, .error = error};
+    decode_status status = job_run_bytes(&job, bytes, size);
+    *width = job.width;
+    *height = job.height;
+    return status;
+}
+
+decode_status image_decode_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes, size_t size,
+                                 const image *target, error *error) {
+    decode_job job = {.decoder = decoder, .path = name, .target = target, .error = error};
+    return job_run_bytes(&job, bytes, size);
 }
 
 bool image_load(const char *path, int bit_depth, image *loaded, error *error) {

@@ -32,5 +32,11 @@ decode_status image_read_size(image_decoder *decoder, const char *path, int *wid
 /* Fills the pixels of `target`, whose size the file must have. */
 decode_status image_decode(image_decoder *decoder, const char *path, const image *target, error *error);
 
+/* The same two, for a file's bytes in memory. Messages call them `name`. */
+decode_status image_read_size_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes,
+                                    size_t size, int *width, int *height, error *error);
+decode_status image_decode_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes, size_t size,
+                                 const image *target, error *error);
+
 /* Reads one file of any size. The caller frees `loaded->pixels`. */
 bool image_load(const char *path, int bit_depth, image *loaded, error *error);

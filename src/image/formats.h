@@ -24,7 +24,8 @@ struct image_decoder {
 typedef struct decode_job {
     image_decoder *decoder;
     const char *path;
-    int descriptor;
+    int descriptor; /* -1 for a file that is in `memory` */
+    const uint8_t *memory;
     size_t file_size;
     size_t block_offset, block_size; /* the part of the file that is in decoder->block */
     const image *target;             /* NULL to read the header alone */
