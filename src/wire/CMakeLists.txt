@@ -9,6 +9,6 @@ add_custom_command(
   DEPENDS slamd.proto
   VERBATIM)
 
-slamd_module(wire USES compute LIBRARIES PkgConfig::ZMQ PkgConfig::PROTOBUF_C)
+slamd_module(wire USES compute mcap LIBRARIES PkgConfig::ZMQ PkgConfig::PROTOBUF_C)
 target_sources(slamd_wire PRIVATE ${generated}.c ${generated}.h)
 target_include_directories(slamd_wire PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,12 +1,14 @@
 /* Publishes a run over ZeroMQ: on `publish.endpoint` as `when_slow` says, and on `publish.viewer_endpoint`
- * without ever waiting. One thread at a time calls it, except where a function says "any thread". That thread
- * must have signals blocked, and wait only in here, so that subscribers are greeted while nothing is sent. */
+ * without ever waiting, and records it to `record.path`. One thread at a time calls it, except where a
+ * function says "any thread". That thread must have signals blocked, and wait only in here, so that
+ * subscribers are greeted while nothing is sent. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "wire/recording.h"
 #include "wire/reports.h"
 
 typedef struct publisher publisher;
@@ -14,11 +16,17 @@ typedef struct publisher publisher;
 typedef struct publisher_status {
     uint64_t frames_published;
     int subscriber_count, viewer_count;
+    int record_queue_depth; /* frames that wait for the recorder's thread */
 } publisher_status;
 
 /* Binds every endpoint. What `run` points to must outlive the result. On failure returns NULL and fills
  * `error`. */
 publisher *publisher_open(const run_report *run, error *error);
+
+/* The same for a replay. `config` is the replay's own, for its endpoints; every Session is the recorded one,
+ * with the recorded topics, and the replay's state and count of frames. Both must outlive the result. */
+publisher *publisher_open_replay(const config *config, const recording *recording, error *error);
+
 void publisher_close(publisher *publisher); /* accepts NULL */
 
 /* The topics and the bound endpoints, in a line for the user. The caller frees it. */
@@ -34,12 +42,23 @@ void publisher_idle(publisher *publisher);
  * waits for room; once publisher_stop has cut such a wait short, no more frames are sent. */
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error);
 
-/* Sends the last Session, gives subscribers time to take what is queued, and unbinds. `failure` is NULL
- * unless the state is SESSION_FAILED. */
+/* The same in a replay. The messages are copied, so the frame's cursor is free again on return. */
+bool publisher_send_recorded(publisher *publisher, const recorded_frame *frame, error *error);
+
+/* Copies the selector, and sends and records the Session again. */
+void publisher_set_device(publisher *publisher, const char *device);
+
+/* Ends the recording, sends the last Session, gives subscribers time to take what is queued, and unbinds.
+ * `failure` is NULL unless the state is SESSION_FAILED. A replay passes 0 for `frames_skipped`; one that is
+ * SESSION_FINISHED after sending every frame once ends with the state that the recorded run did. */
 void publisher_finish(publisher *publisher, session_state state, uint64_t frames_skipped,
                       const char *failure);
 
-/* Any thread: the OUTPUT_ flags that the present subscribers need. */
+/* Ask after publisher_finish: the disk can fill at the very end. If true, subscribers were told
+ * SESSION_FAILED, and the run must fail with `error`. */
+bool publisher_failed(const publisher *publisher, error *error);
+
+/* Any thread: the OUTPUT_ flags that the present subscribers and the recording need. */
 unsigned publisher_wanted_outputs(const publisher *publisher);
 
 publisher_status publisher_read_status(const publisher *publisher); /* any thread */

@@ -1,0 +1,83 @@
+/* Reads the MCAP container, whatever its messages hold. Memory is one chunk a cursor, whatever the file's
+ * size. Damage is no failure: the reader gives what lies before it, and mcap_describe says where and what it
+ * is. Failures are ERROR_INPUT, and name the file.
+ *
+ * One thread opens the reader and makes the passes. While no pass runs, any number may read, a cursor each.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "mcap/decompress.h"
+
+#define MCAP_MAX_CHUNK_BYTES UINT32_MAX /* before compression; also of a message outside a chunk */
+
+typedef struct mcap_reader mcap_reader;
+typedef struct mcap_cursor mcap_cursor;
+
+/* The reader owns it, at an address that never changes. No string is NULL; those of the schema may be "". */
+typedef struct mcap_channel {
+    int number; /* its place in mcap_info.channels */
+    const char *topic, *message_encoding;
+    const char *schema_name, *schema_encoding;
+    byte_view schema;
+} mcap_channel;
+
+typedef struct mcap_info {
+    const char *path, *profile, *library;
+    uint64_t file_bytes;
+    const mcap_channel *const *channels; /* a pass may add to them, and move this array */
+    int channel_count;
+    unsigned compressions; /* bit N: the passes so far have met a chunk with that `compression` */
+    const char *damage;    /* the cause of the first damage found so far; NULL if none */
+    uint64_t damage_offset;
+} mcap_info;
+
+typedef struct mcap_locator {
+    uint64_t offset;       /* in the file, of the message's chunk, or of a message that is in none */
+    uint32_t chunk_offset; /* in the uncompressed chunk */
+} mcap_locator;
+
+typedef struct mcap_message {
+    const mcap_channel *channel;
+    mcap_locator locator;
+    uint64_t log_time_ns;
+    uint64_t publish_time_ns; /* this and `data` are zero from mcap_list */
+    byte_view data;           /* valid until the visitor returns, or the cursor's next read */
+} mcap_message;
+
+/* Returning false fails the pass, with the visitor's `error`. */
+typedef bool mcap_visitor(void *context, const mcap_message *message, error *error);
+
+/* Whether these first bytes of a file are MCAP's; it takes 8 to tell. */
+bool mcap_has_magic(const void *bytes, size_t size);
+
+/* Finds every channel: from the summary, or where that is missing or damaged by an mcap_scan. On failure
+ * returns NULL and fills `error`. */
+mcap_reader *mcap_open(const char *path, error *error);
+
+/* Never scans, so without a summary only what precedes the first message is known until mcap_scan. */
+mcap_reader *mcap_open_quickly(const char *path, error *error);
+
+void mcap_close(mcap_reader *reader); /* accepts NULL; close its cursors first */
+
+const mcap_info *mcap_describe(const mcap_reader *reader);
+
+/* A value from the Metadata record called `name`; NULL if there is none. Those that precede the first message
+ * are known from the start, and the others after a pass. */
+const char *mcap_metadata(const mcap_reader *reader, const char *name, const char *key);
+
+/* Both visit the messages in the file's order, up to any damage. mcap_list reads only the message indexes
+ * where there are any, so it is fast, but damage inside a chunk may show only in mcap_read. mcap_scan reads
+ * and checks every byte, and gives the data; its `visit` may be NULL. */
+bool mcap_list(mcap_reader *reader, mcap_visitor *visit, void *context, error *error);
+bool mcap_scan(mcap_reader *reader, mcap_visitor *visit, void *context, error *error);
+
+mcap_cursor *mcap_cursor_open(const mcap_reader *reader);
+void mcap_cursor_close(mcap_cursor *cursor); /* accepts NULL */
+
+/* Keeps the message's chunk, checked against its CRC, so that its neighbours cost nothing. */
+bool mcap_read(mcap_cursor *cursor, mcap_locator locator, mcap_message *message, error *error);
