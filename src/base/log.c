@@ -32,6 +32,13 @@ void log_warning(const char *format, ...) {
     va_end(arguments);
 }
 
+void log_seldom(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    log_line("warning: ", format, arguments);
+    va_end(arguments);
+}
+
 int log_error(const error *error) {
     log_info("%s", error->message);
     return (int)error->code;

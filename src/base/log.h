@@ -7,6 +7,9 @@
 void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* A warning about what a peer can repeat at will, which is held back sooner. */
+void log_seldom(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* Prints the message and returns the exit code. */
 int log_error(const error *error);
 

@@ -5,7 +5,14 @@
 #include <string.h>
 #include <zmq.h>
 
+#include "base/log.h"
+#include "wire/gate.h"
+
 #define MONITOR_ENDPOINT "inproc://monitor"
+#define CONNECTION_EVENTS (ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED)
+#define HANDSHAKE_EVENTS                                                                                     \
+    (ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | \
+     ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
 
 bool channel_open(channel *channel, int type, error *error) {
     *channel = (struct channel){.context = zmq_ctx_new()};
@@ -18,8 +25,7 @@ bool channel_open(channel *channel, int type, error *error) {
         channel->monitor = zmq_socket(channel->context, ZMQ_PAIR);
     /* The monitor's queue has no limit, because a full one would block the I/O thread. */
     if (!channel->monitor || zmq_setsockopt(channel->monitor, ZMQ_RCVHWM, &(int){0}, sizeof(int)) != 0 ||
-        zmq_socket_monitor(channel->socket, MONITOR_ENDPOINT, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED) !=
-            0 ||
+        zmq_socket_monitor(channel->socket, MONITOR_ENDPOINT, CONNECTION_EVENTS | HANDSHAKE_EVENTS) != 0 ||
         zmq_connect(channel->monitor, MONITOR_ENDPOINT) != 0)
         return error_set(error, ERROR_OUTPUT, "cannot open a ZeroMQ socket: %s; check `ulimit -n`",
                          zmq_strerror(errno));
@@ -33,8 +39,9 @@ void channel_close(channel *channel) {
     }
     if (channel->monitor)
         zmq_close(channel->monitor);
-    if (channel->context)
-        zmq_ctx_term(channel->context);
+    while (channel->context && zmq_ctx_term(channel->context) != 0 && errno == EINTR)
+        continue;
+    gate_close(channel->gate);
     *channel = (struct channel){0};
 }
 
@@ -42,15 +49,46 @@ void channel_set(channel *channel, int option, int value) {
     zmq_setsockopt(channel->socket, option, &value, sizeof value);
 }
 
+static handshake_outcome handshake_classify(uint16_t kind, int value) {
+    if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED)
+        return HANDSHAKE_DONE;
+    if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
+        return HANDSHAKE_NOT_ALLOWED;
+    if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
+        return HANDSHAKE_HUNG_UP;
+    if (value == ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH)
+        return HANDSHAKE_KEYS_ON_ONE_SIDE;
+    return value == ZMQ_PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC ? HANDSHAKE_UNREADABLE : HANDSHAKE_GARBLED;
+}
+
+/* The gate logs the clients that it refuses itself, since it knows their keys. */
+static void channel_note_handshake(channel *channel, handshake_outcome outcome, const char *endpoint) {
+    channel->handshake = outcome;
+    channel->hang_up_count = outcome == HANDSHAKE_HUNG_UP ? channel->hang_up_count + 1 : 0;
+    if (!channel->is_server)
+        return;
+    if (outcome == HANDSHAKE_KEYS_ON_ONE_SIDE)
+        log_seldom("refused a client on %s: %s", endpoint,
+                   channel->has_keys ? "it has no key" : "it has a key, but security.key is not set");
+    if (outcome == HANDSHAKE_UNREADABLE)
+        log_seldom("refused a client on %s: its server key is not the public half of security.key", endpoint);
+}
+
 bool channel_next_event(channel *channel, channel_event *event) {
     /* Two parts: a 16-bit event with a 32-bit value, then the endpoint. */
     uint16_t kind;
-    uint8_t head[sizeof kind + sizeof event->fd];
-    if (zmq_recv(channel->monitor, head, sizeof head, ZMQ_DONTWAIT) < 0)
-        return false;
-    zmq_recv(channel->monitor, NULL, 0, ZMQ_DONTWAIT);
-    memcpy(&kind, head, sizeof kind);
-    memcpy(&event->fd, head + sizeof kind, sizeof event->fd);
-    event->accepted = kind == ZMQ_EVENT_ACCEPTED;
-    return true;
+    int value;
+    uint8_t head[sizeof kind + sizeof value];
+    while (zmq_recv(channel->monitor, head, sizeof head, ZMQ_DONTWAIT) >= 0) {
+        char endpoint[256] = "";
+        zmq_recv(channel->monitor, endpoint, sizeof endpoint - 1, ZMQ_DONTWAIT);
+        memcpy(&kind, head, sizeof kind);
+        memcpy(&value, head + sizeof kind, sizeof value);
+        if (kind & CONNECTION_EVENTS) {
+            *event = (channel_event){.accepted = kind == ZMQ_EVENT_ACCEPTED, .fd = value};
+            return true;
+        }
+        channel_note_handshake(channel, handshake_classify(kind, value), endpoint);
+    }
+    return false;
 }

@@ -6,9 +6,27 @@
 
 #include "base/error.h"
 
+typedef enum handshake_outcome {
+    HANDSHAKE_NONE,
+    HANDSHAKE_DONE,
+    HANDSHAKE_NOT_ALLOWED,      /* the client's key is not on the server's list */
+    HANDSHAKE_KEYS_ON_ONE_SIDE, /* either side */
+    HANDSHAKE_UNREADABLE,       /* as when the client has the wrong key for the server */
+    HANDSHAKE_GARBLED,
+    HANDSHAKE_HUNG_UP,
+} handshake_outcome;
+
 typedef struct channel {
     void *context, *socket;
     void *monitor; /* a socket that is readable while there is an event */
+
+    /* Set by security.h. */
+    bool is_server, has_keys;
+    struct gate *gate;
+
+    /* Kept by channel_next_event. */
+    handshake_outcome handshake; /* the latest */
+    int hang_up_count;           /* of handshakes in a row */
 } channel;
 
 typedef struct channel_event {
@@ -22,5 +40,5 @@ void channel_close(channel *channel); /* discards what is still queued; safe to 
 
 void channel_set(channel *channel, int option, int value);
 
-/* False if no event is waiting. */
+/* False if no event is waiting. Takes note of handshakes on the way, and logs those that a server refused. */
 bool channel_next_event(channel *channel, channel_event *event);

@@ -1,7 +1,9 @@
 #include "wire/endpoint.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/in.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -106,6 +108,27 @@ bool endpoint_bind(void *socket, const char *endpoint, const char *setting, bind
     return true;
 }
 
+static bool ipv4_is_loopback(const struct in_addr *address) {
+    return ntohl(address->s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+static bool ipv6_is_loopback(const struct in6_addr *address) {
+    struct in_addr mapped = {address->s6_addr32[3]};
+    return IN6_IS_ADDR_LOOPBACK(address) || (IN6_IS_ADDR_V4MAPPED(address) && ipv4_is_loopback(&mapped));
+}
+
+/* ZeroMQ has put a number in the place of an interface's name or a wildcard. */
+bool endpoint_is_open(const char *address) {
+    char host[INET6_ADDRSTRLEN];
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (sscanf(address, "tcp://[%45[^]]", host) == 1 && inet_pton(AF_INET6, host, &v6) == 1)
+        return !ipv6_is_loopback(&v6);
+    if (sscanf(address, "tcp://%45[^:]", host) == 1 && inet_pton(AF_INET, host, &v4) == 1)
+        return !ipv4_is_loopback(&v4);
+    return !text_after(address, "ipc://");
+}
+
 void endpoint_remove_file(const binding *binding) {
     const char *path = text_after(binding->address, "ipc://");
     struct stat status;
@@ -124,9 +147,8 @@ static bool connection_is_local(int fd) {
     if (getsockname(fd, &own.any, &(socklen_t){sizeof own}) != 0)
         return false;
     if (own.any.sa_family == AF_INET)
-        return ntohl(own.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    return own.any.sa_family == AF_INET6 ? IN6_IS_ADDR_LOOPBACK(&own.v6.sin6_addr)
-                                         : own.any.sa_family == AF_UNIX;
+        return ipv4_is_loopback(&own.v4.sin_addr);
+    return own.any.sa_family == AF_INET6 ? ipv6_is_loopback(&own.v6.sin6_addr) : own.any.sa_family == AF_UNIX;
 }
 
 /* The default over ipc:// cuts a message into pieces, at each of which writer and reader wait for each other;

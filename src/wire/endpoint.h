@@ -15,6 +15,9 @@ typedef struct binding {
 /* Replaces a stale socket file, and nothing else. `setting` names the config key, for the message. */
 bool endpoint_bind(void *socket, const char *endpoint, const char *setting, binding *binding, error *error);
 
+/* Whether other machines can reach a binding's address. */
+bool endpoint_is_open(const char *address);
+
 /* Removes the socket file, which ZeroMQ leaves behind, unless something else has taken its place. */
 void endpoint_remove_file(const binding *binding);
 
