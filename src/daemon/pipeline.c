@@ -103,7 +103,6 @@ static job *pipeline_next_started_job(pipeline *pipeline) {
     return queue_pop(pipeline->started_jobs);
 }
 
-/* Laps count from 0, in which source.first lies. */
 static const motion_results *job_track(const job *job, const stages *stages, error *error) {
     tracker_frame frame = {
         .lane = job->lane,
@@ -111,7 +110,7 @@ static const motion_results *job_track(const job *job, const stages *stages, err
         .results = job->results,
         .index = job->pair->index,
         .time_ns = job->pair->time_ns,
-        .segment = (uint32_t)(job->pair->index / (uint64_t)source_describe(stages->source)->pair_count),
+        .segment = job->pair->segment,
     };
     return tracker_step(stages->tracker, &frame, error);
 }
@@ -135,7 +134,8 @@ static void pipeline_publish_jobs(pipeline *pipeline) {
         frame_report frame = {job->pair->index, job->pair->time_ns, job->outputs, job->results, NULL};
         if (intact && frame.results && stages->tracker)
             frame.motion = job_track(job, stages, &error);
-        if (!job->is_examined)
+        bool lends_pixels = job->outputs & OUTPUT_IMAGES;
+        if (!job->is_examined && !lends_pixels)
             grabber_return(pipeline->grabber, job->pair);
         if (intact) {
             intact = frame.results && (frame.motion || !stages->tracker) &&
@@ -143,6 +143,8 @@ static void pipeline_publish_jobs(pipeline *pipeline) {
             if (!intact)
                 pipeline_fail(pipeline, &error);
         }
+        if (!job->is_examined && lends_pixels)
+            grabber_return(pipeline->grabber, job->pair);
         queue_push(pipeline->free_jobs, job);
     }
 }

@@ -17,8 +17,16 @@ pace pace_make(double speed, double rate_hz) {
     return (pace){.speed = speed, .period_ns = NS_PER_S / rate_hz};
 }
 
+static double span_ns(int64_t from_ns, int64_t to_ns) {
+    return (double)(int64_t)((uint64_t)to_ns - (uint64_t)from_ns);
+}
+
+/* A clock that stepped back and then leaps to where it was has not paused for that long. */
 static double elapsed_ns(const pace *pace, int64_t time_ns) {
-    return (double)(int64_t)((uint64_t)time_ns - (uint64_t)pace->last_time_ns);
+    double elapsed_ns = span_ns(pace->last_time_ns, time_ns);
+    if (pace->last_time_ns < pace->top_time_ns && time_ns >= pace->top_time_ns)
+        return fmin(elapsed_ns, fmax(span_ns(pace->top_time_ns, time_ns), pace->period_ns));
+    return elapsed_ns;
 }
 
 bool pace_skips_pause(const pace *pace, int64_t time_ns) {
@@ -43,15 +51,30 @@ int64_t pace_wait_ns(const pace *pace, int64_t time_ns, int64_t now_ns) {
 }
 
 void pace_advance(pace *pace, int64_t time_ns, int64_t now_ns) {
-    if (pace->speed == 0)
-        return;
-    if (pace->started &&
+    if (pace->speed > 0 && pace->started && !pace->is_adrift &&
         -until_due_ns(pace, time_ns, now_ns) <= fmax(JITTER_NS, pace->period_ns / pace->speed)) {
         pace->played_ns += step_ns(pace, time_ns);
     } else {
         pace->anchor_ns = now_ns;
         pace->played_ns = 0;
     }
+    if (!pace->started)
+        pace->top_time_ns = INT64_MIN;
+    else if (time_ns < pace->last_time_ns)
+        pace->top_time_ns = pace->last_time_ns;
     pace->started = true;
+    pace->is_adrift = false;
     pace->last_time_ns = time_ns;
+    pace->last_left_ns = now_ns;
+}
+
+void pace_resume(pace *pace, double speed) {
+    pace->speed = speed;
+    pace->anchor_ns = pace->last_left_ns;
+    pace->played_ns = 0;
+    pace->is_adrift = true;
+}
+
+void pace_restart(pace *pace) {
+    pace->started = false;
 }

@@ -9,9 +9,12 @@ typedef struct pace {
     double speed;     /* 0: every pair is due at once */
     double period_ns; /* of capture time */
     bool started;
+    bool is_adrift;       /* the next pair becomes the anchor, however little it is late */
     int64_t anchor_ns;    /* on the caller's clock */
     double played_ns;     /* capture time from the anchor to the last pair */
     int64_t last_time_ns; /* the last pair's capture time */
+    int64_t last_left_ns; /* when it left, on the caller's clock */
+    int64_t top_time_ns;  /* the capture time from which the input's clock last stepped back */
 } pace;
 
 pace pace_make(double speed, double rate_hz);
@@ -25,3 +28,9 @@ bool pace_skips_pause(const pace *pace, int64_t time_ns);
 /* Notes that the pair left at `now_ns`. If that is far too late, the next ones count from here and do not
  * rush to catch up. */
 void pace_advance(pace *pace, int64_t time_ns, int64_t now_ns);
+
+/* Counts from when the last pair left, at this speed, and makes up none of the time lost since. */
+void pace_resume(pace *pace, double speed);
+
+/* The next pair has nothing to do with the last, so it is due at once. */
+void pace_restart(pace *pace);

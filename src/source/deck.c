@@ -1,0 +1,250 @@
+#include "source/deck.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/pace.h"
+
+struct deck {
+    deck_settings settings;
+    uv_mutex_t lock;
+    uv_cond_t changed;
+
+    pace pace;
+    bool is_paused, has_ended;
+    int64_t steps_left;
+    bool has_seek;
+    int64_t seek_index;
+    int64_t steps_before_seek; /* those of `steps_left` that were asked for first */
+    bool has_told_of_pause, has_told_of_clock;
+
+    bool expects_deliveries;
+    uint64_t released;
+    _Atomic uint64_t delivered;
+    _Atomic int64_t last_index;
+    atomic_bool is_draining; /* the taker waits for deliveries */
+};
+
+deck *deck_open(const deck_settings *settings) {
+    deck *deck = memory_zeroed(1, sizeof *deck);
+    deck->settings = *settings;
+    deck->pace = pace_make(settings->is_camera ? 0 : settings->speed, settings->rate_hz);
+    deck->last_index = -1;
+    uv_mutex_init(&deck->lock);
+    uv_cond_init(&deck->changed);
+    return deck;
+}
+
+void deck_close(deck *deck) {
+    if (!deck)
+        return;
+    uv_cond_destroy(&deck->changed);
+    uv_mutex_destroy(&deck->lock);
+    free(deck);
+}
+
+static bool deck_holds(const deck *deck) {
+    return deck->is_paused && deck->steps_left == 0;
+}
+
+/* Whether a stop or a seek comes before the frame in hand. */
+static bool deck_diverts(const deck *deck) {
+    return deck->has_ended || (deck->has_seek && deck->steps_before_seek == 0);
+}
+
+static deck_cue deck_divert(deck *deck, int64_t *seek_index) {
+    if (deck->has_ended)
+        return DECK_END;
+    deck->has_seek = false;
+    *seek_index = deck->seek_index;
+    pace_restart(&deck->pace);
+    return DECK_SEEK;
+}
+
+static void deck_remark_on_time(deck *deck, int64_t index, int64_t time_ns) {
+    if (!deck->has_told_of_pause && pace_skips_pause(&deck->pace, time_ns)) {
+        deck->has_told_of_pause = true;
+        log_info("the recording has a long pause before frame %" PRId64 "; such pauses are not waited out",
+                 index);
+    }
+    if (deck->settings.checks_clock && !deck->has_told_of_clock && deck->pace.started &&
+        time_ns < deck->pace.last_time_ns) {
+        deck->has_told_of_clock = true;
+        log_warning("the capture time steps back at frame %" PRId64 "; times are published as they are",
+                    index);
+    }
+}
+
+/* False, after waiting, if the frame was not due yet. A step is due at once. */
+static bool deck_release_if_due(deck *deck, int64_t index, int64_t time_ns) {
+    int64_t now_ns = clock_now_ns();
+    int64_t wait_ns = deck->is_paused ? 0 : pace_wait_ns(&deck->pace, time_ns, now_ns);
+    if (wait_ns > 0) {
+        uv_cond_timedwait(&deck->changed, &deck->lock, (uint64_t)wait_ns);
+        return false;
+    }
+    deck_remark_on_time(deck, index, time_ns);
+    pace_advance(&deck->pace, time_ns, now_ns);
+    deck->steps_left -= deck->steps_left > 0;
+    deck->steps_before_seek -= deck->steps_before_seek > 0;
+    deck->released++;
+    return true;
+}
+
+static deck_cue deck_judge(deck *deck, int64_t index, int64_t time_ns, int64_t *seek_index) {
+    bool was_held = false;
+    while (!deck_diverts(deck)) {
+        if (deck_holds(deck)) {
+            was_held = true;
+            uv_cond_wait(&deck->changed, &deck->lock);
+        } else if (was_held && deck->settings.is_camera) {
+            return DECK_STALE;
+        } else if (deck_release_if_due(deck, index, time_ns)) {
+            return DECK_PLAY;
+        }
+    }
+    return deck_divert(deck, seek_index);
+}
+
+deck_cue deck_offer(deck *deck, int64_t index, int64_t time_ns, int64_t *seek_index) {
+    uv_mutex_lock(&deck->lock);
+    deck_cue cue = deck_judge(deck, index, time_ns, seek_index);
+    uv_mutex_unlock(&deck->lock);
+    return cue;
+}
+
+deck_cue deck_offer_end(deck *deck, int64_t *seek_index) {
+    uv_mutex_lock(&deck->lock);
+    deck->is_draining = true;
+    while (!deck->has_ended && !deck->has_seek) {
+        if (deck_holds(deck) || (deck->expects_deliveries && deck->delivered < deck->released))
+            uv_cond_wait(&deck->changed, &deck->lock);
+        else
+            deck->has_ended = true;
+    }
+    deck->is_draining = false;
+    /* The steps that were to come before the seek have run out of frames. */
+    deck->steps_left -= deck->steps_before_seek;
+    deck->steps_before_seek = 0;
+    deck_cue cue = deck_divert(deck, seek_index);
+    uv_mutex_unlock(&deck->lock);
+    return cue;
+}
+
+static void deck_unlock_changed(deck *deck) {
+    uv_cond_broadcast(&deck->changed);
+    uv_mutex_unlock(&deck->lock);
+}
+
+void deck_expect_deliveries(deck *deck) {
+    deck->expects_deliveries = true;
+}
+
+/* Each side writes its own atomic and then reads the other's, so one of them sees both. */
+void deck_deliver(deck *deck, int64_t index) {
+    atomic_store_explicit(&deck->last_index, index, memory_order_relaxed);
+    deck->delivered++;
+    if (deck->is_draining) {
+        uv_mutex_lock(&deck->lock);
+        deck_unlock_changed(deck);
+    }
+}
+
+void deck_stop(deck *deck) {
+    uv_mutex_lock(&deck->lock);
+    deck->has_ended = true;
+    deck_unlock_changed(deck);
+}
+
+/* Holds the lock only if it succeeds. */
+static bool deck_lock_running(deck *deck, error *error) {
+    uv_mutex_lock(&deck->lock);
+    if (!deck->has_ended)
+        return true;
+    uv_mutex_unlock(&deck->lock);
+    return error_set(error, ERROR_CONFIG, "the run is ending, so only status and stop are left");
+}
+
+static bool deck_set_paused(deck *deck, bool is_paused, error *error) {
+    if (!deck_lock_running(deck, error))
+        return false;
+    if (deck->is_paused != is_paused)
+        pace_resume(&deck->pace, deck->pace.speed);
+    deck->is_paused = is_paused;
+    deck->steps_left = deck->steps_before_seek = 0;
+    deck_unlock_changed(deck);
+    return true;
+}
+
+bool deck_pause(deck *deck, error *error) {
+    return deck_set_paused(deck, true, error);
+}
+
+bool deck_play(deck *deck, error *error) {
+    return deck_set_paused(deck, false, error);
+}
+
+bool deck_step(deck *deck, int64_t count, error *error) {
+    if (!deck_lock_running(deck, error))
+        return false;
+    deck->is_paused = true;
+    deck->steps_left += count;
+    deck_unlock_changed(deck);
+    return true;
+}
+
+bool deck_seek(deck *deck, int64_t index, error *error) {
+    const deck_settings *settings = &deck->settings;
+    if (!settings->can_seek)
+        return error_set(error, ERROR_CONFIG, "cannot seek in %s; record it, and seek in the recording",
+                         settings->is_camera ? "a camera's stream" : "a stream of unknown length");
+    if (index < settings->first_index || index >= settings->end_index)
+        return error_set(error, ERROR_CONFIG,
+                         "cannot seek to frame %" PRId64 ": this run plays frames %" PRId64 " to %" PRId64,
+                         index, settings->first_index, settings->end_index - 1);
+    if (!deck_lock_running(deck, error))
+        return false;
+    /* With no step between them, the later seek replaces the earlier. */
+    bool is_free = !deck->has_seek || deck->steps_before_seek == deck->steps_left;
+    if (is_free) {
+        deck->has_seek = true;
+        deck->seek_index = index;
+        deck->steps_before_seek = deck->steps_left;
+    }
+    deck_unlock_changed(deck);
+    return is_free || error_set(error, ERROR_CONFIG,
+                                "an earlier seek and the steps after it are still to come; wait until "
+                                "frames_pending is 0, or cancel the steps with pause");
+}
+
+bool deck_set_speed(deck *deck, double speed, error *error) {
+    if (deck->settings.is_camera)
+        return error_set(error, ERROR_CONFIG, "a camera sets its own pace, so its speed cannot be changed");
+    if (!deck_lock_running(deck, error))
+        return false;
+    if (speed != deck->pace.speed)
+        pace_resume(&deck->pace, speed);
+    deck_unlock_changed(deck);
+    return true;
+}
+
+deck_status deck_read_status(deck *deck) {
+    uv_mutex_lock(&deck->lock);
+    uint64_t delivered = deck->delivered;
+    deck_status status = {
+        .is_paused = deck->is_paused,
+        .has_ended = deck->has_ended,
+        .speed = deck->settings.is_camera ? 1 : deck->pace.speed,
+        .steps_left = deck->has_ended ? 0 : deck->steps_left,
+        .in_flight = deck->released - delivered,
+        .delivered = delivered,
+        .last_index = deck->last_index,
+    };
+    uv_mutex_unlock(&deck->lock);
+    return status;
+}

@@ -1,0 +1,316 @@
+/* Workers claim images in playing order, one at a time, and each pair in hand has a slot in a ring. The
+ * thread in decode_pool_take passes the slots in the same order, so what is delivered, counted and logged
+ * does not depend on which worker finished first. One lock guards it all, and is never held while decoding.
+ */
+#include "source/decode_pool.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/meter.h"
+
+#define MAX_WORKERS 32
+/* A worker's image and its decoder's buffers grow with the pixels, so large images get fewer workers. */
+#define POOL_MAX_PIXELS (48 << 20)
+#define LEAD_MAX_PIXELS (4 << 20) /* a side, in the pairs that wait decoded */
+
+typedef enum notice { NOTICE_UNPAIRED, NOTICE_UNREADABLE, NOTICE_SIZE, NOTICES } notice;
+
+typedef struct slot {
+    stereo_pair *pair;
+    int pending; /* sides not decoded yet; until 0, each side's status and error are its worker's */
+    decode_status statuses[SIDES];
+    error errors[SIDES];
+} slot;
+
+struct decode_pool {
+    const config *config;
+    const source *source;
+    int64_t end_index;
+    int worker_count;
+    uv_thread_t workers[MAX_WORKERS];
+
+    uv_mutex_t lock;
+    uv_cond_t work;  /* an image can be claimed */
+    uv_cond_t ready; /* the oldest slot is decoded */
+
+    stereo_pair **spare; /* a stack, so that the buffers still in the cache are used first */
+    int spare_count;
+    slot *slots;
+    int slot_count;
+    uint64_t oldest, newest; /* slots in hand are oldest..newest-1, modulo slot_count */
+    slot *half_claimed;      /* its right image has no worker yet */
+    int64_t claim_index;     /* the next pair with both images, or end_index */
+    int64_t take_index;
+
+    uint64_t read;
+    _Atomic uint64_t skipped;
+    meter decoding, waiting;
+    int64_t skipped_in_a_row;
+    bool noticed[NOTICES];
+    bool stopped;
+    error failure;
+};
+
+static int count_workers(const config *config, const source *source) {
+    const rig *rig = &source_describe(source)->rig;
+    int most = POOL_MAX_PIXELS / (rig->width * rig->height);
+    most = most < SIDES ? SIDES : most > MAX_WORKERS ? MAX_WORKERS : most;
+    /* With a worker on every core, the threads that pass pairs on would wait out its time slice. */
+    int wanted = config->threads - config->threads / 8;
+    return wanted < most ? wanted : most;
+}
+
+int decode_pool_pairs_needed(const config *config, const source *source) {
+    /* Half as many again as the workers fill at once, so that one slow file does not idle the others. */
+    int in_work = count_workers(config, source) * 3 / 4;
+    /* Where pairs are small they also come fast, and as many again ride out a later stage's hiccup. */
+    const rig *rig = &source_describe(source)->rig;
+    int lead = LEAD_MAX_PIXELS / (rig->width * rig->height);
+    return in_work + 1 + (lead < in_work ? lead : in_work);
+}
+
+static void find_next_claim(decode_pool *pool, int64_t from) {
+    pool->claim_index = from;
+    while (pool->claim_index < pool->end_index && !source_is_paired(pool->source, pool->claim_index, NULL))
+        pool->claim_index++;
+}
+
+static bool can_claim(const decode_pool *pool) {
+    return pool->half_claimed || (pool->spare_count && pool->claim_index < pool->end_index);
+}
+
+static slot *claim(decode_pool *pool, int *side) {
+    slot *slot = pool->half_claimed;
+    *side = slot ? RIGHT : LEFT;
+    pool->half_claimed = NULL;
+    if (slot)
+        return slot;
+    slot = &pool->slots[pool->newest++ % (uint64_t)pool->slot_count];
+    slot->pair = pool->spare[--pool->spare_count];
+    slot->pair->index = (uint64_t)pool->claim_index;
+    slot->pair->time_ns = source_time_ns(pool->source, pool->claim_index);
+    slot->pending = SIDES;
+    pool->half_claimed = slot;
+    find_next_claim(pool, pool->claim_index + 1);
+    return slot;
+}
+
+/* NULL while the oldest pair is not decoded. */
+static slot *oldest_decoded(decode_pool *pool) {
+    slot *slot = &pool->slots[pool->oldest % (uint64_t)pool->slot_count];
+    return pool->oldest < pool->newest && slot->pending == 0 ? slot : NULL;
+}
+
+static bool slot_is_whole(const slot *slot) {
+    return slot->statuses[LEFT] == DECODE_OK && slot->statuses[RIGHT] == DECODE_OK;
+}
+
+static void work(void *argument) {
+    decode_pool *pool = argument;
+    image_decoder *decoder = image_decoder_open(pool->config->source.bit_depth);
+    uv_mutex_lock(&pool->lock);
+    while (!pool->stopped) {
+        if (!can_claim(pool)) {
+            uv_cond_wait(&pool->work, &pool->lock);
+            continue;
+        }
+        int side;
+        slot *slot = claim(pool, &side);
+        bool more = can_claim(pool);
+        uv_mutex_unlock(&pool->lock);
+        /* Each worker wakes at most one more, so none wakes for nothing. */
+        if (more)
+            uv_cond_signal(&pool->work);
+        int64_t start_ns = clock_now_ns();
+        slot->statuses[side] = source_read(pool->source, decoder, (int64_t)slot->pair->index, side,
+                                           &slot->pair->images[side], &slot->errors[side]);
+        int64_t took_ns = clock_now_ns() - start_ns;
+        uv_mutex_lock(&pool->lock);
+        meter_add(&pool->decoding, took_ns);
+        slot->pending--;
+        pool->read += slot->pending == 0 && slot_is_whole(slot);
+        if (slot == oldest_decoded(pool))
+            uv_cond_broadcast(&pool->ready);
+    }
+    uv_mutex_unlock(&pool->lock);
+    image_decoder_close(decoder);
+}
+
+static void stop_locked(decode_pool *pool) {
+    pool->stopped = true;
+    uv_cond_broadcast(&pool->work);
+    uv_cond_broadcast(&pool->ready);
+}
+
+static bool is_first_notice(decode_pool *pool, notice kind) {
+    bool first = !pool->noticed[kind];
+    pool->noticed[kind] = true;
+    return first;
+}
+
+static void skip(decode_pool *pool, notice kind, const error *reason) {
+    if (is_first_notice(pool, kind))
+        log_warning("skipping frame %" PRId64 ": %s. Any more like it are skipped and only counted",
+                    pool->take_index, reason->message);
+    pool->take_index++;
+    pool->skipped++;
+    /* The source had a readable pair when it was opened, so its files have changed since. */
+    const source_info *info = source_describe(pool->source);
+    int64_t in_a_row = ++pool->skipped_in_a_row;
+    if (in_a_row == info->pair_count || in_a_row == pool->end_index - pool->config->source.first) {
+        error_format(&pool->failure, ERROR_INPUT,
+                     "no readable pair is left in %s; check that its disk is still there. The last: %s",
+                     info->path, reason->message);
+        stop_locked(pool);
+    }
+}
+
+static void discard_oldest(decode_pool *pool, const slot *slot) {
+    pool->oldest++;
+    pool->spare[pool->spare_count++] = slot->pair;
+}
+
+/* NULL, after passing over the slot, if one of its images failed. */
+static stereo_pair *deliver(decode_pool *pool, const slot *slot) {
+    if (slot_is_whole(slot)) {
+        pool->oldest++;
+        pool->take_index++;
+        pool->skipped_in_a_row = 0;
+        return slot->pair;
+    }
+    int side = slot->statuses[LEFT] != DECODE_OK ? LEFT : RIGHT;
+    skip(pool, slot->statuses[side] == DECODE_UNREADABLE ? NOTICE_UNREADABLE : NOTICE_SIZE,
+         &slot->errors[side]);
+    discard_oldest(pool, slot);
+    uv_cond_signal(&pool->work);
+    return NULL;
+}
+
+static void await_oldest(decode_pool *pool) {
+    meter_start(&pool->waiting, clock_now_ns());
+    uv_cond_wait(&pool->ready, &pool->lock);
+    meter_stop(&pool->waiting, clock_now_ns());
+}
+
+stereo_pair *decode_pool_take(decode_pool *pool) {
+    stereo_pair *pair = NULL;
+    uv_mutex_lock(&pool->lock);
+    while (!pair && !pool->stopped && pool->take_index < pool->end_index) {
+        error reason;
+        const slot *slot = oldest_decoded(pool);
+        if (!source_is_paired(pool->source, pool->take_index, &reason))
+            skip(pool, NOTICE_UNPAIRED, &reason);
+        else if (slot)
+            pair = deliver(pool, slot);
+        else
+            await_oldest(pool);
+    }
+    uv_mutex_unlock(&pool->lock);
+    return pair;
+}
+
+void decode_pool_seek(decode_pool *pool, int64_t index) {
+    uv_mutex_lock(&pool->lock);
+    pool->claim_index = pool->end_index;
+    while (!pool->stopped && pool->oldest < pool->newest) {
+        const slot *slot = oldest_decoded(pool);
+        if (slot)
+            discard_oldest(pool, slot);
+        else
+            await_oldest(pool);
+    }
+    pool->take_index = index;
+    pool->skipped_in_a_row = 0;
+    find_next_claim(pool, index);
+    uv_mutex_unlock(&pool->lock);
+    uv_cond_signal(&pool->work);
+}
+
+void decode_pool_return(decode_pool *pool, stereo_pair *pair) {
+    uv_mutex_lock(&pool->lock);
+    pool->spare[pool->spare_count++] = pair;
+    uv_mutex_unlock(&pool->lock);
+    uv_cond_signal(&pool->work);
+}
+
+void decode_pool_stop(decode_pool *pool) {
+    uv_mutex_lock(&pool->lock);
+    stop_locked(pool);
+    uv_mutex_unlock(&pool->lock);
+}
+
+uint64_t decode_pool_skipped(const decode_pool *pool) {
+    return pool->skipped;
+}
+
+grabber_status decode_pool_read_status(decode_pool *pool) {
+    uv_mutex_lock(&pool->lock);
+    grabber_status status = {
+        .read = pool->read,
+        .skipped = pool->skipped,
+        .decode_ns = meter_mean_ns(&pool->decoding),
+        .busy_ns = meter_busy_ns(&pool->waiting, clock_now_ns()),
+    };
+    for (uint64_t i = pool->oldest; i < pool->newest; i++)
+        status.waiting += pool->slots[i % (uint64_t)pool->slot_count].pending == 0;
+    uv_mutex_unlock(&pool->lock);
+    return status;
+}
+
+bool decode_pool_failed(decode_pool *pool, error *error) {
+    uv_mutex_lock(&pool->lock);
+    bool failed = pool->failure.code != ERROR_NONE;
+    if (failed)
+        *error = pool->failure;
+    uv_mutex_unlock(&pool->lock);
+    return failed;
+}
+
+decode_pool *decode_pool_open(const config *config, const source *source, stereo_pair *pairs, int pair_count,
+                              error *error) {
+    decode_pool *pool = memory_zeroed(1, sizeof *pool);
+    pool->config = config;
+    pool->source = source;
+    pool->end_index = source_describe(source)->end_index;
+    pool->slots = memory_zeroed((size_t)pair_count, sizeof(slot));
+    pool->slot_count = pair_count;
+    pool->spare = memory_zeroed((size_t)pair_count, sizeof(stereo_pair *));
+    for (int i = pair_count - 1; i >= 0; i--)
+        pool->spare[pool->spare_count++] = &pairs[i];
+    pool->take_index = config->source.first;
+    find_next_claim(pool, config->source.first);
+    uv_mutex_init(&pool->lock);
+    uv_cond_init(&pool->work);
+    uv_cond_init(&pool->ready);
+
+    for (int wanted = count_workers(config, source); pool->worker_count < wanted; pool->worker_count++) {
+        int status = uv_thread_create(&pool->workers[pool->worker_count], work, pool);
+        if (status != 0) {
+            error_format(error, ERROR_DEVICE, "cannot start a decoding thread: %s; lower `threads`",
+                         uv_strerror(status));
+            decode_pool_close(pool);
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+void decode_pool_close(decode_pool *pool) {
+    if (!pool)
+        return;
+    decode_pool_stop(pool);
+    for (int i = 0; i < pool->worker_count; i++)
+        uv_thread_join(&pool->workers[i]);
+    uv_cond_destroy(&pool->ready);
+    uv_cond_destroy(&pool->work);
+    uv_mutex_destroy(&pool->lock);
+    free(pool->spare);
+    free(pool->slots);
+    free(pool);
+}
