@@ -1,0 +1,54 @@
+/* What the parts of the reader share. An error from these functions holds only a cause, for the caller to say
+ * where. */
+#pragma once
+
+#include "mcap/catalogue.h"
+
+struct mcap_reader {
+    int fd;
+    mcap_info info;
+    catalogue catalogue;
+    uint64_t catalogued_end; /* metadata before this offset has been taken in */
+    bool has_summary;        /* so every channel is known */
+    char *damage;
+};
+
+typedef struct record {
+    opcode op;
+    uint64_t offset, end; /* in the file; its content starts HEAD_BYTES after the offset */
+} record;
+
+struct mcap_cursor {
+    const mcap_reader *reader;
+    uint8_t *window; /* the part of the file that was read last */
+    uint64_t window_offset;
+    size_t window_size, window_capacity;
+    decompressor *decompressor;
+    uint64_t chunk_offset; /* of the chunk whose records are at hand; 0 if none */
+    byte_view chunk;
+    compression chunk_compression;
+};
+
+/* Views are valid until the cursor is next used. */
+bool cursor_fetch(mcap_cursor *cursor, uint64_t offset, uint64_t size, byte_view *view, error *error);
+bool cursor_content(mcap_cursor *cursor, const record *record, uint64_t max_bytes, byte_view *content,
+                    error *error);
+
+/* Fails unless all of the record is in the file. */
+bool cursor_record(mcap_cursor *cursor, uint64_t offset, record *record, error *error);
+
+/* The first sets only `chunk_compression`, the second all that is about the chunk. */
+bool cursor_peek_chunk(mcap_cursor *cursor, const record *record, error *error);
+bool cursor_load_chunk(mcap_cursor *cursor, const record *record, error *error);
+
+/* Carries `crc` on over that part of the file. */
+bool cursor_crc(mcap_cursor *cursor, uint64_t offset, uint64_t end, uint32_t *crc, error *error);
+
+/* Checks a Footer, the magic after it and the summary's CRC. `summary_offset` is 0 if there is no summary. */
+bool cursor_check_footer(mcap_cursor *cursor, const record *footer, uint64_t *summary_offset, error *error);
+
+/* Takes the record into the catalogue, if it belongs there. */
+bool reader_catalogue(mcap_reader *reader, mcap_cursor *cursor, const record *record, error *error);
+
+/* Brings `info` up to date with the catalogue. */
+void reader_refresh(mcap_reader *reader);
