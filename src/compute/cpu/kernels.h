@@ -53,6 +53,7 @@ void cpu_kernels_use_plain_pairs(cpu_kernels *kernels);
 void cpu_kernels_use_plain_surf(cpu_kernels *kernels);
 void cpu_kernels_use_avx2(cpu_kernels *kernels);
 void cpu_kernels_use_avx512(cpu_kernels *kernels);
+void cpu_kernels_use_neon(cpu_kernels *kernels);
 
 /* Offers the maximum at the centre of `cube` to the selection, if it refines to a keypoint that the mask
  * allows. */

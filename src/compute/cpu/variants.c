@@ -11,6 +11,7 @@ typedef struct cpu_variant {
     int vector_bits;
     bool (*is_supported)(void); /* NULL: always */
     void (*use)(cpu_kernels *kernels);
+    bool is_missed; /* what follows it is far slower, so a processor that lacks it is told so */
 } cpu_variant;
 
 #ifdef __x86_64__
@@ -28,19 +29,36 @@ static bool has_avx512(void) {
 /* Best first. */
 static const cpu_variant variants[] = {
 #ifdef __x86_64__
-    {"avx512", "AVX-512", 512, has_avx512, cpu_kernels_use_avx512},
-    {"avx2", "AVX2", 256, has_avx2, cpu_kernels_use_avx2},
+    {"avx512", "AVX-512", 512, has_avx512, cpu_kernels_use_avx512, false},
+    {"avx2", "AVX2", 256, has_avx2, cpu_kernels_use_avx2, true},
+#elif defined __aarch64__
+    {"neon", "NEON", 128, NULL, cpu_kernels_use_neon, false},
 #endif
-    {"scalar", "plain C", 0, NULL, NULL},
+    {"scalar", "plain C", 0, NULL, NULL, false},
 };
+
+/* Arm processors seldom have a name of their own, but a board's device tree has one, such as "NVIDIA Jetson
+ * Nano Developer Kit". */
+static bool board_name(char *name, size_t size) {
+    FILE *file = fopen("/sys/firmware/devicetree/base/model", "re");
+    if (!file)
+        return false;
+    bool found = fgets(name, (int)size, file) && name[0];
+    fclose(file);
+    return found;
+}
 
 static void processor_name(char *name, size_t size) {
     uv_cpu_info_t *cores;
     int count;
-    snprintf(name, size, "CPU");
+    if (board_name(name, size))
+        return;
+    uv_utsname_t system = {0};
+    uv_os_uname(&system);
+    snprintf(name, size, "%.32s processor", system.machine);
     if (uv_cpu_info(&cores, &count) != 0)
         return;
-    if (count > 0 && cores[0].model)
+    if (count > 0 && cores[0].model && strcmp(cores[0].model, "unknown") != 0)
         snprintf(name, size, "%s", cores[0].model);
     uv_free_cpu_info(cores, count);
 }
@@ -49,12 +67,20 @@ void cpu_list(device_list *list) {
     char name[sizeof list->devices[0].name];
     processor_name(name, sizeof name);
     for (int i = 0; i < (int)COUNT_OF(variants); i++) {
-        if (variants[i].is_supported && !variants[i].is_supported())
+        bool supported = !variants[i].is_supported || variants[i].is_supported();
+        if (!supported && !variants[i].is_missed)
             continue;
         device_info *device = device_list_add(list, &cpu_backend, i);
         snprintf(device->selector, sizeof device->selector, "cpu:%s", variants[i].name);
         snprintf(device->architecture, sizeof device->architecture, "%s", variants[i].architecture);
         memcpy(device->name, name, sizeof name);
+        device->type = DEVICE_CPU;
+        if (!supported)
+            device_reject(
+                device,
+                "this processor has no %s, or a virtual machine hides it. cpu:scalar gives the same "
+                "results, more slowly",
+                variants[i].architecture);
         device_add_limit(device, "vector_bits", variants[i].vector_bits);
         device_add_limit(device, "memory_mib", (int64_t)(uv_get_total_memory() >> 20));
     }

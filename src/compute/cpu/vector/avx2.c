@@ -40,8 +40,16 @@ VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *of
     *second = (uints)_mm256_shuffle_ps(a, b, _MM_SHUFFLE(3, 1, 3, 1));
 }
 
-VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b) {
-    return (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+struct dots {
+    ints total;
+};
+
+VECTOR_FUNCTION void dots_add(dots *sums, uints a, uints b) {
+    sums->total += (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+VECTOR_FUNCTION ints dots_total(const dots *sums) {
+    return sums->total;
 }
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {

@@ -31,8 +31,16 @@ VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *of
     *second = (uints)_mm512_permutex2var_epi32(low, (__m512i)(even_lanes + 1), high);
 }
 
-VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b) {
-    return (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+struct dots {
+    ints total;
+};
+
+VECTOR_FUNCTION void dots_add(dots *sums, uints a, uints b) {
+    sums->total += (ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
+VECTOR_FUNCTION ints dots_total(const dots *sums) {
+    return sums->total;
 }
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high) {

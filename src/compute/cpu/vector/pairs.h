@@ -64,23 +64,25 @@ VECTOR_FUNCTION void score_row(const stereo_patch *patch, const uint8_t *first, 
         }
     }
     for (int start = 0; start < count; start += 2 * LANES) {
-        ints sum[2] = {0}, square[2] = {0}, product[2] = {0};
+        dots sum[2] = {0}, square[2] = {0}, product[2] = {0};
 #pragma GCC unroll 1
         for (int pair = 0; pair < ROW_PAIRS; pair++) {
             for (int x = 0; x < STEREO_SIDE; x++) {
                 uints weight = (uints){0} + weights[pair][x], tap = (uints){0} + weighted[pair][x];
                 for (ptrdiff_t k = 0; k < 2; k++) {
                     ptrdiff_t at = pair * pitch + start + k * LANES + x * spacing;
-                    sum[k] += ints_dot_halves(uints_load(values + at), weight);
-                    product[k] += ints_dot_halves(uints_load(values + at), tap);
-                    square[k] += ints_dot_halves(uints_load(squares + at), weight);
+                    dots_add(&sum[k], uints_load(values + at), weight);
+                    dots_add(&product[k], uints_load(values + at), tap);
+                    dots_add(&square[k], uints_load(squares + at), weight);
                 }
             }
         }
         int32_t sums[3][2 * LANES];
-        memcpy(sums[0], sum, sizeof sum);
-        memcpy(sums[1], square, sizeof square);
-        memcpy(sums[2], product, sizeof product);
+        for (ptrdiff_t k = 0; k < 2; k++) {
+            uints_store(sums[0] + k * LANES, (uints)dots_total(&sum[k]));
+            uints_store(sums[1] + k * LANES, (uints)dots_total(&square[k]));
+            uints_store(sums[2] + k * LANES, (uints)dots_total(&product[k]));
+        }
 #pragma GCC unroll 1
         for (int i = 0; i < 2 * LANES; i++)
             scores[start + i] += 0.5F * stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);

@@ -178,10 +178,11 @@ static void detector_search(const detector *detector, int layer, int row) {
     /* Peaks are rare and unpredictable, so they are gathered 64 samples at a time. Once the bar has risen,
      * most such runs lie under it. */
     for (int first = margin; first < end; first += 64) {
-        floats most = bar;
+        /* Not by a maximum, which a NaN that is left over past the row's end would spoil. */
+        ints passed = {0};
         for (int i = 0; i < 64; i += LANES)
-            most = floats_max(most, floats_load(own + first + i));
-        if (!floats_above(most, bar))
+            passed |= floats_load(own + first + i) > bar;
+        if (!floats_above((floats){0}, floats_from_signed((uints)passed)))
             continue;
         uint64_t peaks = 0;
         for (int i = 0; i < 64; i += LANES) {

@@ -43,10 +43,14 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high);
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
                                         uints *second);
 
-/* In each lane, the products of the signed 16-bit halves, added. */
-VECTOR_FUNCTION ints ints_dot_halves(uints a, uints b);
+/* Sums that start as zero bytes. Each lane gains the products of its signed 16-bit halves in `a` and `b`. */
+typedef struct dots dots;
+VECTOR_FUNCTION void dots_add(dots *sums, uints a, uints b);
+VECTOR_FUNCTION ints dots_total(const dots *sums);
 
 VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high);
+
+/* Instruction sets differ on a NaN. */
 VECTOR_FUNCTION floats floats_max(floats a, floats b);
 
 /* A bit for each lane in which a > b. */
