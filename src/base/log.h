@@ -1,4 +1,7 @@
-/* Lines for the user on stderr, from any thread, sharing the terminal with the progress line. */
+/* Lines for the user on stderr, from any thread, sharing the terminal with the progress line.
+ *
+ * Lines of one format are rate-limited: 100 at once if they differ, 5 if not. The next that is printed says
+ * how many were held back; the latest of any still held is printed before an error, and at exit. */
 #pragma once
 
 #include "base/error.h"
@@ -7,10 +10,10 @@
 void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* A warning about what a peer can repeat at will, which is held back sooner. */
+/* A warning about what a peer can repeat at will, which is limited as if its lines did not differ. */
 void log_seldom(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Prints the message and returns the exit code. */
+/* Prints the message, whatever the limits, and returns the exit code. */
 int log_error(const error *error);
 
 /* Redraws the progress line, which the next log line replaces. Does nothing unless stderr is a terminal. */

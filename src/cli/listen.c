@@ -1,4 +1,4 @@
-/* slamd listen [ENDPOINT] [--json] */
+/* slamd listen [ENDPOINT] [--json] [--key FILE --server-key FILE] */
 #include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
@@ -65,9 +65,10 @@ static void frame_print_json(const frame_digest *frame) {
     json_decref(line);
 }
 
-static int listen_to(const char *endpoint, void (*print)(const frame_digest *frame)) {
+static int listen_to(const char *endpoint, const client_keys *keys,
+                     void (*print)(const frame_digest *frame)) {
     error error;
-    listener *listener = listener_open(endpoint, &error);
+    listener *listener = listener_open(endpoint, keys, &error);
     if (!listener)
         return log_error(&error);
     log_info("waiting for a session on %s", endpoint);
@@ -85,13 +86,16 @@ static int listen_to(const char *endpoint, void (*print)(const frame_digest *fra
 
 int command_listen(int argc, char **argv) {
     const char *endpoint = DEFAULT_ENDPOINT, *json = NULL;
+    client_keys keys = {0};
     const flag flags[] = {
         {"--json", NULL, "print each frame as a JSON object", &json},
         {"--endpoint", "ENDPOINT", "the same as giving ENDPOINT", &endpoint},
+        {"--key", "FILE", KEY_FLAG_HELP, &keys.key},
+        {"--server-key", "FILE", SERVER_KEY_FLAG_HELP, &keys.server_key},
     };
     const syntax syntax = {
         .command = "slamd listen",
-        .usage = "[ENDPOINT] [--json]",
+        .usage = "[ENDPOINT] [--json] [--key FILE --server-key FILE]",
         .about = "Subscribes to ENDPOINT, by default " DEFAULT_ENDPOINT ", and prints a line a frame\n"
                  "until the session ends.",
         .flags = flags,
@@ -101,5 +105,5 @@ int command_listen(int argc, char **argv) {
     int exit_code;
     if (!arguments_parse(&syntax, argc, argv, &exit_code))
         return exit_code;
-    return listen_to(endpoint, json ? frame_print_json : frame_print_text);
+    return listen_to(endpoint, &keys, json ? frame_print_json : frame_print_text);
 }

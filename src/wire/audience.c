@@ -34,6 +34,7 @@ bool audience_subscribe(audience *audience, int fd, bool wanted, const void *pre
     if (!peer)
         return false;
     bool session_due = !peer->subscribed;
+    bool is_stray = true;
     peer->subscribed |= wanted;
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         if (length > strlen(TOPICS[topic].name) || memcmp(TOPICS[topic].name, prefix, length) != 0)
@@ -43,8 +44,49 @@ bool audience_subscribe(audience *audience, int fd, bool wanted, const void *pre
         else
             peer->prefixes[topic] &= ~(1U << length);
         session_due |= topic == TOPIC_SESSION;
+        is_stray = false;
     }
+    /* Cancelling gives nothing back: ZeroMQ also reports the cancellation of what was never subscribed to. */
+    if (wanted && is_stray)
+        peer->stray_bytes += length;
     return wanted && session_due;
+}
+
+bool audience_tolerates(audience *audience, int fd, int64_t now_ns) {
+    peer *peer = audience_find(audience, fd);
+    if (!peer)
+        return true;
+    if (now_ns - peer->second_start_ns >= NS_PER_S) {
+        peer->second_start_ns = now_ns;
+        peer->second_message_count = 0;
+    }
+    return ++peer->second_message_count <= PEER_MAX_MESSAGES_A_SECOND &&
+           peer->stray_bytes <= PEER_MAX_STRAY_BYTES;
+}
+
+void audience_note_offer(audience *audience, topic_id topic) {
+    for (int i = 0; i < audience->peer_count; i++) {
+        peer *peer = &audience->peers[i];
+        peer->backlog += peer->full_since_ns && !peer->is_stalled && peer->prefixes[topic];
+    }
+}
+
+void peer_note_room(peer *peer, bool has_room, int queue_depth, int64_t now_ns) {
+    if (has_room) {
+        peer->full_since_ns = 0;
+        peer->backlog = 0;
+    } else if (!peer->full_since_ns) {
+        peer->full_since_ns = now_ns;
+    }
+    peer->is_stalled =
+        !has_room && peer->backlog >= queue_depth && now_ns - peer->full_since_ns >= PEER_STALL_NS;
+}
+
+bool peer_takes_bulk(const peer *peer) {
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+        if (TOPICS[topic].bulky && peer->prefixes[topic])
+            return true;
+    return false;
 }
 
 bool audience_has(const audience *audience, int fd) {
@@ -62,7 +104,7 @@ topic_set audience_topics(const audience *audience) {
     topic_set topics = 0;
     for (int i = 0; i < audience->peer_count; i++)
         for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
-            if (audience->peers[i].prefixes[topic])
+            if (audience->peers[i].prefixes[topic] && !audience->peers[i].is_stalled)
                 topics |= 1U << topic;
     return topics;
 }

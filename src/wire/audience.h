@@ -6,12 +6,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "wire/topics.h"
+
+/* What a peer may send. ZeroMQ keeps every prefix, at some 50 bytes a letter, and queues every message. */
+#define PEER_MAX_STRAY_BYTES (32 << 10)
+#define PEER_MAX_MESSAGES_A_SECOND 5000
+
+/* How long a peer's connection must have been full for it to count as stalled. */
+#define PEER_STALL_NS (2 * NS_PER_S)
 
 typedef struct peer {
     int fd;
     bool subscribed;                /* to anything, at any time */
     uint32_t prefixes[TOPIC_COUNT]; /* bit N: it subscribes to the first N letters of the topic's name */
+    size_t stray_bytes; /* of all the prefixes that it has subscribed to and that match no topic */
+    int64_t second_start_ns;
+    int second_message_count;
+    int64_t full_since_ns; /* 0 if its connection had room at the last look */
+    int backlog;           /* messages offered to it since then */
+    bool is_stalled;
 } peer;
 
 typedef struct audience {
@@ -28,6 +42,16 @@ void audience_disconnect(audience *audience, int fd);
  * the peer has just become a subscriber, or asks for that topic. */
 bool audience_subscribe(audience *audience, int fd, bool wanted, const void *prefix, size_t length);
 
+/* Counts a message of any kind from the peer. False if it has sent more than it may. */
+bool audience_tolerates(audience *audience, int fd, int64_t now_ns);
+
+/* A peer is stalled from when its connection has stayed full while a queue's worth of messages was offered,
+ * until it has room again. What is made for it meanwhile would only be dropped. */
+void audience_note_offer(audience *audience, topic_id topic);
+void peer_note_room(peer *peer, bool has_room, int queue_depth, int64_t now_ns);
+
+bool peer_takes_bulk(const peer *peer);
+
 bool audience_has(const audience *audience, int fd);
 int audience_subscriber_count(const audience *audience);
-topic_set audience_topics(const audience *audience);
+topic_set audience_topics(const audience *audience); /* of the peers that are not stalled */

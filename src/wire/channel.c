@@ -14,6 +14,16 @@
     (ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | \
      ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL)
 
+#define KEEPALIVE_PROBES 4
+
+static void channel_keep_alive(channel *channel) {
+    int period_s = CHANNEL_SILENCE_S / (KEEPALIVE_PROBES + 1);
+    channel_set(channel, ZMQ_TCP_KEEPALIVE, 1);
+    channel_set(channel, ZMQ_TCP_KEEPALIVE_IDLE, period_s);
+    channel_set(channel, ZMQ_TCP_KEEPALIVE_INTVL, period_s);
+    channel_set(channel, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES);
+}
+
 bool channel_open(channel *channel, int type, error *error) {
     *channel = (struct channel){.context = zmq_ctx_new()};
     if (channel->context) {
@@ -29,6 +39,7 @@ bool channel_open(channel *channel, int type, error *error) {
         zmq_connect(channel->monitor, MONITOR_ENDPOINT) != 0)
         return error_set(error, ERROR_OUTPUT, "cannot open a ZeroMQ socket: %s; check `ulimit -n`",
                          zmq_strerror(errno));
+    channel_keep_alive(channel);
     return true;
 }
 

@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* A TCP peer whose host answers nothing for this long is given up. */
+#define CHANNEL_SILENCE_S 15
+
 typedef enum handshake_outcome {
     HANDSHAKE_NONE,
     HANDSHAKE_DONE,

@@ -159,6 +159,11 @@ void endpoint_size_buffer(int fd) {
         setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){LOCAL_BUFFER_BYTES}, sizeof(int));
 }
 
+void endpoint_cut_off(int fd) {
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    shutdown(fd, SHUT_RDWR);
+}
+
 bool endpoint_connect(void *socket, const char *endpoint, error *error) {
     if (!endpoint_check_form(endpoint, error))
         return error_set(error, ERROR_OUTPUT, "cannot connect to '%s': %s", endpoint, error->message);

@@ -25,4 +25,7 @@ void endpoint_remove_file(const binding *binding);
  * have closed `fd` meanwhile, whatever has its number now is none the worse. */
 void endpoint_size_buffer(int fd);
 
+/* Breaks an accepted connection and discards what is unsent. ZeroMQ then closes `fd`. */
+void endpoint_cut_off(int fd);
+
 bool endpoint_connect(void *socket, const char *endpoint, error *error);

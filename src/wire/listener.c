@@ -37,10 +37,11 @@ static void listener_subscribe(listener *listener, topic_id topic) {
     zmq_setsockopt(listener->channel.socket, ZMQ_SUBSCRIBE, TOPICS[topic].name, strlen(TOPICS[topic].name));
 }
 
-listener *listener_open(const char *endpoint, error *error) {
+listener *listener_open(const char *endpoint, const client_keys *keys, error *error) {
     listener *listener = memory_zeroed(1, sizeof *listener);
     listener->endpoint = endpoint;
-    if (channel_open(&listener->channel, ZMQ_SUB, error)) {
+    if (channel_open(&listener->channel, ZMQ_SUB, error) &&
+        security_present_keys(&listener->channel, keys, error)) {
         channel_set(&listener->channel, ZMQ_RCVHWM, QUEUE_DEPTH);
         listener_subscribe(listener, TOPIC_SESSION);
         for (size_t i = 0; i < COUNT_OF(LIGHT_TOPICS); i++)
@@ -170,18 +171,23 @@ static reading listener_receive(listener *listener, frame_digest *frame, error *
     return result;
 }
 
-/* False if the session's publisher has gone and left no more messages. */
-static bool listener_await_message(listener *listener) {
+/* False if the publisher has refused us, or has gone and left no more messages. */
+static bool listener_await_message(listener *listener, error *error) {
     zmq_pollitem_t items[] = {{.socket = listener->channel.socket, .events = ZMQ_POLLIN},
                               {.socket = listener->channel.monitor, .events = ZMQ_POLLIN}};
-    for (;;) {
-        int ready_count = zmq_poll(items, COUNT_OF(items), listener->disconnected ? LAST_MESSAGES_MS : -1);
-        if (ready_count == 0 || items[0].revents)
-            return ready_count != 0;
+    while (zmq_poll(items, COUNT_OF(items), listener->disconnected ? LAST_MESSAGES_MS : -1) != 0) {
+        if (items[0].revents)
+            return true;
         channel_event event;
         while (channel_next_event(&listener->channel, &event))
             listener->disconnected = listener->joined;
+        if (!listener->joined && !security_check_handshake(&listener->channel, listener->endpoint, error))
+            return false;
     }
+    return error_set(
+        error, ERROR_OUTPUT,
+        "the publisher at %s went away before its session ended, or dropped the last message; see its log",
+        listener->endpoint);
 }
 
 static reading listener_step(listener *listener, frame_digest *frame, error *error) {
@@ -189,14 +195,7 @@ static reading listener_step(listener *listener, frame_digest *frame, error *err
         listener->is_held_whole = false;
         return listener_release(listener, frame);
     }
-    if (listener_await_message(listener))
-        return listener_receive(listener, frame, error);
-    error_format(
-        error, ERROR_OUTPUT,
-        "the publisher at %s went away before its session ended, or dropped the last message; see its "
-        "log",
-        listener->endpoint);
-    return READ_END;
+    return listener_await_message(listener, error) ? listener_receive(listener, frame, error) : READ_END;
 }
 
 bool listener_next(listener *listener, frame_digest *frame, error *error) {

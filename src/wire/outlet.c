@@ -1,11 +1,14 @@
 #include "wire/outlet.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zmq.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
+#include "wire/security.h"
 
 /* A subscriber's topics arrive one at a time, and nothing marks the last. */
 #define SETTLE_NS (200 * NS_PER_MS)
@@ -36,7 +39,24 @@ static void outlet_size_queues(outlet *outlet, const run_report *run) {
         if (!TOPICS[topic].bulky && outlet->depths[topic] < outlet->light_depth)
             outlet->light_depth = outlet->depths[topic];
     }
+    outlet->bulk_depth = depth;
     channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->lossless ? 0 : depth);
+}
+
+static bool run_waits_for_subscribers(const run_report *run) {
+    slow_policy policy = run->config->publish.when_slow;
+    return policy == WHEN_SLOW_AUTO ? !run->is_camera : policy == WHEN_SLOW_WAIT;
+}
+
+static bool outlet_prepare(outlet *outlet, const run_report *run, error *error) {
+    if (!channel_open(&outlet->channel, ZMQ_XPUB, error) ||
+        !security_guard(&outlet->channel, &run->config->security, SECURITY_LEAST_CAP_BYTES, error))
+        return false;
+    channel_set(&outlet->channel, ZMQ_XPUB_VERBOSER, 1);
+    outlet_size_queues(outlet, run);
+    if (outlet->lossless)
+        outlet->lifeline = lifeline_open(error);
+    return !outlet->lossless || outlet->lifeline;
 }
 
 outlet *outlet_open(outlet_kind kind, const run_report *run, error *error) {
@@ -45,17 +65,15 @@ outlet *outlet_open(outlet_kind kind, const run_report *run, error *error) {
     const char *setting = kind == OUTLET_MAIN ? "--endpoint or publish.endpoint" : "publish.viewer_endpoint";
     outlet *outlet = memory_zeroed(1, sizeof *outlet);
     outlet->kind = kind;
-    outlet->lossless = kind == OUTLET_MAIN && settings->when_slow != WHEN_SLOW_DROP;
+    outlet->lossless = kind == OUTLET_MAIN && run_waits_for_subscribers(run);
     outlet->bindings = memory_zeroed(endpoints->count, sizeof(binding));
-    bool opened = channel_open(&outlet->channel, ZMQ_XPUB, error);
-    if (opened) {
-        channel_set(&outlet->channel, ZMQ_XPUB_VERBOSER, 1);
-        outlet_size_queues(outlet, run);
-    }
+    bool opened = outlet_prepare(outlet, run, error);
     for (int i = 0; opened && i < endpoints->count; i++) {
         opened =
             endpoint_bind(outlet->channel.socket, endpoints->items[i], setting, &outlet->bindings[i], error);
         outlet->binding_count += opened;
+        if (opened)
+            security_warn_if_open(&run->config->security, outlet->bindings[i].address);
     }
     if (opened)
         return outlet;
@@ -66,6 +84,8 @@ outlet *outlet_open(outlet_kind kind, const run_report *run, error *error) {
 void outlet_unbind(outlet *outlet) {
     for (; outlet->binding_count > 0; outlet->binding_count--)
         endpoint_remove_file(&outlet->bindings[outlet->binding_count - 1]);
+    lifeline_close(outlet->lifeline);
+    outlet->lifeline = NULL;
     channel_close(&outlet->channel);
 }
 
@@ -81,8 +101,12 @@ void outlet_close(outlet *outlet) {
 static void outlet_update_connections(outlet *outlet) {
     channel_event event;
     while (channel_next_event(&outlet->channel, &event)) {
-        if (event.accepted && outlet->lossless)
+        if (event.accepted && outlet->lossless) {
             endpoint_size_buffer(event.fd);
+            lifeline_watch(outlet->lifeline, event.fd);
+        } else if (outlet->lossless) {
+            lifeline_forget(outlet->lifeline, event.fd);
+        }
         if (event.accepted)
             audience_connect(&outlet->audience, event.fd);
         else
@@ -90,18 +114,27 @@ static void outlet_update_connections(outlet *outlet) {
     }
 }
 
-/* The message is a byte, 1 to subscribe or 0 to cancel, and the prefix. */
-static bool outlet_read_subscription(outlet *outlet, zmq_msg_t *message) {
+/* A subscription is a byte, 1 to subscribe or 0 to cancel, and the prefix. Anything else is ignored. */
+static bool outlet_read_message(outlet *outlet, zmq_msg_t *message) {
     const uint8_t *bytes = zmq_msg_data(message);
     size_t size = zmq_msg_size(message);
-    if (size == 0 || bytes[0] > 1)
-        return false;
+    int fd = zmq_msg_get(message, ZMQ_SRCFD);
     /* A connection is reported before its first subscription, but on another socket. */
     outlet_update_connections(outlet);
+    if (!audience_tolerates(&outlet->audience, fd, clock_now_ns())) {
+        log_seldom(
+            "disconnected a subscriber that sent over %d messages in a second, or over %d KiB of topics "
+            "that slamd does not have",
+            PEER_MAX_MESSAGES_A_SECOND, PEER_MAX_STRAY_BYTES >> 10);
+        endpoint_cut_off(fd);
+        audience_disconnect(&outlet->audience, fd);
+        return false;
+    }
+    if (size == 0 || bytes[0] > 1)
+        return false;
     outlet->settled_ns = clock_now_ns() + SETTLE_NS;
     outlet->may_deepen = !outlet->lossless;
-    return audience_subscribe(&outlet->audience, zmq_msg_get(message, ZMQ_SRCFD), bytes[0], bytes + 1,
-                              size - 1);
+    return audience_subscribe(&outlet->audience, fd, bytes[0], bytes + 1, size - 1);
 }
 
 /* A new connection gets the depth that was set at the bind, which suits bulky topics; setting it again
@@ -113,10 +146,19 @@ static void outlet_deepen_queues(outlet *outlet) {
         audience_subscriber_count(audience) < audience->peer_count)
         return;
     outlet->may_deepen = false;
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
-        if (TOPICS[topic].bulky && topic_in(audience_topics(audience), topic))
+    for (int i = 0; i < audience->peer_count; i++)
+        if (peer_takes_bulk(&audience->peers[i]))
             return;
     channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->light_depth);
+}
+
+static void outlet_find_stalled(outlet *outlet) {
+    for (int i = 0; i < outlet->audience.peer_count; i++) {
+        peer *peer = &outlet->audience.peers[i];
+        bool has_room = poll(&(struct pollfd){.fd = peer->fd, .events = POLLOUT}, 1, 0) != 0;
+        int depth = peer_takes_bulk(peer) ? outlet->bulk_depth : outlet->light_depth;
+        peer_note_room(peer, has_room, depth, clock_now_ns());
+    }
 }
 
 bool outlet_update(outlet *outlet) {
@@ -124,10 +166,12 @@ bool outlet_update(outlet *outlet) {
     zmq_msg_t message;
     zmq_msg_init(&message);
     while (zmq_msg_recv(&message, outlet->channel.socket, ZMQ_DONTWAIT) >= 0)
-        session_due |= outlet_read_subscription(outlet, &message);
+        session_due |= outlet_read_message(outlet, &message);
     zmq_msg_close(&message);
     outlet_update_connections(outlet);
     outlet_deepen_queues(outlet);
+    if (!outlet->lossless)
+        outlet_find_stalled(outlet);
     return session_due;
 }
 
@@ -139,7 +183,7 @@ int outlet_loan_limit(const outlet *outlet, topic_id topic) {
     return outlet->audience.peer_count * (outlet->depths[topic] + 1) + 1;
 }
 
-void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
+static void outlet_transmit(outlet *outlet, topic_id topic, packet *packet) {
     void *socket = outlet->channel.socket, *loan = pool_lend(packet, outlet->kind);
     zmq_msg_t body;
     if (zmq_msg_init_data(&body, packet->bytes, packet->size, pool_end_loan, loan) != 0) {
@@ -149,6 +193,22 @@ void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
     zmq_send(socket, TOPICS[topic].name, strlen(TOPICS[topic].name), ZMQ_SNDMORE);
     zmq_msg_send(&body, socket, 0);
     zmq_msg_close(&body);
+}
+
+/* The end of a loan is taken to mean that all but a few kilobytes have been written. But CURVE ends it on
+ * making an encrypted copy, so a small message must follow the last large one. For those who do not take
+ * `session` it is still a Session, which their own ZeroMQ discards. */
+static void outlet_transmit_to_the_rest(outlet *outlet, packet *session) {
+    channel_set(&outlet->channel, ZMQ_INVERT_MATCHING, 1);
+    outlet_transmit(outlet, TOPIC_SESSION, session);
+    channel_set(&outlet->channel, ZMQ_INVERT_MATCHING, 0);
+}
+
+void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
+    outlet_transmit(outlet, topic, packet);
+    audience_note_offer(&outlet->audience, topic);
+    if (topic == TOPIC_SESSION && outlet->channel.has_keys)
+        outlet_transmit_to_the_rest(outlet, packet);
 }
 
 void outlet_lift_limit(outlet *outlet) {

@@ -12,6 +12,7 @@
 #include "wire/audience.h"
 #include "wire/channel.h"
 #include "wire/endpoint.h"
+#include "wire/lifeline.h"
 #include "wire/pool.h"
 #include "wire/topics.h"
 
@@ -22,8 +23,10 @@ typedef struct outlet {
     binding *bindings;
     int binding_count;
     audience audience;
+    lifeline *lifeline; /* NULL unless lossless */
     int64_t settled_ns; /* when the subscriptions will have been unchanged for long enough to be complete */
     int depths[TOPIC_COUNT]; /* how many of each topic's messages make a full queue */
+    int bulk_depth;          /* of a lossy queue, at first */
     int light_depth;         /* for subscribers who take no bulky topic */
     bool may_deepen;
 } outlet;

@@ -25,7 +25,9 @@ void tail_await_writes(tail *tail, outlet *outlet) {
     tail->connections = memory_zeroed(peer_count + 1, sizeof *tail->connections);
     for (int i = 0; i < peer_count; i++) {
         originals[i] = audience->peers[i].fd;
-        tail->connections[i].fd = fcntl(originals[i], F_DUPFD_CLOEXEC, 0);
+        /* One that never subscribed, such as a refused client, is owed nothing. */
+        tail->connections[i].fd =
+            audience->peers[i].subscribed ? fcntl(originals[i], F_DUPFD_CLOEXEC, 0) : -1;
     }
     /* A descriptor that ZeroMQ closed meanwhile may have been reused for something else. */
     outlet_update(outlet);
