@@ -142,7 +142,7 @@ static reading listener_read(listener *listener, topic_id topic, zmq_msg_t *body
 }
 
 /* TOPIC_COUNT for a name that merely starts like one of ours. */
-static topic_id topic_find(zmq_msg_t *name) {
+static topic_id topic_of_part(zmq_msg_t *name) {
     topic_id topic = 0;
     while (topic < TOPIC_COUNT && (zmq_msg_size(name) != strlen(TOPICS[topic].name) ||
                                    memcmp(zmq_msg_data(name), TOPICS[topic].name, zmq_msg_size(name)) != 0))
@@ -154,7 +154,7 @@ static reading listener_receive(listener *listener, frame_digest *frame, error *
     zmq_msg_t part;
     zmq_msg_init(&part);
     zmq_msg_recv(&part, listener->channel.socket, 0);
-    topic_id topic = topic_find(&part);
+    topic_id topic = topic_of_part(&part);
     int part_count = 1;
     for (; zmq_msg_more(&part); part_count++)
         zmq_msg_recv(&part, listener->channel.socket, 0);
