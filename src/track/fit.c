@@ -1,5 +1,7 @@
 #include "track/fit.h"
 
+#include "base/random.h"
+
 enum { SAMPLE_SIZE = 4, LEAST_SAMPLES = 12, MOST_SAMPLES = 300 };
 
 #define CONSENSUS_SQUARED 4.0F
@@ -30,11 +32,6 @@ static double fit_step(const rig *rig, const four_sightings *groups, int group_c
     pose change = pose_exp(&step, 1);
     *motion = pose_multiply(&change, motion);
     return length;
-}
-
-static int random_below(uint64_t *state, int count) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (int)((*state >> 33) % (uint64_t)count);
 }
 
 /* A sample with a repeated sighting still has three, or fails to solve. */

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/random.h"
+
 void test_assert_near(double actual, double expected, double tolerance, const char *file, int line) {
     if (!(fabs(actual - expected) <= tolerance)) {
         print_error("%.12g is not within %g of %.12g\n", actual, tolerance, expected);
@@ -22,8 +24,7 @@ void test_assert_contains(const char *text, const char *part, const char *file, 
 }
 
 int test_random(uint64_t *seed, int low, int high) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return low + (int)((*seed >> 33) % (uint64_t)(high - low + 1));
+    return low + random_below(seed, high - low + 1);
 }
 
 const char *test_data_path(const char *name) {
