@@ -4,6 +4,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_subdirectory(support)
 add_subdirectory(bench)
 add_subdirectory(camera)
+add_subdirectory(faulty)
 add_subdirectory(fuzz)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

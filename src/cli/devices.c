@@ -12,6 +12,13 @@ static void device_print(const device_info *device, bool is_default) {
     char *description = device_describe(device);
     printf("%s%s\n", description, is_default ? ": what `auto` picks" : "");
     free(description);
+    if (device->name[0]) {
+        printf("  type:     %s\n", device_type_name(device->type));
+        if (device->platform[0])
+            printf("  platform: %s\n", device->platform);
+        if (device->version[0])
+            printf("  version:  %s\n", device->version);
+    }
     for (int i = 0; i < device->limit_count; i++)
         printf("%s%s %" PRId64 "%s", i ? ", " : "  limits:   ", device->limits[i].name,
                device->limits[i].value, i + 1 == device->limit_count ? "\n" : "");
@@ -39,10 +46,11 @@ static json_t *device_json(const device_info *device, bool is_default) {
                                                  choice->variant, "threads", choice->threads, "shared_bytes",
                                                  choice->shared_bytes));
     }
-    return json_pack("{s:s, s:s, s:s, s:b, s:b, s:s?, s:o, s:o}", "selector", device->selector, "name",
-                     device->name, "architecture", device->architecture, "usable", usable, "default",
-                     is_default, "reason", usable ? NULL : device->problem, "limits", limits, "kernels",
-                     kernels);
+    return json_pack("{s:s, s:s, s:s, s:s?, s:s, s:s, s:b, s:b, s:s?, s:o, s:o}", "selector",
+                     device->selector, "name", device->name, "architecture", device->architecture, "type",
+                     device->name[0] ? device_type_name(device->type) : NULL, "platform", device->platform,
+                     "version", device->version, "usable", usable, "default", is_default, "reason",
+                     usable ? NULL : device->problem, "limits", limits, "kernels", kernels);
 }
 
 int command_devices(int argc, char **argv) {

@@ -1,123 +1,67 @@
+/* Each call is a step that can be run again on another device. A lane remembers its pair, and is done again
+ * only when its caller next needs it: before that, the pair may already have gone back to the grabber. */
 #include "compute/compute.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/log.h"
 #include "base/memory.h"
-#include "compute/backend.h"
+#include "compute/failover.h"
 #include "compute/match.h"
+
+/* Only the thread that has the lane touches it. */
+typedef struct lane {
+    uint8_t *pair;
+    unsigned outputs;
+    const shift *started_in;
+    /* Callers hold its address across a second start, which may be on another device. Its arrays lie in the
+     * engine that finished it. */
+    pair_results results;
+} lane;
 
 struct compute {
     plan plan;
-    device_info device;
-    engine *engine;
-    int lane_count;
-    int pair_count;
-    uint8_t **pairs;
+    failover *failover;
+    lane *lanes;
+    nearest_task nearest;
 };
 
-/* Past this many pixels a lane's pyramids take hundreds of megabytes, and a second lane gains little. */
-#define MANY_PIXELS (16 << 20)
-
-static bool device_open(compute *compute, device_info *device, const config *config) {
-    if (!device_prove(device, config))
-        return false;
-    error error;
-    bool large = plan_image_pitch(&compute->plan) > MANY_PIXELS;
-    compute->lane_count = large ? 1 : device->backend->lanes_wanted;
-    compute->engine = device->backend->open(device, &compute->plan, compute->lane_count, &error);
-    if (!compute->engine) {
-        device_reject(device, "%s", error.message);
-        return false;
-    }
-    compute->device = *device;
-    return true;
-}
-
-/* Stands in the list for a selector that matches nothing, so that it is reported like any unusable device. */
-static void add_missing_device(device_list *list, const char *selector) {
-    device_list *all = memory_zeroed(1, sizeof *all);
-    char *family = memory_print("%.*s", (int)strcspn(selector, ":"), selector),
-         *known = memory_print("%s", "");
-    error unused;
-    devices_select(family, all, &unused);
-    for (int i = 0; i < all->count; i++) {
-        char *description = device_describe(&all->devices[i]);
-        char *longer = memory_print("%s%s%s", known, i ? ", " : "", description);
-        free(description);
-        free(known);
-        known = longer;
-    }
-    device_info *device = device_list_add(list, all->devices[0].backend, 0);
-    snprintf(device->selector, sizeof device->selector, "%s", selector);
-    device_reject(device, "there is no such device. Choose among %s, or use `--device auto`", known);
-    free(known);
-    free(family);
-    free(all);
-}
-
-static bool list_candidates(const string_list *selectors, device_list *list, error *error) {
-    for (int i = 0; i < selectors->count; i++) {
-        int before = list->count;
-        if (!devices_select(selectors->items[i], list, error))
-            return false;
-        if (list->count == before)
-            add_missing_device(list, selectors->items[i]);
-    }
-    return true;
-}
-
-static bool device_choose(compute *compute, const config *config, device_list *list, error *error) {
-    for (int i = 0; i < list->count; i++) {
-        device_info *device = &list->devices[i];
-        char *description = device_describe(device);
-        bool opened = device_open(compute, device, config);
-        if (opened)
-            log_info("using %s", description);
-        else if (i + 1 == list->count)
-            error_format(error, ERROR_DEVICE, "cannot use %s: %s", description, device->problem);
-        else
-            log_info("passing over %s: %s", description, device->problem);
-        free(description);
-        if (opened)
-            return true;
-    }
-    return false;
-}
+/* What a step on a lane is given. */
+typedef struct lane_call {
+    compute *compute;
+    int lane;
+    const track_task *task;
+} lane_call;
 
 compute *compute_open(const config *config, const rig *rig, error *error) {
+    plan plan = plan_make(config, rig);
+    failover *failover = failover_open(config, rig, &plan, error);
+    if (!failover)
+        return NULL;
     compute *compute = memory_zeroed(1, sizeof *compute);
-    device_list *list = memory_zeroed(1, sizeof *list);
-    compute->plan = plan_make(config, rig);
-    bool ready = geometry_load(rig, &config->camera.mask, &compute->plan.geometry, error) &&
-                 list_candidates(&config->devices, list, error) &&
-                 device_choose(compute, config, list, error);
-    geometry_free(&compute->plan.geometry);
-    free(list);
-    if (ready)
-        return compute;
-    free(compute);
-    return NULL;
+    compute->plan = plan;
+    compute->failover = failover;
+    compute->lanes = memory_zeroed((size_t)failover_lane_count(failover), sizeof(lane));
+    if (plan.outputs & OUTPUT_FEATURES)
+        compute->nearest = match_task_make((size_t)plan.surf.capacity, (size_t)plan.surf.length);
+    return compute;
 }
 
 void compute_close(compute *compute) {
     if (!compute)
         return;
-    for (int i = 0; i < compute->pair_count; i++)
-        compute->device.backend->free_pair(compute->engine, compute->pairs[i]);
-    compute->device.backend->close(compute->engine);
-    free(compute->pairs);
+    failover_close(compute->failover);
+    match_task_free(&compute->nearest);
+    free(compute->lanes);
     free(compute);
 }
 
 const char *compute_selector(const compute *compute) {
-    return compute->device.selector;
+    return compute_device(compute)->selector;
 }
 
 const device_info *compute_device(const compute *compute) {
-    return &compute->device;
+    return &failover_current(compute->failover)->device;
 }
 
 unsigned compute_outputs(const compute *compute) {
@@ -125,56 +69,123 @@ unsigned compute_outputs(const compute *compute) {
 }
 
 int compute_lane_count(const compute *compute) {
-    return compute->lane_count;
-}
-
-bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error) {
-    uint8_t *pixels = compute->device.backend->allocate_pair(compute->engine, error);
-    if (!pixels)
-        return false;
-    compute->pairs = memory_resize(compute->pairs, (size_t)compute->pair_count + 1, sizeof *compute->pairs);
-    compute->pairs[compute->pair_count++] = pixels;
-    plan_place_images(&compute->plan, pixels, pair);
-    return true;
-}
-
-bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
-    return compute->device.backend->start(compute->engine, lane, pair[LEFT].pixels,
-                                          outputs & compute->plan.outputs, error);
-}
-
-const pair_results *compute_finish(compute *compute, int lane, error *error) {
-    return compute->device.backend->finish(compute->engine, lane, error);
-}
-
-int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
-                  keypoint_match *matches, error *error) {
-    return match_keypoints(compute->device.backend, compute->engine, a, b, ratio, matches, error);
+    return failover_lane_count(compute->failover);
 }
 
 int compute_track_levels(const compute *compute) {
     return compute->plan.track_levels;
 }
 
+static bool allocate_step(shift *shift, void *context, error *error) {
+    uint8_t **pixels = context;
+    *pixels = shift_allocate_pair(shift, error);
+    return *pixels != NULL;
+}
+
+bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error) {
+    uint8_t *pixels = NULL;
+    if (!failover_run(compute->failover, allocate_step, &pixels, error))
+        return false;
+    plan_place_images(&compute->plan, pixels, pair);
+    return true;
+}
+
+static bool start_step(shift *shift, void *context, error *error) {
+    const lane_call *call = context;
+    lane *lane = &call->compute->lanes[call->lane];
+    uint8_t *pair = lane->pair;
+    if (shift->copies)
+        pair = memcpy(shift->copies[call->lane], pair, SIDES * plan_image_pitch(&call->compute->plan));
+    lane->started_in = shift;
+    return shift->device.backend->start(shift->engine, call->lane, pair, lane->outputs, error);
+}
+
+bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
+    compute->lanes[lane].pair = pair[LEFT].pixels;
+    compute->lanes[lane].outputs = outputs & compute->plan.outputs;
+    return failover_run(compute->failover, start_step, &(lane_call){compute, lane, NULL}, error);
+}
+
+static bool finish_step(shift *shift, void *context, error *error) {
+    const lane_call *call = context;
+    lane *lane = &call->compute->lanes[call->lane];
+    if (lane->started_in != shift && !start_step(shift, context, error))
+        return false;
+    const pair_results *results = shift->device.backend->finish(shift->engine, call->lane, error);
+    if (results)
+        lane->results = *results;
+    return results != NULL;
+}
+
+const pair_results *compute_finish(compute *compute, int lane, error *error) {
+    bool is_done = failover_run(compute->failover, finish_step, &(lane_call){compute, lane, NULL}, error);
+    return is_done ? &compute->lanes[lane].results : NULL;
+}
+
+/* Tracking needs the lane's pyramids on this device. The caller keeps the results that it has. */
+static bool lane_bring_over(shift *shift, lane_call *call, error *error) {
+    return call->compute->lanes[call->lane].started_in == shift ||
+           (start_step(shift, call, error) &&
+            shift->device.backend->finish(shift->engine, call->lane, error));
+}
+
+static bool track_step(shift *shift, void *context, error *error) {
+    lane_call *call = context;
+    return lane_bring_over(shift, call, error) &&
+           shift->device.backend->track(shift->engine, call->lane, call->task, error);
+}
+
+static bool compute_track(compute *compute, int lane, const track_task *task, error *error) {
+    return task->count == 0 ||
+           failover_run(compute->failover, track_step, &(lane_call){compute, lane, task}, error);
+}
+
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
     track_task task = {.requests = requests, .count = count, .results = results};
-    return count == 0 || compute->device.backend->track(compute->engine, lane, &task, error);
+    return compute_track(compute, lane, &task, error);
 }
 
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
                           track_result *results, error *error) {
     track_task task = {.cells = cells, .count = count, .results = results};
-    return count == 0 || compute->device.backend->track(compute->engine, lane, &task, error);
+    return compute_track(compute, lane, &task, error);
+}
+
+static bool keep_step(shift *shift, void *context, error *error) {
+    lane_call *call = context;
+    if (!lane_bring_over(shift, call, error) ||
+        !shift->device.backend->keep_reference(shift->engine, call->lane, error))
+        return false;
+    failover_note_reference(call->compute->failover, call->compute->lanes[call->lane].pair);
+    return true;
 }
 
 bool compute_keep_reference(compute *compute, int lane, error *error) {
-    return compute->device.backend->keep_reference(compute->engine, lane, error);
+    return failover_run(compute->failover, keep_step, &(lane_call){compute, lane, NULL}, error);
+}
+
+static bool nearest_step(shift *shift, void *context, error *error) {
+    return shift->device.backend->find_nearest(shift->engine, context, error);
+}
+
+int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
+                  keypoint_match *matches, error *error) {
+    if (!match_task_fill(&compute->nearest, a, b))
+        return 0;
+    if (!failover_run(compute->failover, nearest_step, &compute->nearest, error))
+        return -1;
+    return match_task_read(&compute->nearest, ratio, matches);
 }
 
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,
                      error *error) {
+    const shift *shift = failover_current(compute->failover);
+    if (shift->previous)
+        return error_set(error, ERROR_DEVICE,
+                         "%s failed, so the times would be of two devices; measure again with `--device %s`",
+                         shift->previous->device.selector, shift->device.selector);
     profile->count = 0;
-    return compute->device.backend->profile(compute->engine, pair[LEFT].pixels,
-                                            outputs & compute->plan.outputs, profile, error);
+    return shift->device.backend->profile(shift->engine, pair[LEFT].pixels, outputs & compute->plan.outputs,
+                                          profile, error);
 }

@@ -1,7 +1,10 @@
 /* The compute stage: pairs of 8-bit images in, pyramids and features out, the same bytes on every device.
  *
  * A lane holds the buffers of one pair in flight. One thread starts pairs, and that or another thread
- * finishes them; a lane is not started again until it is finished and its results have been read. */
+ * finishes them; a lane is not started again until it is finished and its results have been read.
+ *
+ * If the device fails and `config->devices` allows another, that one takes over within the call, and callers
+ * see only a new compute_selector. A call fails, with ERROR_DEVICE, when no device is left. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,9 +25,9 @@ typedef struct compute compute;
 compute *compute_open(const config *config, const rig *rig, error *error);
 void compute_close(compute *compute); /* accepts NULL */
 
-/* A selector that picks this device again, such as "cuda:0" or "cpu:avx2". */
+/* A selector that picks the device at work again, such as "cuda:0" or "cpu:avx2", and that device. Any thread
+ * may ask, and each answer stays valid until compute_close. */
 const char *compute_selector(const compute *compute);
-
 const device_info *compute_device(const compute *compute);
 
 /* The OUTPUT_ flags that the config allows. */
@@ -35,8 +38,8 @@ int compute_lane_count(const compute *compute);
 /* Points `pair` at input buffers that the device reads fastest, which live until compute_close. */
 bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error);
 
-/* Starts on a pair from compute_allocate_pair, which must stay untouched until compute_finish returns. A CPU
- * does all the work here. `outputs` may be 0. */
+/* Starts on a pair from compute_allocate_pair, which must stay untouched until compute_finish and the lane's
+ * tracking calls have returned. A CPU does all the work here. `outputs` may be 0. */
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error);
 
 /* Waits for the lane. The results are valid until it is started again. NULL on failure. */
@@ -65,6 +68,7 @@ bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, 
 /* Makes the lane's left image the reference. */
 bool compute_keep_reference(compute *compute, int lane, error *error);
 
-/* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. */
+/* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. Fails once
+ * another device has taken over, so that no benchmark mixes two. */
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,
                      error *error);

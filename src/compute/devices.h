@@ -47,9 +47,12 @@ typedef struct device_list {
 /* Every device, best first, each matched and proved for `config`. The caller frees the list. */
 device_list *devices_survey(const config *config);
 
-/* Appends the devices that `selector` means, best first and not yet matched. Only the back ends that it names
- * are started. False, with ERROR_CONFIG, if it names none. */
-bool devices_select(const char *selector, device_list *list, error *error);
+/* Appends the devices that the selector means, best first and not yet matched. Only the back ends that it
+ * names are started. False, with ERROR_CONFIG, if it is malformed. */
+bool devices_select(const char *text, device_list *list, error *error);
+
+/* Starts the back end of that name, and makes `list` all of its devices, in its own order. */
+void devices_list(const char *family, device_list *list);
 
 /* Chooses the device's kernels and runs the self-test. False, with `device->problem` filled, if it is
  * unusable. */
@@ -57,6 +60,9 @@ bool device_prove(device_info *device, const config *config);
 
 /* Such as "cuda:0 (NVIDIA H100, sm_90)". The caller frees it. */
 char *device_describe(const device_info *device);
+
+/* As a selector spells it. */
+const char *device_type_name(device_type type);
 
 /* For back ends. A full list reuses its last place. */
 device_info *device_list_add(device_list *list, const backend *backend, int index);

@@ -1,6 +1,7 @@
 #include "compute/geometry.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -24,11 +25,12 @@ static bool mask_load(const char *path, int width, int height, uint8_t **mask, b
     return true;
 }
 
-static bool masks_load(const string_list *paths, int width, int height, uint8_t *masks[SIDES], error *error) {
+bool geometry_load_masks(const rig *rig, const string_list *paths, geometry *drawn, error *error) {
+    *drawn = (geometry){0};
     for (int side = 0; side < SIDES && paths->count > 0; side++) {
         const char *path = paths->items[side % paths->count];
         bool is_black;
-        if (!mask_load(path, width, height, &masks[side], &is_black, error))
+        if (!mask_load(path, rig->width, rig->height, &drawn->masks[side], &is_black, error))
             return false;
         if (is_black && side < paths->count)
             log_warning(
@@ -67,16 +69,19 @@ static void side_rectify(const rig *rig, int side, rectify_entry *map, uint8_t *
         free(allowed);
 }
 
-bool geometry_load(const rig *rig, const string_list *mask_paths, geometry *geometry, error *error) {
-    *geometry = (struct geometry){0};
-    if (!masks_load(mask_paths, rig->width, rig->height, geometry->masks, error))
-        return false;
-    /* A single row or column has nothing to interpolate between. */
-    for (int side = 0; side < SIDES && rig->is_raw && rig->width > 1 && rig->height > 1; side++) {
-        geometry->maps[side] = memory_zeroed((size_t)rig->width * (size_t)rig->height, sizeof(rectify_entry));
-        side_rectify(rig, side, geometry->maps[side], &geometry->masks[side]);
+geometry geometry_make(const rig *rig, const geometry *drawn) {
+    geometry made = {0};
+    size_t pixels = (size_t)rig->width * (size_t)rig->height;
+    for (int side = 0; side < SIDES; side++) {
+        if (drawn->masks[side])
+            made.masks[side] = memcpy(memory_zeroed(pixels, 1), drawn->masks[side], pixels);
+        /* A single row or column has nothing to interpolate between. */
+        if (rig->is_raw && rig->width > 1 && rig->height > 1) {
+            made.maps[side] = memory_zeroed(pixels, sizeof(rectify_entry));
+            side_rectify(rig, side, made.maps[side], &made.masks[side]);
+        }
     }
-    return true;
+    return made;
 }
 
 void geometry_free(geometry *geometry) {

@@ -16,9 +16,11 @@ typedef struct geometry {
     uint8_t *masks[SIDES];      /* 1 where features are allowed; NULL if that is everywhere */
 } geometry;
 
-/* The masks are camera.mask, which is drawn on the input's images, and what the raw camera does not see. Free
- * the result even on failure. */
-bool geometry_load(const rig *rig, const string_list *mask_paths, geometry *geometry, error *error);
+/* Reads camera.mask, which is drawn on the input's images. `drawn` has no maps. Free it even on failure. */
+bool geometry_load_masks(const rig *rig, const string_list *paths, geometry *drawn, error *error);
+
+/* Its masks leave out what the drawn ones do, and what the raw camera does not see. The caller frees it. */
+geometry geometry_make(const rig *rig, const geometry *drawn);
 void geometry_free(geometry *geometry);
 
 /* For raw position (x, y), moved inside an image of at least 2x2. */
