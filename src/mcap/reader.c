@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -132,6 +133,12 @@ void mcap_close(mcap_reader *reader) {
 
 const mcap_info *mcap_describe(const mcap_reader *reader) {
     return &reader->info;
+}
+
+char *mcap_explain_damage(const mcap_info *info) {
+    return info->damage ? memory_print("'%s' is damaged at byte %" PRIu64 ": %s", info->path,
+                                       info->damage_offset, info->damage)
+                        : NULL;
 }
 
 const char *mcap_metadata(const mcap_reader *reader, const char *name, const char *key) {

@@ -66,6 +66,9 @@ void mcap_close(mcap_reader *reader); /* accepts NULL; close its cursors first *
 
 const mcap_info *mcap_describe(const mcap_reader *reader);
 
+/* "'PATH' is damaged at byte N: CAUSE", which the caller frees; NULL if no damage has been found. */
+char *mcap_explain_damage(const mcap_info *info);
+
 /* A value from the Metadata record called `name`; NULL if there is none. Those that precede the first message
  * are known from the start, and the others after a pass. */
 const char *mcap_metadata(const mcap_reader *reader, const char *name, const char *key);

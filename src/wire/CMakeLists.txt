@@ -9,6 +9,15 @@ add_custom_command(
   DEPENDS slamd.proto
   VERBATIM)
 
+# A recording carries the schema, as a FileDescriptorSet.
+set(descriptors ${CMAKE_CURRENT_BINARY_DIR}/slamd.descriptors)
+add_custom_command(
+  OUTPUT ${descriptors}.inc
+  COMMAND ${PROTOC} -I${CMAKE_CURRENT_SOURCE_DIR} --descriptor_set_out=${descriptors} slamd.proto
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${descriptors} -DOUTPUT=${descriptors}.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS slamd.proto embed.cmake
+  VERBATIM)
+
 slamd_module(wire USES compute mcap LIBRARIES PkgConfig::ZMQ PkgConfig::PROTOBUF_C)
-target_sources(slamd_wire PRIVATE ${generated}.c ${generated}.h)
+target_sources(slamd_wire PRIVATE ${generated}.c ${generated}.h ${descriptors}.inc)
 target_include_directories(slamd_wire PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -53,26 +53,41 @@ static Slamd__V1__Rig rig_message(const rig *rig) {
     return message;
 }
 
+/* Adds what a replay has of its own. */
+static packet *session_pack(Slamd__V1__Session message, topic_set topics, const session_report *session,
+                            pool *pool) {
+    char *names[TOPIC_COUNT];
+    message.state = (Slamd__V1__Session__State)session->state;
+    message.frames_published = session->frames_published;
+    message.frames_skipped = session->frames_skipped;
+    message.error = utf8_repair(memory_print("%s", session->error ? session->error : ""));
+    message.topics = names;
+    message.n_topics = 0;
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+        if (topic_in(topics, topic))
+            names[message.n_topics++] = (char *)TOPICS[topic].name;
+    packet *packet = message_pack(&message.base, pool);
+    free(message.error);
+    return packet;
+}
+
 packet *session_encode(const char *id, const run_report *run, const session_report *session, pool *pool) {
     Slamd__V1__Rig rig = rig_message(run->rig);
-    char *names[TOPIC_COUNT];
     Slamd__V1__Session message = SLAMD__V1__SESSION__INIT;
-    message.state = (Slamd__V1__Session__State)session->state;
     message.id = (char *)id;
     message.slamd_version = SLAMD_VERSION;
     message.rig = &rig;
     message.device = (char *)run->device;
     message.config_yaml = utf8_repair(config_to_yaml(run->config));
-    message.frames_published = session->frames_published;
-    message.frames_skipped = session->frames_skipped;
-    message.error = utf8_repair(memory_print("%s", session->error ? session->error : ""));
-    message.topics = names;
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
-        if (topic_in(topics_from_outputs(run->outputs), topic))
-            names[message.n_topics++] = (char *)TOPICS[topic].name;
-    packet *packet = message_pack(&message.base, pool);
+    packet *packet = session_pack(message, topics_from_outputs(run->outputs), session, pool);
     free(message.config_yaml);
-    free(message.error);
+    return packet;
+}
+
+packet *session_recode(byte_view recorded, topic_set topics, const session_report *session, pool *pool) {
+    Slamd__V1__Session *message = slamd__v1__session__unpack(NULL, recorded.size, recorded.bytes);
+    packet *packet = message ? session_pack(*message, topics, session, pool) : NULL;
+    slamd__v1__session__free_unpacked(message, NULL);
     return packet;
 }
 
@@ -123,6 +138,8 @@ static size_t keypoints_typical_count(const run_report *run) {
 
 size_t features_typical_bytes(const run_report *run) {
     enum { KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_FEATURES];
     const surf_settings *surf = &run->config->surf;
     size_t descriptor_bytes = surf->length * (surf->descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
     return SIDES * keypoints_typical_count(run) * (KEYPOINT_BYTES + descriptor_bytes);
@@ -156,6 +173,8 @@ packet *pyramid_encode(const frame_report *frame, pool *pool) {
 }
 
 size_t pyramid_typical_bytes(const run_report *run) {
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_PYRAMID];
     const pyramid_settings *pyramid = &run->config->pyramid;
     size_t pixels = 0, width = run->rig->width, height = run->rig->height;
     for (int level = 0; level < pyramid->levels; level++, width = (width + 1) / 2, height = (height + 1) / 2)
@@ -181,6 +200,8 @@ packet *stereo_encode(const frame_report *frame, pool *pool) {
 }
 
 size_t stereo_typical_bytes(const run_report *run) {
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_STEREO];
     return keypoints_typical_count(run) * (sizeof(uint32_t) + 6 * sizeof(float));
 }
 
@@ -201,7 +222,8 @@ packet *tracks_encode(const frame_report *frame, pool *pool) {
 }
 
 size_t tracks_typical_bytes(const run_report *run) {
-    (void)run;
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_TRACKS];
     return sizeof(track_set);
 }
 
@@ -228,7 +250,8 @@ packet *pose_encode(const frame_report *frame, pool *pool) {
 }
 
 size_t pose_typical_bytes(const run_report *run) {
-    (void)run;
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_POSE];
     return sizeof(pose_estimate);
 }
 
@@ -251,7 +274,27 @@ packet *keyframe_encode(const frame_report *frame, pool *pool) {
 }
 
 size_t keyframe_typical_bytes(const run_report *run) {
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_KEYFRAME];
     size_t surf_bytes = features_typical_bytes(run) / SIDES + stereo_typical_bytes(run);
     return pose_typical_bytes(run) + tracks_typical_bytes(run) +
            (run->outputs & OUTPUT_FEATURES ? surf_bytes : 0);
+}
+
+packet *images_encode(const frame_report *frame, pool *pool) {
+    const image *images = frame->results->images;
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Images message = SLAMD__V1__IMAGES__INIT;
+    message.frame = &header;
+    message.width = images[LEFT].width;
+    message.height = images[LEFT].height;
+    message.left = array_view(images[LEFT].pixels, image_bytes(&images[LEFT]));
+    message.right = array_view(images[RIGHT].pixels, image_bytes(&images[RIGHT]));
+    return message_pack(&message.base, pool);
+}
+
+size_t images_typical_bytes(const run_report *run) {
+    if (run->recorded_bytes)
+        return run->recorded_bytes[TOPIC_IMAGES];
+    return SIDES * (size_t)run->rig->width * run->rig->height;
 }

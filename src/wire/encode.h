@@ -5,11 +5,15 @@
 #include <stddef.h>
 
 #include "wire/pool.h"
+#include "wire/recording.h"
 #include "wire/reports.h"
 
 #define MESSAGE_MAX_BYTES ((size_t)INT32_MAX) /* no protobuf library reads more */
 
 packet *session_encode(const char *id, const run_report *run, const session_report *session, pool *pool);
+
+/* A recorded Session, as it is in a replay of these topics. */
+packet *session_recode(byte_view recorded, topic_set topics, const session_report *session, pool *pool);
 
 packet *features_encode(const frame_report *frame, pool *pool);
 size_t features_typical_bytes(const run_report *run);
@@ -28,3 +32,6 @@ size_t pose_typical_bytes(const run_report *run);
 
 packet *keyframe_encode(const frame_report *frame, pool *pool);
 size_t keyframe_typical_bytes(const run_report *run);
+
+packet *images_encode(const frame_report *frame, pool *pool);
+size_t images_typical_bytes(const run_report *run);

@@ -110,12 +110,55 @@ static void publisher_end_outlet(publisher *publisher) {
     publisher->outlet_count--;
 }
 
+/* A whole replay ends as the recorded run did, if the recording tells. */
+static void publisher_end_replay(publisher *publisher, session_report *last) {
+    replay_state *replay = &publisher->replay;
+    const recorded_session *recorded = &replay->info->sessions[replay->info->session_count - 1];
+    if (last->state == SESSION_FINISHED && recorded->report.state != SESSION_RUNNING && !replay->has_jumped &&
+        last->frames_published == (uint64_t)replay->info->frame_count) {
+        replay->session = recorded;
+        last->state = recorded->report.state;
+        last->error = recorded->report.error;
+    }
+    last->frames_skipped = replay->session->report.frames_skipped;
+}
+
+static void publisher_note_failure(publisher *publisher, const error *failure, session_report *last) {
+    if (publisher->late_failure.code == ERROR_NONE)
+        publisher->late_failure = *failure;
+    last->state = SESSION_FAILED;
+    last->error = publisher->late_failure.message;
+}
+
+/* Comes before the last Session is sent, so that this can tell of a disk that filled at the very end, and so
+ * that a subscriber who gets it finds the file complete. A run that has failed keeps its own cause. */
+static void publisher_end_recording(publisher *publisher, session_report *last, bool has_failed) {
+    error error;
+    if (!recorder_drain(publisher->recorder, &error) && !has_failed)
+        publisher_note_failure(publisher, &error, last);
+    packet *packet = publisher_pack_session(publisher, last);
+    if (!recorder_finish(publisher->recorder, packet, last->state, &error) && !has_failed)
+        publisher_note_failure(publisher, &error, last);
+    if (packet)
+        pool_release(packet);
+}
+
 void publisher_finish(publisher *publisher, session_state state, uint64_t frames_skipped,
                       const char *failure) {
     session_report last = {state, publisher->session.frames_published, frames_skipped, failure};
+    if (publisher->replay.info)
+        publisher_end_replay(publisher, &last);
+    if (publisher->recorder)
+        publisher_end_recording(publisher, &last, state == SESSION_FAILED);
     publisher_update(publisher);
     for (int i = 0; i < publisher->outlet_count; i++)
         publisher_send_last_session(publisher, publisher->outlets[i], &last);
     while (publisher->outlet_count > 0)
         publisher_end_outlet(publisher);
+}
+
+bool publisher_failed(const publisher *publisher, error *error) {
+    if (publisher->late_failure.code != ERROR_NONE)
+        *error = publisher->late_failure;
+    return publisher->late_failure.code != ERROR_NONE;
 }

@@ -3,7 +3,7 @@
  * is what bounds queued bytes: ZeroMQ itself counts only messages.
  *
  * The pool grows to the most buffers ever out at once, and allocates nothing after that. The publishing
- * thread calls everything but pool_end_loan. */
+ * thread calls everything, but any thread may call pool_release and pool_end_loan. */
 #pragma once
 
 #include <stdbool.h>

@@ -10,7 +10,6 @@
 #include <zmq.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "wire/encode.h"
 #include "wire/publisher_state.h"
@@ -18,14 +17,19 @@
 /* Subscribers who never stop changing their topics must not put off the first frame for ever. */
 #define SETTLE_LIMIT_NS (2 * NS_PER_S)
 
-/* Before the user is told why nothing moves. */
-#define HOLD_UP_NOTICE_NS (5 * NS_PER_S)
-
 static bool publisher_add_outlet(publisher *publisher, outlet_kind kind, error *error) {
     outlet *outlet = outlet_open(kind, &publisher->run, error);
     if (outlet)
         publisher->outlets[publisher->outlet_count++] = outlet;
     return outlet != NULL;
+}
+
+static bool publisher_add_recorder(publisher *publisher, error *error) {
+    const char *path = publisher->run.config->record.path;
+    if (path)
+        publisher->recorder =
+            recorder_open(publisher->run.config, publisher->recorded, publisher->wake_fd, error);
+    return !path || publisher->recorder;
 }
 
 static bool publisher_start(publisher *publisher, error *error) {
@@ -37,18 +41,18 @@ static bool publisher_start(publisher *publisher, error *error) {
                          settings->wait_for);
     if (publisher->wake_fd < 0)
         return error_set(error, ERROR_OUTPUT, "cannot publish: %s; check `ulimit -n`", strerror(errno));
+    const record_settings *record = &publisher->run.config->record;
+    if (!recorder_choose_topics(record, publisher->offered, &publisher->recorded, error))
+        return false;
+    publisher->recorded = record->path ? publisher->recorded : 0;
+    publisher->wanted_outputs = topics_outputs(publisher->recorded);
     return (settings->endpoints.count == 0 || publisher_add_outlet(publisher, OUTLET_MAIN, error)) &&
-           (settings->viewer_endpoints.count == 0 || publisher_add_outlet(publisher, OUTLET_VIEWER, error));
+           (settings->viewer_endpoints.count == 0 || publisher_add_outlet(publisher, OUTLET_VIEWER, error)) &&
+           publisher_add_recorder(publisher, error);
 }
 
-publisher *publisher_open(const run_report *run, error *error) {
-    publisher *publisher = memory_zeroed(1, sizeof *publisher);
-    publisher->run = *run;
-    publisher->offered = topics_from_outputs(run->outputs);
+static publisher *publisher_launch(publisher *publisher, error *error) {
     publisher->session.state = SESSION_RUNNING;
-    uint64_t random[2] = {0};
-    uv_random(NULL, NULL, random, sizeof random, 0, NULL);
-    snprintf(publisher->id, sizeof publisher->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     publisher->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (!publisher_start(publisher, error)) {
         publisher_close(publisher);
@@ -59,15 +63,51 @@ publisher *publisher_open(const run_report *run, error *error) {
     return publisher;
 }
 
+publisher *publisher_open(const run_report *run, error *error) {
+    publisher *publisher = memory_zeroed(1, sizeof *publisher);
+    publisher->run = *run;
+    publisher->run.device = publisher->device = memory_print("%s", run->device);
+    publisher->offered = topics_from_outputs(run->outputs);
+    uint64_t random[2] = {0};
+    uv_random(NULL, NULL, random, sizeof random, 0, NULL);
+    snprintf(publisher->id, sizeof publisher->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return publisher_launch(publisher, error);
+}
+
+publisher *publisher_open_replay(const config *config, const recording *recording, error *error) {
+    const recording_info *info = recording_describe(recording);
+    if (info->session_count == 0) {
+        error_format(error, ERROR_INPUT, "'%s' ends before its first frame, so there is nothing to replay",
+                     info->file->path);
+        return NULL;
+    }
+    publisher *publisher = memory_zeroed(1, sizeof *publisher);
+    replay_state *replay = &publisher->replay;
+    *replay = (replay_state){.info = info, .session = &info->sessions[0]};
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
+        const topic_tally *tally = &info->tallies[topic];
+        replay->typical_bytes[topic] = tally->count ? tally->bytes / tally->count + 1 : 1;
+    }
+    publisher->run = (run_report){.config = config,
+                                  .rig = &replay->session->rig,
+                                  .device = replay->session->device,
+                                  .outputs = topics_outputs(info->topics),
+                                  .recorded_bytes = replay->typical_bytes};
+    publisher->offered = info->topics;
+    return publisher_launch(publisher, error);
+}
+
 void publisher_close(publisher *publisher) {
     if (!publisher)
         return;
     for (int i = 0; i < publisher->outlet_count; i++)
         outlet_close(publisher->outlets[i]);
+    recorder_close(publisher->recorder);
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
         pool_close(publisher->pools[topic]);
     if (publisher->wake_fd >= 0)
         close(publisher->wake_fd);
+    free(publisher->device);
     free(publisher);
 }
 
@@ -77,13 +117,10 @@ static void text_append(char **text, const char *separator, const char *more) {
     *text = longer;
 }
 
-char *publisher_describe(const publisher *publisher) {
+static char *publisher_describe_outlets(const publisher *publisher) {
     if (publisher->outlet_count == 0)
         return memory_print("nothing, since publish.endpoint is none");
-    char *text = memory_print("%s", TOPICS[TOPIC_SESSION].name);
-    for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
-        if (topic_in(publisher->offered, topic))
-            text_append(&text, ", ", TOPICS[topic].name);
+    char *text = topics_join(publisher->offered);
     for (int i = 0; i < publisher->outlet_count; i++) {
         const outlet *outlet = publisher->outlets[i];
         for (int j = 0; j < outlet->binding_count; j++)
@@ -94,22 +131,57 @@ char *publisher_describe(const publisher *publisher) {
     return text;
 }
 
+char *publisher_describe(const publisher *publisher) {
+    char *text = publisher_describe_outlets(publisher);
+    if (publisher->recorder) {
+        char *topics = topics_join(publisher->recorded);
+        text_append(&text, "; recording ", topics);
+        text_append(&text, " to ", publisher->run.config->record.path);
+        free(topics);
+    }
+    return text;
+}
+
+packet *publisher_pack_session(publisher *publisher, const session_report *report) {
+    pool *pool = publisher->pools[TOPIC_SESSION];
+    const recorded_session *recorded = publisher->replay.session;
+    return recorded ? session_recode(recorded->message, publisher->offered, report, pool)
+                    : session_encode(publisher->id, &publisher->run, report, pool);
+}
+
 void publisher_send_session(publisher *publisher, outlet *outlet) {
-    packet *packet =
-        session_encode(publisher->id, &publisher->run, &publisher->session, publisher->pools[TOPIC_SESSION]);
+    packet *packet = publisher_pack_session(publisher, &publisher->session);
     if (packet) {
         outlet_send(outlet, TOPIC_SESSION, packet);
         pool_release(packet);
     }
 }
 
-static bool publisher_has_room(publisher *publisher, const outlet *outlet, topic_id topic) {
+bool publisher_has_room(publisher *publisher, const outlet *outlet, topic_id topic) {
     return pool_has_room(publisher->pools[topic], outlet->kind, outlet_loan_limit(outlet, topic));
+}
+
+static void publisher_announce(publisher *publisher) {
+    for (int i = 0; i < publisher->outlet_count; i++)
+        if (publisher_has_room(publisher, publisher->outlets[i], TOPIC_SESSION))
+            publisher_send_session(publisher, publisher->outlets[i]);
+}
+
+void publisher_renew_session(publisher *publisher) {
+    publisher->is_session_recorded = false;
+    publisher_announce(publisher);
+}
+
+void publisher_set_device(publisher *publisher, const char *device) {
+    char *copy = memory_print("%s", device);
+    free(publisher->device);
+    publisher->run.device = publisher->device = copy;
+    publisher_renew_session(publisher);
 }
 
 void publisher_update(publisher *publisher) {
     bool session_due = false;
-    topic_set wanted = 0;
+    topic_set wanted = publisher->recorded;
     for (int i = 0; i < publisher->outlet_count; i++) {
         outlet *outlet = publisher->outlets[i];
         session_due |= outlet_update(outlet);
@@ -117,9 +189,8 @@ void publisher_update(publisher *publisher) {
         publisher->subscriber_counts[outlet->kind] = audience_subscriber_count(&outlet->audience);
     }
     publisher->wanted_outputs = topics_outputs(wanted & publisher->offered);
-    for (int i = 0; session_due && i < publisher->outlet_count; i++)
-        if (publisher_has_room(publisher, publisher->outlets[i], TOPIC_SESSION))
-            publisher_send_session(publisher, publisher->outlets[i]);
+    if (session_due)
+        publisher_announce(publisher);
 }
 
 int deadline_timeout_ms(int64_t deadline_ns) {
@@ -171,81 +242,14 @@ void publisher_idle(publisher *publisher) {
     publisher_serve(publisher, NO_DEADLINE);
 }
 
-/* Whether a lossless outlet can take all of a frame's messages. */
-static bool publisher_can_send(publisher *publisher, topic_set topics) {
-    for (int i = 0; i < publisher->outlet_count; i++) {
-        const outlet *outlet = publisher->outlets[i];
-        topic_set taken = outlet->lossless ? topics & audience_topics(&outlet->audience) : 0;
-        for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
-            if (topic_in(taken, topic) && !publisher_has_room(publisher, outlet, topic))
-                return false;
-    }
-    return true;
-}
-
-static bool publisher_await_room(publisher *publisher, topic_set topics) {
-    int64_t start_ns = clock_now_ns(), notice_ns = start_ns + HOLD_UP_NOTICE_NS;
-    while (!publisher_can_send(publisher, topics)) {
-        if (publisher->stopping)
-            return false;
-        bool told = publisher->longest_wait_ns >= HOLD_UP_NOTICE_NS;
-        publisher_serve(publisher, told ? NO_DEADLINE : notice_ns);
-        int64_t waited_ns = clock_now_ns() - start_ns;
-        if (waited_ns > publisher->longest_wait_ns)
-            publisher->longest_wait_ns = waited_ns;
-        if (!told && waited_ns >= HOLD_UP_NOTICE_NS)
-            log_info("a slow subscriber is holding up the run; to go on without it, set publish.when_slow to "
-                     "drop");
-    }
-    return true;
-}
-
-static bool publisher_send_topic(publisher *publisher, topic_id topic, const frame_report *frame,
-                                 error *error) {
-    pool *pool = publisher->pools[topic];
-    packet *packet = NULL;
-    for (int i = 0; i < publisher->outlet_count; i++) {
-        outlet *outlet = publisher->outlets[i];
-        if (!topic_in(audience_topics(&outlet->audience), topic) ||
-            pool_loan_count(pool, outlet->kind) >= outlet_loan_limit(outlet, topic))
-            continue;
-        if (!packet)
-            packet = TOPICS[topic].encode(frame, pool);
-        if (!packet)
-            return error_set(
-                error, ERROR_OUTPUT,
-                "a '%s' message of about %zu MB does not fit in memory, or in protobuf's limit of "
-                "2 GiB; use smaller images, or fewer levels, gradients or features",
-                TOPICS[topic].name, TOPICS[topic].typical_bytes(&publisher->run) / 1000000);
-        outlet_send(outlet, topic, packet);
-        publisher->message_count += outlet->lossless;
-    }
-    if (packet)
-        pool_release(packet);
-    return true;
-}
-
-bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error) {
-    topic_set topics = topics_from_frame(frame);
-    publisher->session.frames_skipped = frames_skipped;
-    publisher_update(publisher);
-    publisher->cut_short = publisher->cut_short || !publisher_await_room(publisher, topics);
-    if (publisher->cut_short)
-        return true;
-    for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
-        if (topic_in(topics, topic) && !publisher_send_topic(publisher, topic, frame, error))
-            return false;
-    publisher->frames_published = ++publisher->session.frames_published;
-    return true;
-}
-
 unsigned publisher_wanted_outputs(const publisher *publisher) {
     return publisher->wanted_outputs;
 }
 
 publisher_status publisher_read_status(const publisher *publisher) {
     return (publisher_status){publisher->frames_published, publisher->subscriber_counts[OUTLET_MAIN],
-                              publisher->subscriber_counts[OUTLET_VIEWER]};
+                              publisher->subscriber_counts[OUTLET_VIEWER],
+                              publisher->recorder ? recorder_queue_depth(publisher->recorder) : 0};
 }
 
 void publisher_wake(publisher *publisher) {

@@ -1,21 +1,36 @@
-/* What publisher.c, which runs a session, shares with finish.c, which ends it. */
+/* What publisher.c, which runs a session, shares with publisher_send.c and with finish.c, which ends it. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "wire/outlet.h"
 #include "wire/publisher.h"
+#include "wire/recorder.h"
 
 #define NO_DEADLINE INT64_MAX
+
+/* All zero in a live run. */
+typedef struct replay_state {
+    const recording_info *info;
+    const recorded_session *session; /* the one in effect */
+    size_t typical_bytes[TOPIC_COUNT];
+    bool has_jumped; /* a frame was sent out of the recording's order */
+} replay_state;
 
 struct publisher {
     run_report run;
     topic_set offered;
     char id[33];
+    char *device;
+    replay_state replay;
     session_report session;
     outlet *outlets[OUTLET_KINDS]; /* those that have endpoints, the main one first */
     int outlet_count;
     pool *pools[TOPIC_COUNT];
+    recorder *recorder; /* NULL, with no topics in `recorded`, unless there is a record.path */
+    topic_set recorded;
+    bool is_session_recorded; /* as it now stands, counts apart */
+    error late_failure;       /* of the recorder, at the end of a run that had not failed */
     int wake_fd;
     bool cut_short;          /* a frame went unsent, so any later one would follow a gap */
     uint64_t message_count;  /* sent on a lossless outlet */
@@ -34,7 +49,14 @@ void publisher_update(publisher *publisher);
 /* Waits for a wake, a subscriber or the deadline, whichever is first; then updates. */
 void publisher_serve(publisher *publisher, int64_t deadline_ns);
 
+bool publisher_has_room(publisher *publisher, const outlet *outlet, topic_id topic);
+
+packet *publisher_pack_session(publisher *publisher,
+                               const session_report *report); /* NULL if memory is out */
 void publisher_send_session(publisher *publisher, outlet *outlet);
+
+/* After a change to the Session: sends it to all now, and records it with the next frame. */
+void publisher_renew_session(publisher *publisher);
 
 /* The time left, rounded up, as poll takes it. */
 int deadline_timeout_ms(int64_t deadline_ns);

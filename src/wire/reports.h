@@ -21,8 +21,9 @@ typedef struct run_report {
     const config *config;
     const rig *rig;
     const char *device;
-    unsigned outputs; /* the OUTPUT_ flags that can be computed */
-    bool is_camera;   /* its frames do not wait, so neither does `when_slow: auto` */
+    unsigned outputs;             /* the OUTPUT_ flags that can be computed */
+    bool is_camera;               /* its frames do not wait, so neither does `when_slow: auto` */
+    const size_t *recorded_bytes; /* in a replay, each topic's usual size; else NULL */
 } run_report;
 
 typedef struct session_report {

@@ -1,16 +1,41 @@
 #include "wire/topics.h"
 
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
 #include "wire/encode.h"
 
 const topic TOPICS[TOPIC_COUNT] = {
-    [TOPIC_SESSION] = {"session", 0, false, NULL, NULL},
-    [TOPIC_FEATURES] = {"features", OUTPUT_FEATURES, false, features_typical_bytes, features_encode},
-    [TOPIC_PYRAMID] = {"pyramid", OUTPUT_PYRAMID, true, pyramid_typical_bytes, pyramid_encode},
-    [TOPIC_STEREO] = {"stereo", OUTPUT_STEREO, false, stereo_typical_bytes, stereo_encode},
-    [TOPIC_TRACKS] = {"tracks", OUTPUT_TRACKING, false, tracks_typical_bytes, tracks_encode},
-    [TOPIC_POSE] = {"pose", OUTPUT_TRACKING, false, pose_typical_bytes, pose_encode},
-    [TOPIC_KEYFRAME] = {"keyframe", OUTPUT_TRACKING, false, keyframe_typical_bytes, keyframe_encode},
+    [TOPIC_SESSION] = {"session", "slamd.v1.Session", 0, false, NULL, NULL},
+    [TOPIC_FEATURES] = {"features", "slamd.v1.Features", OUTPUT_FEATURES, false, features_typical_bytes,
+                        features_encode},
+    [TOPIC_PYRAMID] = {"pyramid", "slamd.v1.Pyramid", OUTPUT_PYRAMID, true, pyramid_typical_bytes,
+                       pyramid_encode},
+    [TOPIC_STEREO] = {"stereo", "slamd.v1.Stereo", OUTPUT_STEREO, false, stereo_typical_bytes, stereo_encode},
+    [TOPIC_TRACKS] = {"tracks", "slamd.v1.Tracks", OUTPUT_TRACKING, false, tracks_typical_bytes,
+                      tracks_encode},
+    [TOPIC_POSE] = {"pose", "slamd.v1.Pose", OUTPUT_TRACKING, false, pose_typical_bytes, pose_encode},
+    [TOPIC_KEYFRAME] = {"keyframe", "slamd.v1.Keyframe", OUTPUT_TRACKING, false, keyframe_typical_bytes,
+                        keyframe_encode},
+    [TOPIC_IMAGES] = {"images", "slamd.v1.Images", OUTPUT_IMAGES, true, images_typical_bytes, images_encode},
 };
+
+topic_id topic_find(const char *name) {
+    topic_id topic = 0;
+    while (topic < TOPIC_COUNT && strcmp(name, TOPICS[topic].name) != 0)
+        topic++;
+    return topic;
+}
+
+char *topics_join(topic_set topics) {
+    char text[256] = "";
+    for (int topic = 0, length = 0; topic < TOPIC_COUNT; topic++)
+        if (topic_in(topics, topic))
+            length +=
+                snprintf(text + length, sizeof text - length, "%s%s", length ? ", " : "", TOPICS[topic].name);
+    return memory_print("%s", text);
+}
 
 topic_set topics_from_outputs(unsigned outputs) {
     topic_set topics = 0;
@@ -33,4 +58,10 @@ unsigned topics_outputs(topic_set topics) {
         if (topic_in(topics, topic))
             outputs |= TOPICS[topic].outputs;
     return outputs;
+}
+
+void packets_release(packet *const packets[TOPIC_COUNT]) {
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+        if (packets[topic])
+            pool_release(packets[topic]);
 }

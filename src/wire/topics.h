@@ -16,6 +16,7 @@ typedef enum topic_id {
     TOPIC_TRACKS,
     TOPIC_POSE,
     TOPIC_KEYFRAME,
+    TOPIC_IMAGES,
     TOPIC_COUNT
 } topic_id;
 
@@ -27,6 +28,7 @@ static inline bool topic_in(topic_set set, topic_id topic) {
 
 typedef struct topic {
     const char *name;
+    const char *type; /* its message's full name */
     unsigned outputs; /* the OUTPUT_ flags that it is made from */
     bool bulky;       /* so large that only a few of its messages may be queued */
 
@@ -38,9 +40,18 @@ typedef struct topic {
 
 extern const topic TOPICS[TOPIC_COUNT];
 
+/* TOPIC_COUNT if none has that name. */
+topic_id topic_find(const char *name);
+
+/* The names, with commas between them. The caller frees it. */
+char *topics_join(topic_set topics);
+
 /* The topics that can be made from these OUTPUT_ flags, and the flags that these topics need. */
 topic_set topics_from_outputs(unsigned outputs);
 unsigned topics_outputs(topic_set topics);
 
 /* The topics that this frame has a message for. */
 topic_set topics_from_frame(const frame_report *frame);
+
+/* Releases those that are not NULL. */
+void packets_release(packet *const packets[TOPIC_COUNT]);

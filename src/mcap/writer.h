@@ -1,0 +1,38 @@
+/* Writes an MCAP file: zstd chunks with checksums, message and chunk indexes, statistics and a summary. Room
+ * for the ending is set aside before each chunk is written, so a file that fills its disk still ends
+ * properly. One thread at a time uses a writer. Functions that return false have set errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "mcap/reader.h"
+
+#define MCAP_WRITER_MAX_CHANNELS 16
+
+typedef struct mcap_writer mcap_writer;
+
+/* A Metadata record of one entry. */
+typedef struct mcap_label {
+    const char *name, *key, *value;
+} mcap_label;
+
+/* Copies its arguments, and writes nothing yet. The caller owns `fd`. Each channel's `number` is its place in
+ * `channels`. */
+mcap_writer *mcap_writer_open(int fd, const char *library, mcap_label label, const mcap_channel *channels,
+                              int channel_count);
+void mcap_writer_close(mcap_writer *writer); /* accepts NULL */
+
+/* Writes the header and the label. The file must be empty. */
+bool mcap_writer_begin(mcap_writer *writer);
+
+/* Copies a message into the open chunk; its locator is not used. Log times must not fall. */
+void mcap_writer_add(mcap_writer *writer, const mcap_message *message);
+
+/* Writes the open chunk, if that leaves room for `spare_bytes` more of messages and for the ending. If not,
+ * the chunk is dropped and the file is as it was. With `hurries`, the chunk is made faster and is larger. */
+bool mcap_writer_flush(mcap_writer *writer, size_t spare_bytes, bool hurries);
+
+/* Writes the ending. Should even that fail, the file is left with a footer and no summary, if need be at the
+ * cost of its last chunk. */
+bool mcap_writer_finish(mcap_writer *writer);

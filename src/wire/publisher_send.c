@@ -1,0 +1,140 @@
+/* Sends a frame, live or recorded, to the outlets and the recorder. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "wire/publisher_state.h"
+
+/* Before the user is told why nothing moves. */
+#define HOLD_UP_NOTICE_NS (5 * NS_PER_S)
+
+/* One of the two reports is NULL. */
+typedef struct outgoing_frame {
+    topic_set topics;
+    int64_t time_ns;
+    const frame_report *live;
+    const recorded_frame *recorded;
+} outgoing_frame;
+
+/* Whether a lossless outlet can take all of a frame's messages. */
+static bool publisher_can_send(publisher *publisher, topic_set topics) {
+    for (int i = 0; i < publisher->outlet_count; i++) {
+        const outlet *outlet = publisher->outlets[i];
+        topic_set taken = outlet->lossless ? topics & audience_topics(&outlet->audience) : 0;
+        for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
+            if (topic_in(taken, topic) && !publisher_has_room(publisher, outlet, topic))
+                return false;
+    }
+    return true;
+}
+
+static bool publisher_await_room(publisher *publisher, topic_set topics) {
+    int64_t start_ns = clock_now_ns(), notice_ns = start_ns + HOLD_UP_NOTICE_NS;
+    while (!publisher_can_send(publisher, topics)) {
+        if (publisher->stopping)
+            return false;
+        bool told = publisher->longest_wait_ns >= HOLD_UP_NOTICE_NS;
+        publisher_serve(publisher, told ? NO_DEADLINE : notice_ns);
+        int64_t waited_ns = clock_now_ns() - start_ns;
+        if (waited_ns > publisher->longest_wait_ns)
+            publisher->longest_wait_ns = waited_ns;
+        if (!told && waited_ns >= HOLD_UP_NOTICE_NS)
+            log_info("a slow subscriber is holding up the run; to go on without it, set publish.when_slow to "
+                     "drop");
+    }
+    return true;
+}
+
+static packet *publisher_pack(publisher *publisher, topic_id topic, const outgoing_frame *frame,
+                              error *error) {
+    pool *pool = publisher->pools[topic];
+    packet *packet = frame->live ? TOPICS[topic].encode(frame->live, pool)
+                                 : pool_take(pool, frame->recorded->messages[topic].size);
+    if (!packet)
+        error_format(error, ERROR_OUTPUT,
+                     "a '%s' message of about %zu MB does not fit in memory, or in protobuf's limit of "
+                     "2 GiB; use smaller images, or fewer levels, gradients or features",
+                     TOPICS[topic].name, TOPICS[topic].typical_bytes(&publisher->run) / 1000000);
+    else if (!frame->live)
+        memcpy(packet->bytes, frame->recorded->messages[topic].bytes, packet->size);
+    return packet;
+}
+
+/* `kept` receives the packet if the topic is recorded. */
+static bool publisher_send_topic(publisher *publisher, topic_id topic, const outgoing_frame *frame,
+                                 packet **kept, error *error) {
+    outlet *takers[OUTLET_KINDS];
+    int taker_count = 0;
+    for (int i = 0; i < publisher->outlet_count; i++) {
+        outlet *outlet = publisher->outlets[i];
+        if (topic_in(audience_topics(&outlet->audience), topic) &&
+            pool_loan_count(publisher->pools[topic], outlet->kind) < outlet_loan_limit(outlet, topic))
+            takers[taker_count++] = outlet;
+    }
+    bool is_recorded = topic_in(publisher->recorded, topic);
+    if (taker_count == 0 && !is_recorded)
+        return true;
+    packet *packet = publisher_pack(publisher, topic, frame, error);
+    if (!packet)
+        return false;
+    for (int i = 0; i < taker_count; i++) {
+        outlet_send(takers[i], topic, packet);
+        publisher->message_count += takers[i]->lossless;
+    }
+    if (is_recorded)
+        *kept = packet;
+    else
+        pool_release(packet);
+    return true;
+}
+
+static bool publisher_send_topics(publisher *publisher, const outgoing_frame *frame,
+                                  packet *kept[TOPIC_COUNT], error *error) {
+    if (publisher->recorder && !publisher->is_session_recorded) {
+        kept[TOPIC_SESSION] = publisher_pack_session(publisher, &publisher->session);
+        if (!kept[TOPIC_SESSION])
+            return error_set(error, ERROR_OUTPUT, "out of memory for the recording; close other programs");
+        publisher->is_session_recorded = true;
+    }
+    for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
+        if (topic_in(frame->topics, topic) &&
+            !publisher_send_topic(publisher, topic, frame, &kept[topic], error))
+            return false;
+    return true;
+}
+
+/* A stop does not cut the wait for the recorder short: its queue is small, and is written out in any case. */
+static bool publisher_send_frame(publisher *publisher, const outgoing_frame *frame, error *error) {
+    publisher_update(publisher);
+    while (publisher->recorder && !recorder_has_room(publisher->recorder))
+        publisher_serve(publisher, NO_DEADLINE);
+    publisher->cut_short = publisher->cut_short || !publisher_await_room(publisher, frame->topics);
+    if (publisher->cut_short)
+        return true;
+    packet *kept[TOPIC_COUNT] = {0};
+    if (!publisher_send_topics(publisher, frame, kept, error)) {
+        packets_release(kept);
+        return false;
+    }
+    publisher->frames_published = ++publisher->session.frames_published;
+    return !publisher->recorder || recorder_add(publisher->recorder, kept, frame->time_ns, error);
+}
+
+bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error) {
+    publisher->session.frames_skipped = frames_skipped;
+    return publisher_send_frame(
+        publisher, &(outgoing_frame){topics_from_frame(frame), frame->time_ns, frame, NULL}, error);
+}
+
+bool publisher_send_recorded(publisher *publisher, const recorded_frame *frame, error *error) {
+    replay_state *replay = &publisher->replay;
+    const recorded_session *session = &replay->info->sessions[frame->session];
+    replay->has_jumped |= (uint64_t)frame->position != publisher->session.frames_published;
+    if (session != replay->session) {
+        replay->session = session;
+        publisher->session.frames_skipped = session->report.frames_skipped;
+        publisher_renew_session(publisher);
+    }
+    return publisher_send_frame(publisher,
+                                &(outgoing_frame){frame->topics, frame->stamp.time_ns, NULL, frame}, error);
+}

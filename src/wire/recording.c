@@ -1,0 +1,291 @@
+#include "wire/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "slamd.pb-c.h"
+
+#define SESSIONS_MAX_BYTES ((size_t)32 << 20)
+#define SESSION_OVERHEAD_BYTES 512 /* so that the limit holds for empty ones too */
+
+typedef struct frame_entry {
+    frame_stamp stamp;
+    size_t first_locator; /* one follows for each of its topics */
+    topic_set topics;
+    int session;
+} frame_entry;
+
+struct recording {
+    mcap_reader *reader;
+    recording_info info;
+    char *damage;
+    frame_entry *frames;
+    mcap_locator *locators;
+    size_t locator_count;
+    recorded_session *sessions;
+    Slamd__V1__Session **parsed_sessions;
+    size_t session_bytes;
+    uint64_t first_log_time_ns, last_log_time_ns;
+};
+
+struct recording_cursor {
+    const recording *recording;
+    mcap_cursor *cursors[TOPIC_COUNT]; /* more than one is used only if a tool has split frames over chunks */
+};
+
+/* TOPIC_COUNT for a channel that another tool, or a later release, has added. */
+static topic_id channel_topic(const mcap_channel *channel) {
+    topic_id topic = topic_find(channel->topic);
+    return topic < TOPIC_COUNT && strcmp(channel->schema_name, TOPICS[topic].type) == 0 ? topic : TOPIC_COUNT;
+}
+
+static topic_set file_topics(const mcap_info *file) {
+    topic_set topics = 0;
+    for (int i = 0; i < file->channel_count; i++)
+        topics |= 1U << channel_topic(file->channels[i]);
+    return topics & ~(1U << TOPIC_COUNT);
+}
+
+/* Tools that filter a file may leave its metadata out. */
+bool recording_is_own(const mcap_reader *reader) {
+    return mcap_metadata(reader, RECORDING_METADATA, RECORDING_VERSION_KEY) ||
+           topic_in(file_topics(mcap_describe(reader)), TOPIC_SESSION);
+}
+
+static bool recording_check_version(recording *recording, error *error) {
+    const char *text = mcap_metadata(recording->reader, RECORDING_METADATA, RECORDING_VERSION_KEY);
+    char *end = "";
+    long version = text ? strtol(text, &end, 10) : 1;
+    if (*end || version < 1 || version > RECORDING_VERSION)
+        return error_set(error, ERROR_INPUT,
+                         "'%s' is a recording in format version %.20s, but slamd " SLAMD_VERSION
+                         " reads only up to version %d; use a later slamd",
+                         recording->info.file->path, text, RECORDING_VERSION);
+    recording->info.version = (int)version;
+    return true;
+}
+
+static void recording_set_damage(recording *recording, uint64_t offset, const char *cause) {
+    mcap_info damaged = {.path = recording->info.file->path, .damage = cause, .damage_offset = offset};
+    recording->info.damage = recording->damage = mcap_explain_damage(&damaged);
+}
+
+/* Makes room for one more item in an array that doubles; NULL, with the array as it was, if memory is out. */
+static void *array_extend(void *items, size_t count, size_t size) {
+    return count & (count - 1) ? items : reallocarray(items, count ? 2 * count : 1, size);
+}
+
+static rig rig_from_message(const Slamd__V1__Rig *message) {
+    rig rig = {.width = (int)message->width,
+               .height = (int)message->height,
+               .fx = message->fx,
+               .fy = message->fy,
+               .cx = message->cx,
+               .cy = message->cy,
+               .baseline_m = message->baseline};
+    memcpy(rig.rectified_from_left, message->rectified_from_left, sizeof rig.rectified_from_left);
+    return rig;
+}
+
+static bool session_is_whole(const Slamd__V1__Session *session) {
+    return session && session->rig && session->rig->n_rectified_from_left == 9 &&
+           session->rig->width <= IMAGE_MAX_SIDE && session->rig->height <= IMAGE_MAX_SIDE &&
+           session->state >= SLAMD__V1__SESSION__STATE__RUNNING &&
+           session->state <= SLAMD__V1__SESSION__STATE__FAILED;
+}
+
+/* This and recording_add_message return the cause of damage, or NULL. */
+static const char *recording_add_session(recording *recording, byte_view data) {
+    recording->session_bytes += data.size + SESSION_OVERHEAD_BYTES;
+    if (recording->session_bytes > SESSIONS_MAX_BYTES)
+        return "its Sessions pass the limit of 32 MiB";
+    Slamd__V1__Session *parsed = slamd__v1__session__unpack(NULL, data.size, data.bytes);
+    if (!session_is_whole(parsed)) {
+        slamd__v1__session__free_unpacked(parsed, NULL);
+        return "a Session is malformed";
+    }
+    int place = recording->info.session_count++;
+    if ((place & (place - 1)) == 0) {
+        recording->sessions = memory_resize(recording->sessions, 2 * (size_t)place, sizeof(recorded_session));
+        recording->parsed_sessions =
+            memory_resize(recording->parsed_sessions, 2 * (size_t)place, sizeof(void *));
+    }
+    recording->parsed_sessions[place] = parsed;
+    recording->sessions[place] = (recorded_session){
+        .message = {memcpy(memory_zeroed(data.size, 1), data.bytes, data.size), data.size},
+        .id = parsed->id,
+        .slamd_version = parsed->slamd_version,
+        .device = parsed->device,
+        .config_yaml = parsed->config_yaml,
+        .rig = rig_from_message(parsed->rig),
+        .report = {(session_state)parsed->state, parsed->frames_published, parsed->frames_skipped,
+                   parsed->error[0] ? parsed->error : NULL},
+    };
+    recording->info.sessions = recording->sessions;
+    return NULL;
+}
+
+/* Frame is field 1, and comes first. Parsing it alone spares a copy of the whole message. */
+static bool stamp_parse(byte_view data, frame_stamp *stamp) {
+    enum { FRAME_TAG = 1 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, ONE_BYTE_LENGTHS = 128 };
+    if (data.size < 2 || data.bytes[0] != FRAME_TAG || data.bytes[1] >= ONE_BYTE_LENGTHS ||
+        data.bytes[1] > data.size - 2)
+        return false;
+    Slamd__V1__Frame *frame = slamd__v1__frame__unpack(NULL, data.bytes[1], data.bytes + 2);
+    if (!frame)
+        return false;
+    *stamp = (frame_stamp){frame->index, frame->time_ns};
+    slamd__v1__frame__free_unpacked(frame, NULL);
+    return true;
+}
+
+static frame_entry *recording_frame_for(recording *recording, topic_id topic, frame_stamp stamp,
+                                        uint64_t log_time_ns) {
+    recording_info *info = &recording->info;
+    frame_entry *last = info->frame_count > 0 ? &recording->frames[info->frame_count - 1] : NULL;
+    if (last && last->stamp.index == stamp.index && last->topics >> topic == 0)
+        return last;
+    frame_entry *frames = array_extend(recording->frames, info->frame_count, sizeof *frames);
+    if (!frames)
+        return NULL;
+    recording->frames = frames;
+    if (info->frame_count == 0)
+        recording->first_log_time_ns = log_time_ns;
+    recording->last_log_time_ns = log_time_ns;
+    frames[info->frame_count] = (frame_entry){stamp, recording->locator_count, 0, info->session_count - 1};
+    return &frames[info->frame_count++];
+}
+
+static const char *recording_add_message(recording *recording, topic_id topic, const mcap_message *message) {
+    frame_stamp stamp;
+    if (recording->info.session_count == 0)
+        return "a frame comes before any Session";
+    if (!stamp_parse(message->data, &stamp))
+        return "a message does not start with its Frame";
+    mcap_locator *locators = array_extend(recording->locators, recording->locator_count, sizeof *locators);
+    if (locators)
+        recording->locators = locators;
+    frame_entry *frame = locators ? recording_frame_for(recording, topic, stamp, message->log_time_ns) : NULL;
+    if (!frame)
+        return "the list of its frames does not fit in memory";
+    frame->topics |= 1U << topic;
+    locators[recording->locator_count++] = message->locator;
+    return NULL;
+}
+
+static bool recording_visit(void *context, const mcap_message *message, error *error) {
+    recording *recording = context;
+    topic_id topic = channel_topic(message->channel);
+    if (topic == TOPIC_COUNT)
+        return true;
+    const char *cause = topic == TOPIC_SESSION ? recording_add_session(recording, message->data)
+                                               : recording_add_message(recording, topic, message);
+    if (cause) {
+        recording_set_damage(recording, message->locator.offset, cause);
+        return error_set(error, ERROR_INPUT, "%s", cause);
+    }
+    recording->info.tallies[topic].count++;
+    recording->info.tallies[topic].bytes += message->data.size;
+    return true;
+}
+
+static bool recording_check_origin(const recording *recording, error *error) {
+    const char *path = recording->info.file->path;
+    return recording_is_own(recording->reader) ||
+           error_set(
+               error, ERROR_INPUT,
+               "'%s' is an MCAP file, but no recording of slamd's; if it is a bag, play it with `slamd %s`",
+               path, path);
+}
+
+static bool recording_load(recording *recording, error *error) {
+    recording_info *info = &recording->info;
+    const mcap_info *file = info->file = mcap_describe(recording->reader);
+    if (!recording_check_version(recording, error) ||
+        (file->channel_count > 0 && !recording_check_origin(recording, error)))
+        return false;
+    if (mcap_scan(recording->reader, recording_visit, recording, error) && file->damage)
+        recording_set_damage(recording, file->damage_offset, file->damage);
+    uint64_t duration_ns = recording->last_log_time_ns - recording->first_log_time_ns;
+    info->duration_ns = duration_ns <= INT64_MAX ? (int64_t)duration_ns : 0;
+    info->topics = file_topics(file);
+    if (info->damage && file->channel_count == 0 && !recording_is_own(recording->reader))
+        return error_set(error, ERROR_INPUT, "%s; nothing in it can be read", info->damage);
+    return recording_check_origin(recording, error) && recording_check_version(recording, error);
+}
+
+recording *recording_open(const char *path, error *error) {
+    recording *recording = memory_zeroed(1, sizeof *recording);
+    recording->reader = mcap_open_quickly(path, error);
+    if (recording->reader && recording_load(recording, error))
+        return recording;
+    recording_close(recording);
+    return NULL;
+}
+
+void recording_close(recording *recording) {
+    if (!recording)
+        return;
+    for (int i = 0; i < recording->info.session_count; i++) {
+        slamd__v1__session__free_unpacked(recording->parsed_sessions[i], NULL);
+        free((void *)recording->sessions[i].message.bytes);
+    }
+    free(recording->parsed_sessions);
+    free(recording->sessions);
+    free(recording->locators);
+    free(recording->frames);
+    free(recording->damage);
+    mcap_close(recording->reader);
+    free(recording);
+}
+
+const recording_info *recording_describe(const recording *recording) {
+    return &recording->info;
+}
+
+frame_stamp recording_stamp(const recording *recording, int64_t position) {
+    return recording->frames[position].stamp;
+}
+
+int64_t recording_find(const recording *recording, uint64_t index) {
+    const frame_entry *frames = recording->frames;
+    int64_t found = -1;
+    for (int64_t i = 0; i < recording->info.frame_count; i++)
+        if (frames[i].stamp.index >= index &&
+            (found < 0 || frames[i].stamp.index < frames[found].stamp.index))
+            found = i;
+    return found;
+}
+
+recording_cursor *recording_cursor_open(const recording *recording) {
+    recording_cursor *cursor = memory_zeroed(1, sizeof *cursor);
+    cursor->recording = recording;
+    for (int i = 0; i < TOPIC_COUNT; i++)
+        cursor->cursors[i] = mcap_cursor_open(recording->reader);
+    return cursor;
+}
+
+void recording_cursor_close(recording_cursor *cursor) {
+    for (int i = 0; cursor && i < TOPIC_COUNT; i++)
+        mcap_cursor_close(cursor->cursors[i]);
+    free(cursor);
+}
+
+bool recording_read(recording_cursor *cursor, int64_t position, recorded_frame *frame, error *error) {
+    const frame_entry *entry = &cursor->recording->frames[position];
+    const mcap_locator *first = &cursor->recording->locators[entry->first_locator], *locator = first;
+    mcap_cursor **reading = cursor->cursors;
+    *frame = (recorded_frame){
+        .position = position, .stamp = entry->stamp, .session = entry->session, .topics = entry->topics};
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
+        if (!topic_in(entry->topics, topic))
+            continue;
+        reading += locator > first && locator->offset != locator[-1].offset;
+        mcap_message message;
+        if (!mcap_read(*reading, *locator++, &message, error))
+            return false;
+        frame->messages[topic] = message.data;
+    }
+    return true;
+}
