@@ -13,6 +13,7 @@
 typedef struct lane {
     uint8_t *pair;
     unsigned outputs;
+    bool is_saved; /* by failover_save_image */
     const shift *started_in;
     /* Callers hold its address across a second start, which may be on another device. Its arrays lie in the
      * engine that finished it. */
@@ -97,7 +98,13 @@ static bool start_step(shift *shift, void *context, error *error) {
     if (shift->copies)
         pair = memcpy(shift->copies[call->lane], pair, SIDES * plan_image_pitch(&call->compute->plan));
     lane->started_in = shift;
-    return shift->device.backend->start(shift->engine, call->lane, pair, lane->outputs, error);
+    if (!shift->device.backend->start(shift->engine, call->lane, pair, lane->outputs, error))
+        return false;
+    /* While a GPU works the copy delays nothing. On a CPU it would, so there it waits for a keyframe. */
+    lane->is_saved = lane->outputs & OUTPUT_TRACKING && shift->device.type != DEVICE_CPU;
+    if (lane->is_saved)
+        failover_save_image(call->compute->failover, call->lane, lane->pair);
+    return true;
 }
 
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
@@ -157,7 +164,11 @@ static bool keep_step(shift *shift, void *context, error *error) {
     if (!lane_bring_over(shift, call, error) ||
         !shift->device.backend->keep_reference(shift->engine, call->lane, error))
         return false;
-    failover_note_reference(call->compute->failover, call->compute->lanes[call->lane].pair);
+    lane *lane = &call->compute->lanes[call->lane];
+    if (!lane->is_saved)
+        failover_save_image(call->compute->failover, call->lane, lane->pair);
+    failover_note_reference(call->compute->failover, call->lane);
+    lane->is_saved = false;
     return true;
 }
 

@@ -24,7 +24,9 @@ struct failover {
     int lane_count;
     uv_rwlock_t lock; /* shared by steps; a takeover holds it alone */
     shift *_Atomic current;
-    uint8_t *reference; /* its 8-bit input image; NULL if no device could take over, or nothing is tracked */
+    /* 8-bit input images: one for each lane, and the reference's. NULL if there is no spare or no tracking.
+     */
+    uint8_t **saved, *reference;
     bool has_reference;
     error end; /* why no shift can follow the current one, once that has failed */
 };
@@ -95,6 +97,13 @@ static bool shift_begin(void *context, const device_info *device, error *error) 
     return true;
 }
 
+static void failover_allocate_images(failover *failover) {
+    failover->reference = memory_zeroed(plan_image_pitch(&failover->plan), 1);
+    failover->saved = memory_zeroed((size_t)failover->lane_count, sizeof *failover->saved);
+    for (int lane = 0; lane < failover->lane_count; lane++)
+        failover->saved[lane] = memory_zeroed(plan_image_pitch(&failover->plan), 1);
+}
+
 failover *failover_open(const config *config, const rig *rig, const plan *plan, error *error) {
     failover *failover = memory_zeroed(1, sizeof *failover);
     failover->plan = *plan;
@@ -109,7 +118,7 @@ failover *failover_open(const config *config, const rig *rig, const plan *plan, 
     if (!candidates_remain(failover->candidates))
         geometry_free(&failover->drawn);
     else if (plan->outputs & OUTPUT_TRACKING)
-        failover->reference = memory_zeroed(plan_image_pitch(plan), 1);
+        failover_allocate_images(failover);
     char *description = device_describe(&failover_current(failover)->device);
     log_info("using %s", description);
     free(description);
@@ -126,6 +135,9 @@ void failover_close(failover *failover) {
     candidates_close(failover->candidates);
     geometry_free(&failover->drawn);
     uv_rwlock_destroy(&failover->lock);
+    for (int lane = 0; failover->saved && lane < failover->lane_count; lane++)
+        free(failover->saved[lane]);
+    free(failover->saved);
     free(failover->reference);
     free(failover);
 }
@@ -138,10 +150,17 @@ int failover_lane_count(const failover *failover) {
     return failover->lane_count;
 }
 
-void failover_note_reference(failover *failover, const uint8_t *pair) {
-    if (!failover->reference)
+void failover_save_image(failover *failover, int lane, const uint8_t *pair) {
+    if (failover->saved)
+        memcpy(failover->saved[lane], pair, (size_t)failover->plan.width * (size_t)failover->plan.height);
+}
+
+void failover_note_reference(failover *failover, int lane) {
+    if (!failover->saved)
         return;
-    memcpy(failover->reference, pair, (size_t)failover->plan.width * (size_t)failover->plan.height);
+    uint8_t *image = failover->saved[lane];
+    failover->saved[lane] = failover->reference;
+    failover->reference = image;
     failover->has_reference = true;
 }
 

@@ -35,8 +35,10 @@ typedef bool shift_step(shift *shift, void *context, error *error);
 /* Runs the step until it succeeds. False, with ERROR_DEVICE, if it fails and no device is left. */
 bool failover_run(failover *failover, shift_step *step, void *context, error *error);
 
-/* For a step that has made this pair's left image the reference, so that the next shift can do so too. */
-void failover_note_reference(failover *failover, const uint8_t *pair);
+/* For steps, so that the next shift can rebuild the reference. The first copies the left image of a lane's
+ * pair, and the second takes that copy as the reference's. Neither does anything if no shift can follow. */
+void failover_save_image(failover *failover, int lane, const uint8_t *pair);
+void failover_note_reference(failover *failover, int lane);
 
 /* The buffer lives until failover_close. One thread at a time. */
 uint8_t *shift_allocate_pair(shift *shift, error *error);

@@ -106,8 +106,8 @@ def test_the_clip_has_keyframes_frames_between_them_and_a_recovery_by_surf(clip)
 def test_a_failure_anywhere_changes_no_byte(clip, function, topics):
     first, second = require("cpu", 2)
     expected, count = unbroken(clip, topics, function)
-    for call in positions(count):
-        run = play(clip, f"[{first}, {second}]", f"{first} {function} {call}", topics)
+    for turn, call in enumerate(positions(count), topics == MOTION):
+        run = play(clip, listed([first, second]), f"{first} {function} {call} {'gpu' * (turn % 2)}", topics)
         check_takeovers(run, expected, [first, second])
         assert f"injected fault in call {call} of {function}" in run.stderr
 

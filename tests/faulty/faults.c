@@ -1,10 +1,9 @@
-/* Makes devices fail as SLAMD_FAULTS says: entries of "SELECTOR FUNCTION N [illegal]", joined by commas.
+/* Makes devices fail as SLAMD_FAULTS says: entries of "SELECTOR FUNCTION N [KIND]", joined by commas.
  *
  * The Nth call of that back-end function on that device fails, and so does every call after it. Calls count
- * from the end of the self-test, unless FUNCTION is self_test. With `illegal`, a CUDA device instead suffers
- * a real illegal access just before that call. N = 0 never fails. Closing prints how often FUNCTION was
- * called.
- */
+ * from the end of the self-test, unless FUNCTION is self_test. N = 0 never fails. Closing prints how often
+ * FUNCTION was called. With the KIND `illegal`, a CUDA device instead suffers a real illegal access just
+ * before that call. With `gpu`, the device poses as one, for the paths that only GPUs take. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +108,8 @@ static bool faulty_find_nearest(engine *engine, const nearest_task *task, error 
 static void fault_attach(fault *fault, device_info *device) {
     fault->real = device->backend;
     fault->device_index = device->index;
+    if (strcmp(fault->kind, "gpu") == 0)
+        device->type = DEVICE_GPU;
     fault->stand_in = *device->backend;
     fault->stand_in.open = faulty_open;
     fault->stand_in.close = faulty_close;
