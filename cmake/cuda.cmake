@@ -25,7 +25,7 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     math(EXPR generation "${architecture} / 10")
     # Jetsons run only code that was built for their own chip.
     if(generation GREATER last_generation OR
-       (CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND architecture MATCHES "^(53|62|72|87)$"))
+       (CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64" AND architecture MATCHES "^(53|62|72|87|101)$"))
       list(APPEND chosen ${architecture}-real)
       set(newest ${architecture})
     endif()
@@ -37,5 +37,10 @@ if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 enable_language(CXX CUDA)
+# CUDA 12 warns at each file that its successor drops the old generations, which are the reason to use it.
+string(APPEND CMAKE_CUDA_FLAGS " -Wno-deprecated-gpu-targets")
+if(SLAMD_WERROR)
+  string(APPEND CMAKE_CUDA_FLAGS " --Werror=all-warnings")
+endif()
 find_package(CUDAToolkit REQUIRED)
 set(SLAMD_HAS_CUDA ON)

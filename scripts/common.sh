@@ -5,13 +5,17 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$(realpath -m "${SLAMD_BUILD_DIR:-$root/build}")
 venv=$root/build/venv
 
+library_packages=(
+    libc6-dev libprotobuf-c-dev libuv1-dev libyaml-dev libzmq3-dev libpng-dev libjpeg-dev libdeflate-dev
+    libjansson-dev libzstd-dev liblz4-dev libbz2-dev libsqlite3-dev opencl-c-headers
+)
 # PACKAGE, or PACKAGE:COMMAND where that command will do wherever it came from.
 build_packages=(
-    gcc:cc g++:c++ libc6-dev make:make cmake:cmake pkg-config:pkg-config
-    protobuf-compiler:protoc protobuf-c-compiler libprotobuf-c-dev
-    libuv1-dev libyaml-dev libzmq3-dev libpng-dev libjpeg-dev libdeflate-dev libjansson-dev
-    libzstd-dev liblz4-dev libbz2-dev libsqlite3-dev opencl-c-headers
+    gcc:cc g++:c++ make:make cmake:cmake pkg-config:pkg-config protobuf-compiler:protoc protobuf-c-compiler
+    "${library_packages[@]}"
 )
+# shellcheck disable=SC2034 # for the scripts that test
+test_packages=(libcmocka-dev python3:python3 pocl-opencl-icd ocl-icd-libopencl1)
 
 say() {
     printf '%s: %s\n' "$0" "$*" >&2

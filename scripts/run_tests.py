@@ -1,15 +1,23 @@
-"""Runs a build folder's cmocka programs and pytest, and counts their test cases together."""
+"""Runs a build folder's cmocka programs and pytest, and counts their test cases together.
 
+Usage: run_tests.py BUILD [FILE]... where each FILE is a test's source. Without any, all tests run.
+"""
+
+import os
 import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM_TIMEOUT_S = 900  # only a hang should reach it
+CORES = len(os.sched_getaffinity(0))
+MOST_WORKERS = 8  # each runs a slamd, which has threads of its own
 CMOCKA_LINE = re.compile(r"\[ *(RUN|OK|FAILED|SKIPPED) *\] (.*)")
 CMOCKA_OUTCOMES = {"OK": "passed", "FAILED": "failed", "SKIPPED": "skipped"}
 
@@ -42,6 +50,7 @@ def cmocka_results(program: str, output: str, exit_code: int) -> list[Result]:
 def run_cmocka(program: Path) -> list[Result]:
     if not program.exists():
         return [("failed", program.name, "was not built")]
+    started = time.monotonic()
     run = subprocess.run(
         ["timeout", "--foreground", "--kill-after=10", str(PROGRAM_TIMEOUT_S), program],
         stdin=subprocess.DEVNULL,
@@ -52,9 +61,8 @@ def run_cmocka(program: Path) -> list[Result]:
         check=False,
     )
     results = cmocka_results(program.name, run.stdout, run.returncode)
-    if any(result[0] == "failed" for result in results):
-        print(run.stdout)
-    print(f"{program.name}: {tally(results)}", flush=True)
+    log = run.stdout if any(result[0] == "failed" for result in results) else ""
+    print(f"{log}{program.name}: {tally(results)} in {time.monotonic() - started:.0f} s\n", end="", flush=True)
     return results
 
 
@@ -68,11 +76,13 @@ def junit_result(case: ElementTree.Element) -> Result:
     return "passed", name, ""
 
 
-def run_pytest() -> list[Result]:
+def run_pytest(files: list[Path]) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         command = [sys.executable, "-m", "pytest", "-q", "--continue-on-collection-errors", f"--junitxml={report}"]
-        exit_code = subprocess.run(command, cwd=ROOT, check=False).returncode
+        # Each worker starts on a run of neighbours, so that few of a file's cached results are made twice.
+        command += [f"--numprocesses={min(CORES, MOST_WORKERS)}", "--dist=worksteal", "--durations=10"]
+        exit_code = subprocess.run([*command, *files], cwd=ROOT, check=False).returncode
         results = [junit_result(case) for case in ElementTree.parse(report).iter("testcase")] if report.exists() else []
     if exit_code != 0 and all(result[0] != "failed" for result in results):
         results.append(("failed", "pytest", f"exit code {exit_code}"))
@@ -84,12 +94,19 @@ def tally(results: list[Result]) -> str:
     return f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped"
 
 
-def main(build: Path) -> int:
-    results: list[Result] = []
+def program_of(build: Path, source: Path) -> Path:
+    return build / "tests" / "unit" / f"{source.parent.name}_{source.stem.removeprefix('test_')}"
+
+
+def main(build: Path, files: list[Path]) -> int:
     # By the sources, so that the program of a deleted test does not run on.
-    for source in sorted(ROOT.glob("tests/*/test_*.c")):
-        results += run_cmocka(build / "tests" / "unit" / f"{source.parent.name}_{source.stem.removeprefix('test_')}")
-    results += run_pytest()
+    sources = [file for file in files or sorted(ROOT.glob("tests/*/test_*.c")) if file.suffix == ".c"]
+    scripts = [file for file in files if file.suffix != ".c"]
+    with ThreadPoolExecutor(CORES) as pool:
+        jobs = [pool.submit(run_cmocka, program_of(build, source)) for source in sources]
+        if scripts or not files:
+            jobs.append(pool.submit(run_pytest, scripts))
+        results = [result for job in jobs for result in job.result()]
     for wanted in ("skipped", "failed"):
         for outcome, name, reason in results:
             if outcome == wanted:
@@ -99,4 +116,4 @@ def main(build: Path) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(Path(sys.argv[1]), [Path(word).resolve() for word in sys.argv[2:]]))

@@ -1,0 +1,58 @@
+# shellcheck shell=bash disable=SC2154 # .ci/run sets the folders
+# The stages of .ci/run that build with a sanitizer.
+
+# use_sanitizer_build NAME SANITIZERS
+use_sanitizer_build() {
+    use_build "$1"
+    # Reports go to files, so that one from a slamd whose exit code no test looks at still counts.
+    reports=$build/reports
+    rm -rf "$reports"
+    mkdir -p "$reports"
+    export ASAN_OPTIONS="log_path='$reports/asan'"
+    export UBSAN_OPTIONS="log_path='$reports/ubsan':print_stacktrace=1"
+    export TSAN_OPTIONS="log_path='$reports/tsan':suppressions='$root/.ci/tsan.supp'"
+    build_target all -DSLAMD_TESTS=ON -DSLAMD_WERROR=ON -DSLAMD_CUDA=OFF "-DSLAMD_SANITIZE=$2"
+}
+
+# Runs a command, and fails if it does or if a sanitizer reported anything.
+sanitized() {
+    local status=0
+    with_fixed_addresses "$@" || status=$?
+    if [[ -n $(ls "$reports") ]]; then
+        cat "$reports"/*
+        fail "the sanitizers reported the above"
+    fi
+    return "$status"
+}
+
+stage_asan() {
+    use_sanitizer_build asan address,undefined
+    without_opencl sanitized scripts/test
+    # PoCL is slow here and leaks, so our OpenCL host code gets one run of its own.
+    LSAN_OPTIONS="suppressions='$root/.ci/lsan.supp':print_suppressions=0" sanitized \
+        "$build/slamd" newcollege.yaml --device opencl --endpoint none --speed max --set source.count=3
+}
+
+# The C tests whose programs can start a thread. ThreadSanitizer has nothing to find in the others.
+threaded_units() {
+    local source name
+    for source in tests/*/test_*.c; do
+        name=${source#tests/}
+        name=${name/\/test_/_}
+        if [[ $(nm --undefined-only "$build/tests/unit/${name%.c}") =~ (uv_thread|pthread)_create|zmq_ctx_new ]]; then
+            echo "$source"
+        fi
+    done
+}
+
+stage_tsan() {
+    use_sanitizer_build tsan thread
+    local files pattern
+    mapfile -t files < <(threaded_units)
+    ((${#files[@]})) || fail "no C test seems to start a thread"
+    while read -r pattern; do
+        mapfile -t -O "${#files[@]}" files < <(compgen -G "$pattern")
+        compgen -G "$pattern" >/dev/null || fail ".ci/tsan.tests: no file matches $pattern"
+    done < <(grep -v '^#\|^$' .ci/tsan.tests)
+    without_opencl sanitized scripts/test "${files[@]}"
+}
