@@ -210,7 +210,7 @@ bool mcap_read(mcap_cursor *cursor, mcap_locator locator, mcap_message *message,
     byte_view content;
     message->locator = locator;
     return (cursor_find_message(cursor, locator, &content, error) &&
-            catalogue_parse_message(&cursor->reader->catalogue, content, message, error)) ||
+            registry_parse_message(&cursor->reader->registry, content, message, error)) ||
            error_set(error, ERROR_INPUT, "'%s' is damaged at byte %" PRIu64 ": %s", cursor->reader->info.path,
                      locator.offset, error->message);
 }

@@ -20,6 +20,7 @@ typedef struct pass {
     void *context;
     bool is_refused; /* by the visitor; any other failure is damage */
     uint32_t crc;    /* in a scan, of all before the present record */
+    opcode last_op;
     index_entry *entries;
     size_t entry_count, entry_capacity;
 } pass;
@@ -34,16 +35,16 @@ static bool pass_visit(pass *pass, mcap_message message, error *error) {
 
 static bool pass_walk_chunk(pass *pass, bool visits, error *error) {
     const mcap_cursor *cursor = pass->cursor;
-    catalogue *catalogue = &pass->reader->catalogue;
+    registry *registry = &pass->reader->registry;
     for (fields records = {.rest = cursor->chunk}; records.rest.size > 0;) {
         mcap_message message = {.locator = {cursor->chunk_offset, cursor->chunk.size - records.rest.size}};
         opcode op;
         byte_view content = fields_record(&records, &op);
         if (records.is_overrun || op == 0)
             return error_set(error, ERROR_INPUT, "a chunk's records do not add up to its size");
-        if ((op == OP_SCHEMA || op == OP_CHANNEL) && !catalogue_add(catalogue, op, content, error))
+        if ((op == OP_SCHEMA || op == OP_CHANNEL) && !registry_add(registry, op, content, error))
             return false;
-        if (op == OP_MESSAGE && (!catalogue_parse_message(catalogue, content, &message, error) ||
+        if (op == OP_MESSAGE && (!registry_parse_message(registry, content, &message, error) ||
                                  (visits && !pass_visit(pass, message, error))))
             return false;
     }
@@ -56,7 +57,7 @@ static bool pass_add_index(pass *pass, const record *index) {
     if (!cursor_content(pass->cursor, index, (uint64_t)INDEX_MAX_ENTRIES * INDEX_ENTRY_BYTES, &content.rest,
                         &ignored))
         return false;
-    const mcap_channel *channel = catalogue_channel(&pass->reader->catalogue, fields_number(&content, 2));
+    const mcap_channel *channel = registry_channel(&pass->reader->registry, fields_number(&content, 2));
     fields entries = {.rest = fields_counted(&content)};
     size_t count = pass->entry_count + entries.rest.size / INDEX_ENTRY_BYTES;
     if (content.is_overrun || !channel || entries.rest.size % INDEX_ENTRY_BYTES != 0 ||
@@ -121,13 +122,13 @@ static bool pass_lone_message(pass *pass, const record *lone, error *error) {
     byte_view content;
     mcap_message message = {.locator.offset = lone->offset};
     return cursor_content(pass->cursor, &wanted, MCAP_MAX_CHUNK_BYTES, &content, error) &&
-           catalogue_parse_message(&pass->reader->catalogue, content, &message, error) &&
+           registry_parse_message(&pass->reader->registry, content, &message, error) &&
            pass_visit(pass, message, error);
 }
 
 static bool pass_check_data(pass *pass, const record *data_end, error *error) {
     fields fields = {0};
-    if (!cursor_content(pass->cursor, data_end, CATALOGUE_MAX_BYTES, &fields.rest, error))
+    if (!cursor_content(pass->cursor, data_end, REGISTRY_MAX_BYTES, &fields.rest, error))
         return false;
     uint64_t crc = fields_number(&fields, CRC_BYTES);
     return crc == 0 || crc == pass->crc ||
@@ -135,7 +136,11 @@ static bool pass_check_data(pass *pass, const record *data_end, error *error) {
 }
 
 static bool pass_record(pass *pass, const record *record, error *error) {
+    bool follows_chunk = pass->last_op == OP_CHUNK || pass->last_op == OP_MESSAGE_INDEX;
+    pass->last_op = record->op;
     switch (record->op) {
+    case OP_MESSAGE_INDEX: /* a chunk with a changed opcode would pass for an extension, and leave a gap */
+        return follows_chunk || error_set(error, ERROR_INPUT, "a message index has no chunk before it");
     case OP_CHUNK:
         return pass_chunk(pass, record, error);
     case OP_MESSAGE:
@@ -145,7 +150,7 @@ static bool pass_record(pass *pass, const record *record, error *error) {
     case OP_FOOTER:
         return cursor_check_footer(pass->cursor, record, &(uint64_t){0}, error);
     default:
-        return reader_catalogue(pass->reader, pass->cursor, record, error);
+        return reader_register(pass->reader, pass->cursor, record, error);
     }
 }
 

@@ -17,22 +17,22 @@ bool mcap_has_magic(const void *bytes, size_t size) {
     return size >= MAGIC_BYTES && memcmp(bytes, MCAP_MAGIC, MAGIC_BYTES) == 0;
 }
 
-bool reader_catalogue(mcap_reader *reader, mcap_cursor *cursor, const record *record, error *error) {
-    bool is_new_metadata = record->op == OP_METADATA && record->offset >= reader->catalogued_end;
+bool reader_register(mcap_reader *reader, mcap_cursor *cursor, const record *record, error *error) {
+    bool is_new_metadata = record->op == OP_METADATA && record->offset >= reader->registered_end;
     if (record->op != OP_SCHEMA && record->op != OP_CHANNEL && !is_new_metadata)
         return true;
     byte_view content;
-    if (!cursor_content(cursor, record, CATALOGUE_MAX_BYTES, &content, error) ||
-        !catalogue_add(&reader->catalogue, record->op, content, error))
+    if (!cursor_content(cursor, record, REGISTRY_MAX_BYTES, &content, error) ||
+        !registry_add(&reader->registry, record->op, content, error))
         return false;
     if (is_new_metadata)
-        reader->catalogued_end = record->end;
+        reader->registered_end = record->end;
     return true;
 }
 
 void reader_refresh(mcap_reader *reader) {
-    reader->info.channels = reader->catalogue.channels;
-    reader->info.channel_count = reader->catalogue.channel_count;
+    reader->info.channels = reader->registry.channels;
+    reader->info.channel_count = reader->registry.channel_count;
 }
 
 /* Without O_NONBLOCK, opening a pipe that nobody writes to would wait for ever. */
@@ -59,8 +59,8 @@ static bool reader_read_header(mcap_reader *reader, mcap_cursor *cursor, record 
                          reader->info.path, reader->info.file_bytes ? "not an MCAP file" : "empty");
     if (cursor_record(cursor, MAGIC_BYTES, header, error) &&
         cursor_content(cursor, header, HEADER_MAX_BYTES, &fields.rest, error)) {
-        reader->info.profile = catalogue_keep(&reader->catalogue, fields_counted(&fields));
-        reader->info.library = catalogue_keep(&reader->catalogue, fields_counted(&fields));
+        reader->info.profile = registry_keep(&reader->registry, fields_counted(&fields));
+        reader->info.library = registry_keep(&reader->registry, fields_counted(&fields));
         if (header->op == OP_HEADER && !fields.is_overrun)
             return true;
         error_format(error, ERROR_INPUT, "the header is malformed");
@@ -74,7 +74,7 @@ static void reader_read_preamble(mcap_reader *reader, mcap_cursor *cursor, recor
     error ignored;
     while (cursor_record(cursor, record.end, &record, &ignored))
         if (record.op == OP_CHUNK || record.op == OP_MESSAGE || record.op == OP_DATA_END ||
-            !reader_catalogue(reader, cursor, &record, &ignored))
+            !reader_register(reader, cursor, &record, &ignored))
             return;
 }
 
@@ -89,7 +89,7 @@ static bool reader_read_summary(mcap_reader *reader, mcap_cursor *cursor) {
     bool has_channels = false;
     for (; offset < footer.offset; offset = record.end) {
         if (!cursor_record(cursor, offset, &record, &ignored) || record.op == OP_METADATA ||
-            !reader_catalogue(reader, cursor, &record, &ignored))
+            !reader_register(reader, cursor, &record, &ignored))
             return false;
         has_channels |= record.op == OP_CHANNEL;
     }
@@ -98,7 +98,7 @@ static bool reader_read_summary(mcap_reader *reader, mcap_cursor *cursor) {
 
 mcap_reader *mcap_open_quickly(const char *path, error *error) {
     mcap_reader *reader = memory_zeroed(1, sizeof *reader);
-    reader->info.path = catalogue_keep(&reader->catalogue, (byte_view){(const uint8_t *)path, strlen(path)});
+    reader->info.path = registry_keep(&reader->registry, (byte_view){(const uint8_t *)path, strlen(path)});
     mcap_cursor *cursor = mcap_cursor_open(reader);
     record header;
     bool opened = reader_open_file(reader, error) && reader_read_header(reader, cursor, &header, error);
@@ -126,7 +126,7 @@ void mcap_close(mcap_reader *reader) {
         return;
     if (reader->fd >= 0)
         close(reader->fd);
-    catalogue_free(&reader->catalogue);
+    registry_free(&reader->registry);
     free(reader->damage);
     free(reader);
 }
@@ -142,5 +142,5 @@ char *mcap_explain_damage(const mcap_info *info) {
 }
 
 const char *mcap_metadata(const mcap_reader *reader, const char *name, const char *key) {
-    return catalogue_metadata(&reader->catalogue, name, key);
+    return registry_metadata(&reader->registry, name, key);
 }

@@ -2,13 +2,13 @@
  * where. */
 #pragma once
 
-#include "mcap/catalogue.h"
+#include "mcap/registry.h"
 
 struct mcap_reader {
     int fd;
     mcap_info info;
-    catalogue catalogue;
-    uint64_t catalogued_end; /* metadata before this offset has been taken in */
+    registry registry;
+    uint64_t registered_end; /* metadata before this offset has been taken in */
     bool has_summary;        /* so every channel is known */
     char *damage;
 };
@@ -47,8 +47,8 @@ bool cursor_crc(mcap_cursor *cursor, uint64_t offset, uint64_t end, uint32_t *cr
 /* Checks a Footer, the magic after it and the summary's CRC. `summary_offset` is 0 if there is no summary. */
 bool cursor_check_footer(mcap_cursor *cursor, const record *footer, uint64_t *summary_offset, error *error);
 
-/* Takes the record into the catalogue, if it belongs there. */
-bool reader_catalogue(mcap_reader *reader, mcap_cursor *cursor, const record *record, error *error);
+/* Takes the record into the registry, if it belongs there. */
+bool reader_register(mcap_reader *reader, mcap_cursor *cursor, const record *record, error *error);
 
-/* Brings `info` up to date with the catalogue. */
+/* Brings `info` up to date with the registry. */
 void reader_refresh(mcap_reader *reader);
