@@ -26,9 +26,9 @@ static const distortion_name distortions[] = {
     {"fisheye", LENS_EQUIDISTANT, 4, 0},
 };
 
-static bool model_refuse(const field *model, const char *name, error *error) {
+static bool model_refuse(const place *place, const char *name, error *error) {
     return place_refuse(
-        &model->place, error,
+        place, error,
         "is '%.40s'%s, which slamd does not support; calibrate as a pinhole with radial-tangential "
         "(radtan, plumb_bob), rational_polynomial or, for a fisheye, equidistant distortion",
         name, strcasecmp(name, "ds") == 0 ? " (double sphere)" : "");
@@ -55,10 +55,11 @@ bool lens_read_matrix(lens *lens, field matrix, error *error) {
     return field_numbers(&matrix, values, 9, error) && lens_set_matrix(lens, values, &matrix.place, error);
 }
 
-static bool count_is_allowed(const distortion_name *kind, const field *coefficients, const double *values,
+static bool count_is_allowed(const distortion_name *kind, bool count_is_stated, const double *values,
                              int count) {
-    /* Where the file states the count, four are not five with one lost. */
-    if (count == 4 && kind->usual_count == 5 && field_child(coefficients, "cols").node)
+    /* Where the count is stated, four are not five with one lost. */
+    if (count == kind->usual_count || (count == 4 && kind->usual_count == 5 && count_is_stated) ||
+        (count == 0 && !*kind->name))
         return true;
     int used = count;
     while (used > kind->usual_count && values[used - 1] == 0)
@@ -66,30 +67,48 @@ static bool count_is_allowed(const distortion_name *kind, const field *coefficie
     return (kind->other_counts & FIELD_COUNT(count)) || (used == kind->usual_count && count <= 5);
 }
 
-bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error) {
-    const char *name = "";
-    if (model && model->node && !field_text(model, &name, error))
-        return false;
-    const distortion_name *kind = distortions;
-    while (strcasecmp(kind->name, name) != 0)
-        if (++kind == distortions + COUNT_OF(distortions))
-            return model_refuse(model, name, error);
-    lens->model = kind->model;
-    if (kind->usual_count == 0 && !coefficients.node)
-        return true;
+/* NULL, with `error` filled, if there is none of that name. */
+static const distortion_name *find_distortion(const char *name, const place *place, error *error) {
+    for (size_t i = 0; i < COUNT_OF(distortions); i++)
+        if (strcasecmp(distortions[i].name, name) == 0)
+            return &distortions[i];
+    model_refuse(place, name, error);
+    return NULL;
+}
 
-    double values[FIELD_MAX_NUMBERS] = {0};
-    int count;
-    if (!field_list(&coefficients, values, &count, error))
-        return false;
+static bool set_coefficients(lens *lens, const distortion_name *kind, const double *values, int count,
+                             bool count_is_stated, const place *place, error *error) {
+    lens->model = kind->model;
     memcpy(lens->distortion, values, sizeof lens->distortion);
-    if (count == kind->usual_count || count_is_allowed(kind, &coefficients, values, count) ||
-        (!*name && count == 0))
+    if (count_is_allowed(kind, count_is_stated, values, count))
         return true;
-    if (!*name)
-        return place_refuse(&coefficients.place, error,
+    if (!*kind->name)
+        return place_refuse(place, error,
                             "has %d numbers, but needs 4, 5, 8, 12 or 14; restore what is missing", count);
-    return place_check_count(&coefficients.place, count, kind->usual_count, error);
+    return place_check_count(place, count, kind->usual_count, error);
+}
+
+bool lens_set_distortion(lens *lens, const char *model, const place *model_place,
+                         const double values[FIELD_MAX_NUMBERS], int count, const place *place,
+                         error *error) {
+    const distortion_name *kind = find_distortion(model, model_place, error);
+    return kind && set_coefficients(lens, kind, values, count, true, place, error);
+}
+
+bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error) {
+    const distortion_name *kind = distortions;
+    if (model && model->node) {
+        const char *name;
+        kind = field_text(model, &name, error) ? find_distortion(name, &model->place, error) : NULL;
+    }
+    if (!kind)
+        return false;
+    double values[FIELD_MAX_NUMBERS] = {0};
+    int count = 0;
+    if ((kind->usual_count > 0 || coefficients.node) && !field_list(&coefficients, values, &count, error))
+        return false;
+    return set_coefficients(lens, kind, values, count, field_child(&coefficients, "cols").node != NULL,
+                            &coefficients.place, error);
 }
 
 bool lens_read_section(lens *lens, const field *section, error *error) {
@@ -99,7 +118,7 @@ bool lens_read_section(lens *lens, const field *section, error *error) {
     if (camera.node && !field_text(&camera, &name, error))
         return false;
     if (strcasecmp(name, "pinhole") != 0)
-        return model_refuse(&camera, name, error);
+        return model_refuse(&camera.place, name, error);
     double k[4];
     if (!field_numbers(&intrinsics, k, 4, error) || !field_require(&model, error))
         return false;

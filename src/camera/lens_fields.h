@@ -14,6 +14,10 @@ bool lens_read_matrix(lens *lens, field matrix, error *error);
 /* Without a model's name, the coefficients are OpenCV's: 4, 5, 8, 12 or 14 of them. */
 bool lens_read_distortion(lens *lens, const field *model, field coefficients, error *error);
 
+/* The same from a model's name and a list that states its length, and is zero beyond that. */
+bool lens_set_distortion(lens *lens, const char *model, const place *model_place,
+                         const double values[FIELD_MAX_NUMBERS], int count, const place *place, error *error);
+
 /* From a section with camera_model, intrinsics, distortion_model and coefficients, as Kalibr and EuRoC have.
  */
 bool lens_read_section(lens *lens, const field *section, error *error);

@@ -3,5 +3,5 @@
 
 #include "source/source.h"
 
-/* As source_open. */
+/* As source_open, and the input may be one of slamd's recordings. */
 source *input_open(const config *config, error *error);

@@ -11,10 +11,21 @@ typedef struct image_decoder image_decoder;
 
 typedef enum decode_status {
     DECODE_OK,
-    DECODE_UNREADABLE, /* missing, damaged, cut short or not an image */
-    DECODE_TOO_LARGE,  /* a side is past IMAGE_MAX_SIDE, by the header alone */
-    DECODE_WRONG_SIZE, /* not the size that the caller asked for */
+    DECODE_UNREADABLE,  /* missing, damaged, cut short or not an image */
+    DECODE_TOO_LARGE,   /* a side is past IMAGE_MAX_SIDE, by the header alone */
+    DECODE_WRONG_SIZE,  /* not the size that the caller asked for */
+    DECODE_UNSUPPORTED, /* intact, but in an encoding that slamd does not read */
 } decode_status;
+
+/* Pixels as a camera's driver hands them over: 8 or 16 bits of grey, or 8 bits of each of 3 or 4 channels. */
+typedef struct image_raster {
+    uint32_t width, height;
+    uint32_t row_bytes; /* with any padding */
+    int channels, sample_bytes;
+    bool is_big_endian, is_blue_first;
+    const uint8_t *bytes;
+    size_t size;
+} image_raster;
 
 /* `bit_depth` is how many bits of a 16-bit sample are used; 0 takes PNM's maxval, else 16. */
 image_decoder *image_decoder_open(int bit_depth);
@@ -37,6 +48,10 @@ decode_status image_read_size_bytes(image_decoder *decoder, const char *name, co
                                     size_t size, int *width, int *height, error *error);
 decode_status image_decode_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes, size_t size,
                                  const image *target, error *error);
+
+/* Gives the grey that a PNG of these pixels would. If `target` has no pixels, this only sets its size. */
+decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
+                                  image *target, error *error);
 
 /* Reads one file of any size. The caller frees `loaded->pixels`. */
 bool image_load(const char *path, int bit_depth, image *loaded, error *error);

@@ -18,8 +18,10 @@ static bool explain_failure(const char *path, int code, error *error) {
     if (code == ENOENT)
         return error_set(error, ERROR_INPUT, "the folder %s does not exist; check the path", path);
     if (code == ENOTDIR)
-        return error_set(error, ERROR_INPUT,
-                         "%s is not a folder; give the folder that holds the dataset, unpacked", path);
+        return error_set(
+            error, ERROR_INPUT,
+            "%s is not a folder; give the folder that holds the dataset, unpacked, or a bag or a Y4M video",
+            path);
     return error_set(error, ERROR_INPUT, "cannot list the folder %s: %s; check its permissions and its disk",
                      path, strerror(code));
 }

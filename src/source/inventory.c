@@ -47,13 +47,18 @@ void inventory_find_calibration(inventory *inventory, const folder *folder) {
     }
 }
 
-void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {
+void image_list_append(image_list *list, image_file file) {
     if (list->count == list->capacity) {
         list->capacity = 2 * list->capacity + 64;
         list->files = memory_resize(list->files, list->capacity, sizeof(image_file));
     }
+    list->files[list->count++] = file;
+}
+
+void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns) {
     char *path = folder_join(folder, name);
-    list->files[list->count++] = (image_file){path, path + strlen(path) - strlen(name), time_ns};
+    image_list_append(
+        list, (image_file){.path = path, .name = path + strlen(path) - strlen(name), .time_ns = time_ns});
 }
 
 bool image_list_add_folder(image_list *list, const folder *folder, error *error) {

@@ -15,6 +15,7 @@ typedef struct image_file {
     char *path;
     const char *name; /* the end of `path` */
     int64_t time_ns;  /* where the layout pairs by time */
+    size_t message;   /* in a bag, which of its messages this is; `path` then only names it */
 } image_file;
 
 typedef struct image_list {
@@ -30,6 +31,7 @@ typedef struct pair_entry {
 
 typedef struct inventory {
     image_list images[SIDES];
+    int64_t first_index; /* the Frame.index of pairs[0]; 0 except in a recording */
     size_t pair_count;
     pair_entry *pairs;
     bool has_times; /* else source.rate gives them */
@@ -45,6 +47,7 @@ void inventory_free(inventory *inventory);
 /* Notes the folder's calibration, if it has one under a usual name. */
 void inventory_find_calibration(inventory *inventory, const folder *folder);
 
+void image_list_append(image_list *list, image_file file); /* takes over its path */
 void image_list_add(image_list *list, const folder *folder, const char *name, int64_t time_ns);
 
 /* Adds every image in the folder. It is an ERROR_INPUT if there is none. */

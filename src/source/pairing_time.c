@@ -13,6 +13,8 @@ static int compare_files(const void *a, const void *b) {
     const image_file *first = a, *second = b;
     if (first->time_ns != second->time_ns)
         return first->time_ns < second->time_ns ? -1 : 1;
+    if (first->message != second->message)
+        return first->message < second->message ? -1 : 1;
     return strcmp(first->path, second->path);
 }
 

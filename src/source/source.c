@@ -9,9 +9,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "config/paths.h"
+#include "source/bag/bag.h"
 #include "source/layouts/layout.h"
 #include "source/sample/sample.h"
 #include "source/source_rig.h"
+#include "source/stream/stream.h"
 #include "source/times.h"
 
 struct source {
@@ -20,6 +22,8 @@ struct source {
     char *path;          /* where the dataset is, or where it would be */
     inventory inventory; /* for the rendered sample, pairs without files */
     sample *sample;      /* NULL for a dataset */
+    bag *bag;            /* NULL unless the inventory's images are its messages */
+    stream *stream;
     uint64_t lap_ns;
 };
 
@@ -30,7 +34,19 @@ static int64_t smaller(int64_t a, int64_t b) {
 }
 
 static const pair_entry *entry_at(const source *source, int64_t index) {
-    return &source->inventory.pairs[index % source->info.pair_count];
+    static const pair_entry unrecorded = {0};
+    int64_t position = index % source->info.pair_count - source->inventory.first_index;
+    return position < 0 ? &unrecorded : &source->inventory.pairs[position];
+}
+
+/* If `target` has no pixels, this only sets its size. */
+static decode_status read_image(const source *source, const pair_entry *pair, int side,
+                                image_decoder *decoder, image *target, error *error) {
+    const image_file *file = pair->files[side];
+    if (source->bag)
+        return bag_read(source->bag, file, side, decoder, target, error);
+    return target->pixels ? image_decode(decoder, file->path, target, error)
+                          : image_read_size(decoder, file->path, &target->width, &target->height, error);
 }
 
 int64_t source_time_ns(const source *source, int64_t index) {
@@ -52,8 +68,9 @@ bool source_is_paired(const source *source, int64_t index, error *error) {
 
 decode_status source_read(const source *source, image_decoder *decoder, int64_t index, int side,
                           const image *target, error *error) {
+    image view = *target;
     if (!source->sample)
-        return image_decode(decoder, entry_at(source, index)->files[side]->path, target, error);
+        return read_image(source, entry_at(source, index), side, decoder, &view, error);
     sample_render(source->sample, index % source->info.pair_count, side, target);
     return DECODE_OK;
 }
@@ -76,7 +93,8 @@ static void settle_times(source *source, double rate_hz) {
     for (size_t i = 1; i < inventory->pair_count; i++) {
         int64_t time_ns = inventory->pairs[i].time_ns;
         if (time_ns < latest_ns && !warned)
-            log_warning("the capture time steps back at frame %zu; times are published as they are", i);
+            log_warning("the capture time steps back at frame %" PRId64 "; times are published as they are",
+                        inventory->first_index + (int64_t)i);
         warned |= time_ns < latest_ns;
         earliest_ns = smaller(earliest_ns, time_ns);
         latest_ns = time_ns > latest_ns ? time_ns : latest_ns;
@@ -88,18 +106,20 @@ static void settle_times(source *source, double rate_hz) {
 static bool select_range(source *source, error *error) {
     const source_settings *settings = &source->config->source;
     source_info *info = &source->info;
-    info->pair_count = (int64_t)source->inventory.pair_count;
+    info->pair_count = source->inventory.first_index + (int64_t)source->inventory.pair_count;
     if (settings->first >= info->pair_count)
         return error_set(error, ERROR_INPUT,
                          "source.first is %" PRId64 ", but %s has only %" PRId64 " pairs; use 0 to %" PRId64,
                          settings->first, info->path ? info->path : "the rendered sample", info->pair_count,
                          info->pair_count - 1);
-    int64_t available = (settings->loop ? INT64_MAX : info->pair_count) - settings->first;
-    info->end_index =
-        settings->first + (settings->count < 0 ? available : smaller(settings->count, available));
-    info->selected_count = smaller(info->end_index, info->pair_count) - settings->first;
+    int64_t first =
+        settings->first > source->inventory.first_index ? settings->first : source->inventory.first_index;
+    int64_t available = (settings->loop ? INT64_MAX : info->pair_count) - first;
+    info->first_index = first;
+    info->end_index = first + (settings->count < 0 ? available : smaller(settings->count, available));
+    info->selected_count = smaller(info->end_index, info->pair_count) - first;
     for (int64_t i = 0; i < info->selected_count; i++)
-        info->unpaired_count += !source_is_paired(source, settings->first + i, NULL);
+        info->unpaired_count += !source_is_paired(source, first + i, NULL);
     return true;
 }
 
@@ -117,19 +137,27 @@ static void warn_of_unused_bits(const char *path, const image *grey) {
                                     : 8);
 }
 
-static probe_result probe_pixels(const pair_entry *pair, image_decoder *decoder, image size, error *error) {
+static probe_result probe_pixels(const source *source, const pair_entry *pair, image_decoder *decoder,
+                                 image size, error *error) {
     size.pixels = malloc(image_bytes(&size));
     if (!size.pixels) {
         error_format(error, ERROR_INPUT, "no memory for a %dx%d image; use smaller ones", size.width,
                      size.height);
         return PROBE_REFUSED;
     }
-    bool ok = image_decode(decoder, pair->files[LEFT]->path, &size, error) == DECODE_OK &&
-              image_decode(decoder, pair->files[RIGHT]->path, &size, error) == DECODE_OK;
+    bool ok = read_image(source, pair, LEFT, decoder, &size, error) == DECODE_OK &&
+              read_image(source, pair, RIGHT, decoder, &size, error) == DECODE_OK;
     if (ok && image_decoder_maximum(decoder) == UINT16_MAX)
         warn_of_unused_bits(pair->files[RIGHT]->path, &size);
     free(size.pixels);
     return ok ? PROBE_GOOD : PROBE_UNREADABLE;
+}
+
+static bool settle_rig(source *source, const char *image_path, const image *size, error *error) {
+    rig *rig = &source->info.rig;
+    return source->bag ? bag_settle_rig(source->bag, image_path, size, rig, error)
+                       : source_rig_for_dataset(&source->config->camera, &source->inventory, source->path,
+                                                image_path, size, rig, error);
 }
 
 /* Sizes are judged by the headers, before any pixel is read. The first good pair settles the rig. */
@@ -137,10 +165,9 @@ static probe_result probe_pair(source *source, const pair_entry *pair, image_dec
     const char *paths[SIDES] = {pair->files[LEFT]->path, pair->files[RIGHT]->path};
     image sizes[SIDES] = {{0}};
     for (int side = 0; side < SIDES; side++) {
-        decode_status status =
-            image_read_size(decoder, paths[side], &sizes[side].width, &sizes[side].height, error);
+        decode_status status = read_image(source, pair, side, decoder, &sizes[side], error);
         if (status != DECODE_OK)
-            return status == DECODE_TOO_LARGE ? PROBE_REFUSED : PROBE_UNREADABLE;
+            return status == DECODE_UNREADABLE ? PROBE_UNREADABLE : PROBE_REFUSED;
     }
     image left = sizes[LEFT], right = sizes[RIGHT];
     if (left.width != right.width || left.height != right.height) {
@@ -149,16 +176,12 @@ static probe_result probe_pair(source *source, const pair_entry *pair, image_dec
                      paths[LEFT], left.width, left.height, paths[RIGHT], right.width, right.height);
         return PROBE_REFUSED;
     }
-    probe_result result = probe_pixels(pair, decoder, left, error);
-    if (result == PROBE_GOOD &&
-        !source_rig_for_dataset(&source->config->camera, &source->inventory, source->path, paths[LEFT], &left,
-                                &source->info.rig, error))
-        return PROBE_REFUSED;
-    return result;
+    probe_result result = probe_pixels(source, pair, decoder, left, error);
+    return result == PROBE_GOOD && !settle_rig(source, paths[LEFT], &left, error) ? PROBE_REFUSED : result;
 }
 
 static bool probe_first_readable(source *source, error *failure) {
-    int64_t first = source->config->source.first;
+    int64_t first = source->info.first_index;
     int64_t count = smaller(source->info.end_index - first, source->info.pair_count);
     image_decoder *decoder = image_decoder_open(source->config->source.bit_depth);
     probe_result result = PROBE_UNREADABLE;
@@ -177,20 +200,29 @@ static bool probe_first_readable(source *source, error *failure) {
     return result == PROBE_GOOD;
 }
 
-static bool open_dataset(source *source, error *error) {
+/* Returns the layout's name, or NULL on failure. */
+static const char *take_inventory(source *source, const recording_codec *codec, error *error) {
     const config *config = source->config;
-    source_info *info = &source->info;
+    if (bag_is_meant(source->path, &config->source)) {
+        source->bag = bag_open(source->path, config, codec, &source->inventory, error);
+        return source->bag ? BAG_LAYOUT : NULL;
+    }
     const layout *layout = layout_read(source->path, &config->source, &source->inventory, error);
-    if (!layout)
+    return layout ? layout->name : NULL;
+}
+
+static bool open_dataset(source *source, const recording_codec *codec, error *error) {
+    source_info *info = &source->info;
+    info->layout = take_inventory(source, codec, error);
+    if (!info->layout)
         return false;
-    info->layout = layout->name;
     info->path = source->path;
     if (!select_range(source, error) || !probe_first_readable(source, error))
         return false;
-    settle_times(source, config->source.rate_hz);
-    log_info("playing %s (%s): %" PRId64 " pair%s of %dx%d at %.3g Hz", info->path, info->layout,
-             info->pair_count, info->pair_count == 1 ? "" : "s", info->rig.width, info->rig.height,
-             info->rate_hz);
+    settle_times(source, source->config->source.rate_hz);
+    size_t count = source->inventory.pair_count;
+    log_info("playing %s (%s): %zu pair%s of %dx%d at %.3g Hz", info->path, info->layout, count,
+             count == 1 ? "" : "s", info->rig.width, info->rig.height, info->rate_hz);
     return true;
 }
 
@@ -214,27 +246,47 @@ static bool open_sample(source *source, error *error) {
     return true;
 }
 
-source *source_open(const config *config, error *error) {
+static bool open_input(source *source, const recording_codec *codec, error *error) {
+    const config *config = source->config;
+    if (stream_is_meant(config)) {
+        source->stream = stream_open(config, &source->info, error);
+        source->info.first_index = config->source.first;
+        return source->stream != NULL;
+    }
+    source->path =
+        config->source.path ? memory_print("%s", config->source.path) : path_of_dataset(config->name);
+    bool on_disk = config->source.path || (source->path && access(source->path, F_OK) == 0);
+    return on_disk ? open_dataset(source, codec, error) : open_sample(source, error);
+}
+
+source *source_open_with(const config *config, const recording_codec *codec, error *error) {
     if (!layout_check_name(config->source.layout, error))
         return NULL;
     source *source = memory_zeroed(1, sizeof *source);
     source->config = config;
-    source->path =
-        config->source.path ? memory_print("%s", config->source.path) : path_of_dataset(config->name);
-    bool on_disk = config->source.path || (source->path && access(source->path, F_OK) == 0);
-    if (on_disk ? open_dataset(source, error) : open_sample(source, error))
+    if (open_input(source, codec, error))
         return source;
     source_close(source);
     return NULL;
 }
 
+source *source_open(const config *config, error *error) {
+    return source_open_with(config, NULL, error);
+}
+
 void source_close(source *source) {
     if (!source)
         return;
+    stream_close(source->stream);
+    bag_close(source->bag);
     sample_close(source->sample);
     inventory_free(&source->inventory);
     free(source->path);
     free(source);
+}
+
+stream *source_stream(const source *source) {
+    return source->stream;
 }
 
 const source_info *source_describe(const source *source) {

@@ -1,4 +1,4 @@
-/* An input: a dataset on disk or the rendered sample, as a list of stereo pairs and the rig that saw them. */
+/* An input: a dataset, a bag or the rendered sample, as a list of stereo pairs and the rig that saw them. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +8,7 @@
 #include "camera/rig.h"
 #include "config/config.h"
 #include "image/decode.h"
+#include "source/recording_codec.h"
 
 typedef struct source source;
 
@@ -19,7 +20,8 @@ typedef struct source_info {
     int64_t selected_count; /* of those, the ones that source.first and source.count leave */
     int64_t unpaired_count; /* of the selected, the ones known to lack a partner */
     double rate_hz;         /* typical pairs a second */
-    /* What plays is Frame.index from source.first up to but not including this. With source.loop it may lie
+    int64_t first_index;    /* source.first or, in a recording that starts later, its first frame */
+    /* What plays is Frame.index from first_index up to but not including this. With source.loop it may lie
      * in a later lap, and is INT64_MAX if there is no source.count. */
     int64_t end_index;
     bool is_camera; /* pairs come at their own pace, whether or not they are taken */
@@ -28,6 +30,10 @@ typedef struct source_info {
 /* Finds the input, lists and pairs its images, settles the rig and checks it against the first readable pair.
  * Logs what will play. `config` must outlive the result. On failure returns NULL and fills `error`. */
 source *source_open(const config *config, error *error);
+
+/* The same, and with a `codec` the input may be one of slamd's recordings. */
+source *source_open_with(const config *config, const recording_codec *codec, error *error);
+
 void source_close(source *source); /* accepts NULL */
 
 const source_info *source_describe(const source *source);

@@ -6,13 +6,13 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "camera/calibration.h"
 #include "camera/rotation.h"
 #include "source/sample/sample.h"
 
 /* Narrower limits than for camera.baseline, since a file often counts in chessboard squares. */
 #define WIDEST_USUAL_BASELINE_M 2.0
 #define NARROWEST_USUAL_BASELINE_M 0.003
+#define UNSET_KEYS_BYTES 80
 
 static double either(double configured, double fallback) {
     return isnan(configured) ? fallback : configured;
@@ -28,7 +28,7 @@ static void override(rig *rig, const camera_settings *camera) {
     rig->baseline_m = either(camera->baseline_m, rig->baseline_m);
 }
 
-static void list_unset_keys(const camera_settings *camera, char *text, size_t size) {
+static void list_unset_keys(const camera_settings *camera, char text[UNSET_KEYS_BYTES]) {
     const struct {
         const char *name;
         double value;
@@ -41,8 +41,31 @@ static void list_unset_keys(const camera_settings *camera, char *text, size_t si
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         size_t used = strlen(text);
         if (isnan(keys[i].value))
-            snprintf(text + used, size - used, "%scamera.%s", used ? ", " : "", keys[i].name);
+            snprintf(text + used, UNSET_KEYS_BYTES - used, "%scamera.%s", used ? ", " : "", keys[i].name);
     }
+}
+
+bool source_rig_is_configured(const camera_settings *camera) {
+    char unset[UNSET_KEYS_BYTES];
+    list_unset_keys(camera, unset);
+    return camera->calibration.count || !unset[0];
+}
+
+bool source_rig_refuse_missing(const camera_settings *camera, const char *path, error *error) {
+    char unset[UNSET_KEYS_BYTES];
+    list_unset_keys(camera, unset);
+    return error_set(error, ERROR_CONFIG,
+                     "%s has no calibration; name its files in camera.calibration, or set %s for rectified "
+                     "images, in a config or with --set. The baseline is in metres, the others in pixels",
+                     path, unset);
+}
+
+calibration_options source_rig_options(const camera_settings *camera, const image *size) {
+    return (calibration_options){.is_rectified = camera->is_rectified,
+                                 .width = camera->width,
+                                 .height = camera->height,
+                                 .image_width = size->width,
+                                 .image_height = size->height};
 }
 
 static void warn_of_units(const char *path, double baseline_m) {
@@ -62,12 +85,8 @@ static void warn_of_units(const char *path, double baseline_m) {
 
 static bool read_files(const camera_settings *camera, char *const *paths, int count, int left_camera,
                        const image *size, rig *rig, error *error) {
-    calibration_options options = {.left_camera = left_camera,
-                                   .is_rectified = camera->is_rectified,
-                                   .width = camera->width,
-                                   .height = camera->height,
-                                   .image_width = size->width,
-                                   .image_height = size->height};
+    calibration_options options = source_rig_options(camera, size);
+    options.left_camera = left_camera;
     if (!calibration_read((const char *const *)paths, count, &options, rig, error))
         return false;
     if (isnan(camera->baseline_m))
@@ -117,19 +136,15 @@ static void tell_origin(const camera_settings *camera, bool keys_give_all, const
 
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
                             const char *image_path, const image *size, rig *result, error *error) {
-    char unset[80];
-    list_unset_keys(camera, unset, sizeof unset);
+    char unset[UNSET_KEYS_BYTES];
+    list_unset_keys(camera, unset);
     char *const *paths = camera->calibration.items;
     int count = camera->calibration.count;
     if (!count && unset[0] && !inventory->fixed_rig) {
         paths = inventory->calibration_paths;
         count = !!paths[LEFT] + !!paths[RIGHT];
         if (!paths[LEFT])
-            return error_set(error, ERROR_CONFIG,
-                             "%s has no calibration; name its files in camera.calibration, or set %s for "
-                             "rectified images, in a config or with --set. The baseline is in metres, the "
-                             "others in pixels",
-                             path, unset);
+            return source_rig_refuse_missing(camera, path, error);
     }
     *result = inventory->fixed_rig ? inventory->fixed_rig() : (rig){.rectified_from_left = ROTATION_IDENTITY};
     if (count && !read_files(camera, paths, count, inventory->left_camera, size, result, error))
@@ -148,6 +163,18 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
             "%s. This dataset has its own rig, %s: to use that, leave out the config, or its camera section",
             error->message, own_path);
     return false;
+}
+
+bool source_rig_adopt(const camera_settings *camera, const char *origin, const char *image_path,
+                      const image *size, rig *rig, error *error) {
+    if (isnan(camera->baseline_m))
+        warn_of_units(origin, rig->baseline_m);
+    override(rig, camera);
+    if (!fit_images(rig, camera->width || camera->height ? "camera.width and height" : origin, image_path,
+                    size, error))
+        return false;
+    log_info("the rig is from %s", origin);
+    return true;
 }
 
 /* Without a configured size, one that leaves the principal point near the middle. */

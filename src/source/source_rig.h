@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "camera/rig.h"
+#include "camera/calibration.h"
 #include "config/config.h"
 #include "source/inventory.h"
 
@@ -12,6 +12,18 @@
  * calibration is missing, damaged or made for another size. */
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
                             const char *image_path, const image *size, rig *rig, error *error);
+
+/* Whether the config gives a whole rig, by files or by keys. */
+bool source_rig_is_configured(const camera_settings *camera);
+
+/* For an input at `path` that has no rig. Says what to set, and is false. */
+bool source_rig_refuse_missing(const camera_settings *camera, const char *path, error *error);
+
+calibration_options source_rig_options(const camera_settings *camera, const image *size);
+
+/* Applies the config's keys to a rig that the input holds, in `origin`, and checks it against the images. */
+bool source_rig_adopt(const camera_settings *camera, const char *origin, const char *image_path,
+                      const image *size, rig *rig, error *error);
 
 /* Never raw: the sample is rendered as the rectified rig sees it. */
 bool source_rig_for_sample(const camera_settings *camera, rig *rig, error *error);

@@ -8,7 +8,6 @@ static bool recognise(const text_file *file) {
            (field_key_in_text(file, "K") && field_key_in_text(file, "P"));
 }
 
-/* Binning and a region of interest change the images, but not K and P. */
 static bool check_whole_sensor(const field *root, error *error) {
     field roi = field_child(root, "roi");
     struct {
@@ -22,12 +21,8 @@ static bool check_whole_sensor(const field *root, error *error) {
         double value = 0;
         if (limits[i].field.node && !field_numbers(&limits[i].field, &value, 1, error))
             return false;
-        if (value > limits[i].most)
-            return place_refuse(
-                &limits[i].field.place, error,
-                "is %g, so the matrices are not those of the images; calibrate in the mode that "
-                "you record in, or set it to 0 if the images are whole",
-                value);
+        if (!place_check_whole_sensor(&limits[i].field.place, value, limits[i].most, error))
+            return false;
     }
     return true;
 }

@@ -10,6 +10,9 @@ static const layout *const layouts[] = {
     &layout_newcollege, &layout_kitti, &layout_kitti_raw, &layout_euroc, &layout_folders,
 };
 
+/* These are no folders of images, and have readers of their own. */
+static const char *const other_names[] = {"bag", "video"};
+
 static const layout *layout_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         if (strcmp(layouts[i]->name, name) == 0)
@@ -20,9 +23,14 @@ static const layout *layout_named(const char *name) {
 bool layout_check_name(const char *name, error *error) {
     if (strcmp(name, "auto") == 0 || layout_named(name))
         return true;
+    for (size_t i = 0; i < COUNT_OF(other_names); i++)
+        if (strcmp(name, other_names[i]) == 0)
+            return true;
     error_format(error, ERROR_CONFIG, "unknown source.layout '%s'; use one of auto", name);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         error_format(error, ERROR_CONFIG, "%s, %s", error->message, layouts[i]->name);
+    for (size_t i = 0; i < COUNT_OF(other_names); i++)
+        error_format(error, ERROR_CONFIG, "%s, %s", error->message, other_names[i]);
     return false;
 }
 
@@ -60,6 +68,9 @@ static const layout *layout_choose(const folder *root, const source_settings *se
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         error_format(error, ERROR_INPUT, "%s\n       %s: %s", error->message, layouts[i]->name,
                      layouts[i]->expects);
+    error_format(error, ERROR_INPUT,
+                 "%s\n       bag: a ROS 2 bag's metadata.yaml; or name a .bag, .db3 or .mcap file",
+                 error->message);
     return NULL;
 }
 

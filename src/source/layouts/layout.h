@@ -21,7 +21,7 @@ typedef struct layout {
 
 extern const layout layout_newcollege, layout_kitti, layout_kitti_raw, layout_euroc, layout_folders;
 
-/* Fails with ERROR_CONFIG unless `name` is "auto" or a layout's. */
+/* Fails with ERROR_CONFIG unless `name` is "auto", "bag", "video" or a layout's. */
 bool layout_check_name(const char *name, error *error);
 
 /* Reads `path` in the layout that the settings name, or else that it is found to have, and returns that

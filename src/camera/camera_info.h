@@ -1,0 +1,23 @@
+/* Makes a rig of ROS's CameraInfo messages, as calibration.h does of its files. */
+#pragma once
+
+#include <stdint.h>
+
+#include "camera/calibration.h"
+
+typedef struct camera_info {
+    const char *origin; /* for messages, such as the topic */
+    uint32_t width, height;
+    char distortion_model[48];
+    int d_count;
+    double d[16], k[9], r[9], p[12];
+    uint32_t binning[2], roi_offset[2]; /* x, y */
+} camera_info;
+
+bool camera_info_is_calibrated(const camera_info *info);
+
+/* As calibration_read, of the left and the right camera. `baseline_m` replaces the messages' unless it is
+ * NaN.
+ */
+bool camera_info_make_rig(const camera_info infos[2], double baseline_m, const calibration_options *options,
+                          rig *rig, error *error);

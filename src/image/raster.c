@@ -1,0 +1,62 @@
+/* Rows of samples in memory. They are put into the order that files have, and then take the same way to grey.
+ */
+#include <string.h>
+
+#include "image/formats.h"
+
+static void swap_red_and_blue(const uint8_t *restrict from, uint8_t *restrict to, size_t size,
+                              size_t channels) {
+    for (size_t i = 0; i < size; i += channels) {
+        to[i] = from[i + 2];
+        to[i + 1] = from[i + 1];
+        to[i + 2] = from[i];
+    }
+}
+
+static void swap_bytes(const uint8_t *restrict from, uint8_t *restrict to, size_t size) {
+    for (size_t i = 0; i < size; i += 2) {
+        uint16_t sample;
+        memcpy(&sample, from + i, sizeof sample);
+        sample = (uint16_t)(sample << 8 | sample >> 8);
+        memcpy(to + i, &sample, sizeof sample);
+    }
+}
+
+static bool read_raster(decode_job *job, const image_raster *raster) {
+    if (!job_set_size(job, raster->width, raster->height))
+        return false;
+    sample_format format =
+        job_sample_format(job, raster->channels, raster->sample_bytes == 2 ? UINT16_MAX : UINT8_MAX);
+    size_t width = raster->width, used_bytes = sample_row_bytes(&format, job->width);
+    if (raster->row_bytes < used_bytes)
+        return job_fail(job, "its step is less than a row of its pixels");
+    /* The last row's padding may be left off. */
+    if (raster->size < (uint64_t)raster->row_bytes * (raster->height - 1) + used_bytes)
+        return job_fail(job, "it has fewer bytes than its rows need");
+
+    uint8_t *block = job->decoder->block;
+    _Static_assert(sizeof job->decoder->block / 4 >= IMAGE_MAX_SIDE, "the widest row must fit");
+    bool is_little_endian = raster->sample_bytes == 2 && !raster->is_big_endian;
+    for (size_t y = 0; job->target && y < raster->height; y++) {
+        const uint8_t *row = raster->bytes + y * raster->row_bytes;
+        uint8_t *grey = job->target->pixels + y * width;
+        if (raster->is_blue_first)
+            swap_red_and_blue(row, block, used_bytes, (size_t)raster->channels);
+        else if (is_little_endian)
+            swap_bytes(row, block, used_bytes);
+        if (used_bytes == width)
+            memcpy(grey, row, width);
+        else
+            grey_from_samples(&format, raster->is_blue_first || is_little_endian ? block : row, grey, width);
+    }
+    return true;
+}
+
+decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
+                                  image *target, error *error) {
+    decode_job job = {
+        .decoder = decoder, .path = name, .target = target->pixels ? target : NULL, .error = error};
+    if (read_raster(&job, raster) && !target->pixels)
+        *target = (image){.width = job.width, .height = job.height};
+    return job.status;
+}

@@ -1,0 +1,63 @@
+#include "source/bag/bag.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "source/bag/contents.h"
+#include "source/bag/parts.h"
+
+bool bag_is_meant(const char *path, const source_settings *settings) {
+    return strcmp(settings->layout, BAG_LAYOUT) == 0 ||
+           (strcmp(settings->layout, "auto") == 0 && parts_look_like_bag(path));
+}
+
+bag *bag_open(const char *path, const config *config, const recording_codec *codec, inventory *inventory,
+              error *error) {
+    archive *archive = archive_open(path, config->threads, error);
+    if (!archive)
+        return NULL;
+    bool is_recording = codec && catalogue_find_kind(archive_catalogue(archive), KIND_SESSION);
+    bag *bag = memory_zeroed(1, sizeof *bag);
+    *bag = (struct bag){.path = path,
+                        .config = config,
+                        .codec = codec,
+                        .archive = archive,
+                        .contents = is_recording ? &contents_recording : &contents_ros};
+    if (bag->contents->list(bag, inventory, error))
+        return bag;
+    bag_close(bag);
+    return NULL;
+}
+
+void bag_close(bag *bag) {
+    if (!bag)
+        return;
+    archive_close(bag->archive);
+    free(bag->stamps.stamps);
+    free(bag);
+}
+
+void bag_list_image(const bag *bag, size_t message, image_list *list) {
+    const stamp *stamp = &bag->stamps.stamps[message];
+    char *name = stamp_name(bag->archive, bag->topics[stamp->side], stamp);
+    image_list_append(list, (image_file){name, name, stamp->time_ns, message});
+}
+
+bool bag_settle_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
+    return bag->contents->settle_rig(bag, image_name, size, rig, error);
+}
+
+decode_status bag_read(bag *bag, const image_file *file, int side, image_decoder *decoder, image *target,
+                       error *error) {
+    loan *loan = archive_borrow(bag->archive, bag->stamps.stamps[file->message].place, false, error);
+    if (!loan) {
+        error_format(error, ERROR_INPUT, "%s: cannot read this image: %s; check the bag, or copy it again",
+                     file->path, error->message);
+        return DECODE_UNREADABLE;
+    }
+    decode_status status =
+        bag->contents->decode(bag, loan->message, file->path, side, decoder, target, error);
+    archive_return(bag->archive, loan);
+    return status;
+}

@@ -1,0 +1,151 @@
+#include "source/bag/container.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/bag/zstd_file.h"
+
+#define START_BYTES 16
+
+static const container *const containers[] = {&container_ros1, &container_sqlite, &container_mcap};
+
+bool bag_file_read(const bag_file *file, uint64_t offset, void *bytes, size_t size, error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pread(file->descriptor, (uint8_t *)bytes + done, size - done, (off_t)(offset + done));
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            return error_set(error, ERROR_INPUT, "%s", count ? strerror(errno) : "the file is cut short");
+    }
+    return true;
+}
+
+bool bag_file_load(const bag_file *file, uint64_t offset, uint64_t size, byte_store *store, byte_view *loaded,
+                   error *error) {
+    if (offset > file->size || size > file->size - offset)
+        return error_set(error, ERROR_INPUT, "a record of %" PRIu64 " bytes runs past the end of the file",
+                         size);
+    if (size > BAG_MAX_BYTES)
+        return error_set(error, ERROR_INPUT, "a record of %" PRIu64 " bytes is past the limit of %d MiB",
+                         size, BAG_MAX_BYTES >> 20);
+    if (!store_reserve(store, size, error))
+        return false;
+    *loaded = (byte_view){store->bytes, size};
+    return bag_file_read(file, offset, store->bytes, size, error);
+}
+
+void bag_file_note_damage(bag_file *file, uint64_t offset, const char *cause) {
+    if (file->damage.code == ERROR_NONE)
+        error_format(&file->damage, ERROR_INPUT, "at byte %" PRIu64 ", %s", offset, cause);
+}
+
+static byte_view read_start(int descriptor, uint8_t start[START_BYTES]) {
+    ssize_t count = pread(descriptor, start, START_BYTES, 0);
+    return (byte_view){start, count > 0 ? (size_t)count : 0};
+}
+
+static const container *container_for(byte_view start) {
+    for (size_t i = 0; i < COUNT_OF(containers); i++)
+        if (containers[i]->recognise(start))
+            return containers[i];
+    return NULL;
+}
+
+/* Without O_NONBLOCK, opening a FIFO waits for a writer. */
+static int open_to_read(const char *path) {
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+bool bag_file_is_recognised(const char *path) {
+    int descriptor = open_to_read(path);
+    if (descriptor < 0)
+        return false;
+    uint8_t start[START_BYTES];
+    bool is_bag = container_for(read_start(descriptor, start)) != NULL;
+    close(descriptor);
+    return is_bag;
+}
+
+static bool attach_container(bag_file *file, error *error) {
+    uint8_t bytes[START_BYTES];
+    byte_view start = read_start(file->descriptor, bytes);
+    file->container = container_for(start);
+    if (!file->container)
+        return error_set(error, ERROR_INPUT, "%s",
+                         start.size ? "it is not a ROS 1 bag, a sqlite3 database or an MCAP file"
+                                    : "the file is empty");
+    return !file->container->open || file->container->open(file, error);
+}
+
+/* The copy loses its name as soon as the container has it open, so not even a kill leaves it behind. */
+static bool unpack_to_copy(bag_file *file, zstd_file *packed, error *error) {
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/var/tmp"; /* /tmp is often in memory */
+    free(file->path);
+    file->path = memory_print("%s/slamd-XXXXXX", folder);
+    file->descriptor = mkostemp(file->path, O_CLOEXEC);
+    if (file->descriptor < 0)
+        return error_set(error, ERROR_INPUT, "cannot unpack it in %s: %s (TMPDIR names another folder)",
+                         folder, strerror(errno));
+    bool ok = zstd_file_copy(packed, file->descriptor, START_BYTES, error) && attach_container(file, error);
+    unlink(file->path);
+    free(file->path);
+    file->path = memory_print("/proc/self/fd/%d", file->descriptor);
+    if (!ok)
+        return false;
+    log_info("unpacking %s to a temporary file in %s", file->name, folder);
+    if (!zstd_file_copy(packed, file->descriptor, UINT64_MAX, error))
+        return false;
+    file->size = packed->written;
+    if (packed->damage)
+        bag_file_note_damage(file, file->size, packed->damage);
+    return true;
+}
+
+static bool open_container(bag_file *file, error *error) {
+    struct stat status;
+    file->descriptor = open_to_read(file->path);
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
+        return error_set(error, ERROR_INPUT, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, ERROR_INPUT, "it is not a regular file");
+    file->size = (uint64_t)status.st_size;
+    uint8_t start[START_BYTES];
+    if (!view_is_zstd(read_start(file->descriptor, start)))
+        return attach_container(file, error);
+    zstd_file packed;
+    zstd_file_open(&packed, file->descriptor);
+    bool ok = unpack_to_copy(file, &packed, error);
+    zstd_file_close(&packed);
+    return ok;
+}
+
+bool bag_file_open(bag_file *file, const char *path, int number, catalogue *catalogue, error *error) {
+    *file = (bag_file){.name = memory_print("%s", path), .path = memory_print("%s", path), .number = number};
+    if (!open_container(file, error) || !file->container->list(file, catalogue, error))
+        return error_set(error, ERROR_INPUT,
+                         "%s: cannot read this bag: %s; check the path and the file, or copy it again", path,
+                         error->message);
+    if (catalogue->is_out_of_memory)
+        return error_set(error, ERROR_INPUT, "%s has more messages than memory can list; split it", path);
+    if (file->damage.code != ERROR_NONE)
+        log_warning("%s is damaged or was not closed (%s); playing what can be read", path,
+                    file->damage.message);
+    return true;
+}
+
+void bag_file_close(bag_file *file) {
+    if (file->container && file->container->close)
+        file->container->close(file);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    free(file->name);
+    free(file->path);
+}

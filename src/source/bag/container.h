@@ -1,0 +1,56 @@
+/* One file of a bag, and what each kind of file provides. Each kind is one file in containers/, and one row
+ * in container.c's table. One thread opens and lists a file; after that any number may read it. */
+#pragma once
+
+#include "source/bag/catalogue.h"
+
+#define BAG_MAX_BYTES (512 << 20) /* of a message, and of a ROS 1 chunk before compression */
+#define BAG_HEAD_BYTES 32         /* of a message: enough for its stamp */
+
+typedef struct container container;
+
+typedef struct bag_file {
+    char *name; /* the user's path */
+    char *path; /* of what is read, which differs for a file that had to be unpacked */
+    int number; /* for bag_place.file */
+    int descriptor;
+    uint64_t size;
+    const container *container;
+    void *state;  /* the container's */
+    error damage; /* the cause of the first that listing met; its code is ERROR_NONE if there was none */
+} bag_file;
+
+/* On failure, the messages of these functions are only the cause, for the caller to say where. */
+struct container {
+    const char *name;
+    bool (*recognise)(byte_view start);
+    /* Optional. It may be called when only the start of the file is written, and `path` is soon gone. */
+    bool (*open)(bag_file *file, error *error);
+    void (*close)(bag_file *file); /* optional */
+    /* Adds every message. What follows damage may be left out, and that is no failure. */
+    bool (*list)(bag_file *file, catalogue *catalogue, error *error);
+
+    /* A cursor keeps the block that it last read. One thread at a time uses it. */
+    void *(*cursor_open)(const bag_file *file);
+    void (*cursor_close)(void *cursor);
+    /* `message` is valid until the next call. With `head_only` it may end after BAG_HEAD_BYTES. */
+    bool (*read)(void *cursor, bag_place place, bool head_only, byte_view *message, error *error);
+};
+
+extern const container container_ros1, container_sqlite, container_mcap;
+
+/* Whether the file starts as a bag does. */
+bool bag_file_is_recognised(const char *path);
+
+/* Opens and lists the file, and warns of damage. Close it even if this fails. */
+bool bag_file_open(bag_file *file, const char *path, int number, catalogue *catalogue, error *error);
+void bag_file_close(bag_file *file);
+
+/* Fails, with only the cause, unless all of the bytes are there. */
+bool bag_file_read(const bag_file *file, uint64_t offset, void *bytes, size_t size, error *error);
+
+/* The same into `store`, which grows only if the file is long enough. */
+bool bag_file_load(const bag_file *file, uint64_t offset, uint64_t size, byte_store *store, byte_view *loaded,
+                   error *error);
+
+void bag_file_note_damage(bag_file *file, uint64_t offset, const char *cause);

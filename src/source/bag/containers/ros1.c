@@ -1,0 +1,267 @@
+/* A ROS 1 bag. Each chunk is followed by index records that say where its messages are, so listing opens a
+ * chunk only if they are missing or name a connection that is not known yet. Connections are described where
+ * they first appear and again at the end, so a bag without its end lists almost as fast as a whole one.
+ *
+ * A place's block is the file offset of a compressed chunk's record, or else of the message's own. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "source/bag/containers/ros1_record.h"
+
+#define MAGIC "#ROSBAG V2.0\n"
+#define INDEX_ENTRY_BYTES 12       /* a time, then an offset in the chunk */
+#define MAX_CONNECTIONS (1U << 20) /* recorders number them from 0 */
+
+typedef struct connection {
+    bool is_known;
+    bag_topic *topic; /* NULL if it is of no use */
+} connection;
+
+typedef struct lister {
+    bag_file *file;
+    catalogue *catalogue;
+    ros1_reader reader;
+    connection *connections;
+    size_t connection_count;
+    error cause;
+} lister;
+
+typedef struct chunk {
+    uint64_t offset, data_offset, end; /* of its record in the file */
+    bool is_compressed;
+} chunk;
+
+static bool recognise(byte_view start) {
+    return view_starts_with(start, "#ROSBAG V") || view_starts_with(start, "#ROSRECORD V");
+}
+
+static void note_damage(lister *lister, uint64_t offset) {
+    bag_file_note_damage(lister->file, offset, lister->cause.message);
+}
+
+static connection connection_of(const lister *lister, const ros1_record *record) {
+    uint64_t id;
+    bool is_listed = ros1_number(record->header, "conn", 4, &id) && id < lister->connection_count;
+    return is_listed ? lister->connections[id] : (connection){0};
+}
+
+static void add_connection(lister *lister, const ros1_record *record, byte_view data) {
+    uint64_t id;
+    if (!ros1_number(record->header, "conn", 4, &id) || id >= MAX_CONNECTIONS)
+        return;
+    if (id >= lister->connection_count) {
+        size_t count = 2 * id + 16;
+        lister->connections = memory_resize(lister->connections, count, sizeof(connection));
+        memset(lister->connections + lister->connection_count, 0,
+               (count - lister->connection_count) * sizeof(connection));
+        lister->connection_count = count;
+    }
+    lister->connections[id] =
+        (connection){true, catalogue_topic(lister->catalogue, ros1_field(record->header, "topic"),
+                                           ros1_field(data, "type"), "ros1")};
+}
+
+static bool load_data(lister *lister, const ros1_record *record, byte_view *data) {
+    return bag_file_load(lister->file, record->data_offset, record->data_size, &lister->reader.data, data,
+                         &lister->cause);
+}
+
+/* Reads the record at `offset` in the file, if all of it is there, and moves `offset` past it. */
+static bool next_record(lister *lister, uint64_t *offset, ros1_record *record) {
+    if (!ros1_read_record(&lister->reader, *offset, record, &lister->cause))
+        return false;
+    if (record->data_size > lister->file->size - record->data_offset)
+        return error_set(&lister->cause, ERROR_INPUT, "a record of %u bytes runs past the end of the file",
+                         record->data_size);
+    *offset = record->data_offset + record->data_size;
+    return true;
+}
+
+static void add_message(lister *lister, bag_topic *topic, const chunk *chunk, uint64_t offset_in_chunk) {
+    bag_place place = {chunk->offset, (uint32_t)offset_in_chunk, lister->file->number};
+    if (!chunk->is_compressed)
+        place = (bag_place){chunk->data_offset + offset_in_chunk, 0, lister->file->number};
+    catalogue_add(lister->catalogue, topic, place);
+}
+
+static bool walk_plain_chunk(lister *lister, const chunk *chunk) {
+    for (uint64_t offset = chunk->data_offset, next = offset; offset < chunk->end; offset = next) {
+        ros1_record record;
+        byte_view data;
+        if (!next_record(lister, &next, &record))
+            return false;
+        if (record.op == OP_CONNECTION && load_data(lister, &record, &data))
+            add_connection(lister, &record, data);
+        if (record.op == OP_MESSAGE)
+            add_message(lister, connection_of(lister, &record).topic, chunk, offset - chunk->data_offset);
+    }
+    return true;
+}
+
+static bool walk_compressed_chunk(lister *lister, const chunk *chunk) {
+    ros1_reader *reader = &lister->reader;
+    ros1_record record;
+    if (!ros1_read_record(reader, chunk->offset, &record, &lister->cause) ||
+        !ros1_unpack_chunk(reader, chunk->offset, &record, &lister->cause))
+        return false;
+    for (uint64_t offset = 0; offset < reader->chunk.size; offset = record.data_offset + record.data_size) {
+        if (!ros1_parse_record(reader, offset, &record, &lister->cause))
+            return false;
+        if (record.op == OP_CONNECTION)
+            add_connection(lister, &record,
+                           (byte_view){reader->chunk.bytes + record.data_offset, record.data_size});
+        if (record.op == OP_MESSAGE)
+            add_message(lister, connection_of(lister, &record).topic, chunk, offset);
+    }
+    return true;
+}
+
+/* Only another kind of record after them shows that no index record was lost. */
+static bool index_suffices(lister *lister, const chunk *chunk) {
+    ros1_record record;
+    int count = 0;
+    for (uint64_t offset = chunk->end; next_record(lister, &offset, &record); count++) {
+        uint64_t entries;
+        if (record.op != OP_INDEX)
+            return count > 0;
+        if (!connection_of(lister, &record).is_known || !ros1_number(record.header, "count", 4, &entries) ||
+            entries * INDEX_ENTRY_BYTES != record.data_size)
+            return false;
+    }
+    return false;
+}
+
+static bool read_index(lister *lister, const chunk *chunk) {
+    ros1_record record;
+    for (uint64_t offset = chunk->end; next_record(lister, &offset, &record) && record.op == OP_INDEX;) {
+        bag_topic *topic = connection_of(lister, &record).topic;
+        byte_view entries = {0}, entry;
+        if (topic && !load_data(lister, &record, &entries))
+            return false;
+        while (view_take(&entries, INDEX_ENTRY_BYTES, &entry))
+            add_message(lister, topic, chunk, view_little_endian((byte_view){entry.bytes + 8, 4}));
+    }
+    return true;
+}
+
+static void list_chunk(lister *lister, const chunk *chunk) {
+    bool ok = index_suffices(lister, chunk) ? read_index(lister, chunk)
+              : chunk->is_compressed        ? walk_compressed_chunk(lister, chunk)
+                                            : walk_plain_chunk(lister, chunk);
+    if (!ok)
+        note_damage(lister, chunk->offset);
+}
+
+/* The recorder fills in a chunk's sizes when it is complete, so the last one of a .bag.active has none. */
+static bool is_unfinished(const lister *lister, const ros1_record *record, uint64_t index_offset) {
+    return record->op == OP_CHUNK && ((record->data_size == 0 && index_offset == 0) ||
+                                      record->data_size > lister->file->size - record->data_offset);
+}
+
+static void list_chunks(lister *lister, uint64_t offset, uint64_t index_offset) {
+    uint64_t file_size = lister->file->size;
+    while (offset < file_size) {
+        ros1_record record;
+        uint64_t next = offset;
+        if (ros1_read_record(&lister->reader, offset, &record, &lister->cause) &&
+            is_unfinished(lister, &record, index_offset)) {
+            bag_file_note_damage(lister->file, offset, "a chunk is unfinished, or has a wrong length");
+            if (!ros1_is_compressed(&record))
+                walk_plain_chunk(lister, &(chunk){offset, record.data_offset, file_size, false});
+            return;
+        }
+        if (!next_record(lister, &next, &record)) {
+            note_damage(lister, offset);
+            return;
+        }
+        if (record.op == OP_CHUNK)
+            list_chunk(lister, &(chunk){offset, record.data_offset, next, ros1_is_compressed(&record)});
+        offset = next;
+    }
+    if (index_offset == 0 || index_offset > file_size)
+        bag_file_note_damage(lister->file, file_size, "it ends without its index");
+}
+
+static void read_final_connections(lister *lister, uint64_t offset) {
+    ros1_record record;
+    byte_view data;
+    while (next_record(lister, &offset, &record) && record.op == OP_CONNECTION &&
+           load_data(lister, &record, &data))
+        add_connection(lister, &record, data);
+}
+
+static bool list_bag(lister *lister) {
+    byte_view magic;
+    if (!bag_file_load(lister->file, 0, strlen(MAGIC), &lister->reader.data, &magic, &lister->cause))
+        return false;
+    if (!view_equals(magic, MAGIC))
+        return error_set(&lister->cause, ERROR_INPUT,
+                         "its format is not 2.0, to which `rosbag fix` converts");
+    ros1_record header;
+    uint64_t offset = magic.size, index_offset;
+    if (!next_record(lister, &offset, &header))
+        return false;
+    if (header.op != OP_BAG_HEADER || !ros1_number(header.header, "index_pos", 8, &index_offset))
+        return error_set(&lister->cause, ERROR_INPUT, "its first record is not a bag's header");
+    if (ros1_field(header.header, "encryptor").size > 0)
+        return error_set(&lister->cause, ERROR_INPUT, "it is encrypted, which `rosbag decrypt` undoes");
+    if (index_offset)
+        read_final_connections(lister, index_offset);
+    list_chunks(lister, offset, index_offset);
+    return true;
+}
+
+static bool list(bag_file *file, catalogue *catalogue, error *error) {
+    lister lister = {.file = file, .catalogue = catalogue, .reader = {.file = file}};
+    bool ok = list_bag(&lister);
+    if (!ok)
+        *error = lister.cause;
+    ros1_reader_free(&lister.reader);
+    free(lister.connections);
+    return ok;
+}
+
+static void *cursor_open(const bag_file *file) {
+    ros1_reader *reader = memory_zeroed(1, sizeof *reader);
+    reader->file = file;
+    return reader;
+}
+
+static void cursor_close(void *cursor) {
+    ros1_reader_free(cursor);
+    free(cursor);
+}
+
+static bool require_message(const ros1_record *record, error *error) {
+    return record->op == OP_MESSAGE || error_set(error, ERROR_INPUT, "the index does not point at a message");
+}
+
+static bool read_message(void *cursor, bag_place place, bool head_only, byte_view *message, error *error) {
+    ros1_reader *reader = cursor;
+    ros1_record record;
+    if (reader->chunk_offset != place.block) {
+        if (!ros1_read_record(reader, place.block, &record, error))
+            return false;
+        if (record.op != OP_CHUNK) {
+            size_t size = head_only && record.data_size > BAG_HEAD_BYTES ? BAG_HEAD_BYTES : record.data_size;
+            return require_message(&record, error) &&
+                   bag_file_load(reader->file, record.data_offset, size, &reader->data, message, error);
+        }
+        if (!ros1_unpack_chunk(reader, place.block, &record, error))
+            return false;
+    }
+    if (!ros1_parse_record(reader, place.offset, &record, error))
+        return false;
+    *message = (byte_view){reader->chunk.bytes + record.data_offset, record.data_size};
+    return require_message(&record, error);
+}
+
+const container container_ros1 = {
+    .name = "ROS 1",
+    .recognise = recognise,
+    .list = list,
+    .cursor_open = cursor_open,
+    .cursor_close = cursor_close,
+    .read = read_message,
+};

@@ -1,0 +1,158 @@
+/* rosbag2's sqlite3 storage: the tables `topics` and `messages`. A place's block is a message's row. All
+ * cursors share one connection, which sqlite locks. */
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "source/bag/container.h"
+
+typedef struct topic_row {
+    int64_t id;
+    bag_topic *topic;
+} topic_row;
+
+typedef struct topic_table {
+    int count;
+    topic_row rows[CATALOGUE_MAX_TOPICS];
+} topic_table;
+
+typedef struct row_cursor {
+    sqlite3 *database;
+    byte_store data;
+} row_cursor;
+
+static bool recognise(byte_view start) {
+    return view_starts_with(start, "SQLite format 3");
+}
+
+/* As `immutable`, a database needs no locks and no files beside it, so it opens on read-only media. That
+ * would hide the newest messages of a recorder that was killed, which are in its write-ahead log. */
+static char *uri_for(const char *path) {
+    char *log = memory_print("%s-wal", path);
+    const char *options = access(log, F_OK) == 0 ? "" : "?immutable=1";
+    free(log);
+    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(uri, "file:");
+    for (const char *next = path; *next; next++)
+        sqlite3_str_appendf(uri, "%%%02X", (unsigned char)*next);
+    sqlite3_str_appendall(uri, options);
+    return sqlite3_str_finish(uri);
+}
+
+static bool open_database(bag_file *file, error *error) {
+    char *uri = uri_for(file->path);
+    sqlite3 *database = NULL;
+    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX;
+    int status = uri ? sqlite3_open_v2(uri, &database, flags, NULL) : SQLITE_NOMEM;
+    sqlite3_free(uri);
+    file->state = database;
+    if (status != SQLITE_OK)
+        return error_set(error, ERROR_INPUT, "%s", sqlite3_errstr(status));
+    /* A view in a table's place could run for ever. */
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+    /* With this, sqlite reads a file that is shorter than its header says. */
+    sqlite3_db_config(database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    return true;
+}
+
+static void close_database(bag_file *file) {
+    sqlite3_close(file->state);
+}
+
+static byte_view column_view(sqlite3_stmt *row, int column) {
+    return view_of_text((const char *)sqlite3_column_text(row, column));
+}
+
+static bool read_topics(sqlite3 *database, catalogue *catalogue, topic_table *table) {
+    sqlite3_stmt *row;
+    if (sqlite3_prepare_v2(database, "SELECT id, name, type, serialization_format FROM topics", -1, &row,
+                           NULL) != SQLITE_OK)
+        return false;
+    while (table->count < CATALOGUE_MAX_TOPICS && sqlite3_step(row) == SQLITE_ROW) {
+        const char *encoding = (const char *)sqlite3_column_text(row, 3);
+        bag_topic *topic =
+            catalogue_topic(catalogue, column_view(row, 1), column_view(row, 2), encoding ? encoding : "");
+        if (topic)
+            table->rows[table->count++] = (topic_row){sqlite3_column_int64(row, 0), topic};
+    }
+    return sqlite3_finalize(row) == SQLITE_OK;
+}
+
+/* The bulk of a large message is on overflow pages, which this never touches. */
+static bool read_places(bag_file *file, catalogue *catalogue, const topic_table *table) {
+    sqlite3_stmt *row;
+    if (sqlite3_prepare_v2(file->state, "SELECT rowid, topic_id FROM messages", -1, &row, NULL) != SQLITE_OK)
+        return false;
+    while (sqlite3_step(row) == SQLITE_ROW) {
+        bag_place place = {.block = (uint64_t)sqlite3_column_int64(row, 0), .file = file->number};
+        int64_t topic_id = sqlite3_column_int64(row, 1);
+        for (int i = 0; i < table->count; i++)
+            if (table->rows[i].id == topic_id)
+                catalogue_add(catalogue, table->rows[i].topic, place);
+    }
+    int status = sqlite3_finalize(row);
+    if (status != SQLITE_OK)
+        error_format(&file->damage, ERROR_INPUT, "%s", sqlite3_errstr(status));
+    return true;
+}
+
+static bool list(bag_file *file, catalogue *catalogue, error *error) {
+    /* No page is read twice, and a split bag has many files. */
+    sqlite3_exec(file->state, "PRAGMA cache_size = 32", NULL, NULL, NULL);
+    topic_table table = {0};
+    if (read_topics(file->state, catalogue, &table) && read_places(file, catalogue, &table))
+        return true;
+    return error_set(error, ERROR_INPUT, "it is damaged, or not a database of rosbag2's (%s)",
+                     sqlite3_errmsg(file->state));
+}
+
+static void *cursor_open(const bag_file *file) {
+    row_cursor *cursor = memory_zeroed(1, sizeof *cursor);
+    cursor->database = file->state;
+    return cursor;
+}
+
+static void cursor_close(void *state) {
+    row_cursor *cursor = state;
+    free(cursor->data.bytes);
+    free(cursor);
+}
+
+static bool check_status(int status, error *error) {
+    return status == SQLITE_OK || error_set(error, ERROR_INPUT, "%s", sqlite3_errstr(status));
+}
+
+static bool read_blob(row_cursor *cursor, sqlite3_blob *blob, bool head_only, byte_view *message,
+                      error *error) {
+    int size = sqlite3_blob_bytes(blob);
+    if (size < 0 || size > BAG_MAX_BYTES)
+        return error_set(error, ERROR_INPUT, "it is past the limit of %d MiB", BAG_MAX_BYTES >> 20);
+    size = head_only && size > BAG_HEAD_BYTES ? BAG_HEAD_BYTES : size;
+    if (!store_reserve(&cursor->data, (size_t)size, error))
+        return false;
+    *message = (byte_view){cursor->data.bytes, (size_t)size};
+    return check_status(sqlite3_blob_read(blob, cursor->data.bytes, size, 0), error);
+}
+
+static bool read_message(void *state, bag_place place, bool head_only, byte_view *message, error *error) {
+    row_cursor *cursor = state;
+    sqlite3_blob *blob = NULL;
+    int status =
+        sqlite3_blob_open(cursor->database, "main", "messages", "data", (int64_t)place.block, 0, &blob);
+    bool ok = check_status(status, error) && read_blob(cursor, blob, head_only, message, error);
+    sqlite3_blob_close(blob);
+    return ok;
+}
+
+const container container_sqlite = {
+    .name = "sqlite3",
+    .recognise = recognise,
+    .open = open_database,
+    .close = close_database,
+    .list = list,
+    .cursor_open = cursor_open,
+    .cursor_close = cursor_close,
+    .read = read_message,
+};

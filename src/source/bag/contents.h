@@ -1,0 +1,29 @@
+/* What a bag's messages mean: they are ROS's, or slamd's own. Private to bag. */
+#pragma once
+
+#include "source/bag/bag.h"
+#include "source/bag/stamps.h"
+
+typedef struct contents {
+    /* Fills the bag's topics and stamps, and the inventory, in which `message` is a place among the stamps.
+     */
+    bool (*list)(bag *bag, inventory *inventory, error *error);
+    bool (*settle_rig)(bag *bag, const char *image_name, const image *size, rig *rig, error *error);
+    decode_status (*decode)(const bag *bag, byte_view message, const char *name, int side,
+                            image_decoder *decoder, image *target, error *error);
+} contents;
+
+struct bag {
+    const char *path;
+    const config *config;
+    const recording_codec *codec;
+    archive *archive;
+    const contents *contents;
+    const bag_topic *topics[SIDES];
+    stamp_list stamps;
+};
+
+extern const contents contents_ros, contents_recording;
+
+/* Adds the image of one of the bag's stamps. */
+void bag_list_image(const bag *bag, size_t message, image_list *list);

@@ -1,0 +1,183 @@
+/* ROS 1 packs fields little-endian, one after the other. CDR starts with four bytes that name the byte order,
+ * aligns each number to its size counting from there, and ends strings with a zero. Both put a 32-bit count
+ * before a string or a list. */
+#include "source/bag/message.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "source/times.h"
+
+/* After the first failure every read gives zero or nothing, so a parser checks once, at its end. */
+typedef struct parser {
+    byte_view rest;
+    size_t position, most_alignment;
+    bool is_cdr, is_big_endian, failed;
+} parser;
+
+typedef struct pixel_encoding {
+    const char *name;
+    int channels, sample_bytes;
+    bool is_blue_first;
+} pixel_encoding;
+
+static const pixel_encoding encodings[] = {
+    {"mono8", 1, 1, false}, {"mono16", 1, 2, false}, {"rgb8", 3, 1, false}, {"bgr8", 3, 1, true},
+    {"rgba8", 4, 1, false}, {"bgra8", 4, 1, true},   {"8UC1", 1, 1, false}, {"16UC1", 1, 2, false},
+};
+
+static byte_view next_bytes(parser *parser, uint64_t size) {
+    byte_view bytes = {0};
+    parser->failed = parser->failed || !view_take(&parser->rest, size, &bytes);
+    parser->position += bytes.size;
+    return bytes;
+}
+
+static uint64_t next_number(parser *parser, size_t size) {
+    size_t alignment = size < parser->most_alignment ? size : parser->most_alignment;
+    next_bytes(parser, (alignment - parser->position % alignment) % alignment);
+    uint64_t value = view_little_endian(next_bytes(parser, size));
+    return parser->is_big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
+}
+
+static uint32_t next_uint32(parser *parser) {
+    return (uint32_t)next_number(parser, 4);
+}
+
+static void next_doubles(parser *parser, double *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = next_number(parser, 8);
+        memcpy(&values[i], &bits, sizeof bits);
+    }
+}
+
+static void next_string(parser *parser, char *text, size_t size) {
+    byte_view string = next_bytes(parser, next_uint32(parser));
+    string.size -= parser->is_cdr && string.size > 0;
+    view_to_text(string, text, size);
+}
+
+static parser parser_start(byte_view message, serialisation serialisation) {
+    parser parser = {.rest = message, .most_alignment = 1, .is_cdr = serialisation == SERIALISATION_CDR};
+    if (!parser.is_cdr)
+        return parser;
+    enum { LITTLE_ENDIAN_BIT = 1, CDR = 0, PLAIN_CDR2 = 6 };
+    byte_view start = next_bytes(&parser, 4);
+    int kind = start.size ? start.bytes[0] << 8 | start.bytes[1] : -1, version = kind & ~LITTLE_ENDIAN_BIT;
+    parser.failed = version != CDR && version != PLAIN_CDR2;
+    parser.is_big_endian = !(kind & LITTLE_ENDIAN_BIT);
+    parser.most_alignment = version == CDR ? 8 : 4;
+    parser.position = 0;
+    return parser;
+}
+
+static int64_t next_stamp_ns(parser *parser) {
+    if (!parser->is_cdr)
+        next_uint32(parser); /* seq */
+    uint32_t seconds = next_uint32(parser);
+    return (parser->is_cdr ? (int64_t)(int32_t)seconds : (int64_t)seconds) * NS_PER_S + next_uint32(parser);
+}
+
+static parser parser_after_header(byte_view message, serialisation serialisation) {
+    parser parser = parser_start(message, serialisation);
+    next_stamp_ns(&parser);
+    next_bytes(&parser, next_uint32(&parser)); /* frame_id */
+    return parser;
+}
+
+bool message_read_stamp(byte_view message, serialisation serialisation, int64_t *time_ns) {
+    parser parser = parser_start(message, serialisation);
+    *time_ns = next_stamp_ns(&parser);
+    return !parser.failed && *time_ns <= TIME_MAX_NS;
+}
+
+bool message_read_camera_info(byte_view message, serialisation serialisation, camera_info *info) {
+    parser parser = parser_after_header(message, serialisation);
+    *info = (camera_info){0};
+    info->height = next_uint32(&parser);
+    info->width = next_uint32(&parser);
+    next_string(&parser, info->distortion_model, sizeof info->distortion_model);
+    uint32_t count = next_uint32(&parser);
+    if (count > COUNT_OF(info->d))
+        return false;
+    info->d_count = (int)count;
+    next_doubles(&parser, info->d, count);
+    next_doubles(&parser, info->k, COUNT_OF(info->k));
+    next_doubles(&parser, info->r, COUNT_OF(info->r));
+    next_doubles(&parser, info->p, COUNT_OF(info->p));
+    for (int axis = 0; axis < 2; axis++)
+        info->binning[axis] = next_uint32(&parser);
+    for (int axis = 0; axis < 2; axis++)
+        info->roi_offset[axis] = next_uint32(&parser);
+    return !parser.failed;
+}
+
+static decode_status refuse_damage(const char *name, error *error) {
+    error_format(error, ERROR_INPUT,
+                 "%s: cannot read this image: the message is damaged or cut short; check the bag, or copy it "
+                 "again",
+                 name);
+    return DECODE_UNREADABLE;
+}
+
+static decode_status refuse_encoding(const char *name, const char *encoding, error *error) {
+    error_format(error, ERROR_INPUT,
+                 "%s has the encoding '%s', which slamd does not read; name other topics in source.left and "
+                 "source.right, or convert these to PNG, JPEG or one of",
+                 name, encoding);
+    for (size_t i = 0; i < COUNT_OF(encodings); i++)
+        error_format(error, ERROR_INPUT, "%s%s %s", error->message, i ? "," : "", encodings[i].name);
+    return DECODE_UNSUPPORTED;
+}
+
+decode_status message_read_image(byte_view message, serialisation serialisation, image_decoder *decoder,
+                                 const char *name, image *target, error *error) {
+    parser parser = parser_after_header(message, serialisation);
+    char encoding[64];
+    image_raster raster = {0};
+    raster.height = next_uint32(&parser);
+    raster.width = next_uint32(&parser);
+    next_string(&parser, encoding, sizeof encoding);
+    raster.is_big_endian = next_number(&parser, 1) != 0;
+    raster.row_bytes = next_uint32(&parser);
+    byte_view data = next_bytes(&parser, next_uint32(&parser));
+    if (parser.failed)
+        return refuse_damage(name, error);
+    const pixel_encoding *known = encodings;
+    while (strcasecmp(known->name, encoding) != 0)
+        if (++known == encodings + COUNT_OF(encodings))
+            return refuse_encoding(name, encoding, error);
+    raster.channels = known->channels;
+    raster.sample_bytes = known->sample_bytes;
+    raster.is_blue_first = known->is_blue_first;
+    raster.bytes = data.bytes;
+    raster.size = data.size;
+    return image_decode_raster(decoder, name, &raster, target, error);
+}
+
+/* Such as "jpeg" or "bgr8; png compressed bgr8". A Bayer mosaic or depth would decode, but to nonsense. */
+static bool format_is_picture(const char *format) {
+    return !strcasestr(format, "bayer") && !strcasestr(format, "compressedDepth");
+}
+
+decode_status message_read_compressed_image(byte_view message, serialisation serialisation,
+                                            image_decoder *decoder, const char *name, image *target,
+                                            error *error) {
+    parser parser = parser_after_header(message, serialisation);
+    char format[64];
+    next_string(&parser, format, sizeof format);
+    byte_view data = next_bytes(&parser, next_uint32(&parser));
+    if (parser.failed)
+        return refuse_damage(name, error);
+    if (!format_is_picture(format))
+        return refuse_encoding(name, format, error);
+    decode_status status = target->pixels
+                               ? image_decode_bytes(decoder, name, data.bytes, data.size, target, error)
+                               : image_read_size_bytes(decoder, name, data.bytes, data.size, &target->width,
+                                                       &target->height, error);
+    bool names_another = *format && !strcasestr(format, "png") && !strcasestr(format, "jp");
+    return status == DECODE_UNREADABLE && names_another ? refuse_encoding(name, format, error) : status;
+}

@@ -1,0 +1,165 @@
+#include "source/bag/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/document.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text_file.h"
+#include "source/bag/container.h"
+#include "source/folder.h"
+#include "source/natural.h"
+
+#define METADATA_NAME "metadata.yaml"
+#define METADATA_MAX_BYTES (4 << 20)
+
+/* Where the name's extension starts, or NULL if it is not a bag's. */
+static const char *find_extension(const char *name) {
+    static const char *const extensions[] = {".bag",      ".bag.active", ".db3",
+                                             ".db3.zstd", ".mcap",       ".mcap.zstd"};
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        size_t length = strlen(name), extension_length = strlen(extensions[i]);
+        if (length >= extension_length && strcasecmp(name + length - extension_length, extensions[i]) == 0)
+            return name + length - extension_length;
+    }
+    return NULL;
+}
+
+/* A dataset may have a bag or a recording beside its images. */
+static bool folder_is_bag(const folder *folder) {
+    bool has_part = false, has_dataset = false;
+    for (size_t i = 0; i < folder->count && !has_part; i++)
+        has_part = find_extension(folder->entries[i].name) != NULL;
+    if (!has_part || folder_find(folder, METADATA_NAME))
+        return has_part;
+    for (size_t i = 0; i < folder->count && !has_dataset; i++)
+        has_dataset =
+            folder_entry_is_image(&folder->entries[i]) || folder_entry_is_child(folder, &folder->entries[i]);
+    return !has_dataset;
+}
+
+bool parts_look_like_bag(const char *path) {
+    if (!path_is_folder(path))
+        return find_extension(path) || bag_file_is_recognised(path);
+    folder folder;
+    bool is_bag = folder_list(&folder, path, &(error){0}) && folder_is_bag(&folder);
+    folder_free(&folder);
+    return is_bag;
+}
+
+static void parts_add(bag_parts *parts, char *path) {
+    parts->paths = memory_resize(parts->paths, (size_t)parts->count + 1, sizeof(char *));
+    parts->paths[parts->count++] = path;
+}
+
+void parts_free(bag_parts *parts) {
+    while (parts->count > 0)
+        free(parts->paths[--parts->count]);
+    free(parts->paths);
+}
+
+static const yaml_node_t *node_child(yaml_document_t *document, const yaml_node_t *node, const char *key) {
+    if (!node || node->type != YAML_MAPPING_NODE)
+        return NULL;
+    for (yaml_node_pair_t *pair = node->data.mapping.pairs.start; pair < node->data.mapping.pairs.top;
+         pair++) {
+        const char *text = document_node_text(yaml_document_get_node(document, pair->key));
+        if (text && strcmp(text, key) == 0)
+            return yaml_document_get_node(document, pair->value);
+    }
+    return NULL;
+}
+
+/* Before version 4 the paths start with the folder's own name, which may have changed since. */
+static void add_listed(yaml_document_t *document, const folder *folder, bag_parts *parts) {
+    const yaml_node_t *information =
+        node_child(document, yaml_document_get_root_node(document), "rosbag2_bagfile_information");
+    const yaml_node_t *list = node_child(document, information, "relative_file_paths");
+    if (!list || list->type != YAML_SEQUENCE_NODE)
+        return;
+    for (yaml_node_item_t *item = list->data.sequence.items.start; item < list->data.sequence.items.top;
+         item++) {
+        const char *listed = document_node_text(yaml_document_get_node(document, *item));
+        char *path = listed && *listed ? folder_find_path(folder, basename(listed)) : NULL;
+        if (path)
+            parts_add(parts, path);
+        else if (listed)
+            log_warning("%s lacks %s, which its " METADATA_NAME " lists", folder->path, listed);
+    }
+}
+
+static bool read_metadata(const char *path, const folder *folder, bag_parts *parts, error *error) {
+    text_file file;
+    if (!text_file_read(&file, path, METADATA_MAX_BYTES, ERROR_INPUT, error))
+        return false;
+    document_text text = {.path = path, .kind = "bag's metadata"};
+    for (int i = 0; i < file.line_count; i++)
+        text.size += strlen(file.lines[i]) + 1;
+    char *next = text.text = memory_zeroed(text.size + 1, 1);
+    for (int i = 0; i < file.line_count; i++)
+        next = stpcpy(stpcpy(next, file.lines[i]), "\n");
+    yaml_document_t document;
+    bool ok = document_parse(&text, &document, error);
+    if (ok) {
+        add_listed(&document, folder, parts);
+        yaml_document_delete(&document);
+    }
+    free(text.text);
+    text_file_free(&file);
+    return ok;
+}
+
+/* Recorders end the names of a split bag in _0, _1 and so on. -1 for another name. */
+static long part_number(const char *path) {
+    const char *end = find_extension(path), *start = end;
+    while (start > path && strchr(DIGITS, start[-1]))
+        start--;
+    return start < end && start > path && start[-1] == '_' ? strtol(start, NULL, 10) : -1;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return natural_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
+    for (size_t i = 0; i < folder->count; i++)
+        if (find_extension(folder->entries[i].name))
+            parts_add(parts, folder_join(folder, folder->entries[i].name));
+    if (parts->count == 0)
+        return error_set(error, ERROR_INPUT,
+                         "%s holds no .bag, .db3 or .mcap file; check the path and source.layout",
+                         folder->path);
+    qsort(parts->paths, (size_t)parts->count, sizeof(char *), compare_paths);
+    for (int i = 1; i < parts->count; i++) {
+        long before = part_number(parts->paths[i - 1]);
+        if (before < 0 || part_number(parts->paths[i]) - 1 != before)
+            return error_set(error, ERROR_INPUT,
+                             "%s holds several bags, such as %s and %s; give the path of one", folder->path,
+                             basename(parts->paths[i - 1]), basename(parts->paths[i]));
+    }
+    return true;
+}
+
+/* A recorder that was killed leaves no metadata, or only a part of it. */
+static bool find_in_folder(const folder *folder, bag_parts *parts, error *error) {
+    char *metadata = folder_find_path(folder, METADATA_NAME);
+    if (metadata && !read_metadata(metadata, folder, parts, error))
+        log_warning("%s; going by the files' names instead", error->message);
+    free(metadata);
+    return parts->count > 0 || add_unlisted(folder, parts, error);
+}
+
+bool parts_find(const char *path, bag_parts *parts, error *error) {
+    *parts = (bag_parts){0};
+    if (!path_is_folder(path)) {
+        parts_add(parts, memory_print("%s", path));
+        return true;
+    }
+    folder folder;
+    bool ok = folder_list(&folder, path, error) && find_in_folder(&folder, parts, error);
+    folder_free(&folder);
+    return ok;
+}

@@ -1,0 +1,19 @@
+/* Which files make up a bag: the one that is named, or those of a folder. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+typedef struct bag_parts {
+    int count;
+    char **paths; /* in the order of recording */
+} bag_parts;
+
+/* Whether `path` is a bag's file, going by its name or its start, or a folder of such files and no dataset.
+ */
+bool parts_look_like_bag(const char *path);
+
+/* Finds at least one, or fills `error`. Free the parts either way. */
+bool parts_find(const char *path, bag_parts *parts, error *error);
+void parts_free(bag_parts *parts);

@@ -1,0 +1,100 @@
+/* One of slamd's own recordings. Its `images` are rectified pairs, and keep their Frame.index and time. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/bag/contents.h"
+#include "source/source_rig.h"
+#include "source/times.h"
+
+#define MAX_INDEX (INT64_C(1) << 48)
+#define MAX_MISSING_FRAMES (1 << 22) /* each takes an entry in the inventory */
+
+static bool parse_frame(const void *context, byte_view head, stamp *stamp) {
+    const recording_codec *codec = context;
+    return codec->read_frame(head.bytes, head.size, &stamp->index, &stamp->time_ns) &&
+           stamp->index < MAX_INDEX && stamp->time_ns >= -TIME_MAX_NS && stamp->time_ns <= TIME_MAX_NS;
+}
+
+/* Times for the frames that were not recorded, so that the rate comes out as it was. */
+static void fill_gaps(inventory *inventory) {
+    pair_entry *pairs = inventory->pairs;
+    for (size_t before = 0, after = 1; after < inventory->pair_count; after++) {
+        if (!pairs[after].files[LEFT])
+            continue;
+        int64_t step_ns = (pairs[after].time_ns - pairs[before].time_ns) / (int64_t)(after - before);
+        while (++before < after)
+            pairs[before].time_ns = pairs[before - 1].time_ns + step_ns;
+    }
+}
+
+/* After a seek a frame may have been recorded twice, and plays once. */
+static bool place_pairs(const bag *bag, inventory *inventory, error *error) {
+    const stamp_list *list = &bag->stamps;
+    uint64_t first = UINT64_MAX, last = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        first = list->stamps[i].index < first ? list->stamps[i].index : first;
+        last = list->stamps[i].index > last ? list->stamps[i].index : last;
+    }
+    /* Each later lap of a loop passes over the frames before the first, too. */
+    if (last - (bag->config->source.loop ? 0 : first) >= list->count + MAX_MISSING_FRAMES)
+        return error_set(error, ERROR_INPUT,
+                         "%s has only %zu of the frames up to %" PRIu64
+                         ", and at most %d may be missing; check it with `slamd info`",
+                         bag->path, list->count, last, MAX_MISSING_FRAMES);
+    inventory->first_index = (int64_t)first;
+    inventory->pair_count = last - first + 1;
+    inventory->pairs = memory_zeroed(inventory->pair_count, sizeof(pair_entry));
+    inventory->has_times = true;
+    for (size_t i = list->count; i-- > 0;) {
+        const image_file *file = &inventory->images[LEFT].files[i];
+        inventory->pairs[list->stamps[i].index - first] = (pair_entry){{file, file}, file->time_ns};
+    }
+    fill_gaps(inventory);
+    return true;
+}
+
+static bool list(bag *bag, inventory *inventory, error *error) {
+    const bag_topic *images = catalogue_find_kind(archive_catalogue(bag->archive), KIND_RECORDED_PAIR);
+    if (!images)
+        return error_set(
+            error, ERROR_INPUT,
+            "%s is a recording without the `images` topic, so it cannot be the input of a new run. "
+            "Record one with --set record.topics=[images,features], or publish this one as it is "
+            "with `slamd replay`",
+            bag->path);
+    bag->topics[LEFT] = bag->topics[RIGHT] = images;
+    if (!stamps_read(bag->archive, bag->topics, 1, parse_frame, bag->codec, &bag->stamps, error))
+        return false;
+    for (size_t i = 0; i < bag->stamps.count; i++)
+        bag_list_image(bag, i, &inventory->images[LEFT]);
+    return place_pairs(bag, inventory, error);
+}
+
+static bool settle_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
+    const camera_settings *camera = &bag->config->camera;
+    const bag_topic *sessions = catalogue_find_kind(archive_catalogue(bag->archive), KIND_SESSION);
+    loan *loan = archive_borrow(bag->archive, sessions->places[0], false, error);
+    bool ok = loan && bag->codec->read_rig(loan->message.bytes, loan->message.size, rig);
+    if (loan)
+        archive_return(bag->archive, loan);
+    if (!ok)
+        return error_set(error, ERROR_INPUT,
+                         "%s: its first Session is damaged, or has no usable rig; check it with `slamd info`",
+                         bag->path);
+    if (camera->calibration.count)
+        log_info("camera.calibration is not used, since a recording's images are rectified already");
+    return source_rig_adopt(camera, "the recorded Session", image_name, size, rig, error);
+}
+
+static decode_status decode(const bag *bag, byte_view message, const char *name, int side,
+                            image_decoder *decoder, image *target, error *error) {
+    image_raster raster;
+    if (bag->codec->read_image(message.bytes, message.size, side, &raster))
+        return image_decode_raster(decoder, name, &raster, target, error);
+    error_format(error, ERROR_INPUT, "%s is damaged; check the recording with `slamd info`", name);
+    return DECODE_UNREADABLE;
+}
+
+const contents contents_recording = {.list = list, .settle_rig = settle_rig, .decode = decode};

@@ -1,0 +1,129 @@
+#include "source/bag/stamps.h"
+
+#include <stdlib.h>
+#include <uv.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#define LEAST_MESSAGES_A_THREAD 8
+
+typedef struct survey {
+    archive *archive;
+    stamp_parser *parse;
+    const void *context;
+    stamp_list *list;
+    uv_mutex_t lock;
+    size_t next; /* the first stamp that no thread has claimed */
+} survey;
+
+char *stamp_name(const archive *archive, const bag_topic *topic, const stamp *stamp) {
+    return memory_print("%s, %s message %zu", archive_file(archive, stamp->place.file)->name, topic->name,
+                        stamp->number);
+}
+
+/* False only if the container fails; a message that does not parse just stays unread. */
+static bool read_stamp(const survey *survey, stamp *stamp, error *cause) {
+    loan *loan = archive_borrow(survey->archive, stamp->place, true, cause);
+    if (!loan)
+        return false;
+    stamp->is_read = survey->parse(survey->context, loan->message, stamp);
+    archive_return(survey->archive, loan);
+    return true;
+}
+
+/* The stamps of the next block. */
+static size_t claim(survey *survey, stamp **first) {
+    uv_mutex_lock(&survey->lock);
+    stamp *end = survey->list->stamps + survey->list->count, *next = survey->list->stamps + survey->next;
+    for (*first = next; next < end && bag_place_shares_block(&next->place, &(*first)->place);)
+        next++;
+    survey->next = (size_t)(next - survey->list->stamps);
+    uv_mutex_unlock(&survey->lock);
+    return (size_t)(next - *first);
+}
+
+static void work(void *argument) {
+    survey *survey = argument;
+    error cause;
+    stamp *stamps;
+    /* A damaged chunk is given up at once, or it would be unpacked again for each of its messages. */
+    for (size_t count; (count = claim(survey, &stamps));)
+        for (size_t i = 0; i < count && read_stamp(survey, &stamps[i], &cause);)
+            i++;
+}
+
+static void run_threads(survey *survey) {
+    uv_thread_t threads[ARCHIVE_MAX_THREADS];
+    int count = 0;
+    uv_mutex_init(&survey->lock);
+    while (count + 1 < archive_threads(survey->archive) &&
+           (size_t)count < survey->list->count / LEAST_MESSAGES_A_THREAD &&
+           uv_thread_create(&threads[count], work, survey) == 0)
+        count++;
+    work(survey);
+    while (count > 0)
+        uv_thread_join(&threads[--count]);
+    uv_mutex_destroy(&survey->lock);
+}
+
+static int compare_stamps(const void *a, const void *b) {
+    return bag_place_compare(&((const stamp *)a)->place, &((const stamp *)b)->place);
+}
+
+static bool list_places(const bag_topic *const *topics, int topic_count, stamp_list *list, error *error) {
+    size_t count = topics[0]->count;
+    for (int side = 1; side < topic_count; side++)
+        count += topics[side]->count;
+    *list = (stamp_list){.stamps = calloc(count, sizeof(stamp))};
+    if (!list->stamps)
+        return error_set(error, ERROR_INPUT, "no memory to list the bag's %zu images; split it", count);
+    for (int side = 0; side < topic_count; side++)
+        for (size_t i = 0; i < topics[side]->count; i++)
+            list->stamps[list->count++] =
+                (stamp){.place = topics[side]->places[i], .side = side, .number = i + 1};
+    qsort(list->stamps, list->count, sizeof(stamp), compare_stamps);
+    return true;
+}
+
+static bool report_unread(const survey *survey, const bag_topic *topic, int side, error *error) {
+    stamp first = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < survey->list->count; i++) {
+        const stamp *stamp = &survey->list->stamps[i];
+        if (stamp->side == side && !stamp->is_read && count++ == 0)
+            first = *stamp;
+    }
+    if (count == 0)
+        return true;
+    struct error cause;
+    if (read_stamp(survey, &first, &cause))
+        error_format(&cause, ERROR_INPUT, "its header is damaged");
+    char *name = stamp_name(survey->archive, topic, &first);
+    if (count < topic->count)
+        log_warning("leaving out %zu unreadable of %zu messages; the first is %s: %s", count, topic->count,
+                    name, cause.message);
+    else
+        error_format(error, ERROR_INPUT,
+                     "no message of %s can be read; check the bag, or copy it again. %s: %s", topic->name,
+                     name, cause.message);
+    free(name);
+    return count < topic->count;
+}
+
+bool stamps_read(archive *archive, const bag_topic *const *topics, int topic_count, stamp_parser *parse,
+                 const void *context, stamp_list *list, error *error) {
+    if (!list_places(topics, topic_count, list, error))
+        return false;
+    survey survey = {.archive = archive, .parse = parse, .context = context, .list = list};
+    run_threads(&survey);
+    for (int side = 0; side < topic_count; side++)
+        if (!report_unread(&survey, topics[side], side, error))
+            return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->stamps[i].is_read)
+            list->stamps[kept++] = list->stamps[i];
+    list->count = kept;
+    return true;
+}

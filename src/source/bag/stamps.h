@@ -1,0 +1,29 @@
+/* Reads the start of every message of a topic or two. A bag's index has only the times of arrival, so this
+ * must unpack each compressed chunk, and does that on all of the archive's threads. */
+#pragma once
+
+#include "source/bag/archive.h"
+
+typedef struct stamp {
+    bag_place place;
+    int side;      /* which of the topics it is from */
+    size_t number; /* in its topic, from 1 */
+    int64_t time_ns;
+    uint64_t index; /* a recording's Frame.index */
+    bool is_read;
+} stamp;
+
+typedef struct stamp_list {
+    size_t count;
+    stamp *stamps; /* in the bag's order; the caller frees them, after a failure too */
+} stamp_list;
+
+/* Fills the stamp's time from the head of its message, or is false. Several threads call it at once. */
+typedef bool stamp_parser(const void *context, byte_view head, stamp *stamp);
+
+/* Leaves out unreadable messages, with a warning. Fails if that leaves a topic with none. */
+bool stamps_read(archive *archive, const bag_topic *const *topics, int topic_count, stamp_parser *parse,
+                 const void *context, stamp_list *list, error *error);
+
+/* "FILE, TOPIC message NUMBER", which the caller frees. */
+char *stamp_name(const archive *archive, const bag_topic *topic, const stamp *stamp);

@@ -1,0 +1,19 @@
+/* How to read the messages of slamd's own recordings, which only the wire knows. Each function is false if
+ * the message is damaged, and any thread may call it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "camera/rig.h"
+#include "image/decode.h"
+
+typedef struct recording_codec {
+    /* From a Session. */
+    bool (*read_rig)(const uint8_t *bytes, size_t size, rig *rig);
+    /* From an Images, which may be cut off after its Frame. */
+    bool (*read_frame)(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
+    /* From an Images, into which `raster` then points. */
+    bool (*read_image)(const uint8_t *bytes, size_t size, int side, image_raster *raster);
+} recording_codec;

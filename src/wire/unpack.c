@@ -1,0 +1,121 @@
+/* protobuf-c allocates a copy of each `bytes` field and needs a whole message, so the per-frame ones are
+ * walked here instead. A field is a varint of its number and type, then its value. */
+#include "wire/unpack.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "camera/rotation.h"
+#include "slamd.pb-c.h"
+
+#define MAX_RIG_NUMBER 1e15
+
+typedef struct span {
+    const uint8_t *next, *end;
+} span;
+
+typedef struct field {
+    uint64_t number;
+    uint64_t value; /* of a varint */
+    span bytes;     /* of any other */
+} field;
+
+static bool next_varint(span *span, uint64_t *value) {
+    *value = 0;
+    for (int shift = 0; shift < 64 && span->next < span->end; shift += 7) {
+        uint8_t byte = *span->next++;
+        *value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static bool next_field(span *message, field *found) {
+    uint64_t key, size = 0;
+    if (!next_varint(message, &key))
+        return false;
+    *found = (field){.number = key >> 3};
+    uint64_t type = key & 7;
+    if (type == PROTOBUF_C_WIRE_TYPE_VARINT)
+        return next_varint(message, &found->value);
+    if (type == PROTOBUF_C_WIRE_TYPE_64BIT || type == PROTOBUF_C_WIRE_TYPE_32BIT)
+        size = type == PROTOBUF_C_WIRE_TYPE_64BIT ? 8 : 4;
+    else if (type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || !next_varint(message, &size))
+        return false;
+    if (size > (uint64_t)(message->end - message->next))
+        return false;
+    found->bytes = (span){message->next, message->next + size};
+    message->next += size;
+    return true;
+}
+
+/* A field that is left out is zero. */
+static bool find_field(span message, const ProtobufCMessageDescriptor *type, const char *name, field *found) {
+    uint32_t number = protobuf_c_message_descriptor_get_field_by_name(type, name)->id;
+    while (message.next < message.end) {
+        if (!next_field(&message, found))
+            return false;
+        if (found->number == number)
+            return true;
+    }
+    *found = (field){0};
+    return true;
+}
+
+bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns) {
+    field frame, number, time;
+    if (!find_field((span){bytes, bytes + size}, &slamd__v1__images__descriptor, "frame", &frame) ||
+        !frame.bytes.next || !find_field(frame.bytes, &slamd__v1__frame__descriptor, "index", &number) ||
+        !find_field(frame.bytes, &slamd__v1__frame__descriptor, "time_ns", &time))
+        return false;
+    *index = number.value;
+    *time_ns = (int64_t)time.value;
+    return true;
+}
+
+bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster) {
+    const ProtobufCMessageDescriptor *type = &slamd__v1__images__descriptor;
+    span message = {bytes, bytes + size};
+    field width, height, pixels;
+    if (!find_field(message, type, "width", &width) || !find_field(message, type, "height", &height) ||
+        !find_field(message, type, side == LEFT ? "left" : "right", &pixels) || !pixels.bytes.next)
+        return false;
+    *raster = (image_raster){.width = (uint32_t)width.value,
+                             .height = (uint32_t)height.value,
+                             .row_bytes = (uint32_t)width.value,
+                             .channels = 1,
+                             .sample_bytes = 1,
+                             .bytes = pixels.bytes.next,
+                             .size = (size_t)(pixels.bytes.end - pixels.bytes.next)};
+    return true;
+}
+
+static bool is_usable_length(double value) {
+    return value > 0 && value < MAX_RIG_NUMBER;
+}
+
+static bool rig_from_message(const Slamd__V1__Rig *message, rig *result) {
+    if (!message || message->width > IMAGE_MAX_SIDE || message->height > IMAGE_MAX_SIDE ||
+        message->n_rectified_from_left != COUNT_OF(result->rectified_from_left))
+        return false;
+    *result = (rig){.width = (int)message->width,
+                    .height = (int)message->height,
+                    .fx = message->fx,
+                    .fy = message->fy,
+                    .cx = message->cx,
+                    .cy = message->cy,
+                    .baseline_m = message->baseline};
+    memcpy(result->rectified_from_left, message->rectified_from_left, sizeof result->rectified_from_left);
+    return is_usable_length(result->fx) && is_usable_length(result->fy) &&
+           is_usable_length(result->baseline_m) && fabs(result->cx) + fabs(result->cy) < MAX_RIG_NUMBER &&
+           rotation_is_valid(result->rectified_from_left);
+}
+
+bool unpack_rig(const uint8_t *bytes, size_t size, rig *rig) {
+    Slamd__V1__Session *session = slamd__v1__session__unpack(NULL, size, bytes);
+    bool ok = session && rig_from_message(session->rig, rig);
+    slamd__v1__session__free_unpacked(session, NULL);
+    return ok;
+}

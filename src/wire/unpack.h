@@ -1,0 +1,19 @@
+/* Reads recorded messages back, so that a recording can be an input. Each function is false if the message is
+ * damaged, and any thread may call it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "camera/rig.h"
+#include "image/decode.h"
+
+/* The rectified rig of a Session. Its numbers are finite, and its focal lengths and baseline positive. */
+bool unpack_rig(const uint8_t *bytes, size_t size, rig *rig);
+
+/* The Frame of a per-frame message, which may be cut off after it. */
+bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
+
+/* One side of an Images. `raster` points into `bytes`; its size is not checked against its pixels. */
+bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster);
