@@ -1,1 +1,3 @@
-slamd_module(daemon USES source track wire)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+slamd_module(daemon USES source track wire LIBRARIES PkgConfig::JANSSON)

@@ -6,8 +6,11 @@
 #include <uv.h>
 
 #include "base/log.h"
-#include "daemon/pipeline.h"
+#include "daemon/control/desk.h"
+#include "daemon/live.h"
 #include "daemon/progress.h"
+#include "daemon/replay.h"
+#include "daemon/service.h"
 #include "daemon/stop.h"
 
 #define PROGRESS_PERIOD_MS 250
@@ -19,12 +22,19 @@ typedef struct event_loop {
     uv_async_t ended;
     pipeline *pipeline;
     progress progress;
+    desk desk;
+    service service;
 } event_loop;
+
+static void event_loop_stop(uv_loop_t *loop) {
+    event_loop *events = loop->data;
+    service_tell_stopping(&events->service);
+    pipeline_stop(events->pipeline);
+}
 
 static void on_signal(uv_signal_t *handle, int number) {
     (void)number;
-    event_loop *events = handle->loop->data;
-    pipeline_stop(events->pipeline);
+    event_loop_stop(handle->loop);
 }
 
 static void on_progress_due(uv_timer_t *handle) {
@@ -57,11 +67,19 @@ static void handle_close(uv_handle_t *handle, void *unused) {
     uv_close(handle, NULL);
 }
 
-static bool event_loop_play(event_loop *events, stages *stages, error *error) {
-    events->pipeline = pipeline_start(stages, &events->ended, error);
+static bool event_loop_play(event_loop *events, const producer *producer, control_server *server,
+                            error *error) {
+    events->pipeline = pipeline_start(producer, &events->ended, error);
     if (!events->pipeline)
         return false;
+    events->desk =
+        (desk){.server = server, .producer = producer, .pipeline = events->pipeline, .stop = event_loop_stop};
+    if (server)
+        desk_start(&events->desk, &events->loop);
+    service_start(&events->service, &events->loop, events->pipeline);
     event_loop_serve(events);
+    service_tell_stopping(&events->service);
+    service_close(&events->service);
     session_state outcome = pipeline_join(events->pipeline, error);
     pipeline_status status = pipeline_read_status(events->pipeline);
     progress_summarize(&status, outcome);
@@ -69,38 +87,55 @@ static bool event_loop_play(event_loop *events, stages *stages, error *error) {
     return outcome != SESSION_FAILED;
 }
 
-static bool stages_play(stages *stages, error *error) {
-    event_loop events = {.progress.stages = stages};
+static void producer_announce(const producer *producer, const control_server *server) {
+    const config *config = producer->config;
+    if (server && config->control.endpoint)
+        log_info("taking commands on %s", control_server_address(server));
+    char *description = publisher_describe(producer->publisher);
+    log_info("publishing %s", description);
+    free(description);
+    int wait_for = config->publish.wait_for;
+    if (wait_for > 0)
+        log_info("waiting for %d subscriber%s", wait_for, wait_for == 1 ? "" : "s");
+    if (config->control.starts_paused)
+        log_info("paused until `slamd ctl play` or `slamd ctl step`");
+}
+
+static bool producer_play(const producer *producer, control_server *server, error *error) {
+    producer_announce(producer, server);
+    event_loop events = {.progress.producer = producer};
     int status = uv_loop_init(&events.loop);
     if (status != 0)
         return error_set(error, ERROR_OUTPUT, "cannot start: %s; check `ulimit -n`", uv_strerror(status));
     events.loop.data = &events;
     uv_async_init(&events.loop, &events.ended, on_ended);
-    bool played = event_loop_play(&events, stages, error);
+    bool played = event_loop_play(&events, producer, server, error);
     uv_walk(&events.loop, handle_close, NULL);
     uv_run(&events.loop, UV_RUN_DEFAULT);
     uv_loop_close(&events.loop);
     return played;
 }
 
-static void stages_announce(const stages *stages) {
-    char *description = publisher_describe(stages->publisher);
-    log_info("publishing %s", description);
-    free(description);
-    int wait_for = stages->config->publish.wait_for;
-    if (wait_for > 0)
-        log_info("waiting for %d subscriber%s", wait_for, wait_for == 1 ? "" : "s");
+/* The control socket comes first, so that a command which is sent during start-up waits for the loop. */
+static bool daemon_play(const config *config, const char *recording, error *error) {
+    stop_hold(true);          /* only the loop is ever interrupted; a signal during start-up waits for it */
+    signal(SIGPIPE, SIG_IGN); /* the run outlives whoever reads its log */
+    signal(SIGXFSZ, SIG_IGN); /* a file past `ulimit -f` is a failed write, with a message */
+    control_server *server;
+    if (!control_server_open(config, &server, error))
+        return false;
+    producer *producer = recording ? replay_open(config, recording, error) : live_open(config, error);
+    bool played = producer && producer_play(producer, server, error);
+    control_server_close(server);
+    if (producer)
+        (recording ? replay_close : live_close)(producer);
+    return played;
 }
 
 bool daemon_run(const config *config, error *error) {
-    stop_hold(true);          /* only the loop is ever interrupted; a signal during start-up waits for it */
-    signal(SIGPIPE, SIG_IGN); /* the run outlives whoever reads its log */
-    signal(SIGXFSZ, SIG_IGN); /* a trajectory past `ulimit -f` is a failed write, with a message */
-    stages *stages = stages_open(config, error);
-    if (!stages)
-        return false;
-    stages_announce(stages);
-    bool played = stages_play(stages, error);
-    stages_close(stages);
-    return played;
+    return daemon_play(config, NULL, error);
+}
+
+bool daemon_replay(const config *config, const char *path, error *error) {
+    return daemon_play(config, path, error);
 }

@@ -1,29 +1,36 @@
-/* The threads of a run. A job is a compute lane and the pair in it, and goes round through two queues:
+/* The threads of a run. A job goes round through two queues:
  *
- *   compute thread:    a free job, grabber_take, compute_start
- *   publishing thread: compute_finish, tracker_step, hand back the pair, encode and send, write the
- *                      trajectory, hand back the job
+ *   starting thread:   a free job, the producer's `start`
+ *   publishing thread: the producer's `publish`, hand back the job
  *
- * So neighbouring frames overlap, and a stage that falls behind holds back those before it. After each of
- * the few frames that the diagnosis picks, the compute thread lets the jobs run dry and examines it. The
- * thread that starts the pipeline calls the rest. */
+ * So neighbouring frames overlap, and a stage that falls behind holds back those before it. After a job that
+ * is to be examined, the starting thread lets the jobs run dry. The thread that starts the pipeline calls the
+ * rest, and none of those but pipeline_join waits. */
 #pragma once
 
 #include <stdint.h>
 #include <uv.h>
 
-#include "daemon/stages.h"
+#include "daemon/producer.h"
 
 typedef struct pipeline pipeline;
 
 typedef struct pipeline_status {
+    const char *state; /* "waiting", "playing", "paused" or "ending" */
+    const char *device;
+    grabber_status input;
+    deck_status deck;
     publisher_status publisher;
-    uint64_t frames_skipped;
     int64_t elapsed_ns; /* from the end of the wait for subscribers, to now or the last frame */
+    int64_t compute_ns, track_ns, publish_ns, total_ns; /* a frame, lately; 0 if not measured */
+
+    /* Of the calls that wait for no subscriber, camera or command, the one that has lasted longest so far. */
+    const char *busy_with;
+    int64_t busy_ns;
 } pipeline_status;
 
 /* `ended` is sent once the last Session is out. On failure returns NULL and fills `error`. */
-pipeline *pipeline_start(stages *stages, uv_async_t *ended, error *error);
+pipeline *pipeline_start(const producer *producer, uv_async_t *ended, error *error);
 void pipeline_close(pipeline *pipeline); /* after pipeline_join */
 
 /* Ends the run early, without waiting. Safe to repeat. */

@@ -16,8 +16,21 @@ static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
+typedef struct losses {
+    char text[64];
+} losses;
+
+static losses losses_describe(const grabber_status *input) {
+    losses losses;
+    int length = snprintf(losses.text, sizeof losses.text, "%" PRIu64 " skipped", input->skipped);
+    if (input->dropped > 0)
+        snprintf(losses.text + length, sizeof losses.text - (size_t)length, ", %" PRIu64 " dropped",
+                 input->dropped);
+    return losses;
+}
+
 void progress_draw(progress *progress, const pipeline_status *status) {
-    const config *config = progress->stages->config;
+    const config *config = progress->producer->config;
     const publisher_status *publisher = &status->publisher;
     if (status->elapsed_ns == 0) {
         log_progress("%d of %d subscribers", publisher->subscriber_count, config->publish.wait_for);
@@ -29,14 +42,15 @@ void progress_draw(progress *progress, const pipeline_status *status) {
     progress->rate_hz += (progress->previous.elapsed_ns ? RATE_SMOOTHING : 1) * (rate_hz - progress->rate_hz);
     progress->previous = *status;
 
+    /* After a seek, more frames may be published than the input has. */
+    uint64_t passed = publisher->frames_published + status->input.skipped;
     char total[32] = "";
-    if (!config->source.loop)
-        snprintf(total, sizeof total, " of %" PRId64,
-                 source_describe(progress->stages->source)->selected_count);
+    if (progress->producer->frame_count > 0 && passed <= (uint64_t)progress->producer->frame_count)
+        snprintf(total, sizeof total, " of %" PRId64, progress->producer->frame_count);
     int audience = publisher->subscriber_count + publisher->viewer_count;
-    log_progress("frame %" PRIu64 "%s, %.1f a second, %" PRIu64 " skipped, %d subscriber%s",
-                 publisher->frames_published + status->frames_skipped, total, progress->rate_hz,
-                 status->frames_skipped, audience, plural(audience));
+    log_progress("frame %" PRIu64 "%s, %.1f a second, %s, %d subscriber%s%s", passed, total,
+                 progress->rate_hz, losses_describe(&status->input).text, audience, plural(audience),
+                 status->deck.is_paused ? ", paused" : "");
 }
 
 void progress_summarize(const pipeline_status *status, session_state outcome) {
@@ -44,7 +58,7 @@ void progress_summarize(const pipeline_status *status, session_state outcome) {
                        : outcome == SESSION_STOPPED ? "stopped"
                                                     : "failed";
     uint64_t count = status->publisher.frames_published;
-    log_info("%s: %" PRIu64 " frame%s published, %" PRIu64 " skipped, in %.2f s (%.1f a second)", verb, count,
-             plural(count), status->frames_skipped, (double)status->elapsed_ns / NS_PER_S,
+    log_info("%s: %" PRIu64 " frame%s published, %s, in %.2f s (%.1f a second)", verb, count, plural(count),
+             losses_describe(&status->input).text, (double)status->elapsed_ns / NS_PER_S,
              frames_per_second(count, status->elapsed_ns));
 }

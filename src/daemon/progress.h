@@ -4,7 +4,7 @@
 #include "daemon/pipeline.h"
 
 typedef struct progress {
-    const stages *stages;
+    const producer *producer;
     pipeline_status previous; /* at the last redraw */
     double rate_hz;           /* smoothed over the last few */
 } progress;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "daemon/input.h"
+#include "wire/control.h"
 
 static bool stages_allocate_pairs(stages *stages, error *error) {
     stages->pair_count =
@@ -30,19 +31,28 @@ static bool stages_start(stages *stages, error *error) {
         if (!stages->trajectory)
             return false;
     }
-    run_report run = {stages->config, rig, compute_selector(stages->compute),
-                      compute_outputs(stages->compute), source_describe(stages->source)->is_camera};
+    run_report run = {
+        .config = stages->config,
+        .rig = rig,
+        .device = compute_selector(stages->compute),
+        .outputs = compute_outputs(stages->compute),
+        .is_camera = source_describe(stages->source)->is_camera,
+    };
     stages->publisher = publisher_open(&run, error);
     return stages->publisher != NULL;
 }
 
-stages *stages_open(const config *config, error *error) {
+stages *stages_open_for_run(const config *config, error *error) {
     stages *stages = memory_zeroed(1, sizeof *stages);
     stages->config = config;
     if (stages_start(stages, error))
         return stages;
     stages_close(stages);
     return NULL;
+}
+
+stages *stages_open(const config *config, error *error) {
+    return control_server_check(config, error) ? stages_open_for_run(config, error) : NULL;
 }
 
 void stages_close(stages *stages) {

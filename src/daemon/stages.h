@@ -22,5 +22,9 @@ typedef struct stages {
 
 /* Opens the input, the device, the trajectory and the endpoints, in that order. `config` must outlive the
  * result. On failure returns NULL and fills `error`. */
+stages *stages_open_for_run(const config *config, error *error);
+
+/* The same for a check, which first tries the control socket that a run would have bound by then. */
 stages *stages_open(const config *config, error *error);
+
 void stages_close(stages *stages); /* accepts NULL */

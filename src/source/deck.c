@@ -25,6 +25,7 @@ struct deck {
 
     bool expects_deliveries;
     uint64_t released;
+    int64_t released_index;
     _Atomic uint64_t delivered;
     _Atomic int64_t last_index;
     atomic_bool is_draining; /* the taker waits for deliveries */
@@ -66,6 +67,7 @@ static deck_cue deck_divert(deck *deck, int64_t *seek_index) {
     return DECK_SEEK;
 }
 
+/* Where the index goes back too, a recorded run did a seek, which is no fault of the clock. */
 static void deck_remark_on_time(deck *deck, int64_t index, int64_t time_ns) {
     if (!deck->has_told_of_pause && pace_skips_pause(&deck->pace, time_ns)) {
         deck->has_told_of_pause = true;
@@ -73,7 +75,7 @@ static void deck_remark_on_time(deck *deck, int64_t index, int64_t time_ns) {
                  index);
     }
     if (deck->settings.checks_clock && !deck->has_told_of_clock && deck->pace.started &&
-        time_ns < deck->pace.last_time_ns) {
+        time_ns < deck->pace.last_time_ns && index > deck->released_index) {
         deck->has_told_of_clock = true;
         log_warning("the capture time steps back at frame %" PRId64 "; times are published as they are",
                     index);
@@ -93,6 +95,7 @@ static bool deck_release_if_due(deck *deck, int64_t index, int64_t time_ns) {
     deck->steps_left -= deck->steps_left > 0;
     deck->steps_before_seek -= deck->steps_before_seek > 0;
     deck->released++;
+    deck->released_index = index;
     return true;
 }
 

@@ -1,0 +1,67 @@
+#include "daemon/control/reply.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+/* JSON holds only UTF-8, which a path need not be, nor a quotation that was cut short. */
+static json_t *text_to_json(const char *text) {
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    char *plain = memory_print("%s", text);
+    for (char *at = plain; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    value = json_string(plain);
+    free(plain);
+    return value;
+}
+
+static json_t *duration_to_json(int64_t duration_ns) {
+    return duration_ns ? json_real((double)duration_ns / NS_PER_MS) : json_null();
+}
+
+static void object_set_count(json_t *object, const char *key, uint64_t count) {
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static char *reply_dump(json_t *reply) {
+    char *text = json_dumps(reply, JSON_REAL_PRECISION(15));
+    json_decref(reply);
+    return text;
+}
+
+char *reply_status(const producer *producer, const pipeline_status *status) {
+    const deck_status *deck = &status->deck;
+    const grabber_status *input = &status->input;
+    json_t *reply = json_pack("{s:b, s:s, s:i, s:o, s:o, s:o, s:o, s:o}", "ok", true, "state", status->state,
+                              "pid", (int)getpid(), "session", text_to_json(producer->session_id), "device",
+                              text_to_json(status->device), "input", text_to_json(producer->input), "index",
+                              deck->last_index < 0 ? json_null() : json_integer(deck->last_index), "speed",
+                              deck->speed > 0 ? json_real(deck->speed) : json_string("max"));
+    object_set_count(reply, "frames_read", input->read);
+    object_set_count(reply, "frames_published", deck->delivered);
+    object_set_count(reply, "frames_pending", deck->in_flight + (uint64_t)deck->steps_left);
+    object_set_count(reply, "frames_skipped", input->skipped);
+    object_set_count(reply, "frames_dropped", input->dropped);
+    object_set_count(reply, "subscribers", (uint64_t)status->publisher.subscriber_count);
+    object_set_count(reply, "viewers", (uint64_t)status->publisher.viewer_count);
+    json_object_set_new(reply, "queues",
+                        json_pack("{s:i, s:i, s:i}", "decoded", input->waiting, "in_flight",
+                                  (int)deck->in_flight, "record", status->publisher.record_queue_depth));
+    json_object_set_new(reply, "latency_ms",
+                        json_pack("{s:o, s:o, s:o, s:o, s:o}", "read", duration_to_json(input->decode_ns),
+                                  "compute", duration_to_json(status->compute_ns), "track",
+                                  duration_to_json(status->track_ns), "publish",
+                                  duration_to_json(status->publish_ns), "total",
+                                  duration_to_json(status->total_ns)));
+    return reply_dump(reply);
+}
+
+char *reply_refusal(const error *error) {
+    return reply_dump(json_pack("{s:b, s:o}", "ok", false, "error", text_to_json(error->message)));
+}

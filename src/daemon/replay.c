@@ -1,0 +1,195 @@
+#include "daemon/replay.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/times.h"
+
+enum { RATE_SAMPLE_FRAMES = 256 };
+
+typedef struct replay {
+    producer producer;
+    recording *recording;
+    recording_cursor *cursor;
+    int64_t first_index, end_index; /* the Frame.index values that play */
+    int64_t position;               /* of the next frame to look at */
+    recorded_frame frame;           /* the one lane's */
+    _Atomic uint64_t read_count;
+    atomic_bool is_frame_waiting;
+    meter reading;
+} replay;
+
+static bool replay_selects(const replay *replay, int64_t position) {
+    uint64_t index = recording_stamp(replay->recording, position).index;
+    return index >= (uint64_t)replay->first_index && index < (uint64_t)replay->end_index;
+}
+
+static bool replay_find_next(replay *replay) {
+    int64_t count = recording_describe(replay->recording)->frame_count;
+    while (replay->position < count && !replay_selects(replay, replay->position))
+        replay->position++;
+    return replay->position < count;
+}
+
+/* Reads before the frame is due, so that unpacking a chunk does not delay it. DECK_END after a failure too.
+ */
+static deck_cue replay_offer_next(replay *replay, int64_t *seek_index, error *error) {
+    deck *deck = replay->producer.deck;
+    if (!replay_find_next(replay))
+        return deck_offer_end(deck, seek_index);
+    meter_start(&replay->reading, clock_now_ns());
+    bool is_read = recording_read(replay->cursor, replay->position++, &replay->frame, error);
+    meter_stop(&replay->reading, clock_now_ns());
+    if (!is_read)
+        return DECK_END;
+    replay->read_count++;
+    replay->is_frame_waiting = true;
+    deck_cue cue =
+        deck_offer(deck, (int64_t)replay->frame.stamp.index, replay->frame.stamp.time_ns, seek_index);
+    replay->is_frame_waiting = false;
+    return cue;
+}
+
+static bool replay_start(void *self, job *job, error *error) {
+    replay *replay = self;
+    int64_t seek_index = 0;
+    deck_cue cue;
+    while ((cue = replay_offer_next(replay, &seek_index, error)) == DECK_SEEK)
+        replay->position = recording_find(replay->recording, (uint64_t)seek_index);
+    job->index = (int64_t)replay->frame.stamp.index;
+    job->start_ns = clock_now_ns();
+    return cue == DECK_PLAY;
+}
+
+static bool replay_publish(void *self, job *job, error *error) {
+    replay *replay = self;
+    publisher *publisher = replay->producer.publisher;
+    uint64_t count = publisher_read_status(publisher).frames_published;
+    int64_t start_ns = clock_now_ns();
+    if (!publisher_send_recorded(publisher, &replay->frame, error))
+        return false;
+    meter_add(&job->meters[METER_PUBLISH], clock_now_ns() - start_ns);
+    job->is_published = publisher_read_status(publisher).frames_published > count;
+    return true;
+}
+
+static void replay_halt(void *self) {
+    replay *replay = self;
+    deck_stop(replay->producer.deck);
+}
+
+static grabber_status replay_read_status(void *self, const char **device) {
+    replay *replay = self;
+    *device = NULL;
+    return (grabber_status){
+        .read = replay->read_count,
+        .waiting = replay->is_frame_waiting,
+        .decode_ns = meter_mean_ns(&replay->reading),
+        .busy_ns = meter_busy_ns(&replay->reading, clock_now_ns()),
+    };
+}
+
+static bool settings_check(const config *config, error *error) {
+    if (config->source.loop)
+        return error_set(error, ERROR_CONFIG,
+                         "a replay cannot loop, since the indices and times in its bytes cannot rise; set "
+                         "source.loop to false, and go back with `slamd ctl seek`");
+    if (config->record.path)
+        return error_set(error, ERROR_CONFIG,
+                         "a replay is not recorded again; copy the file, and unset record.path");
+    if (config->trajectory.path)
+        return error_set(error, ERROR_CONFIG,
+                         "a replay computes no poses, so it writes no trajectory; unset trajectory.path, or "
+                         "give a recording with `images` as the input of a run");
+    return true;
+}
+
+/* A run may have sought back, so the lowest and highest index can be anywhere in the file. */
+static bool replay_select(replay *replay, error *error) {
+    const source_settings *settings = &replay->producer.config->source;
+    int64_t count = recording_describe(replay->recording)->frame_count, lowest = INT64_MAX, highest = -1;
+    for (int64_t position = 0; position < count; position++) {
+        uint64_t recorded = recording_stamp(replay->recording, position).index;
+        int64_t index = recorded < INT64_MAX ? (int64_t)recorded : INT64_MAX - 1;
+        lowest = index < lowest ? index : lowest;
+        highest = index > highest ? index : highest;
+    }
+    if (count == 0)
+        return true;
+    if (settings->first > highest)
+        return error_set(error, ERROR_INPUT,
+                         "source.first is %" PRId64 ", but %s holds frames %" PRId64 " to %" PRId64,
+                         settings->first, replay->producer.input, lowest, highest);
+    replay->first_index = settings->first > lowest ? settings->first : lowest;
+    bool is_cut = settings->count >= 0 && settings->count <= highest - replay->first_index;
+    replay->end_index = is_cut ? replay->first_index + settings->count : highest + 1;
+    for (int64_t position = 0; position < count; position++)
+        replay->producer.frame_count += replay_selects(replay, position);
+    return true;
+}
+
+static double replay_rate_hz(const replay *replay) {
+    int64_t times_ns[RATE_SAMPLE_FRAMES] = {0}, count = 0;
+    for (; count < RATE_SAMPLE_FRAMES && count < recording_describe(replay->recording)->frame_count; count++)
+        times_ns[count] = recording_stamp(replay->recording, count).time_ns;
+    int64_t step_ns = times_typical_step(times_ns, (size_t)count, sizeof *times_ns);
+    return step_ns > 0 ? (double)NS_PER_S / (double)step_ns : replay->producer.config->source.rate_hz;
+}
+
+static bool replay_prepare(replay *replay, error *error) {
+    producer *producer = &replay->producer;
+    const recording_info *info = recording_describe(replay->recording);
+    if (info->session_count == 0)
+        return error_set(error, ERROR_INPUT, "%s ends before its first frame, so there is nothing to replay",
+                         producer->input);
+    if (!replay_select(replay, error))
+        return false;
+    double rate_hz = replay_rate_hz(replay);
+    log_info("replaying %s: %" PRId64 " frame%s at %.3g Hz", producer->input, producer->frame_count,
+             producer->frame_count == 1 ? "" : "s", rate_hz);
+    if (info->damage)
+        log_warning("only the frames before the damage are replayed: %s", info->damage);
+    producer->session_id = info->sessions[0].id;
+    producer->deck = deck_open(&(deck_settings){
+        .speed = producer->config->source.speed,
+        .rate_hz = rate_hz,
+        .first_index = replay->first_index,
+        .end_index = replay->end_index,
+        .can_seek = true,
+        .checks_clock = true,
+    });
+    replay->cursor = recording_cursor_open(replay->recording);
+    producer->publisher = publisher_open_replay(producer->config, replay->recording, error);
+    return producer->publisher != NULL;
+}
+
+producer *replay_open(const config *config, const char *path, error *error) {
+    replay *replay = memory_zeroed(1, sizeof *replay);
+    replay->producer = (producer){
+        .self = replay,
+        .config = config,
+        .lane_count = 1,
+        .input = path,
+        .start = replay_start,
+        .publish = replay_publish,
+        .halt = replay_halt,
+        .read_status = replay_read_status,
+    };
+    replay->recording = settings_check(config, error) ? recording_open(path, error) : NULL;
+    if (replay->recording && replay_prepare(replay, error))
+        return &replay->producer;
+    replay_close(&replay->producer);
+    return NULL;
+}
+
+void replay_close(producer *producer) {
+    replay *replay = producer->self;
+    publisher_close(producer->publisher);
+    deck_close(producer->deck);
+    recording_cursor_close(replay->cursor);
+    recording_close(replay->recording);
+    free(replay);
+}
