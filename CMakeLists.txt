@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(slamd VERSION 0.1.0 LANGUAGES C)
 
 option(SLAMD_CUDA "Build the CUDA back end where there is a toolkit" ON)
+option(SLAMD_OPENCL "Build the OpenCL back end where there are its headers" ON)
 option(SLAMD_SURF "Build SURF (see the README on its patent)" ON)
 option(SLAMD_TESTS "Build the tests" OFF)
 option(SLAMD_WERROR "Treat compiler warnings as errors" OFF)
@@ -21,7 +22,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
 # Lowest layer first. A folder can include only the folders that it links.
-foreach(folder base image config camera compute source track wire daemon cli)
+foreach(folder base mcap image config camera compute source track wire daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
 

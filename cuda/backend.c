@@ -55,12 +55,17 @@ static bool upload_mask(const cuda_engine *engine, int side, error *error) {
 static bool cuda_allocate(cuda_engine *cuda, error *error) {
     arena device = {0}, host = {0};
     cuda_place(cuda, &device, &host);
+    size_t free_bytes = 0, total_bytes = 0;
+    if (!CUDA_CHECK(cudaMemGetInfo(&free_bytes, &total_bytes), error) ||
+        !gpu_check_memory(&cuda->plan, device.used, cuda->limits.memory_bytes, error))
+        return false;
     if (!CUDA_CHECK(cudaMalloc(&cuda->device_block, device.used), error) ||
         !CUDA_CHECK(cudaHostAlloc(&cuda->host_block, host.used, cudaHostAllocMapped), error))
-        return error_set(error, ERROR_DEVICE,
-                         "%dx%d images need %zu MiB on the GPU and %zu MiB of pinned memory: %s",
-                         cuda->plan.width, cuda->plan.height, (device.used >> 20) + 1, (host.used >> 20) + 1,
-                         error->message);
+        return error_set(
+            error, ERROR_DEVICE,
+            "%dx%d images need %zu MiB on the GPU, where %zu are free, and %zu MiB of pinned memory: %s",
+            cuda->plan.width, cuda->plan.height, (device.used >> 20) + 1, free_bytes >> 20,
+            (host.used >> 20) + 1, error->message);
     cuda_place(cuda, &(arena){cuda->device_block, 0, cuda->plan.watch_gap},
                &(arena){cuda->host_block, 0, cuda->plan.watch_gap});
     /* Kernels and downloads read padding, and the integral's first row is never written. */
@@ -119,7 +124,9 @@ static engine *cuda_open(const device_info *device, const plan *plan, int lane_c
     cuda->plan = *plan;
     cuda->device = device->index;
     cuda->lane_count = lane_count;
-    bool ok = cuda_choose_kernels(cuda->device, plan, cuda->kernels, error) && cuda_allocate(cuda, error);
+    bool ok = cuda_choose_kernels(cuda->device, plan, &cuda->limits, cuda->kernels, error) &&
+              cuda_allocate(cuda, error);
+    cuda->slices = gpu_slices_make(plan, cuda->limits.compute_units);
 #if SLAMD_SURF
     ok = ok && (!(plan->outputs & OUTPUT_FEATURES) || cuda_surf_prepare(cuda, error));
 #endif
@@ -200,7 +207,8 @@ static bool cuda_profile(engine *engine, uint8_t *pair, unsigned outputs, profil
     return true;
 }
 
-static bool cuda_copy(void *to, const void *from, size_t bytes, error *error) {
+static bool cuda_copy(engine *engine, void *to, const void *from, size_t bytes, error *error) {
+    (void)engine;
     return CUDA_CHECK(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), error) &&
            CUDA_CHECK(cudaDeviceSynchronize(), error);
 }
@@ -219,6 +227,6 @@ const backend cuda_backend = {
     .keep_reference = cuda_keep_reference,
     .find_nearest = cuda_find_nearest,
     .profile = cuda_profile,
-    .copy = cuda_copy,
+    .copy_bytes = cuda_copy,
     .lanes_wanted = CUDA_MAX_LANES,
 };

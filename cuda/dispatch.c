@@ -22,6 +22,7 @@ static const kernel_table tables[KERNEL_COUNT] = {
     [KERNEL_DETECT] = {"detect", detect_variants, OUTPUT_FEATURES},
     [KERNEL_SELECT] = {"select", select_variants, OUTPUT_FEATURES},
     [KERNEL_RANK] = {"rank", rank_variants, OUTPUT_FEATURES},
+    [KERNEL_MERGE] = {"merge", merge_variants, OUTPUT_FEATURES},
     [KERNEL_DESCRIBE] = {"describe", describe_variants, OUTPUT_FEATURES},
 #endif
     [KERNEL_STEREO_SEARCH] = {"stereo search", stereo_search_variants, OUTPUT_STEREO},
@@ -57,6 +58,12 @@ static int capability_of(const struct cudaDeviceProp *properties) {
     return 10 * properties->major + properties->minor;
 }
 
+static gpu_limits limits_of(const struct cudaDeviceProp *properties) {
+    return (gpu_limits){capability_of(properties), properties->multiProcessorCount,
+                        properties->maxThreadsPerBlock, properties->sharedMemPerBlock,
+                        properties->totalGlobalMem};
+}
+
 void cuda_list(device_list *list) {
     int count = 0;
     cudaError_t status = cudaGetDeviceCount(&count);
@@ -76,11 +83,12 @@ void cuda_list(device_list *list) {
         }
         snprintf(device->name, sizeof device->name, "%.*s", (int)sizeof device->name - 1, properties.name);
         snprintf(device->architecture, sizeof device->architecture, "sm_%d", capability_of(&properties));
-        device_add_limit(device, "compute_capability", capability_of(&properties));
-        device_add_limit(device, "multiprocessors", properties.multiProcessorCount);
-        device_add_limit(device, "threads_per_block", properties.maxThreadsPerBlock);
-        device_add_limit(device, "shared_bytes_per_block", (int64_t)properties.sharedMemPerBlock);
-        device_add_limit(device, "memory_mib", (int64_t)(properties.totalGlobalMem >> 20));
+        int driver = 0;
+        if (cudaDriverGetVersion(&driver) == cudaSuccess)
+            snprintf(device->version, sizeof device->version, "CUDA %d.%d", driver / 1000,
+                     driver % 1000 / 10);
+        gpu_limits limits = limits_of(&properties);
+        gpu_limits_show(&limits, device);
     }
 }
 
@@ -105,21 +113,20 @@ static bool explain_no_code(int capability, error *error) {
                      SLAMD_CUDA_ARCHITECTURES, toolkit, capability);
 }
 
-static bool choose_variant(const kernel_table *table, const struct cudaDeviceProp *device,
+static bool choose_variant(const kernel_table *table, int own_capability, const gpu_limits *limits,
                            chosen_kernel *chosen, error *error) {
     for (const kernel_variant *variant = table->variants; variant->name; variant++) {
-        if (capability_of(device) < variant->compute_capability)
+        if (limits->compute_capability < variant->compute_capability)
             continue;
         struct cudaFuncAttributes kernel;
         cudaError_t status = cudaFuncGetAttributes(&kernel, variant->function);
         if (has_no_code(status))
-            return explain_no_code(capability_of(device), error);
+            return explain_no_code(own_capability, error);
         if (!CUDA_CHECK(status, error))
             return false;
-        int threads = variant->most_threads, blocks = 0;
-        while (threads > int_min(device->maxThreadsPerBlock, kernel.maxThreadsPerBlock))
-            threads /= 2;
-        if (threads < variant->least_threads || kernel.sharedSizeBytes > device->sharedMemPerBlock)
+        int blocks = 0, threads = gpu_block_threads(limits, kernel.maxThreadsPerBlock, variant->least_threads,
+                                                    variant->most_threads);
+        if (!threads || kernel.sharedSizeBytes > limits->shared_bytes)
             continue;
         if (!CUDA_CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, variant->function, threads, 0),
                         error))
@@ -129,25 +136,26 @@ static bool choose_variant(const kernel_table *table, const struct cudaDevicePro
         *chosen = (chosen_kernel){
             .choice = {table->name, variant->name, threads, (int)kernel.sharedSizeBytes},
             .function = variant->function,
-            .resident_blocks = blocks * device->multiProcessorCount,
+            .resident_blocks = blocks * limits->compute_units,
         };
         return true;
     }
-    return error_set(error, ERROR_DEVICE, "no variant of the %s kernel fits its limits; use another device",
-                     table->name);
+    return gpu_refuse_kernel(table->name, error);
 }
 
-bool cuda_choose_kernels(int device, const plan *plan, chosen_kernel kernels[KERNEL_COUNT], error *error) {
+bool cuda_choose_kernels(int device, const plan *plan, gpu_limits *limits,
+                         chosen_kernel kernels[KERNEL_COUNT], error *error) {
     struct cudaDeviceProp properties;
     if (!CUDA_CHECK(cudaSetDevice(device), error) ||
         !CUDA_CHECK(cudaGetDeviceProperties(&properties, device), error))
         return false;
+    *limits = gpu_limits_lower(limits_of(&properties), &plan->limits);
     if (!properties.canMapHostMemory || !properties.unifiedAddressing)
         return error_set(error, ERROR_DEVICE, "it cannot address pinned host memory; use another device");
     for (int id = 0; id < KERNEL_COUNT; id++) {
         kernels[id] = (chosen_kernel){0};
         if (tables[id].outputs & plan->outputs &&
-            !choose_variant(&tables[id], &properties, &kernels[id], error))
+            !choose_variant(&tables[id], capability_of(&properties), limits, &kernels[id], error))
             return false;
     }
     return true;
@@ -157,7 +165,11 @@ void cuda_match(device_info *device, const plan *plan) {
     chosen_kernel kernels[KERNEL_COUNT];
     error error;
     device->kernel_count = 0;
-    if (!cuda_choose_kernels(device->index, plan, kernels, &error)) {
+    gpu_limits limits = {0};
+    bool fits = cuda_choose_kernels(device->index, plan, &limits, kernels, &error);
+    if (limits.block_threads)
+        gpu_limits_show(&limits, device);
+    if (!fits) {
         device_reject(device, "%s", error.message);
         return;
     }

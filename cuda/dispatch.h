@@ -16,6 +16,7 @@ typedef enum kernel_id {
     KERNEL_DETECT,
     KERNEL_SELECT,
     KERNEL_RANK,
+    KERNEL_MERGE,
     KERNEL_DESCRIBE,
     KERNEL_STEREO_SEARCH,
     KERNEL_STEREO_PACK,
@@ -34,5 +35,7 @@ typedef struct chosen_kernel {
 void cuda_list(device_list *list);
 void cuda_match(device_info *device, const plan *plan);
 
-/* Also makes the device the calling thread's. */
-bool cuda_choose_kernels(int device, const plan *plan, chosen_kernel kernels[KERNEL_COUNT], error *error);
+/* Also makes the device the calling thread's, and fills `limits` with those that the choice was made under.
+ */
+bool cuda_choose_kernels(int device, const plan *plan, gpu_limits *limits,
+                         chosen_kernel kernels[KERNEL_COUNT], error *error);

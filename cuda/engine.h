@@ -4,7 +4,7 @@
 #include "check.h"
 #include "dispatch.h"
 
-enum { CUDA_MAX_LANES = 3, MAX_TIMED_STEPS = 64 };
+enum { CUDA_MAX_LANES = 3, MAX_TIMED_STEPS = 256 };
 
 typedef struct result_counts {
     uint32_t keypoints[SIDES], stereo;
@@ -35,6 +35,8 @@ typedef struct timed_graph {
 typedef struct cuda_engine {
     plan plan;
     int device;
+    gpu_limits limits;
+    gpu_slices slices;
     chosen_kernel kernels[KERNEL_COUNT];
     void *device_block, *host_block; /* all buffers */
     surf_tables *tables;

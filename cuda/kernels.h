@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-#include "compute/plan.h"
+#include "compute/gpu.h"
 
 enum { WARP = 32 };
 
@@ -45,20 +45,6 @@ typedef struct pyramid_arguments {
     gradient_weights weights;
 } pyramid_arguments;
 
-/* Responses are counted in bins, strongest first, 64 to a power of two. */
-enum { RESPONSE_BINS = 2048 };
-
-/* One image's counters, which are zero before the detector runs. */
-typedef struct surf_counts {
-    uint32_t bins[RESPONSE_BINS];
-    uint32_t candidates, finalists, kept;
-} surf_counts;
-
-/* The finalists that share a bin. */
-typedef struct bin_range {
-    uint32_t first, end;
-} bin_range;
-
 typedef struct surf_side {
     const uint8_t *pixels;
     uint32_t *sums;
@@ -74,19 +60,15 @@ typedef struct surf_side {
     uint32_t *published_count;
 } surf_side;
 
-/* The detector's blocks each take a tile of samples, whose rim is there only to be compared with. */
-enum { TILE_COLUMNS = WARP, TILE_ROWS = 32, STRIP_ROWS = 8 };
-
-typedef struct octave_tiles {
-    int end, across; /* the octaves' tiles are numbered from the coarsest on */
-} octave_tiles;
-
 typedef struct surf_arguments {
     int width, height, stride;
     surf_plan plan;
     octave_tiles tiles[SURF_MAX_OCTAVES];
     const surf_tables *tables;
     surf_side sides[SIDES];
+    int first, end;                      /* this launch's tiles or keypoints */
+    int run;                             /* the length of the runs that it ranks within, or merges */
+    surf_point *from[SIDES], *to[SIDES]; /* where those lie, and where it puts them */
 } surf_arguments;
 
 typedef struct stereo_images {
@@ -103,6 +85,7 @@ typedef struct stereo_arguments {
     float *right_positions;
     stereo_set published; /* in mapped memory */
     uint32_t *published_count;
+    uint32_t first; /* keypoint of this launch */
 } stereo_arguments;
 
 typedef struct track_arguments {
@@ -120,7 +103,8 @@ typedef struct nearest_arguments {
 extern const kernel_variant upload_variants[], rectify_variants[];
 extern const kernel_variant convert_variants[], reduce_variants[], gradients_variants[];
 extern const kernel_variant integral_rows_variants[], integral_columns_variants[];
-extern const kernel_variant detect_variants[], select_variants[], rank_variants[], describe_variants[];
+extern const kernel_variant detect_variants[], select_variants[], rank_variants[], merge_variants[];
+extern const kernel_variant describe_variants[];
 extern const kernel_variant stereo_search_variants[], stereo_pack_variants[], nearest_variants[];
 extern const kernel_variant follow_variants[], corners_variants[];
 

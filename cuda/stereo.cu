@@ -6,9 +6,10 @@ namespace {
 /* A block a keypoint. */
 __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const stereo_arguments arguments) {
     __shared__ stereo_memory memory;
-    if (blockIdx.x >= arguments.counts->kept)
+    uint32_t index = arguments.first + blockIdx.x;
+    if (index >= arguments.counts->kept)
         return;
-    surf_point point = arguments.points[blockIdx.x];
+    surf_point point = arguments.points[index];
     int width = arguments.images.mask.width, y = round_to_int(point.y);
     int column = block_stereo_column(arguments.images, round_to_int(point.x), y, memory);
     if (warp_index() > 0)
@@ -23,7 +24,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const ste
         position = stereo_right_position(point.x, column, best);
     }
     if (lane_index() == 0)
-        arguments.right_positions[blockIdx.x] = position;
+        arguments.right_positions[index] = position;
 }
 
 /* A block for as many keypoints as it has threads. It first counts the matches before its own. */

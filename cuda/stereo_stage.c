@@ -23,6 +23,11 @@ void cuda_stereo_record(recorder *recorder, const cuda_lane *lane) {
         .published_count = &lane->counts->stereo,
     };
     int packing = divide_up(plan->surf.capacity, recorder_threads(recorder, KERNEL_STEREO_PACK));
-    record_kernel(recorder, KERNEL_STEREO_SEARCH, grid_of(plan->surf.capacity, 1, 1), &arguments);
+    for (int first = 0, slice = recorder->engine->slices.keypoints; first < plan->surf.capacity;
+         first += slice) {
+        arguments.first = (uint32_t)first;
+        record_kernel(recorder, KERNEL_STEREO_SEARCH,
+                      grid_of(int_min(slice, plan->surf.capacity - first), 1, 1), &arguments);
+    }
     record_kernel(recorder, KERNEL_STEREO_PACK, grid_of(packing, 1, 1), &arguments);
 }

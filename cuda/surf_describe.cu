@@ -143,11 +143,12 @@ __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arg
     const surf_side &side = arguments.sides[blockIdx.z];
     const surf_plan &plan = arguments.plan;
     integral_image integral = integral_view(arguments, side.sums);
-    uint32_t count = side.counts->kept;
+    uint32_t count = min(side.counts->kept, (uint32_t)arguments.end);
     /* The small fields go out in runs, because each write to the host is a packet. */
-    for (uint32_t rank = blockIdx.x * THREADS + threadIdx.x; rank < count; rank += gridDim.x * THREADS)
+    for (uint32_t rank = arguments.first + blockIdx.x * THREADS + threadIdx.x; rank < count;
+         rank += gridDim.x * THREADS)
         publish_point(side.published, rank, side.points[rank]);
-    for (uint32_t rank = blockIdx.x; rank < count; rank += gridDim.x) {
+    for (uint32_t rank = arguments.first + blockIdx.x; rank < count; rank += gridDim.x) {
         surf_point point = side.points[rank];
         float angle = plan.upright ? SURF_UPRIGHT_DEGREES : orient(integral, arguments.tables, point, memory);
         if (threadIdx.x == 0)

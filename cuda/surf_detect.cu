@@ -6,7 +6,9 @@
 
 namespace {
 
-constexpr int TILE_SAMPLES = TILE_COLUMNS * TILE_ROWS, MOST_WARPS = TILE_ROWS / STRIP_ROWS, PEAKS_A_WARP = 3;
+static_assert(int{TILE_COLUMNS} == WARP, "a lane takes a column");
+
+constexpr int STRIP_ROWS = 8, MOST_WARPS = TILE_ROWS / STRIP_ROWS, PEAKS_A_WARP = 3;
 
 struct tile {
     integral_image integral;
@@ -26,10 +28,11 @@ struct tile_memory {
 __device__ tile tile_locate(const surf_arguments &arguments) {
     tile tile;
     tile.integral = integral_view(arguments, arguments.sides[blockIdx.z].sums);
+    int number = arguments.first + blockIdx.x;
     tile.octave = 0;
-    while (tile.octave + 1 < arguments.plan.octave_count && blockIdx.x < arguments.tiles[tile.octave + 1].end)
+    while (tile.octave + 1 < arguments.plan.octave_count && number < arguments.tiles[tile.octave + 1].end)
         tile.octave++;
-    uint32_t index = arguments.tiles[tile.octave].end - 1 - blockIdx.x,
+    uint32_t index = arguments.tiles[tile.octave].end - 1 - number,
              across = arguments.tiles[tile.octave].across;
     tile.layers = arguments.plan.layers[tile.octave];
     tile.column = surf_candidate_margin(1) - 1 + index % across * (TILE_COLUMNS - 2);

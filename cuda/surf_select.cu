@@ -1,6 +1,5 @@
-/* Chooses the strongest candidates without sorting them. The detector has counted them by response. Each
- * block adds up those counts, and moves its share of the candidates whose bin reaches into the strongest
- * `capacity` to their bin's place. A second kernel then ranks each among the few that share its bin. */
+/* Chooses the strongest candidates, as surf_select.h says. Each block of the first kernel adds up the bins'
+ * counts, and moves its share of the finalists to their bin's place. */
 #include "surf.cuh"
 
 static __global__ void __launch_bounds__(512) select_finalists(const surf_arguments arguments) {
@@ -50,23 +49,30 @@ static __global__ void rank_finalists(const surf_arguments arguments) {
     for (uint32_t index = blockIdx.x * warp_count() + warp_index(); index < count;
          index += gridDim.x * warp_count()) {
         surf_point point = side.finalists[index];
-        bin_range rivals = side.rivals[index];
-        uint32_t rank = rivals.first, rival_count = rivals.end - rivals.first;
+        uint32_t start = index < arguments.run ? 0 : index / arguments.run * arguments.run;
+        bin_range rivals = bin_within_run(side.rivals[index], start, arguments.run);
+        uint32_t rank = rivals.first - start, rival_count = rivals.end - rivals.first;
         /* Where very many responses are equal, most finalists are soon known to be out. */
         for (uint32_t done = 0; done < rival_count && rank < capacity; done += WARP) {
             bool precedes = false;
             if (done + lane_index() < rival_count) {
                 uint32_t other = rivals.first + done + lane_index();
-                surf_point rival = side.finalists[other];
-                precedes = other < index ? !surf_point_precedes(&point, &rival)
-                                         : surf_point_precedes(&rival, &point);
+                precedes = finalist_precedes(side.finalists[other], point, other < index);
             }
             rank += __popc(__ballot_sync(ALL_LANES, precedes));
         }
         if (lane_index() == 0 && rank < capacity)
-            side.points[rank] = point;
+            arguments.to[blockIdx.z][start + rank] = point;
     }
 }
 
+static __global__ void merge_runs(const surf_arguments arguments) {
+    int side = blockIdx.z, count = arguments.sides[side].counts->finalists;
+    for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < count; index += gridDim.x * blockDim.x)
+        finalist_merge(arguments.from[side], arguments.to[side], count, arguments.run,
+                       arguments.plan.capacity, index);
+}
+
+const kernel_variant merge_variants[] = {{"binary search", (const void *)merge_runs, 30, WARP, 256}, {}};
 const kernel_variant rank_variants[] = {{"warp a finalist", (const void *)rank_finalists, 30, WARP, 256}, {}};
 const kernel_variant select_variants[] = {{"histogram", (const void *)select_finalists, 30, WARP, 512}, {}};

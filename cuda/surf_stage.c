@@ -1,20 +1,6 @@
 /* The device memory and the launches of SURF. */
 #include "engine.h"
 
-static int candidate_span(int pixels, int octave) {
-    return (pixels >> octave) - 2 * surf_candidate_margin(1);
-}
-
-/* A maximum beats all 26 neighbours, so each 2x2x2 samples hold at most one. */
-static size_t most_candidates(const plan *plan) {
-    size_t most = 0;
-    for (int octave = 0; octave < plan->surf.octave_count; octave++)
-        most += (size_t)divide_up(candidate_span(plan->width, octave), 2) *
-                (size_t)divide_up(candidate_span(plan->height, octave), 2) *
-                (size_t)divide_up(plan->surf.layers[octave], 2);
-    return most;
-}
-
 void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device) {
     const plan *plan = &engine->plan;
     surf_arguments *surf = &lane->surf;
@@ -23,12 +9,8 @@ void cuda_surf_place(const cuda_engine *engine, cuda_lane *lane, arena *device) 
                              .stride = plan->integral_stride,
                              .plan = plan->surf,
                              .tables = engine->tables};
-    for (int octave = plan->surf.octave_count - 1, end = 0; octave >= 0; octave--) {
-        int across = divide_up(candidate_span(plan->width, octave), TILE_COLUMNS - 2);
-        end += across * divide_up(candidate_span(plan->height, octave), TILE_ROWS - 2);
-        surf->tiles[octave] = (octave_tiles){end, across};
-    }
-    size_t candidates = most_candidates(plan);
+    gpu_number_tiles(plan, surf->tiles);
+    size_t candidates = gpu_most_candidates(plan);
     for (int index = 0; index < SIDES; index++) {
         surf_side *side = &surf->sides[index];
         side->pixels = lane->pair ? lane->pair + (size_t)index * plan_image_pitch(plan) : NULL;
@@ -57,22 +39,43 @@ static dim3 grid_for(const recorder *recorder, kernel_id id, int items, int thre
     return grid_of(int_min(blocks, 4 * recorder->engine->kernels[id].resident_blocks), 1, SIDES);
 }
 
+/* The candidates have served by now, so the runs pass between their buffer and the finalists'. */
+static void record_ranking(recorder *recorder, surf_arguments surf) {
+    const gpu_slices *slices = &recorder->engine->slices;
+    int finalists = int_max(surf.plan.capacity * 17 / 16, 1024); /* the last bin adds a few */
+    for (int pass = 0; pass <= slices->merge_count; pass++) {
+        surf.run = slices->run << int_max(pass - 1, 0);
+        for (int index = 0; index < SIDES; index++) {
+            const surf_side *side = &surf.sides[index];
+            surf.from[index] = surf.to[index];
+            surf.to[index] = pass == slices->merge_count ? side->points
+                             : pass % 2                  ? side->finalists
+                                                         : side->candidates;
+        }
+        kernel_id id = pass ? KERNEL_MERGE : KERNEL_RANK;
+        record_kernel(recorder, id, grid_for(recorder, id, finalists, pass ? 8 : WARP), &surf);
+    }
+}
+
 void cuda_surf_record_detection(recorder *recorder, const cuda_lane *lane) {
-    const surf_arguments *surf = &lane->surf;
-    record_kernel(recorder, KERNEL_INTEGRAL_ROWS, grid_of(surf->height, 1, SIDES), surf);
-    record_kernel(recorder, KERNEL_INTEGRAL_COLUMNS, grid_of(divide_up(surf->width + 1, WARP), 1, SIDES),
-                  surf);
-    record_kernel(recorder, KERNEL_DETECT, grid_of(surf->tiles[0].end, 1, SIDES), surf);
-    /* Real images have about one candidate in 64 pixels, and the last bin adds a few finalists to `capacity`.
-     */
-    int candidates = divide_up(surf->width * surf->height, 64), finalists = surf->plan.capacity * 17 / 16;
-    record_kernel(recorder, KERNEL_SELECT, grid_for(recorder, KERNEL_SELECT, candidates, 1), surf);
-    record_kernel(recorder, KERNEL_RANK, grid_for(recorder, KERNEL_RANK, int_max(finalists, 1024), WARP),
-                  surf);
+    surf_arguments surf = lane->surf;
+    record_kernel(recorder, KERNEL_INTEGRAL_ROWS, grid_of(surf.height, 1, SIDES), &surf);
+    record_kernel(recorder, KERNEL_INTEGRAL_COLUMNS, grid_of(divide_up(surf.width + 1, WARP), 1, SIDES),
+                  &surf);
+    for (; surf.first < surf.tiles[0].end; surf.first = surf.end) {
+        surf.end = int_min(surf.first + recorder->engine->slices.tiles, surf.tiles[0].end);
+        record_kernel(recorder, KERNEL_DETECT, grid_of(surf.end - surf.first, 1, SIDES), &surf);
+    }
+    int candidates = divide_up(surf.width * surf.height, 64); /* as in real images */
+    record_kernel(recorder, KERNEL_SELECT, grid_for(recorder, KERNEL_SELECT, candidates, 1), &surf);
+    record_ranking(recorder, surf);
 }
 
 void cuda_surf_record_description(recorder *recorder, const cuda_lane *lane) {
     int threads = recorder_threads(recorder, KERNEL_DESCRIBE);
-    record_kernel(recorder, KERNEL_DESCRIBE,
-                  grid_for(recorder, KERNEL_DESCRIBE, lane->surf.plan.capacity, threads), &lane->surf);
+    for (surf_arguments surf = lane->surf; surf.first < surf.plan.capacity; surf.first = surf.end) {
+        surf.end = int_min(surf.first + recorder->engine->slices.keypoints, surf.plan.capacity);
+        record_kernel(recorder, KERNEL_DESCRIBE,
+                      grid_for(recorder, KERNEL_DESCRIBE, surf.end - surf.first, threads), &surf);
+    }
 }

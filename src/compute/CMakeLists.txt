@@ -1,4 +1,14 @@
-set(left_out "^$")
+include(CheckIncludeFile)
+if(SLAMD_OPENCL AND NOT SLAMD_HAS_OPENCL_HEADERS)
+  unset(SLAMD_HAS_OPENCL_HEADERS CACHE) # they may have been installed since
+  check_include_file(CL/cl.h SLAMD_HAS_OPENCL_HEADERS -DCL_TARGET_OPENCL_VERSION=120)
+endif()
+
+if(SLAMD_OPENCL AND SLAMD_HAS_OPENCL_HEADERS)
+  set(left_out "^no_opencl")
+else()
+  set(left_out "^opencl/")
+endif()
 if(SLAMD_HAS_CUDA)
   string(APPEND left_out "|^no_cuda")
 endif()
@@ -8,6 +18,9 @@ endif()
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   string(APPEND left_out "|/avx")
 endif()
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  string(APPEND left_out "|/neon")
+endif()
 slamd_module(compute USES camera config image EXCLUDE ${left_out})
 
 # Without traps the compiler may turn the shared maths' conditions into vector selects. No value changes.
@@ -16,6 +29,9 @@ set_source_files_properties(cpu/vector/avx2.c PROPERTIES COMPILE_OPTIONS "-mavx2
 set_source_files_properties(cpu/vector/avx512.c PROPERTIES COMPILE_OPTIONS
   "-mavx512f;-mavx512bw;-mavx512dq;-mavx512vl;-mprefer-vector-width=512")
 
+if(SLAMD_OPENCL AND SLAMD_HAS_OPENCL_HEADERS)
+  include(opencl/opencl.cmake)
+endif()
 if(SLAMD_HAS_CUDA)
   add_subdirectory(${PROJECT_SOURCE_DIR}/cuda ${PROJECT_BINARY_DIR}/cuda)
   target_link_libraries(slamd_compute PRIVATE slamd_cuda)

@@ -39,7 +39,9 @@ struct backend {
     /* Between host memory and the device's, either way. */
     bool (*copy)(void *to, const void *from, size_t bytes, error *error);
 
+    bool (*copy_bytes)(engine *engine, void *to, const void *from, size_t bytes, error *error);
+
     int lanes_wanted; /* enough to overlap its work with the publisher's */
 };
 
-extern const backend cuda_backend, cpu_backend;
+extern const backend cuda_backend, opencl_backend, cpu_backend;

@@ -66,6 +66,7 @@ plan plan_make(const config *config, const rig *rig) {
         .surf = plan_surf(&config->surf, width, height),
         .rig = {(float)rig->fx, (float)rig->fy, (float)rig->cx, (float)rig->cy, (float)rig->baseline_m,
                 .max_disparity = int_max(width / 4, 64)},
+        .limits = config->limits,
     };
 }
 

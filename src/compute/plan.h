@@ -10,6 +10,7 @@
 #include "compute/maths/nearest.h"
 #include "compute/maths/pyramid.h"
 #include "compute/maths/stereo.h"
+#include "compute/maths/surf_select.h"
 #include "compute/maths/surf_window.h"
 #include "compute/maths/track.h"
 #include "compute/results.h"
@@ -39,8 +40,11 @@ typedef struct plan {
     int integral_stride;
     surf_plan surf;
     stereo_rig rig;
-    geometry geometry;      /* the caller's; it is read at open only */
+    geometry geometry; /* the caller's; it is read at open only */
+    limit_settings limits;
     gap_watcher *watch_gap; /* or NULL */
+    /* For the kernel harness: launch in slices that are tiny, and trust neither division nor denormals. */
+    bool acts_weakest;
 } plan;
 
 plan plan_make(const config *config, const rig *rig);

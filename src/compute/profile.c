@@ -1,5 +1,6 @@
 #include "compute/profile.h"
 
+#include <math.h>
 #include <string.h>
 
 void profile_add(profile *profile, const char *name, double time_ms) {
@@ -11,4 +12,5 @@ void profile_add(profile *profile, const char *name, double time_ms) {
     if (index == profile->count)
         profile->kernels[profile->count++] = (kernel_time){.name = name};
     profile->kernels[index].time_ms += time_ms;
+    profile->kernels[index].longest_ms = fmax(profile->kernels[index].longest_ms, time_ms);
 }

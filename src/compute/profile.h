@@ -6,6 +6,7 @@ enum { PROFILE_MAX_KERNELS = 24 };
 typedef struct kernel_time {
     const char *name; /* a string literal */
     double time_ms;
+    double longest_ms; /* of its launches */
 } kernel_time;
 
 typedef struct profile {

@@ -50,21 +50,24 @@ static inline plan plan_for(const config *config, int width, int height) {
     return plan_make(config, &(rig){width, height, 400, 410, width / 2.0, height / 2.0, .baseline_m = 0.2});
 }
 
-/* Skips the test, saying why, if this machine cannot run the device. A failed self-test is not such a reason.
+/* Skips the test, saying why, if this machine has no such device. Kernels that do not build or fit are no
+ * such reason.
  */
 static inline device_info device_or_skip(const char *selector, const plan *plan) {
     static device_list list;
     error error;
     list.count = 0;
     assert_true(devices_select(selector, &list, &error));
-    if (list.count > 0 && !list.devices[0].problem[0])
-        list.devices[0].backend->match(&list.devices[0], plan);
     if (list.count == 0 || list.devices[0].problem[0]) {
         print_message("skipped: %s: %s\n", selector,
                       list.count ? list.devices[0].problem : "not on this machine");
         skip();
     }
-    return list.devices[0];
+    device_info *device = &list.devices[0];
+    device->backend->match(device, plan);
+    if (device->problem[0])
+        fail_because("%s: %s", selector, device->problem);
+    return *device;
 }
 
 static inline void session_compute(session *session, const plan *plan, const image pair[SIDES]) {
@@ -73,6 +76,14 @@ static inline void session_compute(session *session, const plan *plan, const ima
         memcpy(session->pair + side * plan_image_pitch(plan), pair[side].pixels, image_bytes(&pair[side]));
     if (!session->backend->start(session->engine, 0, session->pair, plan->outputs, &error) ||
         !(session->results = session->backend->finish(session->engine, 0, &error)))
+        fail_because("%s", error.message);
+}
+
+static inline void session_copy(const session *session, void *to, const void *from, size_t bytes) {
+    error error;
+    if (!session->backend->copy_bytes)
+        memcpy(to, from, bytes);
+    else if (!session->backend->copy_bytes(session->engine, to, from, bytes, &error))
         fail_because("%s", error.message);
 }
 
@@ -90,8 +101,7 @@ static inline session session_open(const char *selector, const plan *plan) {
     uint8_t guard[MOST_GUARD_BYTES];
     memset(guard, GUARD_BYTE, sizeof guard);
     for (int i = 0; i < session.gaps.count; i++)
-        assert_true(
-            session.backend->copy(session.gaps.list[i].at, guard, session.gaps.list[i].bytes, &error));
+        session_copy(&session, session.gaps.list[i].at, guard, session.gaps.list[i].bytes);
     return session;
 }
 
@@ -99,9 +109,7 @@ static inline int session_count_broken_guards(const session *session) {
     int broken = 0;
     for (int i = 0; i < session->gaps.count; i++) {
         uint8_t guard[MOST_GUARD_BYTES];
-        error error;
-        assert_true(
-            session->backend->copy(guard, session->gaps.list[i].at, session->gaps.list[i].bytes, &error));
+        session_copy(session, guard, session->gaps.list[i].at, session->gaps.list[i].bytes);
         for (size_t k = 0; k < session->gaps.list[i].bytes; k++)
             broken += guard[k] != GUARD_BYTE;
     }
@@ -197,9 +205,18 @@ static inline int assert_same_as_plain(const char *selector, const plan *plan, c
     return count;
 }
 
+/* Reads `[--time] [PATTERN]`, where the pattern picks tests, as "* on cuda" does. True for --time. */
+static inline bool arguments_ask_for_times(int argc, char **argv) {
+    bool timed = argc > 1 && strcmp(argv[1], "--time") == 0;
+    if (argc > 1 + timed)
+        cmocka_set_test_filter(argv[1 + timed]);
+    return timed;
+}
+
 /* One cmocka test for each device, whose selector is the state. */
 #define ON_DEVICE(test, selector)                                                                            \
     { #test " on " selector, test, NULL, NULL, selector }
+#define ON_EVERY_GPU(test) ON_DEVICE(test, "cuda"), ON_DEVICE(test, "opencl")
 #define ON_EVERY_DEVICE(test)                                                                                \
     ON_DEVICE(test, "cpu:scalar"), ON_DEVICE(test, "cpu:avx2"), ON_DEVICE(test, "cpu:avx512"),               \
-        ON_DEVICE(test, "cuda")
+        ON_DEVICE(test, "cpu:neon"), ON_EVERY_GPU(test)

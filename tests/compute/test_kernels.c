@@ -1,6 +1,6 @@
 /* Every device against plain C on one thread, on seeded random sizes, settings and pictures. With --time, it
  * also prints what each kernel of each device takes. */
-#include "conformance.h"
+#include "random_cases.h"
 
 #include <stdio.h>
 
@@ -8,78 +8,9 @@
 
 static config *settings;
 
-/* Rectangles of all sizes over noise. */
-static image random_picture(uint64_t *seed, int width, int height) {
-    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
-    for (int i = 0; i < 40 + width * height / 100; i++) {
-        int reach = 1 << test_random(seed, 1, i < 40 ? 7 : 4), grey = test_random(seed, 0, 247);
-        int x = test_random(seed, 0, width - 1), y = test_random(seed, 0, height - 1);
-        int across = int_min(test_random(seed, 1, reach), width - x);
-        for (int row = y; row < int_min(y + reach, height); row++)
-            memset(&picture.pixels[row * width + x], grey, (size_t)across);
-    }
-    for (size_t i = 0; i < image_bytes(&picture); i++)
-        picture.pixels[i] += test_random(seed, 0, 8);
-    return picture;
-}
-
-static config random_settings(uint64_t *seed) {
-    static const int layers[] = {1, 2, 2, 3, 4, 19}, features[] = {1, 7, 50, 1000, 0};
-    config config = *settings;
-    config.threads = test_random(seed, 1, 5);
-    config.pyramid.levels = test_random(seed, 1, 9);
-    config.pyramid.gradients = (gradient_kind)test_random(seed, 0, 3);
-    config.surf.threshold = test_random(seed, 0, 2) * 150;
-    config.surf.octaves = test_random(seed, 1, 6);
-    config.surf.layers = layers[test_random(seed, 0, 5)];
-    config.surf.max_features = features[test_random(seed, 0, 4)];
-    config.surf.upright = test_random(seed, 0, 2) == 0;
-    config.surf.length = test_random(seed, 0, 2) ? 64 : 128;
-    config.surf.descriptors = (descriptor_kind)test_random(seed, 0, 1);
-    return config;
-}
-
-/* The left picture moved by a few pixels, with a third of its own rows left over. */
-static void make_stereo(uint64_t *seed, const image pair[SIDES]) {
-    int width = pair[LEFT].width, disparity = test_random(seed, -1, 12);
-    for (int i = 0; i < width * (pair[LEFT].height * 2 / 3); i++) {
-        int from = i - i % width + int_clamp(i % width + disparity, 0, width - 1);
-        pair[RIGHT].pixels[i] = (uint8_t)(pair[LEFT].pixels[from] * 3 / 4 + test_random(seed, 20, 24));
-    }
-}
-
-static rectify_entry *random_map(uint64_t *seed, int width, int height) {
-    rectify_entry *map = memory_zeroed((size_t)width * (size_t)height, sizeof *map);
-    double shear = test_random(seed, -50, 50) / 1000.0;
-    for (int y = 0; y < height; y++) {
-        for (int x = 0; x < width; x++)
-            map[y * width + x] = rectify_entry_make(1.03 * x + shear * y - 2, 1.04 * y - 1.5, width, height);
-    }
-    return map;
-}
-
 static int check_random_case(const char *selector, uint64_t *seed, int width, int height) {
-    config config = random_settings(seed);
-    plan plan = plan_for(&config, width, height);
-    device_or_skip(selector, &plan);
-    image pair[SIDES], masks[SIDES];
-    bool masked = test_random(seed, 0, 2) == 0, raw = test_random(seed, 0, 1) && width > 1 && height > 1;
-    for (int side = 0; side < SIDES; side++) {
-        pair[side] = random_picture(seed, width, height);
-        masks[side] = random_picture(seed, width, height);
-        for (size_t i = 0; i < image_bytes(&masks[side]); i++)
-            masks[side].pixels[i] = masks[side].pixels[i] > 70;
-        plan.geometry.masks[side] = masked ? masks[side].pixels : NULL;
-        plan.geometry.maps[side] = raw ? random_map(seed, width, height) : NULL;
-    }
-    make_stereo(seed, pair);
-    int count = assert_same_as_plain(selector, &plan, pair);
-    for (int side = 0; side < SIDES; side++) {
-        free(pair[side].pixels);
-        free(masks[side].pixels);
-        free(plan.geometry.maps[side]);
-    }
-    return count;
+    config config = random_settings(settings, seed);
+    return check_random_pair(selector, seed, plan_for(&config, width, height));
 }
 
 static void random_cases(void **selector) {
@@ -129,10 +60,9 @@ static void a_stray_write_breaks_a_guard(void **selector) {
     session session = session_open(*selector, &plan);
     assert_int_equal(session_count_broken_guards(&session), 0);
     uint8_t *after_last_buffer = session.gaps.list[session.gaps.count - 1].at;
-    error error;
-    assert_true(session.backend->copy(after_last_buffer, &(uint8_t){0}, 1, &error));
+    session_copy(&session, after_last_buffer, &(uint8_t){0}, 1);
     assert_int_equal(session_count_broken_guards(&session), 1);
-    assert_true(session.backend->copy(after_last_buffer, &(uint8_t){GUARD_BYTE}, 1, &error));
+    session_copy(&session, after_last_buffer, &(uint8_t){GUARD_BYTE}, 1);
     session_close(&session);
 }
 
@@ -199,8 +129,9 @@ int main(int argc, char **argv) {
     };
     const struct CMUnitTest timings[] = {ON_EVERY_DEVICE(print_times)};
     settings = default_config();
+    bool timed = arguments_ask_for_times(argc, argv);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    if (argc > 1 && strcmp(argv[1], "--time") == 0)
+    if (timed)
         failed += cmocka_run_group_tests(timings, NULL, NULL);
     config_free(settings);
     return failed;

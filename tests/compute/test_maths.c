@@ -25,6 +25,25 @@ static void sincos_is_close_to_libm(void **state) {
     }
 }
 
+static float random_normal_float(uint64_t *seed) {
+    uint32_t sign = (uint32_t)test_random(seed, 0, 1), exponent = (uint32_t)test_random(seed, 1, 254);
+    /* Mantissas of few bits give exact results, and those of nearly all ones round up into the exponent. */
+    uint32_t mantissa = (uint32_t)test_random(seed, 0, MANTISSA_ONE - 1) >>
+                        test_random(seed, 0, 1) * test_random(seed, 0, 23);
+    mantissa = test_random(seed, 0, 3) ? mantissa : MANTISSA_ONE - 1 - mantissa;
+    return float_from_bits(sign << 31 | exponent << MANTISSA_BITS | mantissa);
+}
+
+static void software_division_and_root_round_as_ieee_754_does(void **state) {
+    (void)state;
+    uint64_t seed = 4;
+    for (int i = 0; i < 1000000; i++) {
+        float a = i % 1000 ? random_normal_float(&seed) : 0, b = random_normal_float(&seed);
+        assert_int_equal(float_to_bits(software_divide(a, b)), float_to_bits(a / b));
+        assert_int_equal(float_to_bits(software_root(fabsf(a))), float_to_bits(sqrtf(fabsf(a))));
+    }
+}
+
 static void a_direction_counts_in_the_windows_under_30_degrees_away(void **state) {
     (void)state;
     for (int direction = 0; direction <= 360; direction++) {
@@ -69,6 +88,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(atan2_is_close_to_libm),
         cmocka_unit_test(sincos_is_close_to_libm),
+        cmocka_unit_test(software_division_and_root_round_as_ieee_754_does),
         cmocka_unit_test(a_direction_counts_in_the_windows_under_30_degrees_away),
         cmocka_unit_test(box_sums_repeat_the_edge_pixels),
     };

@@ -37,7 +37,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DEVICE(layers_1_2_4_and_19, "cpu:avx2"),
         ON_DEVICE(layers_1_2_4_and_19, "cpu:avx512"),
-        ON_DEVICE(layers_1_2_4_and_19, "cuda"),
+        ON_DEVICE(layers_1_2_4_and_19, "cpu:neon"),
+        ON_EVERY_GPU(layers_1_2_4_and_19),
     };
     settings = default_config();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

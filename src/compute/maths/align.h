@@ -3,12 +3,13 @@
  * integers in 1/16 grey, so a team's sums do not depend on their order. */
 #pragma once
 
+#include "compute/maths/exact.h"
 #include "compute/maths/team.h"
 
-enum { TRACK_MAX_LEVELS = 8, GRID_SIDE = PATCH_SIDE + 2, GRID_SLOTS = 112 };
+enum { TRACK_MAX_LEVELS = 8 };
 
 typedef struct plane {
-    const float *pixels;
+    GLOBAL const float *pixels;
     int width, height;
 } plane;
 
@@ -40,7 +41,7 @@ typedef struct align_patch {
 #define ALIGN_NOISE (PATCH_PIXELS * PATCH_PIXELS * 256.0F / 12)
 
 /* The patch and a rim for its gradients, repeating the edge. `grid` is memory that the team shares. */
-MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, int16_t *grid) {
+MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, SHARED int16_t *grid) {
     team_wait();
     for (int i = team_member(); i < GRID_SLOTS; i += TEAM_SIZE) {
         int row = i / GRID_SIDE;
@@ -57,35 +58,40 @@ MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, in
     team_wait();
 }
 
-MATHS_FUNCTION void align_patch_make(plane image, point2 centre, warp2 warp, int16_t *grid,
+MATHS_FUNCTION void align_patch_make(plane image, point2 centre, warp2 warp, SHARED int16_t *grid,
                                      align_patch *patch) {
     align_sample_grid(image, centre, warp, grid);
     for (int i = 0; i < OWN_ROWS; i++) {
         for (int j = 0; j < OWN_COLUMNS; j++) {
-            const int16_t *at = &grid[(own_row(i) + 1) * GRID_SIDE + own_column(j) + 1];
+            SHARED const int16_t *at = &grid[(own_row(i) + 1) * GRID_SIDE + own_column(j) + 1];
             patch->values[i * OWN_COLUMNS + j] = at[0];
             patch->dx[i * OWN_COLUMNS + j] = (int16_t)(at[1] - at[-1]);
             patch->dy[i * OWN_COLUMNS + j] = (int16_t)(at[GRID_SIDE] - at[-GRID_SIDE]);
         }
     }
-    float sum = team_total(patch->values), sum_dx = team_total(patch->dx), sum_dy = team_total(patch->dy);
-    float variance = ALIGN_MOMENT(sum, sum, team_dot(patch->values, patch->values)) + ALIGN_NOISE;
-    float x_value = ALIGN_MOMENT(sum_dx, sum, team_dot(patch->dx, patch->values));
-    float y_value = ALIGN_MOMENT(sum_dy, sum, team_dot(patch->dy, patch->values));
+    const int16_t *values = patch->values, *dx = patch->dx, *dy = patch->dy;
+    int32_t sums[] = {own_total(values),       own_total(dx),       own_total(dy),
+                      own_dot(values, values), own_dot(dx, values), own_dot(dy, values),
+                      own_dot(dx, dx),         own_dot(dx, dy),     own_dot(dy, dy)};
+    team_add_up(sums, 9, grid);
+    float sum = (float)sums[0], sum_dx = (float)sums[1], sum_dy = (float)sums[2];
+    float variance = ALIGN_MOMENT(sum, sum, (float)sums[3]) + ALIGN_NOISE;
+    float x_value = ALIGN_MOMENT(sum_dx, sum, (float)sums[4]),
+          y_value = ALIGN_MOMENT(sum_dy, sum, (float)sums[5]);
     patch->sum = sum;
     patch->sum_dx = sum_dx;
     patch->sum_dy = sum_dy;
     patch->variance = variance;
-    patch->dx_by_value = x_value / variance;
-    patch->dy_by_value = y_value / variance;
-    float xx = ALIGN_MOMENT(sum_dx, sum_dx, team_dot(patch->dx, patch->dx)) - x_value * patch->dx_by_value;
-    float xy = ALIGN_MOMENT(sum_dx, sum_dy, team_dot(patch->dx, patch->dy)) - x_value * patch->dy_by_value;
-    float yy = ALIGN_MOMENT(sum_dy, sum_dy, team_dot(patch->dy, patch->dy)) - y_value * patch->dy_by_value;
+    patch->dx_by_value = float_divide(x_value, variance);
+    patch->dy_by_value = float_divide(y_value, variance);
+    float xx = ALIGN_MOMENT(sum_dx, sum_dx, (float)sums[6]) - x_value * patch->dx_by_value;
+    float xy = ALIGN_MOMENT(sum_dx, sum_dy, (float)sums[7]) - x_value * patch->dy_by_value;
+    float yy = ALIGN_MOMENT(sum_dy, sum_dy, (float)sums[8]) - y_value * patch->dy_by_value;
     /* Damped, so that a patch on a straight edge does not slide along it. */
     float damping = 0.01F * (xx + yy) + 2.0F * ALIGN_NOISE;
     xx += damping;
     yy += damping;
-    float inverse = 1.0F / (xx * yy - xy * xy);
+    float inverse = float_divide(1.0F, xx * yy - xy * xy);
     patch->inverse_xx = yy * inverse;
     patch->inverse_xy = -xy * inverse;
     patch->inverse_yy = xx * inverse;
@@ -100,7 +106,7 @@ MATHS_FUNCTION void align_sample(plane image, point2 centre, int16_t *values) {
     for (int i = 0; i < OWN_ROWS; i++) {
         int upper_start = int_clamp(top + own_row(i), 0, image.height - 1) * image.width;
         int lower_start = int_clamp(top + own_row(i) + 1, 0, image.height - 1) * image.width;
-        const float *upper = image.pixels + upper_start, *lower = image.pixels + lower_start;
+        GLOBAL const float *upper = image.pixels + upper_start, *lower = image.pixels + lower_start;
         if (inside) {
             KEEP_LOOP
             for (int j = 0; j < OWN_COLUMNS; j++) {
@@ -125,21 +131,21 @@ typedef struct alignment {
 } alignment;
 
 MATHS_FUNCTION alignment align_on_level(const align_patch *patch, plane image, point2 at, int most_steps,
-                                        float enough) {
+                                        float enough, SHARED int16_t *grid) {
     alignment found;
     float last_x = 0.0F, last_y = 0.0F;
     for (int step = 1;; step++) {
         int16_t values[OWN_PIXELS];
         align_sample(image, at, values);
-        float sum = team_total(values),
-              variance = ALIGN_MOMENT(sum, sum, team_dot(values, values)) + ALIGN_NOISE;
-        float shared = ALIGN_MOMENT(sum, patch->sum, team_dot(values, patch->values));
-        float pull_x =
-            ALIGN_MOMENT(sum, patch->sum_dx, team_dot(values, patch->dx)) - shared * patch->dx_by_value;
-        float pull_y =
-            ALIGN_MOMENT(sum, patch->sum_dy, team_dot(values, patch->dy)) - shared * patch->dy_by_value;
-        found.gain = sqrtf(patch->variance / variance);
-        found.correlation = shared * found.gain / patch->variance;
+        int32_t sums[] = {own_total(values), own_dot(values, values), own_dot(values, patch->values),
+                          own_dot(values, patch->dx), own_dot(values, patch->dy)};
+        team_add_up(sums, 5, grid);
+        float sum = (float)sums[0], variance = ALIGN_MOMENT(sum, sum, (float)sums[1]) + ALIGN_NOISE;
+        float shared = ALIGN_MOMENT(sum, patch->sum, (float)sums[2]);
+        float pull_x = ALIGN_MOMENT(sum, patch->sum_dx, (float)sums[3]) - shared * patch->dx_by_value;
+        float pull_y = ALIGN_MOMENT(sum, patch->sum_dy, (float)sums[4]) - shared * patch->dy_by_value;
+        found.gain = float_root(float_divide(patch->variance, variance));
+        found.correlation = float_divide(shared * found.gain, patch->variance);
         float x = (patch->inverse_xx * pull_x + patch->inverse_xy * pull_y) * (-2.0F * found.gain);
         float y = (patch->inverse_xy * pull_x + patch->inverse_yy * pull_y) * (-2.0F * found.gain);
         /* Central differences flatten fine texture, so steps overshoot; one that turns back is halved. */
@@ -166,13 +172,13 @@ MATHS_FUNCTION point2 point2_scaled(point2 point, float factor) {
 
 /* Looks in `searched`, from `guess` on `top_level` down, for the patch around `centre` in `source`. */
 MATHS_CALLED alignment align(const plane *source, const plane *searched, point2 centre, warp2 warp,
-                             point2 guess, int top_level, int16_t *grid) {
+                             point2 guess, int top_level, SHARED int16_t *grid) {
     for (int level = top_level;; level--) {
-        float scale = 1.0F / (float)(1 << level);
+        float scale = float_divide(1.0F, (float)(1 << level));
         align_patch patch;
         align_patch_make(source[level], point2_scaled(centre, scale), warp, grid, &patch);
         alignment found = align_on_level(&patch, searched[level], point2_scaled(guess, scale), level ? 6 : 10,
-                                         level ? 0.1F : 0.015F);
+                                         level ? 0.1F : 0.015F, grid);
         if (level == 0)
             return found;
         /* A coarse patch takes in other surfaces. Where it finds nothing like itself, the guess stands. */

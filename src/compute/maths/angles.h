@@ -1,14 +1,14 @@
 /* Angles in degrees. Vendors' atan2f and sincosf differ in their last bits, so these are ours. */
 #pragma once
 
-#include "compute/maths/portable.h"
+#include "compute/maths/exact.h"
 
 /* The direction of (x, y), in [0, 360), within 0.0002 degrees; 0 for (0, 0). Free of branches, so it
  * vectorises. */
 MATHS_FUNCTION float atan2_degrees(float y, float x) {
     float across = fabsf(x), up = fabsf(y);
     float small = across < up ? across : up, large = across < up ? up : across;
-    float t = small / (large > 0.0F ? large : 1.0F);
+    float t = float_divide(small, large > 0.0F ? large : 1.0F);
     float u = t * t;
     /* The minimax odd polynomial for atan on [0, 1]. */
     float angle =

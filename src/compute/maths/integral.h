@@ -6,11 +6,11 @@
 /* Entry (x, y) is the sum of the pixels above and left of pixel (x, y), modulo 2^32: box sums still come out
  * right. There are width + 1 by height + 1 entries. */
 typedef struct integral_image {
-    const uint32_t *sums;
+    GLOBAL const uint32_t *sums;
     int width, height, stride;
 } integral_image;
 
-MATHS_FUNCTION uint32_t integral_box(const uint32_t *corner, int stride, int side) {
+MATHS_FUNCTION uint32_t integral_box(GLOBAL const uint32_t *corner, int stride, int side) {
     int down = side * stride;
     return corner[0] - corner[side] - corner[down] + corner[down + side];
 }

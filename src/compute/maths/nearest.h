@@ -23,7 +23,7 @@ MATHS_FUNCTION nearest nearest_merge(nearest a, nearest b) {
     return merged;
 }
 
-MATHS_FUNCTION int32_t nearest_distance(const int16_t *a, const int16_t *b, int length) {
+MATHS_FUNCTION int32_t nearest_distance(GLOBAL const int16_t *a, GLOBAL const int16_t *b, int length) {
     int32_t sum = 0;
     for (int i = 0; i < length; i++) {
         int16_t difference = (int16_t)(a[i] - b[i]);
@@ -33,8 +33,8 @@ MATHS_FUNCTION int32_t nearest_distance(const int16_t *a, const int16_t *b, int 
 }
 
 /* Among targets first, first + step, ... */
-MATHS_FUNCTION nearest nearest_search(const int16_t *query, const int16_t *targets, int count, int length,
-                                      int first, int step) {
+MATHS_FUNCTION nearest nearest_search(GLOBAL const int16_t *query, GLOBAL const int16_t *targets, int count,
+                                      int length, int first, int step) {
     nearest found = nearest_none();
     for (int i = first; i < count; i += step) {
         nearest one = {i, nearest_distance(query, targets + (ptrdiff_t)i * length, length), INT32_MAX};

@@ -1,16 +1,46 @@
-/* The headers in this folder hold the per-element maths, written once for C and CUDA. They use only
+/* The headers in this folder hold the per-element maths, written once for C, CUDA and OpenCL. They use only
  * operations that IEEE 754 rounds correctly, and every compiler has contraction off, so each device gets the
- * same bits. */
+ * same bits. Floats are divided by float_divide and rooted by float_root, except among constants.
+ *
+ * OpenCL 1.2 must be told where a pointer leads: GLOBAL is a buffer, SHARED a block's memory, and neither a
+ * thread's own. */
 #pragma once
 
+#ifdef __OPENCL_VERSION__
+#pragma OPENCL FP_CONTRACT OFF
+typedef char int8_t;
+typedef uchar uint8_t;
+typedef short int16_t;
+typedef ushort uint16_t;
+typedef int int32_t;
+typedef uint uint32_t;
+typedef long int64_t;
+typedef ulong uint64_t;
+#undef INT32_MAX
+#define INT32_MAX INT_MAX
+#define fabsf fabs
+#define floorf floor
+#define rintf rint
+#define sqrtf sqrt
+#define half half_side /* which is a type there */
+#define GLOBAL __global
+#define SHARED __local
+#else
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#define GLOBAL
+#define SHARED
+#endif
 
-#ifdef __CUDACC__
+#if defined __CUDACC__
 #define MATHS_FUNCTION static __host__ __device__ __forceinline__
+#define MATHS_CALLED MATHS_FUNCTION
+#define KEEP_LOOP
+#elif defined __OPENCL_VERSION__
+#define MATHS_FUNCTION static inline __attribute__((always_inline))
 #define MATHS_CALLED MATHS_FUNCTION
 #define KEEP_LOOP
 #else
@@ -45,18 +75,34 @@ MATHS_FUNCTION int divide_up(int value, int divisor) {
     return (value + divisor - 1) / divisor;
 }
 
+typedef union float_word {
+    float value;
+    uint32_t bits;
+} float_word;
+
+MATHS_FUNCTION uint32_t float_to_bits(float value) {
+    float_word word;
+    word.value = value;
+    return word.bits;
+}
+
+MATHS_FUNCTION float float_from_bits(uint32_t bits) {
+    float_word word;
+    word.bits = bits;
+    return word.value;
+}
+
 /* The one NaN that is published. */
 MATHS_FUNCTION float float_nan(void) {
-    uint32_t bits = 0x7FC00000;
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return float_from_bits(0x7FC00000);
 }
 
 /* To nearest, ties to even. */
 MATHS_FUNCTION int round_to_int(float value) {
 #ifdef __CUDA_ARCH__
     return __float2int_rn(value);
+#elif defined __OPENCL_VERSION__
+    return convert_int_rte(value);
 #else
     return (int)rintf(value);
 #endif

@@ -1,7 +1,7 @@
 /* One pixel of a pyramid level and of its gradients. */
 #pragma once
 
-#include "compute/maths/portable.h"
+#include "compute/maths/exact.h"
 
 /* A gradient is a central difference, smoothed across its direction by (side, middle, side). */
 typedef struct gradient_weights {
@@ -9,7 +9,7 @@ typedef struct gradient_weights {
 } gradient_weights;
 
 MATHS_FUNCTION float pyramid_intensity(uint8_t grey) {
-    return (float)grey / 255.0F;
+    return float_divide((float)grey, 255.0F);
 }
 
 /* Mirrors an index that is at most 2 outside 0..count-1 about the edge pixel. */
@@ -24,21 +24,22 @@ MATHS_FUNCTION float pyramid_binomial(float a, float b, float c, float d, float 
 }
 
 /* Pixel (x, y) of the level after `finer`: the binomial down the columns, then along the row. */
-MATHS_FUNCTION float pyramid_reduce_at(const float *finer, int width, int height, int x, int y) {
+MATHS_FUNCTION float pyramid_reduce_at(GLOBAL const float *finer, int width, int height, int x, int y) {
     int rows[5];
     float columns[5];
     for (int i = 0; i < 5; i++)
         rows[i] = pyramid_mirror(2 * y + i - 2, height) * width;
     for (int i = 0; i < 5; i++) {
-        const float *top = finer + pyramid_mirror(2 * x + i - 2, width);
+        GLOBAL const float *top = finer + pyramid_mirror(2 * x + i - 2, width);
         columns[i] = pyramid_binomial(top[rows[0]], top[rows[1]], top[rows[2]], top[rows[3]], top[rows[4]]);
     }
     return pyramid_binomial(columns[0], columns[1], columns[2], columns[3], columns[4]);
 }
 
 /* The gradients at column x of `row`, given the rows and columns beside it. */
-MATHS_FUNCTION void pyramid_gradients(const float *above, const float *row, const float *below, int left,
-                                      int x, int right, gradient_weights weights, float *dx, float *dy) {
+MATHS_FUNCTION void pyramid_gradients(GLOBAL const float *above, GLOBAL const float *row,
+                                      GLOBAL const float *below, int left, int x, int right,
+                                      gradient_weights weights, GLOBAL float *dx, GLOBAL float *dy) {
     float beside_x = (above[right] - above[left]) + (below[right] - below[left]);
     float beside_y = (below[left] - above[left]) + (below[right] - above[right]);
     *dx = weights.side * beside_x + weights.middle * (row[right] - row[left]);
@@ -46,8 +47,8 @@ MATHS_FUNCTION void pyramid_gradients(const float *above, const float *row, cons
 }
 
 /* The same at any pixel of a level, repeating the edge. */
-MATHS_FUNCTION void pyramid_gradients_at(const float *level, int width, int height, int x, int y,
-                                         gradient_weights weights, float *dx, float *dy) {
+MATHS_FUNCTION void pyramid_gradients_at(GLOBAL const float *level, int width, int height, int x, int y,
+                                         gradient_weights weights, GLOBAL float *dx, GLOBAL float *dy) {
     int above = int_max(y - 1, 0) * width, row = y * width, below = int_min(y + 1, height - 1) * width;
     pyramid_gradients(level + above, level + row, level + below, int_max(x - 1, 0), x,
                       int_min(x + 1, width - 1), weights, dx + row + x, dy + row + x);

@@ -16,7 +16,7 @@ MATHS_FUNCTION uint8_t rectify_blend(int a, int b, int c, int d, int right, int 
                      2 * RECTIFY_BITS);
 }
 
-MATHS_FUNCTION uint8_t rectify_pixel(const uint8_t *raw, int width, rectify_entry entry) {
-    const uint8_t *top = raw + entry.offset, *bottom = top + width;
+MATHS_FUNCTION uint8_t rectify_pixel(GLOBAL const uint8_t *raw, int width, rectify_entry entry) {
+    GLOBAL const uint8_t *top = raw + entry.offset, *bottom = top + width;
     return rectify_blend(top[0], top[1], bottom[0], bottom[1], entry.right, entry.down);
 }

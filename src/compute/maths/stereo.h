@@ -5,7 +5,7 @@
  * the fraction of a pixel. Sums over taps are integers. */
 #pragma once
 
-#include "compute/maths/portable.h"
+#include "compute/maths/exact.h"
 
 enum {
     STEREO_HALF = 3,
@@ -43,8 +43,8 @@ MATHS_FUNCTION float stereo_tolerance(int sum, int squares) {
 MATHS_FUNCTION int stereo_weight(int tap, int difference, float tolerance) {
     int across = int_min(5 - int_abs(tap % STEREO_SIDE - STEREO_HALF), 4);
     int down = int_min(5 - int_abs(tap / STEREO_SIDE - STEREO_HALF), 4);
-    return round_to_int((float)(4 * across * down) * tolerance /
-                        (tolerance + (float)(difference * difference)));
+    return round_to_int(
+        float_divide((float)(4 * across * down) * tolerance, tolerance + (float)(difference * difference)));
 }
 
 /* total^2 times a weighted covariance, from the weighted sums of two quantities and of their product. */
@@ -55,13 +55,14 @@ MATHS_FUNCTION float stereo_variance(float total, float sum, float squares) {
     return STEREO_MOMENT(total, sum, sum, squares) + total * total * (1.0F / 12);
 }
 
-MATHS_FUNCTION void stereo_patch_finish(stereo_patch *patch, int total, int sum, int squares) {
+MATHS_FUNCTION void stereo_patch_finish(SHARED stereo_patch *patch, int total, int sum, int squares) {
     patch->total = (float)total;
     patch->sum = (float)sum;
     patch->variance = stereo_variance(patch->total, patch->sum, (float)squares);
 }
 
-MATHS_FUNCTION void stereo_patch_make(const uint8_t *centre, int width, int spacing, stereo_patch *patch) {
+MATHS_FUNCTION void stereo_patch_make(GLOBAL const uint8_t *centre, int width, int spacing,
+                                      SHARED stereo_patch *patch) {
     int values[STEREO_TAPS], sum = 0, squares = 0, total = 0, weighted_sum = 0;
     for (int tap = 0; tap < STEREO_TAPS; tap++)
         values[tap] = centre[stereo_tap_offset(tap, width, spacing)];
@@ -85,25 +86,25 @@ MATHS_FUNCTION void stereo_patch_make(const uint8_t *centre, int width, int spac
     stereo_patch_finish(patch, total, weighted_sum - mean * total, squares);
 }
 
-MATHS_FUNCTION void stereo_patches_make(const uint8_t *centre, int width,
-                                        stereo_patch patches[STEREO_PATCHES]) {
+MATHS_FUNCTION void stereo_patches_make(GLOBAL const uint8_t *centre, int width,
+                                        SHARED stereo_patch *patches) {
     for (int i = 0; i < STEREO_PATCHES; i++)
         stereo_patch_make(centre, width, i + 1, &patches[i]);
 }
 
 /* From the weighted sums of the searched pixels, of their squares, and of their products with the patch. */
-MATHS_FUNCTION float stereo_correlation(const stereo_patch *patch, int32_t sum, int32_t squares,
+MATHS_FUNCTION float stereo_correlation(SHARED const stereo_patch *patch, int32_t sum, int32_t squares,
                                         int32_t products) {
     float variance = stereo_variance(patch->total, (float)sum, (float)squares);
-    return STEREO_MOMENT(patch->total, patch->sum, (float)sum, (float)products) /
-           sqrtf(patch->variance * variance);
+    return float_divide(STEREO_MOMENT(patch->total, patch->sum, (float)sum, (float)products),
+                        float_root(patch->variance * variance));
 }
 
-MATHS_FUNCTION float stereo_patch_score(const stereo_patch *patch, const uint8_t *centre, int width,
-                                        int spacing) {
+MATHS_FUNCTION float stereo_patch_score(SHARED const stereo_patch *patch, GLOBAL const uint8_t *centre,
+                                        int width, int spacing) {
     int32_t sum = 0, squares = 0, products = 0;
     for (int y = 0; y < STEREO_SIDE; y++) {
-        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, spacing);
+        GLOBAL const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, spacing);
         for (int x = 0; x < STEREO_SIDE; x++) {
             int value = row[(ptrdiff_t)x * spacing] - STEREO_GREY,
                 weighted = patch->weight[y * STEREO_SIDE + x] * value;
@@ -115,7 +116,7 @@ MATHS_FUNCTION float stereo_patch_score(const stereo_patch *patch, const uint8_t
     return stereo_correlation(patch, sum, squares, products);
 }
 
-MATHS_FUNCTION float stereo_score(const stereo_patch patches[STEREO_PATCHES], const uint8_t *centre,
+MATHS_FUNCTION float stereo_score(SHARED const stereo_patch *patches, GLOBAL const uint8_t *centre,
                                   int width) {
     return 0.5F * stereo_patch_score(&patches[0], centre, width, 1) +
            0.5F * stereo_patch_score(&patches[1], centre, width, 2);
@@ -175,12 +176,12 @@ enum { STEREO_PLAY = 2 };
 
 /* Aligns the patch, with gain and offset, to the pixels u + t v between `centre` + `shift` and the one after.
  * The best t has a closed form (Psarakis and Evangelidis, 2005). */
-MATHS_FUNCTION stereo_alignment stereo_align(const stereo_patch *patch, const uint8_t *centre, int width,
-                                             int shift) {
+MATHS_FUNCTION stereo_alignment stereo_align(SHARED const stereo_patch *patch, GLOBAL const uint8_t *centre,
+                                             int width, int shift) {
     centre += shift;
     int32_t u = 0, v = 0, uu = 0, uv = 0, vv = 0, pu = 0, pv = 0;
     for (int y = 0; y < STEREO_SIDE; y++) {
-        const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, 1);
+        GLOBAL const uint8_t *row = centre + stereo_tap_offset(y * STEREO_SIDE, width, 1);
         for (int x = 0; x < STEREO_SIDE; x++) {
             int weight = patch->weight[y * STEREO_SIDE + x], weighted = patch->weighted[y * STEREO_SIDE + x];
             int here = row[x] - STEREO_GREY, change = row[x + 1] - row[x];
@@ -199,11 +200,13 @@ MATHS_FUNCTION stereo_alignment stereo_align(const stereo_patch *patch, const ui
     float cov_pu = STEREO_MOMENT(total, patch->sum, (float)u, (float)pu);
     float cov_pv = STEREO_MOMENT(total, patch->sum, (float)v, (float)pv);
     float divisor = cov_pu * var_v - cov_pv * cov_uv;
-    float t = divisor > 0.0F ? float_clamp((cov_pv * var_u - cov_pu * cov_uv) / divisor, 0.0F, 1.0F) : 0.0F;
+    float t = divisor > 0.0F
+                  ? float_clamp(float_divide(cov_pv * var_u - cov_pu * cov_uv, divisor), 0.0F, 1.0F)
+                  : 0.0F;
     stereo_alignment alignment;
     alignment.shift = (float)shift + t;
-    alignment.score =
-        (cov_pu + t * cov_pv) / sqrtf(patch->variance * (var_u + t * (2.0F * cov_uv + t * var_v)));
+    alignment.score = float_divide(cov_pu + t * cov_pv,
+                                   float_root(patch->variance * (var_u + t * (2.0F * cov_uv + t * var_v))));
     return alignment;
 }
 
@@ -218,13 +221,13 @@ MATHS_FUNCTION float stereo_right_position(float x, int column, stereo_alignment
     return agrees ? x - ((float)(round_to_int(x) - column) - best.shift) : STEREO_NO_MATCH;
 }
 
-MATHS_FUNCTION void stereo_triangulate(const stereo_rig *rig, float u, float v, float u_right, float *uvu,
-                                       float *xyz) {
-    float disparity = u - u_right, z = rig->fx * rig->baseline_m / disparity;
+MATHS_FUNCTION void stereo_triangulate(const stereo_rig *rig, float u, float v, float u_right,
+                                       GLOBAL float *uvu, GLOBAL float *xyz) {
+    float disparity = u - u_right, z = float_divide(rig->fx * rig->baseline_m, disparity);
     uvu[0] = u;
     uvu[1] = v;
     uvu[2] = u_right;
-    xyz[0] = disparity > 0.0F ? (u - rig->cx) * z / rig->fx : float_nan();
-    xyz[1] = disparity > 0.0F ? (v - rig->cy) * z / rig->fy : float_nan();
+    xyz[0] = disparity > 0.0F ? float_divide((u - rig->cx) * z, rig->fx) : float_nan();
+    xyz[1] = disparity > 0.0F ? float_divide((v - rig->cy) * z, rig->fy) : float_nan();
     xyz[2] = disparity > 0.0F ? z : float_nan();
 }

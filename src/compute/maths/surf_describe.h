@@ -26,7 +26,7 @@ typedef struct surf_tables {
 } surf_tables;
 
 MATHS_FUNCTION float surf_scale(const surf_point *point) {
-    return (float)point->size * 1.2F / 9.0F;
+    return float_divide((float)point->size * 1.2F, 9.0F);
 }
 
 /* Orientation */
@@ -49,7 +49,7 @@ MATHS_FUNCTION surf_wavelets surf_wavelets_make(const surf_point *point) {
     wavelets.scale = surf_scale(point);
     wavelets.half = round_to_int(2.0F * wavelets.scale);
     wavelets.reach = (float)(2 * wavelets.half - 1) * 0.5F;
-    wavelets.gain = 65536.0F / (float)(wavelets.half * wavelets.half);
+    wavelets.gain = float_divide(65536.0F, (float)(wavelets.half * wavelets.half));
     return wavelets;
 }
 
@@ -65,9 +65,9 @@ MATHS_FUNCTION int surf_wavelet_start(const surf_wavelets *wavelets, const integ
 }
 
 /* Right minus left, and top minus bottom. */
-MATHS_FUNCTION surf_vector surf_haar(const uint32_t *top, int stride, int half) {
+MATHS_FUNCTION surf_vector surf_haar(GLOBAL const uint32_t *top, int stride, int half) {
     int down = half * stride, side = 2 * half;
-    const uint32_t *middle = top + down, *bottom = middle + down;
+    GLOBAL const uint32_t *middle = top + down, *bottom = middle + down;
     surf_vector haar;
     haar.x = (int32_t)((bottom[side] - top[side]) - 2 * (bottom[half] - top[half]) + (bottom[0] - top[0]));
     haar.y = (int32_t)(2 * (middle[side] - middle[0]) - (top[side] - top[0]) - (bottom[side] - bottom[0]));
@@ -132,7 +132,8 @@ MATHS_FUNCTION surf_patch surf_patch_make(const surf_point *point, float degrees
     patch.bits = 10;
     while (window << patch.bits >= 2048 * SURF_PATCH)
         patch.bits--;
-    float unit = (float)(1 << patch.bits), side = (float)(window << patch.bits) / (float)SURF_PATCH;
+    float unit = (float)(1 << patch.bits),
+          side = float_divide((float)(window << patch.bits), (float)SURF_PATCH);
     sincos_degrees(degrees, &sine, &cosine);
     patch.side = round_to_int(side);
     patch.along = round_to_int(side * cosine);
@@ -167,7 +168,7 @@ MATHS_FUNCTION uint32_t integral_between(const integral_image *integral, int x, 
     integral_place across = integral_locate(x, bits, integral->width),
                    down = integral_locate(y, bits, integral->height);
     int offset = down.whole * integral->stride + across.whole;
-    const uint32_t *top = integral->sums + offset, *bottom = top + integral->stride;
+    GLOBAL const uint32_t *top = integral->sums + offset, *bottom = top + integral->stride;
     uint32_t upper = SURF_LERP(top[0], top[1], across.fraction, bits),
              lower = SURF_LERP(bottom[0], bottom[1], across.fraction, bits);
     return SURF_LERP(upper, lower, down.fraction, bits);
@@ -186,7 +187,8 @@ MATHS_FUNCTION int32_t surf_cell(const integral_image *integral, const surf_patc
 /* The descriptor */
 
 /* Adds the weighted gradient of the 2x2 cells from `cell` on to a block's 4 or 8 sums. */
-MATHS_FUNCTION void surf_add_gradient(const int32_t *cell, int32_t weight, bool extended, int32_t *sums) {
+MATHS_FUNCTION void surf_add_gradient(SHARED const int32_t *cell, int32_t weight, bool extended,
+                                      int32_t *sums) {
     int32_t falling = cell[SURF_PATCH + 1] - cell[0], rising = cell[1] - cell[SURF_PATCH];
     int32_t dx = (falling + rising) * weight, dy = (falling - rising) * weight;
     if (!extended) {
@@ -218,7 +220,7 @@ MATHS_FUNCTION int64_t surf_element_square(int32_t element) {
 }
 
 MATHS_FUNCTION float surf_normaliser(int64_t sum_of_squares) {
-    return sum_of_squares ? 1.0F / sqrtf((float)sum_of_squares) : 0.0F;
+    return sum_of_squares ? float_divide(1.0F, float_root((float)sum_of_squares)) : 0.0F;
 }
 
 MATHS_FUNCTION void surf_normalise(const int32_t *sums, int length, float *descriptor) {

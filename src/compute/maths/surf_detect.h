@@ -2,6 +2,7 @@
  * the keypoint that a maximum becomes. docs/features.md gives the definition. */
 #pragma once
 
+#include "compute/maths/exact.h"
 #include "compute/maths/integral.h"
 
 /* The sums of a wider filter could pass 31 bits. */
@@ -45,8 +46,8 @@ MATHS_FUNCTION surf_filter surf_filter_make(int octave, int layer) {
         filter.line[i] = (int)((uint32_t)(filter.size * i + 4) / 9U);
     float lobe = (float)(filter.line[3] * (filter.line[7] - filter.line[2]));
     float square = (float)((filter.line[4] - filter.line[1]) * (filter.line[4] - filter.line[1]));
-    filter.weight_xx_yy = 1.0F / (lobe * lobe);
-    filter.weight_xy = 0.81F / (square * square);
+    filter.weight_xx_yy = float_divide(1.0F, lobe * lobe);
+    filter.weight_xy = float_divide(0.81F, square * square);
     return filter;
 }
 
@@ -64,7 +65,7 @@ typedef struct surf_hessian {
 } surf_hessian;
 
 /* `rows` are the integral's entries at the left ends of the filter's ten grid lines. */
-MATHS_FUNCTION surf_hessian surf_hessian_on(const uint32_t *const *rows, const surf_filter *filter) {
+MATHS_FUNCTION surf_hessian surf_hessian_on(GLOBAL const uint32_t *const *rows, const surf_filter *filter) {
 #define AT(x, y) rows[y][filter->line[x]]
 #define LOBES_IN_ROW(y) SURF_LOBES(AT(0, y), AT(3, y), AT(6, y), AT(9, y))
 #define LOBES_IN_COLUMN(x) SURF_LOBES(AT(x, 0), AT(x, 3), AT(x, 6), AT(x, 9))
@@ -81,8 +82,9 @@ MATHS_FUNCTION surf_hessian surf_hessian_on(const uint32_t *const *rows, const s
 }
 
 /* For the filter whose top left corner is entry `start`. */
-MATHS_FUNCTION surf_hessian surf_hessian_from(const uint32_t *start, int stride, const surf_filter *filter) {
-    const uint32_t *rows[10];
+MATHS_FUNCTION surf_hessian surf_hessian_from(GLOBAL const uint32_t *start, int stride,
+                                              const surf_filter *filter) {
+    GLOBAL const uint32_t *rows[10];
     for (int i = 0; i < 10; i++) {
         int offset = filter->line[i] * stride;
         rows[i] = start + offset;
@@ -95,8 +97,8 @@ MATHS_FUNCTION float surf_response(surf_hessian hessian, const surf_filter *filt
 }
 
 /* Where the filter of a layer's sample starts. It must be at least the filter's margin from every edge. */
-MATHS_FUNCTION const uint32_t *surf_filter_start(const integral_image *integral, int octave, int margin,
-                                                 int column, int row) {
+MATHS_FUNCTION GLOBAL const uint32_t *surf_filter_start(const integral_image *integral, int octave,
+                                                        int margin, int column, int row) {
     int offset = ((row - margin) * integral->stride + column - margin) << octave;
     return integral->sums + offset;
 }
@@ -112,9 +114,9 @@ enum { CUBE_X = 1, CUBE_Y = 3, CUBE_LAYER = 9, CUBE_CENTRE = 13, CUBE_SIZE = 27 
 
 /* One Newton step from the maximum at the centre of `cube`. False if it leaves the cube, or goes nowhere.
  * Fills all of `point` but its Laplacian sign. */
-MATHS_FUNCTION bool surf_refine(const float *cube, int octave, int layer, int column, int row,
+MATHS_FUNCTION bool surf_refine(SHARED const float *cube, int octave, int layer, int column, int row,
                                 surf_point *point) {
-    const float *c = cube + CUBE_CENTRE;
+    SHARED const float *c = cube + CUBE_CENTRE;
 #define SLOPE(a) ((c[-(a)] - c[a]) * 0.5F)
 #define CURVE(a) (c[-(a)] - 2.0F * c[0] + c[a])
 #define TWIST(a, b) ((c[(a) + (b)] - c[(b) - (a)] - c[(a) - (b)] + c[-(a) - (b)]) * 0.25F)
@@ -130,7 +132,7 @@ MATHS_FUNCTION bool surf_refine(const float *cube, int octave, int layer, int co
     float determinant = xx * co_xx + xy * co_xy + xs * co_xs;
     if (determinant == 0.0F)
         return false;
-    float inverse = 1.0F / determinant;
+    float inverse = float_divide(1.0F, determinant);
     float move_x = (co_xx * x + co_xy * y + co_xs * s) * inverse;
     float move_y = (co_xy * x + co_yy * y + co_ys * s) * inverse;
     float move_s = (co_xs * x + co_ys * y + co_ss * s) * inverse;
@@ -157,7 +159,8 @@ MATHS_FUNCTION bool surf_mask_allows(const integral_image *mask, int layer, int 
     if (!mask->sums)
         return true;
     int size = surf_filter_size(point->octave, layer);
-    const uint32_t *start = surf_filter_start(mask, point->octave, surf_filter_margin(layer), column, row);
+    GLOBAL const uint32_t *start =
+        surf_filter_start(mask, point->octave, surf_filter_margin(layer), column, row);
     return 2 * integral_box(start, mask->stride, size) >= (uint32_t)(size * size) &&
            mask_allows_pixel(mask, round_to_int(point->x), round_to_int(point->y));
 }

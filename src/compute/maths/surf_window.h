@@ -10,14 +10,14 @@
 enum { SURF_MAX_SAMPLES = 8 * SURF_PATCH };
 
 typedef struct surf_window {
-    const uint8_t *pixels;
+    GLOBAL const uint8_t *pixels;
     int width, height;
     int samples;        /* a side */
     float x, y;         /* of sample (0, 0) */
     float along, aside; /* the samples' spacing times the angle's cosine and sine */
 } surf_window;
 
-MATHS_FUNCTION surf_window surf_window_make(const uint8_t *pixels, int width, int height,
+MATHS_FUNCTION surf_window surf_window_make(GLOBAL const uint8_t *pixels, int width, int height,
                                             const surf_point *point, float degrees) {
     int side = surf_patch_pixels(point);
     float sine, cosine;
@@ -27,7 +27,8 @@ MATHS_FUNCTION surf_window surf_window_make(const uint8_t *pixels, int width, in
     window.width = width;
     window.height = height;
     window.samples = int_min(side, SURF_MAX_SAMPLES);
-    float spacing = (float)side / (float)window.samples, reach = (float)(window.samples - 1) * 0.5F;
+    float spacing = float_divide((float)side, (float)window.samples),
+          reach = (float)(window.samples - 1) * 0.5F;
     window.along = spacing * cosine;
     window.aside = spacing * sine;
     window.x = point->x - reach * (window.along - window.aside);
@@ -67,7 +68,7 @@ MATHS_FUNCTION int surf_sample_share(int sample, int cell, int samples) {
 
 /* From the sum of the samples times their shares, to the scale of SURF_CELL_VALUE. */
 MATHS_FUNCTION int32_t surf_window_mean(int32_t sum, int samples) {
-    return round_to_int((float)sum / (float)(samples * samples)) * 64;
+    return round_to_int(float_divide((float)sum, (float)(samples * samples))) * 64;
 }
 
 MATHS_FUNCTION int32_t surf_window_cell(const surf_window *window, int row, int column) {
@@ -75,8 +76,8 @@ MATHS_FUNCTION int32_t surf_window_cell(const surf_window *window, int row, int 
     for (int i = surf_first_sample(row, samples); i < surf_end_sample(row, samples); i++) {
         for (int j = surf_first_sample(column, samples); j < surf_end_sample(column, samples); j++) {
             float right, down;
-            const uint8_t *top = window->pixels + surf_sample_place(window, i, j, &right, &down);
-            const uint8_t *bottom = top + window->width;
+            GLOBAL const uint8_t *top = window->pixels + surf_sample_place(window, i, j, &right, &down);
+            GLOBAL const uint8_t *bottom = top + window->width;
             sum += surf_sample_blend(top[0], top[1], bottom[0], bottom[1], right, down) *
                    surf_sample_share(i, row, samples) * surf_sample_share(j, column, samples);
         }

@@ -1,10 +1,10 @@
-/* A team works on one 8x8 patch: a warp on a GPU, where a lane owns two of its pixels, and one thread on a
+/* A team works on one 8x8 patch: 32 threads on a GPU, which own two of its pixels each, and one thread on a
  * CPU, which owns them all in loops that vectorise. Code written with these serves both. */
 #pragma once
 
 #include "compute/maths/portable.h"
 
-enum { PATCH_SIDE = 8, PATCH_PIXELS = 64 };
+enum { PATCH_SIDE = 8, PATCH_PIXELS = 64, GRID_SIDE = PATCH_SIDE + 2, GRID_SLOTS = 112 };
 
 #ifdef __CUDA_ARCH__
 
@@ -26,6 +26,24 @@ MATHS_FUNCTION int32_t team_sum(int32_t value) {
 
 MATHS_FUNCTION void team_wait(void) {
     __syncwarp();
+}
+
+#elif defined __OPENCL_VERSION__
+
+/* OpenCL 1.2 has no warps, so a team is a whole block, and adds up in the memory behind its grid. */
+enum { TEAM_SIZE = 32, OWN_ROWS = 2, OWN_COLUMNS = 1, TEAM_MOST_SUMS = 9 };
+
+typedef struct team_memory {
+    int16_t grid[GRID_SLOTS];
+    int32_t parts[TEAM_MOST_SUMS][TEAM_SIZE + 1], totals[TEAM_MOST_SUMS];
+} team_memory;
+
+MATHS_FUNCTION int team_member(void) {
+    return (int)get_local_id(0);
+}
+
+MATHS_FUNCTION void team_wait(void) {
+    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 #else
@@ -54,16 +72,39 @@ MATHS_FUNCTION int own_column(int j) {
     return team_member() % PATCH_SIDE + j;
 }
 
-MATHS_FUNCTION float team_total(const int16_t *own) {
+MATHS_FUNCTION int32_t own_total(const int16_t *own) {
     int32_t sum = 0;
     for (int i = 0; i < OWN_PIXELS; i++)
         sum += own[i];
-    return (float)team_sum(sum);
+    return sum;
 }
 
-MATHS_FUNCTION float team_dot(const int16_t *a, const int16_t *b) {
+MATHS_FUNCTION int32_t own_dot(const int16_t *a, const int16_t *b) {
     int32_t sum = 0;
     for (int i = 0; i < OWN_PIXELS; i++)
         sum += a[i] * b[i];
-    return (float)team_sum(sum);
+    return sum;
+}
+
+/* Turns each member's sums into the team's. `grid` is the memory that the team shares. */
+MATHS_FUNCTION void team_add_up(int32_t *sums, int count, SHARED void *grid) {
+#ifdef __OPENCL_VERSION__
+    SHARED team_memory *memory = grid;
+    for (int i = 0; i < count; i++)
+        memory->parts[i][team_member()] = sums[i];
+    team_wait();
+    if (team_member() < count) {
+        int32_t total = 0;
+        for (int member = 0; member < TEAM_SIZE; member++)
+            total += memory->parts[team_member()][member];
+        memory->totals[team_member()] = total;
+    }
+    team_wait();
+    for (int i = 0; i < count; i++)
+        sums[i] = memory->totals[i];
+#else
+    (void)grid;
+    for (int i = 0; i < count; i++)
+        sums[i] = team_sum(sums[i]);
+#endif
 }

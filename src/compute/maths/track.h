@@ -18,7 +18,7 @@ typedef struct __attribute__((aligned(16))) track_request {
     warp2 warp;
     float disparity; /* the guess */
     int top_level;
-    bool is_rough; /* neither checked backwards nor matched into the right image */
+    uint8_t is_rough; /* neither checked backwards nor matched into the right image */
 } track_request;
 
 /* A part of pyramid level 1, its ends excluded, at least CORNER_MARGIN from the edges. */
@@ -55,7 +55,7 @@ MATHS_FUNCTION bool track_is_alike(const alignment *found) {
 }
 
 MATHS_FUNCTION void track_into_right(const track_images *images, float disparity, int top_level,
-                                     int16_t *grid, track_result *result) {
+                                     SHARED int16_t *grid, track_result *result) {
     warp2 same = {1.0F, 0.0F, 0.0F, 1.0F};
     point2 guess = {result->at.x - disparity, result->at.y};
     if (!track_fits(&images->masks[1], guess))
@@ -69,7 +69,7 @@ MATHS_FUNCTION void track_into_right(const track_images *images, float disparity
 }
 
 MATHS_FUNCTION track_result track_follow(const track_images *images, const track_request *request,
-                                         int16_t *grid) {
+                                         SHARED int16_t *grid) {
     track_result result = track_nothing();
     warp2 warp = request->warp;
     alignment found =
@@ -77,7 +77,7 @@ MATHS_FUNCTION track_result track_follow(const track_images *images, const track
     if (!track_is_alike(&found) || !track_fits(&images->masks[0], found.at))
         return result;
     if (!request->is_rough) {
-        float inverse = 1.0F / (warp.xx * warp.yy - warp.xy * warp.yx);
+        float inverse = float_divide(1.0F, warp.xx * warp.yy - warp.xy * warp.yx);
         warp2 unwarp = {warp.yy * inverse, -warp.xy * inverse, -warp.yx * inverse, warp.xx * inverse};
         alignment back = align(images->left, images->reference, found.at, unwarp, request->from, 0, grid);
         float x = back.at.x - request->from.x, y = back.at.y - request->from.y;
@@ -99,7 +99,7 @@ MATHS_FUNCTION track_result track_follow(const track_images *images, const track
 
 /* Shi and Tomasi's measure over 3x3 pixels: the root mean square of the slope in the weakest direction, in
  * greys a pixel, squared. */
-MATHS_FUNCTION float corner_strength(const float *centre, int width) {
+MATHS_FUNCTION float corner_strength(GLOBAL const float *centre, int width) {
     float xx = 0.0F, xy = 0.0F, yy = 0.0F;
     for (int row = -1; row <= 1; row++) {
         for (int column = -1; column <= 1; column++) {
@@ -110,7 +110,7 @@ MATHS_FUNCTION float corner_strength(const float *centre, int width) {
             yy += dy * dy;
         }
     }
-    return ((xx + yy) - sqrtf((xx - yy) * (xx - yy) + 4.0F * xy * xy)) * (255.0F * 255.0F / (2 * 4 * 9));
+    return ((xx + yy) - float_root((xx - yy) * (xx - yy) + 4.0F * xy * xy)) * (255.0F * 255.0F / (2 * 4 * 9));
 }
 
 /* Sensor noise of a few greys stays under this. */
@@ -140,7 +140,8 @@ MATHS_FUNCTION corner corner_consider(const track_images *images, corner best, f
 }
 
 /* For a corner that the search along its row found at `column` of the right image. */
-MATHS_FUNCTION track_result track_start(const track_images *images, corner found, int column, int16_t *grid) {
+MATHS_FUNCTION track_result track_start(const track_images *images, corner found, int column,
+                                        SHARED int16_t *grid) {
     track_result result = track_nothing();
     result.at.x = (float)found.x;
     result.at.y = (float)found.y;

@@ -1,0 +1,42 @@
+/* OpenCL's functions, from the ICD loader, which is looked for at run time so that slamd starts without it.
+ */
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "base/error.h"
+
+#define OPENCL_FUNCTIONS(each)                                                                               \
+    each(clGetPlatformIDs) each(clGetPlatformInfo) each(clGetDeviceIDs) each(clGetDeviceInfo)                \
+        each(clCreateContext) each(clCreateCommandQueue) each(clReleaseCommandQueue) each(clFlush)           \
+            each(clFinish) each(clCreateProgramWithSource) each(clCreateProgramWithBinary)                   \
+                each(clBuildProgram) each(clGetProgramBuildInfo) each(clGetProgramInfo)                      \
+                    each(clReleaseProgram) each(clCreateKernel) each(clGetKernelWorkGroupInfo)               \
+                        each(clSetKernelArg) each(clEnqueueNDRangeKernel) each(clReleaseKernel)              \
+                            each(clCreateBuffer) each(clEnqueueMapBuffer) each(clEnqueueUnmapMemObject)      \
+                                each(clEnqueueFillBuffer) each(clEnqueueWriteBuffer)                         \
+                                    each(clEnqueueReadBuffer) each(clEnqueueCopyBuffer)                      \
+                                        each(clReleaseMemObject) each(clGetEventProfilingInfo)               \
+                                            each(clReleaseEvent)
+
+typedef struct opencl_api {
+#define OPENCL_MEMBER(name) __typeof__(name) *(name);
+    OPENCL_FUNCTIONS(OPENCL_MEMBER)
+#undef OPENCL_MEMBER
+} opencl_api;
+
+/* Valid once opencl_load has succeeded. */
+extern opencl_api opencl;
+
+/* Call it once. */
+bool opencl_load(error *error);
+
+/* True for CL_SUCCESS. Otherwise fills `error` with ERROR_DEVICE: the file, line, call, meaning and cure. */
+bool opencl_check(cl_int status, const char *call, const char *file, int line, error *error);
+
+/* Such as OPENCL_CALL(clFinish(queue), error). */
+#define OPENCL_CALL(call, error) opencl_check(opencl.call, #call, __FILE__, __LINE__, error)
+
+/* For the functions that return an object, and their status through an argument. */
+#define OPENCL_STATUS(status, name, error) opencl_check(status, name, __FILE__, __LINE__, error)

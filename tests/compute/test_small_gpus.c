@@ -1,0 +1,121 @@
+/* Every kernel under the limits of a small GPU. With --time, it also prints each kernel's longest launch on
+ * the largest image. */
+#include "random_cases.h"
+
+#include <stdio.h>
+
+static config *settings;
+
+static void assert_kernels_within(const char *selector, const plan *plan) {
+    device_info device = device_or_skip(selector, plan);
+    assert_true(device.kernel_count > 0);
+    for (int i = 0; i < device.kernel_count; i++) {
+        assert_in_range(device.kernels[i].threads, 1, plan->limits.block_threads);
+        assert_in_range(device.kernels[i].shared_bytes, 0, plan->limits.shared_kib << 10);
+    }
+}
+
+static void every_layer_count_at_64_256_and_512_threads_and_16_kib(void **selector) {
+    static const int threads[] = {64, 256, 512};
+    uint64_t seed = 6;
+    int keypoints = 0;
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        for (int layers = 1; layers <= SURF_MAX_LAYERS; layers++) {
+            config config = random_settings(settings, &seed);
+            config.surf.layers = layers;
+            config.limits = (limit_settings){.block_threads = threads[i], .shared_kib = 16};
+            int least = 2 * surf_candidate_margin(layers) + 20;
+            plan plan =
+                plan_for(&config, least + test_random(&seed, 0, 150), least + test_random(&seed, 0, 40));
+            assert_int_equal(plan.surf.layers[0], layers);
+            assert_kernels_within(*selector, &plan);
+            keypoints += check_random_pair(*selector, &seed, plan);
+        }
+    }
+    assert_true(keypoints > 2000 || !SLAMD_SURF);
+}
+
+/* Dots with one of a few responses. */
+static image dotted_picture(int width, int height) {
+    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
+    for (int i = 0; i < width * height; i++)
+        picture.pixels[i] = i % width % 8 < 4 && i / width % 8 < 4 ? 255 : 0;
+    return picture;
+}
+
+static void short_launches_and_software_division(void **selector) {
+    uint64_t seed = 7;
+    int keypoints = 0;
+    for (int i = 0; i < 12; i++) {
+        config config = random_settings(settings, &seed);
+        plan plan = plan_for(&config, test_random(&seed, 100, 330), test_random(&seed, 100, 280));
+        plan.acts_weakest = true;
+        keypoints += check_random_pair(*selector, &seed, plan);
+    }
+    assert_true(keypoints > 1000 || !SLAMD_SURF);
+
+    image dots = dotted_picture(400, 300);
+    plan plan = plan_for(settings, dots.width, dots.height);
+    plan.acts_weakest = true;
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), SLAMD_SURF ? 2000 : 0);
+    free(dots.pixels);
+}
+
+static void limits_that_are_too_low_are_named(void **selector) {
+    plan plan = plan_for(settings, 752, 480);
+    device_info device = device_or_skip(*selector, &plan);
+    error error;
+    plan.limits.memory_mib = 3;
+    assert_null(device.backend->open(&device, &plan, 1, &error));
+    assert_contains(error.message, "752x480 images need ");
+    assert_contains(error.message, "3 MiB are to be had. Raise limits.memory_mib");
+    plan.limits = (limit_settings){.block_threads = 16};
+    device.backend->match(&device, &plan);
+    assert_contains(device.problem, "does not fit its limits");
+}
+
+static void print_longest_launches(const char *selector, const char *name, const config *config,
+                                   image picture) {
+    plan plan = plan_for(config, picture.width, picture.height);
+    session session = session_open(selector, &plan);
+    session_compute(&session, &plan, (image[]){picture, picture});
+    profile times = {0};
+    error error;
+    assert_true(session.backend->profile(session.engine, session.pair, plan.outputs, &times, &error));
+    for (int i = 0; i < times.count; i++)
+        printf("%-7s %-17s %-17s longest launch %8.2f ms of %8.2f\n", selector, name, times.kernels[i].name,
+               times.kernels[i].longest_ms, times.kernels[i].time_ms);
+    session_close(&session);
+}
+
+static void time_the_largest_image(void **selector) {
+    config config = *settings;
+    config.surf = (surf_settings){true, 0, SURF_MAX_OCTAVES, .max_features = 0, .length = SURF_MAX_LENGTH};
+    plan small = plan_for(settings, 1, 1);
+    device_or_skip(*selector, &small);
+    uint64_t seed = 8;
+    image pictures[] = {random_picture(&seed, IMAGE_MAX_SIDE, IMAGE_MAX_SIDE),
+                        dotted_picture(IMAGE_MAX_SIDE, IMAGE_MAX_SIDE)};
+    config.surf.layers = SURF_MAX_LAYERS;
+    print_longest_launches(*selector, "random, 19 layers", &config, pictures[0]);
+    config.surf.layers = 2;
+    print_longest_launches(*selector, "dots, 2 layers", &config, pictures[1]);
+    free(pictures[0].pixels);
+    free(pictures[1].pixels);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        ON_EVERY_GPU(every_layer_count_at_64_256_and_512_threads_and_16_kib),
+        ON_EVERY_GPU(short_launches_and_software_division),
+        ON_EVERY_GPU(limits_that_are_too_low_are_named),
+    };
+    const struct CMUnitTest timings[] = {ON_EVERY_GPU(time_the_largest_image)};
+    settings = default_config();
+    bool timed = arguments_ask_for_times(argc, argv);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    if (timed)
+        failed += cmocka_run_group_tests(timings, NULL, NULL);
+    config_free(settings);
+    return failed;
+}
