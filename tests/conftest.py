@@ -1,5 +1,6 @@
 """Fixtures for every Python test."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,14 @@ import harness
 def default_device(monkeypatch: pytest.MonkeyPatch) -> None:
     """A developer's own choice of device must not change what the tests see."""
     monkeypatch.delenv("SLAMD_DEVICE", raising=False)
+
+
+@pytest.fixture(scope="session")
+def sanitizers() -> list[str]:
+    """Those that slamd was built with, such as ["address", "undefined"]."""
+    cache = harness.SLAMD.parent / "CMakeCache.txt"
+    found = cache.exists() and re.search(r"^SLAMD_SANITIZE:\w+=(.+)", cache.read_text(), re.MULTILINE)
+    return found[1].split(",") if found else []
 
 
 @pytest.fixture

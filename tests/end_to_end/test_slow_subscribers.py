@@ -11,15 +11,22 @@ from harness import Process, Subscriber, indices
 # With these a subscriber's own ZeroMQ and kernel hold almost nothing, so that its pace reaches the publisher.
 SMALL_QUEUE = {"rcvhwm": 1, "rcvbuf": 16384}
 
+# Only the messages' sizes matter here, and what is in them would take minutes to make under ThreadSanitizer.
+LITTLE_WORK = harness.settings(
+    {"surf.octaves": 1, "surf.layers": 1, "surf.max_features": 5, "surf.upright": "true", "tracking.enabled": "false"}
+)
+
 
 @pytest.fixture
 def large(tmp_path):
     """Arguments for 24 frames whose pyramids, at 2.4 MB each, overflow every queue."""
-    return [*noise.dataset(tmp_path, 24, 320, 240), "--set", "surf.max_features=20", "--speed", "max"]
+    return [*noise.dataset(tmp_path, 24, 320, 240), *LITTLE_WORK, "--speed", "max"]
 
 
 @pytest.mark.parametrize("options", [{}, SMALL_QUEUE], ids=["stock", "small queue"])
-def test_a_subscriber_that_sleeps_100_ms_gets_every_kitti_frame(any_endpoint, options):
+def test_a_subscriber_that_sleeps_100_ms_gets_every_kitti_frame(any_endpoint, options, sanitizers):
+    if "thread" in sanitizers:
+        pytest.skip("under ThreadSanitizer slamd is slower than this subscriber, and so never has to wait")
     with Process(harness.data_path("kitti"), "--endpoint", any_endpoint, "--wait-for", 1, "--speed", "max") as slamd:
         with Subscriber(any_endpoint, **options) as subscriber:
             messages = subscriber.receive_all(slamd, sleep_s=0.1)
