@@ -21,6 +21,7 @@ typedef struct pass {
     bool is_refused; /* by the visitor; any other failure is damage */
     uint32_t crc;    /* in a scan, of all before the present record */
     opcode last_op;
+    bool has_data_ended;
     index_entry *entries;
     size_t entry_count, entry_capacity;
 } pass;
@@ -145,7 +146,11 @@ static bool pass_record(pass *pass, const record *record, error *error) {
         return pass_chunk(pass, record, error);
     case OP_MESSAGE:
         return pass_lone_message(pass, record, error);
+    case OP_CHUNK_INDEX:
+        return pass->has_data_ended ||
+               error_set(error, ERROR_INPUT, "the summary starts before the data has ended");
     case OP_DATA_END:
+        pass->has_data_ended = true;
         return !pass->is_scan || pass_check_data(pass, record, error);
     case OP_FOOTER:
         return cursor_check_footer(pass->cursor, record, &(uint64_t){0}, error);

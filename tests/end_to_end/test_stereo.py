@@ -86,7 +86,7 @@ def test_stereo_alone_is_the_same_bytes_and_follows_the_pyramid(tmp_path):
 def test_stereo_can_be_turned_off(tmp_path):
     arguments = write_pairs(tmp_path, [wall(1)])
     run = harness.play(*arguments, "--set", "stereo.enabled=false", topics=["features", "stereo"])
-    assert run.on("session")[0].topics == ["session", "features", "pyramid", "tracks", "pose", "keyframe"]
+    assert run.on("session")[0].topics == ["session", "features", "pyramid", "tracks", "pose", "keyframe", "images"]
     assert not run.on("stereo")
     assert run.bodies("features") == harness.play(*arguments).bodies("features")
 
