@@ -13,6 +13,10 @@
 /* A subscriber's topics arrive one at a time, and nothing marks the last. */
 #define SETTLE_NS (200 * NS_PER_MS)
 
+/* How long a closed connection's queue is given to be gone: this many updates, at least this far apart. */
+#define TEARDOWN_TURNS 4
+#define TEARDOWN_TURN_NS (100 * NS_PER_MS)
+
 /* A lossless queue need only keep the socket busy. A lossy one also rides out a subscriber's hiccups. */
 #define LOSSLESS_QUEUE_BYTES (2 << 20)
 #define LOSSY_QUEUE_BYTES (16 << 20)
@@ -107,10 +111,13 @@ static void outlet_update_connections(outlet *outlet) {
         } else if (outlet->lossless) {
             lifeline_forget(outlet->lifeline, event.fd);
         }
-        if (event.accepted)
+        if (event.accepted) {
             audience_connect(&outlet->audience, event.fd);
-        else
+            outlet->may_deepen = !outlet->lossless;
+        } else {
             audience_disconnect(&outlet->audience, event.fd);
+            outlet->teardown_turns = TEARDOWN_TURNS;
+        }
     }
 }
 
@@ -133,8 +140,18 @@ static bool outlet_read_message(outlet *outlet, zmq_msg_t *message) {
     if (size == 0 || bytes[0] > 1)
         return false;
     outlet->settled_ns = clock_now_ns() + SETTLE_NS;
-    outlet->may_deepen = !outlet->lossless;
     return audience_subscribe(&outlet->audience, fd, bytes[0], bytes + 1, size - 1);
+}
+
+/* When a socket's depth changes, libzmq 4.3 tells the other end of each queue, even one that its I/O thread
+ * has just freed, and crashes. A queue is in that state only after its disconnection was reported, until this
+ * thread and that one have each had two turns. */
+static bool outlet_is_tearing_down(outlet *outlet) {
+    if (outlet->teardown_turns > 0 && clock_now_ns() >= outlet->next_turn_ns) {
+        outlet->teardown_turns--;
+        outlet->next_turn_ns = clock_now_ns() + TEARDOWN_TURN_NS;
+    }
+    return outlet->teardown_turns > 0;
 }
 
 /* A new connection gets the depth that was set at the bind, which suits bulky topics; setting it again
@@ -142,13 +159,13 @@ static bool outlet_read_message(outlet *outlet, zmq_msg_t *message) {
  * one that became shallower could look full for ever. */
 static void outlet_deepen_queues(outlet *outlet) {
     const audience *audience = &outlet->audience;
-    if (!outlet->may_deepen || clock_now_ns() < outlet->settled_ns ||
+    if (outlet_is_tearing_down(outlet) || !outlet->may_deepen || clock_now_ns() < outlet->settled_ns ||
         audience_subscriber_count(audience) < audience->peer_count)
         return;
-    outlet->may_deepen = false;
     for (int i = 0; i < audience->peer_count; i++)
         if (peer_takes_bulk(&audience->peers[i]))
             return;
+    outlet->may_deepen = false;
     channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->light_depth);
 }
 
@@ -211,7 +228,8 @@ void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
         outlet_transmit_to_the_rest(outlet, packet);
 }
 
+/* Asking for the socket's state makes it take in the I/O thread's word of what has left the queues. */
 void outlet_lift_limit(outlet *outlet) {
-    outlet->light_depth = 0;
-    channel_set(&outlet->channel, ZMQ_SNDHWM, 0);
+    int events;
+    zmq_getsockopt(outlet->channel.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
 }

@@ -28,7 +28,9 @@ typedef struct outlet {
     int depths[TOPIC_COUNT]; /* how many of each topic's messages make a full queue */
     int bulk_depth;          /* of a lossy queue, at first */
     int light_depth;         /* for subscribers who take no bulky topic */
-    bool may_deepen;
+    bool may_deepen;         /* some queue still has bulk_depth */
+    int teardown_turns;      /* still to pass since the last disconnection */
+    int64_t next_turn_ns;
 } outlet;
 
 /* On failure returns NULL and fills `error`. */
@@ -46,5 +48,5 @@ int outlet_loan_limit(const outlet *outlet, topic_id topic);
 
 void outlet_send(outlet *outlet, topic_id topic, packet *packet);
 
-/* Makes room in every queue, for the last message. */
+/* Frees the room in every queue that has moved, for the last message. */
 void outlet_lift_limit(outlet *outlet);
