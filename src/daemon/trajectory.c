@@ -148,16 +148,18 @@ static void trajectory_warn(trajectory *trajectory, const frame_report *frame) {
     if (frame->motion->pose.segment > 0 && !trajectory->has_told_of_segment) {
         trajectory->has_told_of_segment = true;
         log_warning("line %" PRIu64
-                    " of '%s' starts a new segment, as each lap does: its poses begin again at the "
+                    " of '%s' starts a new segment, as each lap and seek does: its poses begin again at the "
                     "origin, and that jump is no motion",
                     trajectory->line_count + 1, settings->path);
     }
     if (settings->format == TRAJECTORY_KITTI && trajectory->line_count > 0 &&
         frame->index != trajectory->last_index + 1 && !trajectory->has_told_of_gap) {
         trajectory->has_told_of_gap = true;
-        log_warning("skipped pairs have no line in '%s', so from line %" PRIu64 " it is out of step with the "
-                    "input; set trajectory.format to tum, which has times",
-                    settings->path, trajectory->line_count + 1);
+        log_warning(
+            "pairs that are skipped, or that a seek passes over, have no line in '%s', so from line %" PRIu64
+            " it is out of step with the "
+            "input; set trajectory.format to tum, which has times",
+            settings->path, trajectory->line_count + 1);
     }
 }
 

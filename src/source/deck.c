@@ -3,12 +3,18 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <uv.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "source/pace.h"
+
+typedef struct seek {
+    int64_t index;
+    int64_t steps_before; /* it is due once `steps_done` gets here */
+} seek;
 
 struct deck {
     deck_settings settings;
@@ -17,10 +23,9 @@ struct deck {
 
     pace pace;
     bool is_paused, has_ended;
-    int64_t steps_left;
-    bool has_seek;
-    int64_t seek_index;
-    int64_t steps_before_seek; /* those of `steps_left` that were asked for first */
+    int64_t steps_asked, steps_done; /* ever; cancelled ones count as done */
+    seek seeks[DECK_MAX_SEEKS];      /* in the order asked */
+    int seek_count;
     bool has_told_of_pause, has_told_of_clock;
 
     bool expects_deliveries;
@@ -50,19 +55,25 @@ void deck_close(deck *deck) {
 }
 
 static bool deck_holds(const deck *deck) {
-    return deck->is_paused && deck->steps_left == 0;
+    return deck->is_paused && deck->steps_done == deck->steps_asked;
+}
+
+static bool deck_has_seek_due(const deck *deck) {
+    return deck->seek_count > 0 && deck->seeks[0].steps_before <= deck->steps_done;
 }
 
 /* Whether a stop or a seek comes before the frame in hand. */
 static bool deck_diverts(const deck *deck) {
-    return deck->has_ended || (deck->has_seek && deck->steps_before_seek == 0);
+    return deck->has_ended || deck_has_seek_due(deck);
 }
 
 static deck_cue deck_divert(deck *deck, int64_t *seek_index) {
     if (deck->has_ended)
         return DECK_END;
-    deck->has_seek = false;
-    *seek_index = deck->seek_index;
+    while (deck_has_seek_due(deck)) {
+        *seek_index = deck->seeks[0].index;
+        memmove(deck->seeks, deck->seeks + 1, (size_t)--deck->seek_count * sizeof(seek));
+    }
     pace_restart(&deck->pace);
     return DECK_SEEK;
 }
@@ -92,8 +103,7 @@ static bool deck_release_if_due(deck *deck, int64_t index, int64_t time_ns) {
     }
     deck_remark_on_time(deck, index, time_ns);
     pace_advance(&deck->pace, time_ns, now_ns);
-    deck->steps_left -= deck->steps_left > 0;
-    deck->steps_before_seek -= deck->steps_before_seek > 0;
+    deck->steps_done += deck->is_paused;
     deck->released++;
     deck->released_index = index;
     return true;
@@ -124,7 +134,7 @@ deck_cue deck_offer(deck *deck, int64_t index, int64_t time_ns, int64_t *seek_in
 deck_cue deck_offer_end(deck *deck, int64_t *seek_index) {
     uv_mutex_lock(&deck->lock);
     deck->is_draining = true;
-    while (!deck->has_ended && !deck->has_seek) {
+    while (!deck->has_ended && deck->seek_count == 0) {
         if (deck_holds(deck) || (deck->expects_deliveries && deck->delivered < deck->released))
             uv_cond_wait(&deck->changed, &deck->lock);
         else
@@ -132,8 +142,8 @@ deck_cue deck_offer_end(deck *deck, int64_t *seek_index) {
     }
     deck->is_draining = false;
     /* The steps that were to come before the seek have run out of frames. */
-    deck->steps_left -= deck->steps_before_seek;
-    deck->steps_before_seek = 0;
+    if (deck->seek_count > 0 && !deck_has_seek_due(deck))
+        deck->steps_done = deck->seeks[0].steps_before;
     deck_cue cue = deck_divert(deck, seek_index);
     uv_mutex_unlock(&deck->lock);
     return cue;
@@ -179,7 +189,7 @@ static bool deck_set_paused(deck *deck, bool is_paused, error *error) {
     if (deck->is_paused != is_paused)
         pace_resume(&deck->pace, deck->pace.speed);
     deck->is_paused = is_paused;
-    deck->steps_left = deck->steps_before_seek = 0;
+    deck->steps_done = deck->steps_asked;
     deck_unlock_changed(deck);
     return true;
 }
@@ -196,7 +206,7 @@ bool deck_step(deck *deck, int64_t count, error *error) {
     if (!deck_lock_running(deck, error))
         return false;
     deck->is_paused = true;
-    deck->steps_left += count;
+    deck->steps_asked += count;
     deck_unlock_changed(deck);
     return true;
 }
@@ -213,16 +223,16 @@ bool deck_seek(deck *deck, int64_t index, error *error) {
     if (!deck_lock_running(deck, error))
         return false;
     /* With no step between them, the later seek replaces the earlier. */
-    bool is_free = !deck->has_seek || deck->steps_before_seek == deck->steps_left;
-    if (is_free) {
-        deck->has_seek = true;
-        deck->seek_index = index;
-        deck->steps_before_seek = deck->steps_left;
-    }
+    if (deck->seek_count > 0 && deck->seeks[deck->seek_count - 1].steps_before == deck->steps_asked)
+        deck->seek_count--;
+    bool has_room = deck->seek_count < DECK_MAX_SEEKS;
+    if (has_room)
+        deck->seeks[deck->seek_count++] = (seek){index, deck->steps_asked};
     deck_unlock_changed(deck);
-    return is_free || error_set(error, ERROR_CONFIG,
-                                "an earlier seek and the steps after it are still to come; wait until "
-                                "frames_pending is 0, or cancel the steps with pause");
+    return has_room ||
+           error_set(error, ERROR_CONFIG,
+                     "%d seeks are waiting for their steps already; wait until frames_pending is 0",
+                     DECK_MAX_SEEKS);
 }
 
 bool deck_set_speed(deck *deck, double speed, error *error) {
@@ -243,7 +253,7 @@ deck_status deck_read_status(deck *deck) {
         .is_paused = deck->is_paused,
         .has_ended = deck->has_ended,
         .speed = deck->settings.is_camera ? 1 : deck->pace.speed,
-        .steps_left = deck->has_ended ? 0 : deck->steps_left,
+        .steps_left = deck->has_ended ? 0 : deck->steps_asked - deck->steps_done,
         .in_flight = deck->released - delivered,
         .delivered = delivered,
         .last_index = deck->last_index,

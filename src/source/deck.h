@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 
+#define DECK_MAX_SEEKS 256 /* that wait for earlier steps */
+
 typedef struct deck deck;
 
 typedef struct deck_settings {

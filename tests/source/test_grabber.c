@@ -65,6 +65,25 @@ static void pairs_come_in_order_however_they_are_returned(void **state) {
     player_close(&player);
 }
 
+static void a_seek_discards_what_was_decoded_ahead_and_starts_a_segment(void **state) {
+    (void)state;
+    write_pairs("set/left/", "set/right/", 0, 9);
+    scratch_write_text("set/left/000004.pgm", "damaged");
+    player player = player_open(NULL, SET "threads=8");
+    player_start(&player);
+    uint64_t seed = 3;
+    for (uint32_t segment = 0; segment < 500; segment++) {
+        int64_t index = test_random(&seed, 0, 8);
+        assert_true(deck_seek(grabber_deck(player.grabber), index, &(error){0}));
+        stereo_pair *pair = grabber_take(player.grabber);
+        assert_int_equal(pair->index, index + (index == 4));
+        assert_int_equal(pair->images[RIGHT].pixels[7], 100 + pair->index);
+        assert_int_equal(pair->segment, segment);
+        grabber_return(player.grabber, pair);
+    }
+    player_close(&player);
+}
+
 static void no_pair_leaves_before_it_is_due(void **state) {
     (void)state;
     write_pairs("set/left/", "set/right/", 0, 5);
@@ -119,6 +138,7 @@ int main(void) {
         scratch_test(bad_images_are_skipped_counted_and_logged_once_a_kind),
         scratch_test(first_count_and_loop_go_by_frame_index),
         scratch_test(pairs_come_in_order_however_they_are_returned),
+        scratch_test(a_seek_discards_what_was_decoded_ahead_and_starts_a_segment),
         scratch_test(no_pair_leaves_before_it_is_due),
         scratch_test(stop_ends_a_long_wait),
         scratch_test(a_loop_whose_files_vanish_fails_rather_than_spins),

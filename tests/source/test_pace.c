@@ -41,6 +41,25 @@ static void a_clock_that_steps_back_costs_one_period(void **state) {
     assert_int_equal(pace_wait_ns(&pace, 30 * NS_PER_MS, PERIOD_NS), 30 * NS_PER_MS);
 }
 
+static void a_clock_that_steps_back_and_returns_is_not_waited_for(void **state) {
+    (void)state;
+    pace pace = started(1);
+    pace_advance(&pace, 993 * NS_PER_S, PERIOD_NS);
+    assert_int_equal(pace_wait_ns(&pace, 1000 * NS_PER_S + PERIOD_NS, PERIOD_NS), PERIOD_NS);
+}
+
+static void a_new_speed_counts_from_the_last_pair_and_makes_up_nothing(void **state) {
+    (void)state;
+    pace pace = started(0);
+    pace_advance(&pace, 1000 * NS_PER_S + PERIOD_NS, NS_PER_MS);
+    pace_resume(&pace, 0.5);
+    assert_int_equal(pace_wait_ns(&pace, 1000 * NS_PER_S + 2 * PERIOD_NS, NS_PER_MS), 2 * PERIOD_NS);
+    pace_resume(&pace, 2);
+    assert_int_equal(pace_wait_ns(&pace, 1000 * NS_PER_S + 2 * PERIOD_NS, 40 * NS_PER_MS), 0);
+    pace_advance(&pace, 1000 * NS_PER_S + 2 * PERIOD_NS, 40 * NS_PER_MS);
+    assert_int_equal(pace_wait_ns(&pace, 1000 * NS_PER_S + 3 * PERIOD_NS, 40 * NS_PER_MS), PERIOD_NS / 2);
+}
+
 static void gaps_are_played_but_long_pauses_are_not(void **state) {
     (void)state;
     pace pace = started(1);
@@ -62,6 +81,8 @@ int main(void) {
         cmocka_unit_test(late_wake_ups_do_not_add_up),
         cmocka_unit_test(after_a_hold_up_there_is_no_burst),
         cmocka_unit_test(a_clock_that_steps_back_costs_one_period),
+        cmocka_unit_test(a_clock_that_steps_back_and_returns_is_not_waited_for),
+        cmocka_unit_test(a_new_speed_counts_from_the_last_pair_and_makes_up_nothing),
         cmocka_unit_test(gaps_are_played_but_long_pauses_are_not),
         cmocka_unit_test(at_full_speed_nothing_waits),
     };

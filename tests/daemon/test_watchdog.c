@@ -1,0 +1,115 @@
+/* A pipeline whose producer stands in for a device that hangs. */
+#include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "daemon/service.h"
+
+#define WATCHDOG_MS 20
+
+typedef struct bench {
+    uv_loop_t loop;
+    uv_sem_t device; /* the call returns when this is posted */
+    service service;
+    int manager_fd;
+} bench;
+
+static bool start_hanging(void *self, job *job, error *error) {
+    (void)error;
+    bench *bench = self;
+    meter_start(&job->meters[METER_START], clock_now_ns());
+    uv_sem_wait(&bench->device);
+    meter_stop(&job->meters[METER_START], clock_now_ns());
+    return false;
+}
+
+static grabber_status read_nothing(void *self, const char **device) {
+    (void)self;
+    *device = NULL;
+    return (grabber_status){0};
+}
+
+static int manager_listen(void) {
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    socklen_t size = sizeof address;
+    /* Without a name, the kernel picks an abstract one. */
+    assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof(sa_family_t)), 0);
+    assert_int_equal(getsockname(fd, (struct sockaddr *)&address, &size), 0);
+    address.sun_path[0] = '@';
+    setenv("NOTIFY_SOCKET", address.sun_path, 1);
+    setenv("WATCHDOG_USEC", "20000", 1);
+    unsetenv("WATCHDOG_PID");
+    return fd;
+}
+
+/* Waits for the next timer, and returns how often the watchdog was fed. */
+static int bench_turn(bench *bench) {
+    uv_run(&bench->loop, UV_RUN_ONCE);
+    int feeds = 0;
+    for (char text[256] = ""; recv(bench->manager_fd, text, sizeof text - 1, 0) > 0;
+         memset(text, 0, sizeof text))
+        feeds += strcmp(text, "WATCHDOG=1") == 0;
+    return feeds;
+}
+
+static void handle_close(uv_handle_t *handle, void *unused) {
+    (void)unused;
+    uv_close(handle, NULL);
+}
+
+static void a_call_that_hangs_starves_the_watchdog_until_it_returns(void **state) {
+    (void)state;
+    error error;
+    config *config = config_load(NULL, &(config_override){"publish.endpoint", "none", "--set"}, 1, &error);
+    rig rig = {.width = 8, .height = 8};
+    bench bench = {.manager_fd = manager_listen()};
+    producer producer = {
+        .self = &bench,
+        .config = config,
+        .publisher = publisher_open(&(run_report){.config = config, .rig = &rig, .device = "cpu"}, &error),
+        .deck = deck_open(&(deck_settings){.rate_hz = 20}),
+        .lane_count = 1,
+        .start = start_hanging,
+        .read_status = read_nothing,
+    };
+    assert_non_null(producer.publisher);
+    uv_async_t ended;
+    uv_sem_init(&bench.device, 0);
+    uv_loop_init(&bench.loop);
+    uv_async_init(&bench.loop, &ended, NULL);
+    pipeline *pipeline = pipeline_start(&producer, &ended, &error);
+    service_start(&bench.service, &bench.loop, pipeline);
+
+    while (pipeline_read_status(pipeline).busy_ns < WATCHDOG_MS * NS_PER_MS)
+        bench_turn(&bench);
+    for (int turn = 0; turn < 5; turn++)
+        assert_int_equal(bench_turn(&bench), 0);
+    uv_sem_post(&bench.device);
+    assert_int_equal(pipeline_join(pipeline, &error), SESSION_FINISHED);
+    int feeds = 0;
+    for (int turn = 0; turn < 5; turn++)
+        feeds += bench_turn(&bench);
+    assert_true(feeds > 0);
+
+    service_close(&bench.service);
+    uv_walk(&bench.loop, handle_close, NULL);
+    uv_run(&bench.loop, UV_RUN_DEFAULT);
+    uv_loop_close(&bench.loop);
+    pipeline_close(pipeline);
+    deck_close(producer.deck);
+    publisher_close(producer.publisher);
+    config_free(config);
+    close(bench.manager_fd);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_call_that_hangs_starves_the_watchdog_until_it_returns),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
