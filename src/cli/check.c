@@ -10,7 +10,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/pictures.h"
-#include "daemon/diagnosis/trial.h"
+#include "daemon/diagnosis/stream_trial.h"
 #include "daemon/stop.h"
 
 static void source_print(const source_info *source) {
@@ -19,8 +19,11 @@ static void source_print(const source_info *source) {
         printf("input:   %s (%s layout)\n", source->path, source->layout);
     else
         printf("input:   the rendered sample\n");
-    printf("pairs:   %" PRId64 " of %" PRId64 ", %" PRId64 " without a partner, %.3g a second\n",
-           source->selected_count, source->pair_count, source->unpaired_count, source->rate_hz);
+    if (source->pair_count)
+        printf("pairs:   %" PRId64 " of %" PRId64 ", %" PRId64 " without a partner, %.3g a second\n",
+               source->selected_count, source->pair_count, source->unpaired_count, source->rate_hz);
+    else
+        printf("pairs:   as they come, %.3g a second\n", source->rate_hz);
     printf("rig:     %dx%d, fx %.9g, fy %.9g, cx %.9g, cy %.9g, baseline %.6g m; %s\n", rig->width,
            rig->height, rig->fx, rig->fy, rig->cx, rig->cy, rig->baseline_m,
            rig->is_raw ? "rectified by slamd" : "taken as already rectified");
@@ -91,8 +94,9 @@ static int stages_check(const stages *stages, const char *picture) {
     error error;
     findings findings;
     exhibit exhibit;
+    bool is_stream = source_stream(stages->source) != NULL;
     if ((picture && !picture_spares_dataset(picture, &source_describe(stages->source)->rig, &error)) ||
-        !trial_run(stages, &findings, &exhibit, &error))
+        !(is_stream ? stream_trial_run : trial_run)(stages, &findings, &exhibit, &error))
         return log_error(&error);
     if (stop_is_waiting()) {
         log_info("stopped by a signal, before a verdict");
@@ -101,7 +105,8 @@ static int stages_check(const stages *stages, const char *picture) {
     stages_print(stages, &findings);
     verdict_warn_of_doubt(&findings.verdict);
     int exit_code = 0;
-    if (picture && !(trial_show(stages, &exhibit, &error) && picture_of_exhibit(picture, &exhibit, &error)))
+    if (picture && !((is_stream ? stream_trial_show : trial_show)(stages, &exhibit, &error) &&
+                     picture_of_exhibit(picture, &exhibit, &error)))
         exit_code = log_error(&error);
     return findings.verdict.fault.code == ERROR_NONE ? exit_code : log_error(&findings.verdict.fault);
 }

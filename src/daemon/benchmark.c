@@ -8,6 +8,7 @@
 #include "compute/compute.h"
 #include "daemon/input.h"
 #include "source/grabber.h"
+#include "source/stream/stream.h"
 #include "track/tracker.h"
 
 enum { MAX_PAIRS = 32, MAX_INPUT_BYTES = 256 << 20, LEAST_RUNS = 5, MOST_RUNS = 100000, MOST_PROFILES = 501 };
@@ -23,33 +24,67 @@ typedef struct benchmark {
     double *times_ms;  /* MOST_RUNS of them */
 } benchmark;
 
-static bool benchmark_load(benchmark *bench, const config *settings, source *source, error *error) {
+static bool benchmark_has_room(const benchmark *bench) {
+    size_t pair_bytes = SIDES * image_bytes(bench->pairs->images);
+    return bench->pair_count < MAX_PAIRS && (size_t)bench->pair_count * pair_bytes < MAX_INPUT_BYTES;
+}
+
+static bool benchmark_keep(benchmark *bench, const stereo_pair *pair, error *error) {
+    stereo_pair *kept = &bench->pairs[bench->pair_count++];
+    kept->time_ns = pair->time_ns;
+    if (!compute_allocate_pair(bench->compute, kept->images, error))
+        return false;
+    for (int side = 0; side < SIDES; side++)
+        memcpy(kept->images[side].pixels, pair->images[side].pixels, image_bytes(&pair->images[side]));
+    return true;
+}
+
+static bool benchmark_load_listed(benchmark *bench, const config *settings, source *source,
+                                  stereo_pair *decoded, error *error) {
     config unpaced = *settings;
     unpaced.source.speed = 0;
     unpaced.source.loop = false;
-    stereo_pair decoded;
-    if (!compute_allocate_pair(bench->compute, decoded.images, error))
-        return false;
-    size_t bytes = image_bytes(&decoded.images[LEFT]);
-    grabber *grabber = grabber_open(&unpaced, source, &decoded, 1, error);
+    unpaced.control.starts_paused = false;
+    grabber *grabber = grabber_open(&unpaced, source, decoded, 1, error);
     bool ok = grabber != NULL;
-    while (ok && bench->pair_count < MAX_PAIRS &&
-           (size_t)bench->pair_count * SIDES * bytes < MAX_INPUT_BYTES) {
+    while (ok && benchmark_has_room(bench)) {
         if (!grabber_take(grabber)) {
             ok = !grabber_failed(grabber, error) &&
                  (bench->pair_count > 0 ||
                   error_set(error, ERROR_INPUT, "no pair to time; check source.count"));
             break;
         }
-        bench->pairs[bench->pair_count].time_ns = decoded.time_ns;
-        image *kept = bench->pairs[bench->pair_count++].images;
-        ok = compute_allocate_pair(bench->compute, kept, error);
-        for (int side = 0; ok && side < SIDES; side++)
-            memcpy(kept[side].pixels, decoded.images[side].pixels, bytes);
-        grabber_return(grabber, &decoded);
+        ok = benchmark_keep(bench, decoded, error);
+        grabber_return(grabber, decoded);
     }
     grabber_close(grabber);
     return ok;
+}
+
+/* A stream that falls silent is timed on what it has sent. */
+static bool benchmark_load_stream(benchmark *bench, source *source, stereo_pair *decoded, error *error) {
+    stream *stream = source_stream(source);
+    int64_t lap = source_describe(source)->selected_count;
+    bool ok = stream_start(stream, decoded, 1, error), is_late;
+    while (ok && benchmark_has_room(bench) && (lap == 0 || bench->pair_count < lap)) {
+        if (!stream_take_within(stream, STREAM_FIRST_PAIR_S * NS_PER_S, &is_late)) {
+            ok = !stream_failed(stream, error) &&
+                 (bench->pair_count > 0 || stream_report_silence(stream, error));
+            break;
+        }
+        ok = benchmark_keep(bench, decoded, error);
+        stream_return(stream, decoded);
+    }
+    stream_stop(stream);
+    stream_join(stream);
+    return ok;
+}
+
+static bool benchmark_load(benchmark *bench, const config *config, source *source, error *error) {
+    stereo_pair decoded;
+    return compute_allocate_pair(bench->compute, decoded.images, error) &&
+           (source_stream(source) ? benchmark_load_stream(bench, source, &decoded, error)
+                                  : benchmark_load_listed(bench, config, source, &decoded, error));
 }
 
 static int compare_doubles(const void *a, const void *b) {

@@ -1,0 +1,267 @@
+/* A V4L2 stereo camera as a stream. Its thread never waits for the taker, so the driver always has buffers,
+ * and what is lost when slamd falls behind is the oldest frame rather than the newest. */
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/stream/camera_devices.h"
+#include "source/stream/capture_clock.h"
+#include "source/stream/feed.h"
+#include "source/stream/shots.h"
+
+/* A device is lost once it has been silent for both of these. Cameras take longer over their first frame. */
+#define SILENCE_NS (2 * NS_PER_S)
+#define SILENCE_PERIODS 5
+#define WAKING_NS (3 * NS_PER_S)
+
+#define RETRY_MS 250
+#define RETRIES_BEFORE_REASON 8 /* udev takes a moment to set a new node's permissions */
+
+#define ORPHANS_BEFORE_WARNING 20 /* fewer in a row are normal while the second camera starts */
+#define NEAREST_PERIODS 0.55      /* further apart than this, a frame has a nearer partner */
+
+typedef struct camera {
+    const config *config;
+    camera_devices devices;
+    shots shots;
+    capture_clock clock;
+    int64_t silent_at_ns[SIDES]; /* when each device counts as lost */
+    int64_t to_discard;          /* of source.first */
+    luma_levels levels[SIDES];
+    image_decoder *decoder;
+    image wide; /* a side-by-side JPEG, before it is split */
+
+    int64_t orphans_in_a_row, orphan_stamps_ns[SIDES];
+    int failed_retries; /* of a camera that is there */
+    bool is_lost, has_warned_of_damage, has_warned_of_orphans;
+} camera;
+
+static void camera_close(void *state) {
+    camera *camera = state;
+    camera_devices_close(&camera->devices);
+    image_decoder_close(camera->decoder);
+    free(camera->wide.pixels);
+    free(camera);
+}
+
+static bool camera_allocate(camera *camera, error *error) {
+    const v4l2_mode *mode = &camera->devices.devices->mode;
+    camera->decoder = image_decoder_open(0);
+    if (camera->devices.count == SIDES || mode->encoding->setting != PIXELS_MJPEG)
+        return true;
+    if (mode->width > IMAGE_MAX_SIDE)
+        return error_set(error, ERROR_INPUT,
+                         "%s gives JPEGs %d pixels wide, past the limit of %d; use a smaller size",
+                         camera->devices.name, mode->width, IMAGE_MAX_SIDE);
+    camera->wide = (image){mode->width, mode->height, malloc((size_t)mode->width * (size_t)mode->height)};
+    return camera->wide.pixels ||
+           error_set(error, ERROR_INPUT, "no memory for a %dx%d frame; use a smaller size", mode->width,
+                     mode->height);
+}
+
+static void *camera_open(const config *config, source_info *info, error *error) {
+    camera *camera = memory_zeroed(1, sizeof *camera);
+    camera->config = config;
+    camera->to_discard = config->source.first;
+    if (!camera_devices_open(&camera->devices, config, info, error) || !camera_allocate(camera, error)) {
+        camera_close(camera);
+        return NULL;
+    }
+    camera->clock.period_ns = llround(fmax(NS_PER_S / info->rate_hz, 1));
+    return camera;
+}
+
+static int64_t silence_limit_ns(const camera *camera) {
+    int64_t periods_ns = SILENCE_PERIODS * camera->clock.period_ns;
+    return periods_ns > SILENCE_NS ? periods_ns : SILENCE_NS;
+}
+
+static bool camera_start(camera *camera, error *error) {
+    if (!camera_devices_start(&camera->devices, error))
+        return false;
+    double tolerance_ns = fmin(camera->config->source.pair_tolerance_ms * NS_PER_MS,
+                               NEAREST_PERIODS * (double)camera->clock.period_ns);
+    camera->shots = (shots){.device_count = camera->devices.count, .tolerance_ns = llround(tolerance_ns)};
+    for (int i = 0; i < camera->devices.count; i++) {
+        const v4l2_device *device = &camera->devices.devices[i];
+        camera->shots.lines[i].patience = device->buffer_count > 3 ? device->buffer_count - 2 : 1;
+        camera->silent_at_ns[i] = clock_now_ns() + silence_limit_ns(camera) + WAKING_NS;
+        luma_levels_set(&camera->levels[i], 8, device->is_limited);
+    }
+    return true;
+}
+
+/* Fills both images from one device's frame, or one from each of two. */
+static bool frame_decode(camera *camera, int device_index, const v4l2_frame *frame, const image *images,
+                         error *error) {
+    const v4l2_device *device = &camera->devices.devices[device_index];
+    if (frame->is_damaged)
+        return error_set(error, ERROR_INPUT,
+                         "%s sent it damaged or incomplete; check the cable and the bus's load",
+                         device->path);
+    luma_plane plane = {frame->bytes, device->stride, device->mode.encoding->packing,
+                        &camera->levels[device_index]};
+    if (device->mode.encoding->setting == PIXELS_MJPEG) {
+        const image *target = camera->wide.pixels ? &camera->wide : &images[device_index];
+        if (image_decode_bytes(camera->decoder, device->path, frame->bytes, frame->size, target, error) !=
+            DECODE_OK)
+            return false;
+        if (target != &camera->wide)
+            return true;
+        plane.bytes = target->pixels;
+        plane.stride = (size_t)target->width;
+    }
+    luma_split(&plane, &images[device_index], SIDES / camera->devices.count);
+    return true;
+}
+
+static pair_fate shot_fill(camera *camera, const shot *shot, stereo_pair *pair) {
+    error reason;
+    for (int i = 0; i < camera->devices.count; i++) {
+        if (frame_decode(camera, i, &shot->frames[i], pair->images, &reason))
+            continue;
+        if (!camera->has_warned_of_damage)
+            log_warning("skipping a frame: %s. Any more like it are skipped and only counted",
+                        reason.message);
+        camera->has_warned_of_damage = true;
+        return PAIR_SKIPPED;
+    }
+    bool had_stepped_back = camera->clock.has_stepped_back;
+    pair->time_ns = capture_clock_read(&camera->clock, shot->frames[LEFT].stamp_ns, clock_now_ns());
+    if (camera->clock.has_stepped_back && !had_stepped_back)
+        log_warning("the clock of %s steps back; its times are shifted so that they keep rising",
+                    camera->devices.name);
+    return PAIR_READ;
+}
+
+static void orphan_note(camera *camera, const shot *shot) {
+    int64_t *stamps_ns = camera->orphan_stamps_ns;
+    int side = shot->has[LEFT] ? LEFT : RIGHT;
+    stamps_ns[side] = shot->frames[side].stamp_ns;
+    int64_t apart_ns = llabs(stamps_ns[LEFT] - stamps_ns[RIGHT]), period_ns = camera->clock.period_ns;
+    /* While one side is silent there is no offset to speak of, and the silence has its own warning. */
+    camera->orphans_in_a_row += stamps_ns[!side] != 0;
+    stamps_ns[!side] = 0;
+    if (camera->orphans_in_a_row < ORPHANS_BEFORE_WARNING || camera->has_warned_of_orphans)
+        return;
+    camera->has_warned_of_orphans = true;
+    log_warning(
+        "skipping the frames of %s: they are %.1f ms apart, and source.pair_tolerance_ms is %g. Trigger "
+        "the cameras together or, for slow motion, raise that to %.0f",
+        camera->devices.name, fabs(remainder((double)apart_ns, (double)period_ns)) / NS_PER_MS,
+        camera->config->source.pair_tolerance_ms, ceil(NEAREST_PERIODS * (double)period_ns / NS_PER_MS));
+}
+
+static void shot_deliver(camera *camera, const shot *shot, handover *handover) {
+    if (shot->is_whole)
+        camera->orphans_in_a_row = 0;
+    else
+        orphan_note(camera, shot);
+    if (camera->is_lost && shot->is_whole) {
+        log_info("the camera %s is back", camera->devices.name);
+        camera->is_lost = false;
+    }
+    if (camera->to_discard > 0) {
+        camera->to_discard--;
+        return;
+    }
+    handover_pass(handover, shot->missed, PAIR_DROPPED);
+    /* One that newer ones would push out at once is not worth decoding. */
+    stereo_pair *pair =
+        shot->is_whole && shot->newer < HANDOVER_CAMERA_DEPTH ? handover_claim(handover) : NULL;
+    if (pair)
+        handover_settle(handover, pair, shot_fill(camera, shot, pair));
+    else
+        handover_pass(handover, 1, shot->is_whole ? PAIR_DROPPED : PAIR_SKIPPED);
+}
+
+static bool camera_deliver(camera *camera, handover *handover, error *error) {
+    for (shot shot; shots_next(&camera->shots, &shot);) {
+        shot_deliver(camera, &shot, handover);
+        for (int i = 0; i < camera->devices.count; i++)
+            if (shot.has[i] && !v4l2_device_requeue(&camera->devices.devices[i], &shot.frames[i], error))
+                return false;
+    }
+    return true;
+}
+
+/* Dequeues all that is ready. False if the device is lost. */
+static bool device_collect(camera *camera, int index, short events, error *error) {
+    v4l2_device *device = &camera->devices.devices[index];
+    frame_line *line = &camera->shots.lines[index];
+    int64_t now_ns = clock_now_ns();
+    while (line->count < device->buffer_count) {
+        if (!v4l2_device_dequeue(device, &line->frames[line->count], error)) {
+            if (device->fault != EAGAIN)
+                return false;
+            break;
+        }
+        line->count++;
+        camera->silent_at_ns[index] = now_ns + silence_limit_ns(camera);
+    }
+    if ((events & (POLLERR | POLLHUP | POLLNVAL)) || now_ns >= camera->silent_at_ns[index])
+        return error_set(error, ERROR_INPUT, "the camera %s sends no frames", device->path);
+    return true;
+}
+
+/* True at the stop or the end, and false if a device is lost. */
+static bool camera_capture(camera *camera, handover *handover, error *error) {
+    int count = camera->devices.count;
+    while (!handover_is_over(handover)) {
+        struct pollfd waits[SIDES + 1];
+        int64_t silent_at_ns = INT64_MAX;
+        for (int i = 0; i < count; i++) {
+            waits[i] = (struct pollfd){camera->devices.devices[i].descriptor, POLLIN, 0};
+            silent_at_ns = camera->silent_at_ns[i] < silent_at_ns ? camera->silent_at_ns[i] : silent_at_ns;
+        }
+        waits[count] = (struct pollfd){handover_stop_descriptor(handover), POLLIN, 0};
+        int64_t wait_ns = silent_at_ns - clock_now_ns();
+        poll(waits, (nfds_t)count + 1,
+             wait_ns > 0 ? (int)fmin((double)wait_ns / NS_PER_MS + 1, INT32_MAX) : 0);
+        for (int i = 0; i < count; i++)
+            if (!device_collect(camera, i, waits[i].revents, error))
+                return false;
+        if (!camera_deliver(camera, handover, error))
+            return false;
+    }
+    return true;
+}
+
+/* False if the stop comes first. It retries by the clock: a camera that hangs, or that another program holds,
+ * gives no event when it is fit again. */
+static bool camera_recover(camera *camera, handover *handover, error *reason) {
+    if (!camera->is_lost) {
+        log_warning("%s. slamd will reopen it when it is back", reason->message);
+        camera->failed_retries = 0;
+    }
+    camera->is_lost = true;
+    for (;;) {
+        camera_devices_release(&camera->devices);
+        if (poll(&(struct pollfd){handover_stop_descriptor(handover), POLLIN, 0}, 1, RETRY_MS) > 0)
+            return false;
+        if (camera_devices_reopen(&camera->devices, reason) && camera_start(camera, reason))
+            return true;
+        if (!camera_devices_are_absent(&camera->devices) && camera->failed_retries < RETRIES_BEFORE_REASON &&
+            ++camera->failed_retries == RETRIES_BEFORE_REASON)
+            log_warning("still waiting: %s", reason->message);
+    }
+}
+
+static bool camera_run(void *state, handover *handover, error *error) {
+    camera *camera = state;
+    if (!handover_await_taker(handover))
+        return true;
+    bool is_capturing = camera_start(camera, error);
+    if (!is_capturing && !camera_devices_are_absent(&camera->devices))
+        return false;
+    while (!(is_capturing && camera_capture(camera, handover, error)) &&
+           camera_recover(camera, handover, error))
+        is_capturing = true;
+    return true;
+}
+
+const feed feed_camera = {camera_devices_are_meant, camera_open, camera_run, camera_close};

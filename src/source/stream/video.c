@@ -1,0 +1,223 @@
+/* Side-by-side Y4M as a stream. A file is read by Frame.index, and a pipe in the order that it comes. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "source/stream/feed.h"
+#include "source/stream/y4m_index.h"
+#include "source/times.h"
+
+#define QUIET_WAIT_MS 1000
+
+typedef struct video {
+    int descriptor;
+    double period_ns;
+    y4m y4m;
+    y4m_index index; /* empty for a pipe */
+    luma_levels levels;
+    uint8_t *luma;
+    int64_t luma_number; /* in a pipe, the frame that `luma` holds */
+    int64_t skipped_in_a_row, expected_index;
+    bool has_warned;
+} video;
+
+/* The config has made every path absolute, `-` and URLs too. */
+static bool path_is_standard_input(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return strcmp(slash ? slash + 1 : path, "-") == 0;
+}
+
+static bool path_is_url(const char *path) {
+    return strstr(path, "://") && access(path, F_OK) != 0;
+}
+
+/* These are taken on so that the refusal can say how to play them. */
+static bool path_names_video(const char *path) {
+    static const char *const suffixes[] = {".y4m",  ".mp4",  ".m4v",   ".mkv", ".mov", ".avi",
+                                           ".webm", ".mpg",  ".mpeg",  ".ts",  ".mts", ".h264",
+                                           ".h265", ".hevc", ".mjpeg", ".mjpg"};
+    const char *suffix = strrchr(path, '.');
+    for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
+        if (strcasecmp(suffix, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool file_has_magic(const char *path) {
+    char start[sizeof Y4M_MAGIC - 1];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    bool has_magic = pread(descriptor, start, sizeof start, 0) == sizeof start &&
+                     memcmp(start, Y4M_MAGIC, sizeof start) == 0;
+    close(descriptor);
+    return has_magic;
+}
+
+static bool video_is_meant(const source_settings *settings) {
+    const char *path = settings->path;
+    struct stat status;
+    if (!path)
+        return false;
+    if (path_is_standard_input(path) || path_is_url(path))
+        return true;
+    if (stat(path, &status) != 0)
+        return path_names_video(path);
+    return S_ISFIFO(status.st_mode) ||
+           (S_ISREG(status.st_mode) && (path_names_video(path) || file_has_magic(path)));
+}
+
+static bool video_open_descriptor(video *video, const char *path, source_info *info, error *error) {
+    if (!path)
+        return error_set(error, ERROR_CONFIG,
+                         "source.layout is video, but there is no input; give a Y4M file, a camera such as "
+                         "/dev/video0, or `-` for a pipe");
+    if (path_is_url(path)) /* not repeated, since it may hold a password */
+        return error_set(error, ERROR_INPUT, "slamd opens no URLs; let ffmpeg fetch and decode it: `%s`",
+                         Y4M_RECIPE);
+    bool is_standard_input = path_is_standard_input(path);
+    info->path = is_standard_input ? "standard input" : path;
+    /* Without O_NONBLOCK, opening a FIFO waits for a writer, and nothing can end that wait. */
+    video->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (video->descriptor < 0)
+        return error_set(error, ERROR_INPUT, "cannot open %s: %s; check the path and its permissions",
+                         info->path, strerror(errno));
+    if (isatty(video->descriptor))
+        return error_set(error, ERROR_INPUT, "%s is a terminal; pipe Y4M video into slamd, as in `%s`",
+                         info->path, Y4M_RECIPE);
+    inlet_start(&video->y4m.inlet, video->descriptor);
+    if (!inlet_is_ready(&video->y4m.inlet, QUIET_WAIT_MS))
+        log_info("waiting for Y4M video from %s", info->path);
+    return true;
+}
+
+/* It comes before anything else is sized by the header, so that a header that lies costs nothing. */
+static bool video_read_first_frame(video *video, error *error) {
+    y4m *y4m = &video->y4m;
+    bool is_file = y4m->inlet.file_size >= 0;
+    int64_t first_offset = y4m->inlet.offset;
+    video->luma = malloc(y4m->format.luma_bytes);
+    if (!video->luma)
+        return error_set(error, ERROR_INPUT, "no memory for the %dx%d frames of %s; scale the video down",
+                         y4m->format.width, y4m->format.height, y4m->name);
+    y4m_status status = y4m_read_frame(y4m, 0, is_file ? NULL : video->luma, error);
+    if (status == Y4M_END || status == Y4M_CUT)
+        error_format(error, ERROR_INPUT, "%s, so there is nothing to play; write the video again",
+                     error->message);
+    return status == Y4M_FRAME && (!is_file || y4m_index_build(&video->index, y4m, first_offset, error));
+}
+
+static bool video_describe(video *video, const config *config, source_info *info, error *error) {
+    const y4m_format *format = &video->y4m.format;
+    info->layout = "video";
+    info->pair_count = video->index.count;
+    info->rate_hz = format->rate_hz ? format->rate_hz : config->source.rate_hz;
+    video->period_ns = NS_PER_S / info->rate_hz;
+    if (!feed_settle_info(config, format->width / SIDES, format->height, info, error))
+        return false;
+    int depth =
+        format->bit_depth > 8 && config->source.bit_depth ? config->source.bit_depth : format->bit_depth;
+    luma_levels_set(&video->levels, depth, format->is_limited && depth == format->bit_depth);
+    if (format->is_interlaced)
+        log_warning("%s is interlaced, so whatever moves has combed edges; give ffmpeg `-vf yadif`",
+                    info->path);
+    if (info->pair_count)
+        log_info("playing %s (video): %" PRId64 " pair%s of %dx%d at %.4g Hz", info->path, info->pair_count,
+                 info->pair_count == 1 ? "" : "s", info->rig.width, info->rig.height, info->rate_hz);
+    else
+        log_info("playing %s (video): pairs of %dx%d at %.4g Hz", info->path, info->rig.width,
+                 info->rig.height, info->rate_hz);
+    return true;
+}
+
+static void video_close(void *state) {
+    video *video = state;
+    if (video->descriptor >= 0)
+        close(video->descriptor);
+    y4m_index_free(&video->index);
+    free(video->luma);
+    free(video);
+}
+
+static void *video_open(const config *config, source_info *info, error *error) {
+    video *video = memory_zeroed(1, sizeof *video);
+    video->descriptor = -1;
+    if (video_open_descriptor(video, config->source.path, info, error) &&
+        y4m_start(&video->y4m, info->path, video->descriptor, error) &&
+        video_read_first_frame(video, error) && video_describe(video, config, info, error))
+        return video;
+    video_close(video);
+    return NULL;
+}
+
+/* Y4M_CUT is a frame to skip, whatever is wrong with it; the others mean that no more can be read. */
+static y4m_status video_read_from_file(video *video, int64_t index, error *error) {
+    int64_t number = index % video->index.count, last = video->index.count - 1;
+    if (index != video->expected_index)
+        video->skipped_in_a_row = 0;
+    video->expected_index = index + 1;
+    inlet_seek(&video->y4m.inlet, y4m_index_offset(&video->index, number));
+    y4m_status status = y4m_read_frame(&video->y4m, number, video->luma, error);
+    if (status == Y4M_FRAME || status == Y4M_FAILED)
+        return status;
+    bool has_shrunk = status == Y4M_END || (status == Y4M_CUT && number < last);
+    if (has_shrunk || video->skipped_in_a_row > last) {
+        error_format(error, ERROR_INPUT, "%s has changed while it played; let it be written to its end first",
+                     video->y4m.name);
+        return Y4M_FAILED;
+    }
+    return status == Y4M_DAMAGED && number == last ? Y4M_DAMAGED : Y4M_CUT;
+}
+
+static y4m_status video_read_from_pipe(video *video, int64_t index, error *error) {
+    y4m_status status = Y4M_FRAME;
+    while (status == Y4M_FRAME && video->luma_number < index)
+        status = y4m_read_frame(&video->y4m, ++video->luma_number, video->luma, error);
+    return status;
+}
+
+static void video_fill(video *video, stereo_pair *pair) {
+    const y4m_format *format = &video->y4m.format;
+    luma_plane plane = {video->luma, luma_row_bytes(format->packing, format->width), format->packing,
+                        &video->levels};
+    luma_split(&plane, pair->images, SIDES);
+    pair->time_ns = llround(fmin((double)pair->index * video->period_ns, (double)TIME_MAX_NS));
+}
+
+static bool video_run(void *state, handover *handover, error *error) {
+    video *video = state;
+    bool is_file = video->index.count > 0, has_played = false;
+    video->y4m.inlet.stop_descriptor = handover_stop_descriptor(handover);
+    for (stereo_pair *pair; (pair = handover_claim(handover));) {
+        int64_t index = (int64_t)pair->index;
+        y4m_status status =
+            is_file ? video_read_from_file(video, index, error) : video_read_from_pipe(video, index, error);
+        if (!is_file && !has_played && (status == Y4M_END || status == Y4M_CUT))
+            return error_set(error, ERROR_INPUT, "source.first is %" PRId64 ", but %s; use a lower one",
+                             index, error->message);
+        if (status != Y4M_FRAME && status != Y4M_CUT)
+            return status == Y4M_END;
+        if (status == Y4M_FRAME)
+            video_fill(video, pair);
+        else if (!video->has_warned)
+            log_warning("skipping a frame: %s", error->message);
+        has_played = true;
+        video->has_warned |= status == Y4M_CUT;
+        video->skipped_in_a_row = status == Y4M_CUT ? video->skipped_in_a_row + 1 : 0;
+        handover_settle(handover, pair, status == Y4M_FRAME ? PAIR_READ : PAIR_SKIPPED);
+        if (!is_file && status == Y4M_CUT)
+            break; /* a FIFO's next writer must not be taken for the rest */
+    }
+    return true;
+}
+
+const feed feed_video = {video_is_meant, video_open, video_run, video_close};
