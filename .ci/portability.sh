@@ -23,7 +23,7 @@ stage_arm() {
 
     # The harness takes one core, so the rest runs beside it.
     for test in cpu_vectors kernels; do
-        without_opencl "${qemu[@]}" "$build/tests/unit/compute_$test" || exit
+        without_opencl "${qemu[@]}" "$build/tests/unit/compute_$test" '* on cpu:neon' || exit
     done >"$build/harness.txt" 2>&1 &
     local harness=$! status=0
     clang-tidy --quiet -p "$build" "$neon_source" || status=1
@@ -56,35 +56,43 @@ expect_every_generation() {
     done
 }
 
+# Not every installed toolkit has cuobjdump, so this one's also reads the release build.
+cuda12=${SLAMD_CUDA12:-$root/build/ci/cuda12_toolkit}
+
+install_cuda12() {
+    if [[ ! -x $cuda12/bin/cuobjdump ]] && command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$cuda12" --override-channels --channel conda-forge \
+            cuda-nvcc-impl=12.9 cuda-cudart-dev=12.9 cuda-cuobjdump=12.9 </dev/null >&2
+    fi
+}
+
+# has_cuda12_for WHAT
+has_cuda12_for() {
+    [[ -x $cuda12/bin/cuobjdump ]] && return
+    say "skipped $1: that needs CUDA 12 from conda-forge, and micromamba is not on PATH"
+    return 1
+}
+
 # architectures_in elf|ptx: what the current build's slamd holds, as one line of numbers.
 architectures_in() {
-    "$(dirname "$(cache_value CMAKE_CUDA_COMPILER)")/cuobjdump" "--list-$1" "$build/slamd" |
+    "$cuda12/bin/cuobjdump" "--list-$1" "$build/slamd" |
         sed -n 's/.*\.sm_\([0-9]*\)\.\(cubin\|ptx\)$/\1/p' | sort -nu | xargs
 }
 
 check_default_architectures() {
     local built
     if [[ -z $(cache_value CMAKE_CUDA_COMPILER) ]]; then
-        say "skipped the check of GPU generations: there is no CUDA Toolkit"
-        return 0
+        say "skipped the check of GPU generations: this build has no CUDA code"
+    elif has_cuda12_for "the check of GPU generations"; then
+        read -ra built < <(architectures_in elf)
+        expect_every_generation "${built[@]}"
+        [[ -n $(architectures_in ptx) ]] || fail "the default build has no PTX"
     fi
-    read -ra built < <(architectures_in elf)
-    expect_every_generation "${built[@]}"
-    [[ -n $(architectures_in ptx) ]] || fail "the default build has no PTX"
 }
 
 stage_cuda12() {
-    local toolkit=${SLAMD_CUDA12:-$root/build/ci/cuda12_toolkit} built
-    if [[ ! -x $toolkit/bin/cuobjdump ]]; then
-        if ! command -v micromamba >/dev/null; then
-            say "skipped stage cuda12: it installs CUDA 12 with micromamba, which is not on PATH"
-            return 0
-        fi
-        micromamba create --quiet --yes --prefix "$toolkit" --override-channels --channel conda-forge \
-            cuda-nvcc-impl=12.9 cuda-cudart-dev=12.9 cuda-cuobjdump=12.9 >&2
-    fi
-    local options=("-DCMAKE_CUDA_COMPILER=$toolkit/bin/nvcc" -DSLAMD_WERROR=ON)
-
+    has_cuda12_for "stage cuda12" || return 0
+    local options=("-DCMAKE_CUDA_COMPILER=$cuda12/bin/nvcc" -DSLAMD_WERROR=ON) built
     use_build cuda12
     cmake -S "$root" -B "$build" -UCMAKE_CUDA_ARCHITECTURES "${options[@]}" >&2
     read -ra built < <(cache_value CMAKE_CUDA_ARCHITECTURES | grep -oP '\d+(?=-real)' | xargs)
