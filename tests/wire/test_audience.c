@@ -74,12 +74,54 @@ static void a_session_is_due_on_joining_and_on_asking_for_it(void **state) {
     audience_free(&audience);
 }
 
+static void a_peer_may_send_only_so_much(void **state) {
+    (void)state;
+    audience audience = {0};
+    audience_connect(&audience, 7);
+    for (int i = 0; i < 2 * PEER_MAX_MESSAGES_A_SECOND; i++) {
+        assert_true(audience_tolerates(&audience, 7, (1 + i / PEER_MAX_MESSAGES_A_SECOND) * NS_PER_S));
+        subscribe(&audience, 7, "features");
+    }
+    assert_false(audience_tolerates(&audience, 7, 2 * NS_PER_S));
+    for (int i = 0; i <= PEER_MAX_STRAY_BYTES / 8; i++) {
+        assert_true(audience_tolerates(&audience, 7, (3 + i) * NS_PER_S));
+        subscribe(&audience, 7, "imu/data");
+        cancel(&audience, 7, "imu/none");
+    }
+    assert_false(audience_tolerates(&audience, 7, INT64_MAX));
+    audience_free(&audience);
+}
+
+static void nothing_is_made_for_a_peer_while_it_is_stalled(void **state) {
+    (void)state;
+    audience audience = {0};
+    audience_connect(&audience, 7);
+    subscribe(&audience, 7, "features");
+    peer *peer = audience.peers;
+    peer_note_room(peer, false, 2, 1);
+    audience_note_offer(&audience, TOPIC_FEATURES);
+    audience_note_offer(&audience, TOPIC_POSE);
+    peer_note_room(peer, false, 2, 1 + PEER_STALL_NS);
+    assert_int_equal(audience_topics(&audience), FEATURES); /* its queue still has room */
+    audience_note_offer(&audience, TOPIC_FEATURES);
+    peer_note_room(peer, false, 2, PEER_STALL_NS);
+    assert_int_equal(audience_topics(&audience), FEATURES); /* too soon to tell */
+    peer_note_room(peer, false, 2, 1 + PEER_STALL_NS);
+    assert_int_equal(audience_topics(&audience), 0);
+    assert_int_equal(audience_subscriber_count(&audience), 1);
+    peer_note_room(peer, true, 2, 2 + PEER_STALL_NS);
+    assert_int_equal(audience_topics(&audience), FEATURES);
+    audience_free(&audience);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_topic_is_a_prefix_of_another),
         cmocka_unit_test(a_peer_counts_once_and_only_while_subscribed_and_connected),
         cmocka_unit_test(prefixes_match_and_are_cancelled_one_by_one),
         cmocka_unit_test(a_session_is_due_on_joining_and_on_asking_for_it),
+        cmocka_unit_test(a_peer_may_send_only_so_much),
+        cmocka_unit_test(nothing_is_made_for_a_peer_while_it_is_stalled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
