@@ -1,0 +1,1 @@
+fuzz_target(y4m y4m.c)
