@@ -67,7 +67,7 @@ static json_t *stamp_json(const recording *recording, int64_t position) {
 }
 
 static json_t *recording_json(const char *path, error *error) {
-    recording *recording = recording_open(path, error);
+    recording *recording = recording_open_checking(path, UINT64_MAX, error);
     if (!recording)
         return NULL;
     const recording_info *info = recording_describe(recording);

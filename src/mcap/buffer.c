@@ -1,5 +1,6 @@
 #include "mcap/buffer.h"
 
+#include <libdeflate.h>
 #include <stdlib.h>
 
 void buffer_clear(buffer *buffer) {
@@ -34,6 +35,12 @@ void buffer_add_number(buffer *buffer, uint64_t number, size_t size) {
 void buffer_add_text(buffer *buffer, const char *text) {
     buffer_add_number(buffer, strlen(text), 4);
     buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_add_crc(buffer *buffer, size_t start) {
+    if (!buffer->is_short)
+        buffer_add_number(buffer, libdeflate_crc32(0, buffer->bytes + start, buffer->size - start),
+                          CRC_BYTES);
 }
 
 static void buffer_fill_length(buffer *buffer, size_t mark, size_t size) {

@@ -18,6 +18,7 @@ bool buffer_reserve(buffer *buffer, size_t size);
 void buffer_add(buffer *buffer, const void *bytes, size_t size);
 void buffer_add_number(buffer *buffer, uint64_t number, size_t size);
 void buffer_add_text(buffer *buffer, const char *text);
+void buffer_add_crc(buffer *buffer, size_t start); /* of its bytes from there on */
 
 /* Each returns a mark for the function that fills in the length. "Counted" is an array or a map. */
 size_t buffer_begin_record(buffer *buffer, opcode op);

@@ -11,6 +11,7 @@
 
 #define READ_AHEAD_BYTES 4096
 #define CRC_STEP_BYTES (256 << 10)
+#define ATTACHMENT_MAX_BYTES (256 << 20)
 #define CHUNK_FIELD_MAX_BYTES 128 /* with room for any compression's name */
 
 typedef struct chunk_layout {
@@ -103,10 +104,14 @@ bool cursor_content(mcap_cursor *cursor, const record *record, uint64_t max_byte
     return cursor_fetch(cursor, record->offset + HEAD_BYTES, size, content, error);
 }
 
+static bool view_equals(byte_view view, const char *text) {
+    return view.size == strlen(text) && memcmp(view.bytes, text, view.size) == 0;
+}
+
 static bool compression_parse(byte_view name, compression *kind, error *error) {
     for (*kind = COMPRESSION_NONE; *kind < COMPRESSIONS; ++*kind) {
         const char *known = *kind == COMPRESSION_NONE ? "" : compression_name(*kind);
-        if (name.size == strlen(known) && memcmp(name.bytes, known, name.size) == 0)
+        if (view_equals(name, known))
             return true;
     }
     return error_set(error, ERROR_INPUT, "a chunk's compression is neither zstd nor lz4");
@@ -213,4 +218,24 @@ bool mcap_read(mcap_cursor *cursor, mcap_locator locator, mcap_message *message,
             registry_parse_message(&cursor->reader->registry, content, message, error)) ||
            error_set(error, ERROR_INPUT, "'%s' is damaged at byte %" PRIu64 ": %s", cursor->reader->info.path,
                      locator.offset, error->message);
+}
+
+bool mcap_read_attachment(mcap_cursor *cursor, const char *name, byte_view *data) {
+    error ignored;
+    record record;
+    fields index = {0};
+    byte_view content;
+    uint64_t index_offset = cursor->reader->attachment_index_offset;
+    if (index_offset == 0 || !cursor_fetch(cursor, index_offset + HEAD_BYTES, 8, &index.rest, &ignored) ||
+        !cursor_record(cursor, fields_number(&index, 8), &record, &ignored) || record.op != OP_ATTACHMENT ||
+        !cursor_content(cursor, &record, ATTACHMENT_MAX_BYTES, &content, &ignored))
+        return false;
+    fields fields = {.rest = content};
+    fields_bytes(&fields, 2 * sizeof(uint64_t)); /* its times */
+    bool has_name = view_equals(fields_counted(&fields), name);
+    fields_counted(&fields); /* its media type */
+    *data = fields_bytes(&fields, fields_number(&fields, 8));
+    uint32_t crc = libdeflate_crc32(0, content.bytes, content.size - fields.rest.size);
+    uint64_t stated_crc = fields_number(&fields, CRC_BYTES);
+    return has_name && !fields.is_overrun && (stated_crc == 0 || stated_crc == crc);
 }

@@ -29,6 +29,8 @@ typedef enum opcode {
     OP_CHUNK = 0x06,
     OP_MESSAGE_INDEX = 0x07,
     OP_CHUNK_INDEX = 0x08,
+    OP_ATTACHMENT = 0x09,
+    OP_ATTACHMENT_INDEX = 0x0A,
     OP_STATISTICS = 0x0B,
     OP_METADATA = 0x0C,
     OP_METADATA_INDEX = 0x0D,

@@ -92,6 +92,8 @@ static bool reader_read_summary(mcap_reader *reader, mcap_cursor *cursor) {
             !reader_register(reader, cursor, &record, &ignored))
             return false;
         has_channels |= record.op == OP_CHANNEL;
+        if (record.op == OP_ATTACHMENT_INDEX)
+            reader->attachment_index_offset = offset;
     }
     return has_channels && offset == footer.offset;
 }

@@ -84,3 +84,7 @@ void mcap_cursor_close(mcap_cursor *cursor); /* accepts NULL */
 
 /* Keeps the message's chunk, checked against its CRC, so that its neighbours cost nothing. */
 bool mcap_read(mcap_cursor *cursor, mcap_locator locator, mcap_message *message, error *error);
+
+/* The last attachment that the summary lists, if it has this name and is intact. `data` is valid until the
+ * cursor's next read. */
+bool mcap_read_attachment(mcap_cursor *cursor, const char *name, byte_view *data);

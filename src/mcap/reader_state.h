@@ -8,8 +8,9 @@ struct mcap_reader {
     int fd;
     mcap_info info;
     registry registry;
-    uint64_t registered_end; /* metadata before this offset has been taken in */
-    bool has_summary;        /* so every channel is known */
+    uint64_t registered_end;          /* metadata before this offset has been taken in */
+    bool has_summary;                 /* so every channel is known */
+    uint64_t attachment_index_offset; /* of the summary's last; 0 if it has none */
     char *damage;
 };
 

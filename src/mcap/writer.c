@@ -31,7 +31,7 @@ struct mcap_writer {
     uint32_t crc;                                    /* of all of it */
     ZSTD_CCtx *zstd;
     buffer output;
-    buffer schemas, channels, label_index, chunk_indexes; /* the summary's records */
+    buffer schemas, channels, label_index, chunk_indexes, attachment_index; /* the summary's records */
     channel_tally tallies[MCAP_WRITER_MAX_CHANNELS];
     int channel_count;
     uint32_t chunk_count;
@@ -110,7 +110,8 @@ void mcap_writer_close(mcap_writer *writer) {
     if (!writer)
         return;
     buffer *buffers[] = {&writer->output,      &writer->schemas,       &writer->channels,
-                         &writer->label_index, &writer->chunk_indexes, &writer->chunk};
+                         &writer->label_index, &writer->chunk_indexes, &writer->attachment_index,
+                         &writer->chunk};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         free(buffers[i]->bytes);
     for (int i = 0; i < writer->channel_count; i++)
@@ -247,6 +248,10 @@ static void writer_compose_indexes(mcap_writer *writer, uint64_t compressed_byte
     out->is_short |= summary->is_short;
 }
 
+static size_t writer_ending_bytes(const mcap_writer *writer) {
+    return writer->schemas.size + writer->channels.size + writer->chunk_indexes.size + OVERHEAD_BYTES;
+}
+
 static bool writer_write_chunk(mcap_writer *writer, size_t spare_bytes, int level) {
     if (writer->chunk.is_short || writer->chunk.size > MCAP_MAX_CHUNK_BYTES)
         return errno_set(writer->chunk.is_short ? ENOMEM : EMSGSIZE);
@@ -255,8 +260,8 @@ static bool writer_write_chunk(mcap_writer *writer, size_t spare_bytes, int leve
     uint64_t offset = writer->size;
     buffer_clear(&writer->output);
     writer_compose_indexes(writer, writer_compose_chunk(writer, level));
-    size_t ending_bytes = writer->schemas.size + writer->channels.size + summary->size + OVERHEAD_BYTES;
-    if (!writer_commit(writer, ending_bytes + (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
+    if (!writer_commit(writer,
+                       writer_ending_bytes(writer) + (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
         summary->size = summary_size;
         summary->is_short = false;
         return false;
@@ -279,6 +284,36 @@ bool mcap_writer_flush(mcap_writer *writer, size_t spare_bytes, bool hurries) {
     return is_written;
 }
 
+bool mcap_writer_attach(mcap_writer *writer, const char *name, byte_view data) {
+    static const char MEDIA_TYPE[] = "application/octet-stream";
+    buffer *out = &writer->output, *index = &writer->attachment_index;
+    buffer_clear(out);
+    size_t record = buffer_begin_record(out, OP_ATTACHMENT);
+    buffer_add_number(out, writer->last_time_ns, 8);
+    buffer_add_number(out, 0, 8); /* no time of creation */
+    buffer_add_text(out, name);
+    buffer_add_text(out, MEDIA_TYPE);
+    buffer_add_number(out, data.size, 8);
+    buffer_add(out, data.bytes, data.size);
+    buffer_add_crc(out, record);
+    buffer_end_record(out, record);
+
+    record = buffer_begin_record(index, OP_ATTACHMENT_INDEX);
+    buffer_add_number(index, writer->size, 8);
+    buffer_add_number(index, out->size, 8);
+    buffer_add_number(index, writer->last_time_ns, 8);
+    buffer_add_number(index, 0, 8);
+    buffer_add_number(index, data.size, 8);
+    buffer_add_text(index, name);
+    buffer_add_text(index, MEDIA_TYPE);
+    buffer_end_record(index, record);
+    out->is_short |= index->is_short;
+    bool is_written = writer_commit(writer, writer_ending_bytes(writer));
+    if (!is_written)
+        buffer_clear(index);
+    return is_written;
+}
+
 static void writer_compose_statistics(const mcap_writer *writer, buffer *out) {
     uint64_t message_count = 0;
     for (int i = 0; i < writer->channel_count; i++)
@@ -287,8 +322,8 @@ static void writer_compose_statistics(const mcap_writer *writer, buffer *out) {
     buffer_add_number(out, message_count, 8);
     buffer_add_number(out, writer->channel_count, 2); /* schemas */
     buffer_add_number(out, writer->channel_count, 4);
-    buffer_add_number(out, 0, 4); /* attachments */
-    buffer_add_number(out, 1, 4); /* metadata */
+    buffer_add_number(out, writer->attachment_index.size > 0, 4);
+    buffer_add_number(out, 1, 4); /* metadata records */
     buffer_add_number(out, writer->chunk_count, 4);
     buffer_add_number(out, writer->first_time_ns, 8);
     buffer_add_number(out, writer->last_time_ns, 8);
@@ -305,8 +340,8 @@ static void writer_compose_statistics(const mcap_writer *writer, buffer *out) {
 static uint64_t writer_compose_summary(mcap_writer *writer) {
     buffer *out = &writer->output, statistics = {0};
     writer_compose_statistics(writer, &statistics);
-    const buffer *groups[] = {&writer->schemas, &writer->channels, &statistics, &writer->chunk_indexes,
-                              &writer->label_index};
+    const buffer *groups[] = {&writer->schemas,       &writer->channels,         &statistics,
+                              &writer->chunk_indexes, &writer->attachment_index, &writer->label_index};
     uint64_t offset = writer->size + out->size;
     out->is_short |= statistics.is_short;
     for (size_t i = 0; i < COUNT_OF(groups); i++)
@@ -336,8 +371,7 @@ static bool writer_write_ending(mcap_writer *writer, bool has_summary) {
     buffer_add_number(out, FOOTER_BYTES - HEAD_BYTES, 8);
     buffer_add_number(out, has_summary ? writer->size + summary : 0, 8);
     buffer_add_number(out, offsets_offset, 8);
-    if (!out->is_short)
-        buffer_add_number(out, libdeflate_crc32(0, out->bytes + summary, out->size - summary), CRC_BYTES);
+    buffer_add_crc(out, summary);
     buffer_add(out, MCAP_MAGIC, MAGIC_BYTES);
     return writer_commit(writer, 0) && writer_trim(writer);
 }

@@ -33,6 +33,9 @@ void mcap_writer_add(mcap_writer *writer, const mcap_message *message);
  * the chunk is dropped and the file is as it was. With `hurries`, the chunk is made faster and is larger. */
 bool mcap_writer_flush(mcap_writer *writer, size_t spare_bytes, bool hurries);
 
+/* Writes the file's one attachment. Count it among the `spare_bytes`. */
+bool mcap_writer_attach(mcap_writer *writer, const char *name, byte_view data);
+
 /* Writes the ending. Should even that fail, the file is left with a footer and no summary, if need be at the
  * cost of its last chunk. */
 bool mcap_writer_finish(mcap_writer *writer);

@@ -11,7 +11,7 @@
 /* One of the two reports is NULL. */
 typedef struct outgoing_frame {
     topic_set topics;
-    int64_t time_ns;
+    frame_stamp stamp;
     const frame_report *live;
     const recorded_frame *recorded;
 } outgoing_frame;
@@ -117,13 +117,14 @@ static bool publisher_send_frame(publisher *publisher, const outgoing_frame *fra
         return false;
     }
     publisher->frames_published = ++publisher->session.frames_published;
-    return !publisher->recorder || recorder_add(publisher->recorder, kept, frame->time_ns, error);
+    return !publisher->recorder || recorder_add(publisher->recorder, kept, frame->stamp, error);
 }
 
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error) {
     publisher->session.frames_skipped = frames_skipped;
     return publisher_send_frame(
-        publisher, &(outgoing_frame){topics_from_frame(frame), frame->time_ns, frame, NULL}, error);
+        publisher, &(outgoing_frame){topics_from_frame(frame), {frame->index, frame->time_ns}, frame, NULL},
+        error);
 }
 
 bool publisher_send_recorded(publisher *publisher, const recorded_frame *frame, error *error) {
@@ -135,6 +136,6 @@ bool publisher_send_recorded(publisher *publisher, const recorded_frame *frame, 
         publisher->session.frames_skipped = session->report.frames_skipped;
         publisher_renew_session(publisher);
     }
-    return publisher_send_frame(publisher,
-                                &(outgoing_frame){frame->topics, frame->stamp.time_ns, NULL, frame}, error);
+    return publisher_send_frame(publisher, &(outgoing_frame){frame->topics, frame->stamp, NULL, frame},
+                                error);
 }

@@ -1,6 +1,5 @@
 #include "wire/recorder.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "mcap/buffer.h"
 #include "mcap/writer.h"
 #include "wire/record_file.h"
 #include "wire/recording.h"
@@ -28,7 +28,8 @@ static const uint8_t DESCRIPTOR_SET[] = {
 typedef struct queued_frame {
     packet *packets[TOPIC_COUNT];
     size_t bytes;
-    uint64_t log_time_ns, publish_time_ns;
+    uint64_t log_time_ns;
+    frame_stamp stamp;
     int64_t queued_ns;
 } queued_frame;
 
@@ -53,7 +54,7 @@ struct recorder {
     mcap_writer *writer;
     bool has_begun;
     size_t last_session_bytes; /* the most that it can take */
-    uint64_t written_count;
+    buffer stamps;             /* of the frames in the file */
 
     uv_mutex_t mutex; /* for all below */
     uv_cond_t due;
@@ -110,7 +111,7 @@ static void recorder_add_message(recorder *recorder, topic_id topic, const packe
     mcap_writer_add(recorder->writer,
                     &(mcap_message){.channel = &recorder->channels[recorder->channel_numbers[topic]],
                                     .log_time_ns = frame->log_time_ns,
-                                    .publish_time_ns = frame->publish_time_ns,
+                                    .publish_time_ns = frame->stamp.time_ns > 0 ? frame->stamp.time_ns : 0,
                                     .data = {packet->bytes, packet->size}});
 }
 
@@ -124,7 +125,7 @@ static int recorder_write(recorder *recorder, int count, bool hurries, error *er
     if (!recorder_begin(recorder, error))
         return 0;
     for (; count > 0; count /= 2) {
-        int frame_count = 0;
+        size_t stamp_bytes = recorder->stamps.size;
         for (int i = 0; i < count; i++) {
             const queued_frame *frame = recorder_queued(recorder, i);
             const packet *session = frame->packets[TOPIC_SESSION];
@@ -133,16 +134,17 @@ static int recorder_write(recorder *recorder, int count, bool hurries, error *er
             for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
                 if (frame->packets[topic])
                     recorder_add_message(recorder, topic, frame->packets[topic], frame);
-            frame_count += frame->bytes > (session ? session->size : 0);
+            if (frame->bytes > (session ? session->size : 0))
+                buffer_add(&recorder->stamps, &frame->stamp, sizeof frame->stamp);
         }
-        if (mcap_writer_flush(recorder->writer, recorder->last_session_bytes, hurries)) {
-            recorder->written_count += frame_count;
+        if (mcap_writer_flush(recorder->writer, recorder->last_session_bytes + recorder->stamps.size,
+                              hurries))
             return count;
-        }
+        recorder->stamps.size = stamp_bytes;
     }
     record_file_fail(&recorder->file, error);
-    error_format(error, ERROR_OUTPUT, "%s. It has the first %" PRIu64 " frames", error->message,
-                 recorder->written_count);
+    error_format(error, ERROR_OUTPUT, "%s. It has the first %zu frames", error->message,
+                 recorder->stamps.size / sizeof(frame_stamp));
     return 0;
 }
 
@@ -244,6 +246,7 @@ void recorder_close(recorder *recorder) {
         return;
     recorder_drain(recorder, &(error){0});
     mcap_writer_close(recorder->writer);
+    free(recorder->stamps.bytes);
     record_file_close(&recorder->file, !recorder->is_kept && !recorder->clock.has_started);
     uv_cond_destroy(&recorder->due);
     uv_mutex_destroy(&recorder->mutex);
@@ -258,9 +261,9 @@ bool recorder_has_room(recorder *recorder) {
     return has_room;
 }
 
-bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], int64_t time_ns, error *error) {
-    queued_frame frame = {.log_time_ns = log_clock_advance(&recorder->clock, time_ns),
-                          .publish_time_ns = time_ns > 0 ? (uint64_t)time_ns : 0,
+bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp, error *error) {
+    queued_frame frame = {.log_time_ns = log_clock_advance(&recorder->clock, stamp.time_ns),
+                          .stamp = stamp,
                           .queued_ns = clock_now_ns()};
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         frame.packets[topic] = packets[topic];
@@ -305,11 +308,15 @@ bool recorder_finish(recorder *recorder, const packet *session, session_state st
     recorder->is_kept = state != SESSION_FAILED;
     bool is_whole = true;
     if (session) {
-        uint64_t time_ns = recorder->clock.now_ns;
-        recorder_add_message(recorder, TOPIC_SESSION, session,
-                             &(queued_frame){.log_time_ns = time_ns, .publish_time_ns = time_ns});
+        const log_clock *clock = &recorder->clock;
+        recorder_add_message(
+            recorder, TOPIC_SESSION, session,
+            &(queued_frame){.log_time_ns = clock->now_ns, .stamp.time_ns = clock->capture_ns});
         is_whole = mcap_writer_flush(recorder->writer, 0, false) || record_file_fail(&recorder->file, error);
     }
+    /* Without the stamps a recording only opens more slowly. */
+    mcap_writer_attach(recorder->writer, RECORDING_STAMPS,
+                       (byte_view){recorder->stamps.bytes, recorder->stamps.size});
     return (mcap_writer_finish(recorder->writer) || record_file_fail(&recorder->file, error)) && is_whole;
 }
 

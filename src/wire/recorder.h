@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "wire/topics.h"
+#include "wire/recording.h"
 
 typedef struct recorder recorder;
 
@@ -26,7 +26,7 @@ bool recorder_has_room(recorder *recorder);
 
 /* Needs room. Takes over the packets, which are NULL where the frame has no message. A Session among them
  * goes before the frame; the first frame must have one. */
-bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], int64_t time_ns, error *error);
+bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp, error *error);
 
 /* Waits until every frame is in the file. No more may be added. */
 bool recorder_drain(recorder *recorder, error *error);

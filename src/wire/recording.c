@@ -6,6 +6,9 @@
 #include "base/memory.h"
 #include "slamd.pb-c.h"
 
+/* A smaller file is checked whole in a moment, which tells of damage before a replay starts. */
+#define LARGE_FILE_BYTES (32 << 20)
+
 #define SESSIONS_MAX_BYTES ((size_t)32 << 20)
 #define SESSION_OVERHEAD_BYTES 512 /* so that the limit holds for empty ones too */
 
@@ -157,12 +160,10 @@ static frame_entry *recording_frame_for(recording *recording, topic_id topic, fr
     return &frames[info->frame_count++];
 }
 
-static const char *recording_add_message(recording *recording, topic_id topic, const mcap_message *message) {
-    frame_stamp stamp;
+static const char *recording_add_message(recording *recording, topic_id topic, const mcap_message *message,
+                                         frame_stamp stamp) {
     if (recording->info.session_count == 0)
         return "a frame comes before any Session";
-    if (!stamp_parse(message->data, &stamp))
-        return "a message does not start with its Frame";
     mcap_locator *locators = array_extend(recording->locators, recording->locator_count, sizeof *locators);
     if (locators)
         recording->locators = locators;
@@ -179,8 +180,11 @@ static bool recording_visit(void *context, const mcap_message *message, error *e
     topic_id topic = channel_topic(message->channel);
     if (topic == TOPIC_COUNT)
         return true;
+    frame_stamp stamp;
     const char *cause = topic == TOPIC_SESSION ? recording_add_session(recording, message->data)
-                                               : recording_add_message(recording, topic, message);
+                        : stamp_parse(message->data, &stamp)
+                            ? recording_add_message(recording, topic, message, stamp)
+                            : "a message does not start with its Frame";
     if (cause) {
         recording_set_damage(recording, message->locator.offset, cause);
         return error_set(error, ERROR_INPUT, "%s", cause);
@@ -188,6 +192,65 @@ static bool recording_visit(void *context, const mcap_message *message, error *e
     recording->info.tallies[topic].count++;
     recording->info.tallies[topic].bytes += message->data.size;
     return true;
+}
+
+typedef struct listing {
+    recording *recording;
+    mcap_cursor *cursor;
+    byte_view stamps;
+    topic_tally samples[TOPIC_COUNT];
+} listing;
+
+/* Each frame has a log time of its own. Sizes are sampled ever more thinly, and Sessions are all read. */
+static bool listing_visit(void *context, const mcap_message *listed, error *error) {
+    listing *listing = context;
+    recording *recording = listing->recording;
+    topic_id topic = channel_topic(listed->channel);
+    if (topic == TOPIC_COUNT)
+        return true;
+    topic_tally *tally = &recording->info.tallies[topic], *sample = &listing->samples[topic];
+    mcap_message message = *listed;
+    if (topic == TOPIC_SESSION || (tally->count & (tally->count - 1)) == 0) {
+        if (!mcap_read(listing->cursor, listed->locator, &message, error))
+            return false;
+        *sample = (topic_tally){sample->count + 1, sample->bytes + message.data.size};
+    }
+    tally->bytes = ++tally->count * (sample->bytes / sample->count);
+    if (topic == TOPIC_SESSION)
+        return !recording_add_session(recording, message.data);
+    size_t count = recording->info.frame_count;
+    size_t position = count - (count > 0 && listed->log_time_ns == recording->last_log_time_ns);
+    frame_stamp stamp;
+    if (position >= listing->stamps.size / sizeof stamp)
+        return false;
+    memcpy(&stamp, listing->stamps.bytes + position * sizeof stamp, sizeof stamp);
+    return !recording_add_message(recording, topic, listed, stamp);
+}
+
+/* False if anything is amiss, such as stamps that a tool has left in a file whose frames it has thinned. */
+static bool recording_list(recording *recording) {
+    mcap_cursor *stamp_cursor = mcap_cursor_open(recording->reader);
+    listing listing = {.recording = recording, .cursor = mcap_cursor_open(recording->reader)};
+    bool is_listed = mcap_read_attachment(stamp_cursor, RECORDING_STAMPS, &listing.stamps) &&
+                     mcap_list(recording->reader, listing_visit, &listing, &(error){0}) &&
+                     !recording->info.file->damage &&
+                     recording->info.frame_count * sizeof(frame_stamp) == listing.stamps.size;
+    mcap_cursor_close(listing.cursor);
+    mcap_cursor_close(stamp_cursor);
+    return is_listed;
+}
+
+static void recording_forget(recording *recording) {
+    for (int i = 0; i < recording->info.session_count; i++) {
+        slamd__v1__session__free_unpacked(recording->parsed_sessions[i], NULL);
+        free((void *)recording->sessions[i].message.bytes);
+    }
+    free(recording->parsed_sessions);
+    free(recording->sessions);
+    free(recording->locators);
+    free(recording->frames);
+    free(recording->damage);
+    *recording = (struct recording){.reader = recording->reader, .info.file = recording->info.file};
 }
 
 static bool recording_check_origin(const recording *recording, error *error) {
@@ -199,14 +262,17 @@ static bool recording_check_origin(const recording *recording, error *error) {
                path, path);
 }
 
-static bool recording_load(recording *recording, error *error) {
+static bool recording_load(recording *recording, uint64_t large_bytes, error *error) {
     recording_info *info = &recording->info;
     const mcap_info *file = info->file = mcap_describe(recording->reader);
     if (!recording_check_version(recording, error) ||
         (file->channel_count > 0 && !recording_check_origin(recording, error)))
         return false;
-    if (mcap_scan(recording->reader, recording_visit, recording, error) && file->damage)
-        recording_set_damage(recording, file->damage_offset, file->damage);
+    if (file->file_bytes < large_bytes || !recording_list(recording)) {
+        recording_forget(recording);
+        if (mcap_scan(recording->reader, recording_visit, recording, error) && file->damage)
+            recording_set_damage(recording, file->damage_offset, file->damage);
+    }
     uint64_t duration_ns = recording->last_log_time_ns - recording->first_log_time_ns;
     info->duration_ns = duration_ns <= INT64_MAX ? (int64_t)duration_ns : 0;
     info->topics = file_topics(file);
@@ -215,27 +281,23 @@ static bool recording_load(recording *recording, error *error) {
     return recording_check_origin(recording, error) && recording_check_version(recording, error);
 }
 
-recording *recording_open(const char *path, error *error) {
+recording *recording_open_checking(const char *path, uint64_t large_bytes, error *error) {
     recording *recording = memory_zeroed(1, sizeof *recording);
     recording->reader = mcap_open_quickly(path, error);
-    if (recording->reader && recording_load(recording, error))
+    if (recording->reader && recording_load(recording, large_bytes, error))
         return recording;
     recording_close(recording);
     return NULL;
 }
 
+recording *recording_open(const char *path, error *error) {
+    return recording_open_checking(path, LARGE_FILE_BYTES, error);
+}
+
 void recording_close(recording *recording) {
     if (!recording)
         return;
-    for (int i = 0; i < recording->info.session_count; i++) {
-        slamd__v1__session__free_unpacked(recording->parsed_sessions[i], NULL);
-        free((void *)recording->sessions[i].message.bytes);
-    }
-    free(recording->parsed_sessions);
-    free(recording->sessions);
-    free(recording->locators);
-    free(recording->frames);
-    free(recording->damage);
+    recording_forget(recording);
     mcap_close(recording->reader);
     free(recording);
 }
@@ -285,6 +347,9 @@ bool recording_read(recording_cursor *cursor, int64_t position, recorded_frame *
         mcap_message message;
         if (!mcap_read(*reading, *locator++, &message, error))
             return false;
+        if (channel_topic(message.channel) != topic)
+            return error_set(error, ERROR_INPUT, "'%s' has a damaged index; `slamd info` says where",
+                             cursor->recording->info.file->path);
         frame->messages[topic] = message.data;
     }
     return true;

@@ -18,6 +18,9 @@
 #define RECORDING_VERSION_KEY "format_version"
 #define RECORDING_VERSION 1
 
+/* The attachment that holds each frame's frame_stamp, which spares a reader the chunks. */
+#define RECORDING_STAMPS "slamd.frames"
+
 typedef struct recording recording;
 typedef struct recording_cursor recording_cursor;
 
@@ -37,9 +40,9 @@ typedef struct recording_info {
     int version;
     const char *damage; /* a whole sentence that names the file, the offset and the cause; NULL if none */
     int64_t frame_count;
-    int64_t duration_ns; /* from the first frame to the last, on a clock that never steps back */
-    topic_set topics;    /* those that were being recorded */
-    topic_tally tallies[TOPIC_COUNT];
+    int64_t duration_ns;              /* from the first frame to the last, on a clock that never steps back */
+    topic_set topics;                 /* those that were being recorded */
+    topic_tally tallies[TOPIC_COUNT]; /* of a large file, the bytes are estimates */
     const recorded_session *sessions; /* the first, one for each change of device, and the last */
     int session_count;                /* 0 only if the file ends before its first frame */
 } recording_info;
@@ -60,9 +63,14 @@ typedef struct recorded_frame {
 /* Whether slamd wrote this MCAP file, in any version of the format. */
 bool recording_is_own(const mcap_reader *reader);
 
-/* Reads and checks the whole file. On failure, such as another program's MCAP or a later version of the
- * format, returns NULL and fills `error`. */
+/* Opens a large file by its indexes, if they are whole, so damage inside a chunk may show only in
+ * recording_read. On failure, such as another program's MCAP or a later version of the format, returns NULL
+ * and fills `error`. */
 recording *recording_open(const char *path, error *error);
+
+/* The same, with what counts as large: a smaller file has every byte read and checked. */
+recording *recording_open_checking(const char *path, uint64_t large_bytes, error *error);
+
 void recording_close(recording *recording); /* accepts NULL; close its cursors first */
 
 const recording_info *recording_describe(const recording *recording);

@@ -2,6 +2,7 @@
 
 import random
 import signal
+import struct
 import time
 
 import numpy as np
@@ -48,11 +49,17 @@ def test_the_file_has_schemas_indexes_checksums_and_a_version(path, dataset):
         summary = reader.get_summary()
         decoded = list(reader.iter_decoded_messages())
         assert [(each.name, each.metadata) for each in reader.iter_metadata()] == [("slamd", {"format_version": "1"})]
+        (stamps,) = reader.iter_attachments()
     assert [channel.topic for channel in summary.channels.values()] == ["session", *DEFAULT_TOPICS]
     assert all(each.decoded_message.DESCRIPTOR.name == each.channel.topic.capitalize() for each in decoded)
     poses = [each for each in decoded if each.channel.topic == "pose"]
     assert [each.decoded_message.frame.index for each in poses] == list(range(12))
     assert all(each.message.log_time == each.decoded_message.frame.time_ns for each in poses)
+    frames = [each.decoded_message.frame for each in poses]
+    assert (stamps.name, stamps.data) == (
+        "slamd.frames",
+        b"".join(struct.pack("<Qq", f.index, f.time_ns) for f in frames),
+    )
     statistics = summary.statistics
     assert statistics.message_count == sum(statistics.channel_message_counts.values()) == len(decoded)
     assert statistics.message_start_time == poses[0].message.log_time
@@ -123,12 +130,28 @@ def test_an_unknown_topic_is_refused_with_the_known_ones(path, dataset):
     assert not path.exists()
 
 
-def test_a_run_that_outpaces_the_recorder_loses_nothing(path, tmp_path):
-    dataset = noise.dataset(tmp_path / "large", count=2, width=512, height=384)
-    only = harness.settings({"surf.enabled": "false", "tracking.enabled": "false", "source.loop": "true"})
-    result = recordings.record(path, *dataset, *only, "--set=source.count=12", *recordings.topics(["pyramid"]))
+def test_a_large_recording_is_whole_and_opens_by_its_index(path, tmp_path):
+    """Frames of 3 MB come faster than they can be compressed, so the recorder holds the run back."""
+    for seed, side in enumerate(("left", "right")):
+        noise.write_pgm(tmp_path / side / "0.pgm", np.random.default_rng(seed).integers(0, 256, (1200, 1280), "u1"))
+    flags = {"surf.enabled": "false", "tracking.enabled": "false", "source.loop": "true", "source.count": 12}
+    result = recordings.record(
+        path, tmp_path, *noise.rig(1280, 1200), *harness.settings(flags), *recordings.topics(["images"])
+    )
     assert result.returncode == 0, result.stderr
-    assert harness.indices(recordings.read(path), "pyramid") == list(range(12))
+    frames = recordings.per_frame(recordings.read(path))
+    assert harness.indices(frames, "images") == list(range(12))
+    assert recordings.per_frame(recordings.replay(path, "--set=source.first=9").messages) == frames[9:]
+
+    data = bytearray(path.read_bytes())
+    offset = [offset for opcode, offset in recordings.records(data) if opcode == recordings.CHUNK][6]
+    data[offset + 1000] ^= 1
+    path.write_bytes(data)
+    replayed = recordings.replay(path, "--set=source.first=4")
+    assert recordings.per_frame(replayed.messages) == frames[4:6]
+    assert replayed.exit_code == 3
+    assert f"damaged at byte {offset}" in replayed.on("session")[-1].error
+    assert recordings.info(path, exit_code=3)["frames"] == 6
 
 
 def test_a_stopped_run_leaves_a_whole_file_that_replays_to_the_same_end(path, dataset):

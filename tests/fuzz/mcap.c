@@ -54,9 +54,9 @@ static void container_try(const char *path) {
     mcap_close(reader);
 }
 
-static void recording_try(const char *path) {
+static void recording_try(const char *path, bool trusts_index) {
     error error = {0};
-    recording *recording = recording_open(path, &error);
+    recording *recording = recording_open_checking(path, trusts_index ? 0 : UINT64_MAX, &error);
     if (!recording) {
         fuzz_require_refusal(&error, ERROR_INPUT);
         return;
@@ -65,7 +65,7 @@ static void recording_try(const char *path) {
     recording_cursor *cursor = recording_cursor_open(recording);
     for (int64_t i = 0; i < info->frame_count && i < MAX_READS; i++) {
         recorded_frame frame;
-        fuzz_require(recording_read(cursor, i, &frame, &error));
+        fuzz_require(recording_read(cursor, i, &frame, &error) || trusts_index);
         fuzz_require(frame.topics != 0 && (frame.topics & ~info->topics) == 0);
         fuzz_require(frame.session >= 0 && frame.session < info->session_count);
         int64_t found = recording_find(recording, frame.stamp.index);
@@ -109,7 +109,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     const char *path = fuzz_file(0, file.bytes, file.size);
     container_try(path);
-    recording_try(path);
+    recording_try(path, false);
+    recording_try(path, true);
     free(file.bytes);
     return 0;
 }

@@ -1,0 +1,79 @@
+"""Pairs a second with and without --record, the file's size, and how fast it is read again.
+
+PYTHONPATH=tests python tests/bench/record_rate.py [--device cuda] [--frames 2000] [--folder DIR] [--json FILE]
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import harness
+import pairs
+from figures import Report, make_parser
+
+TOPICS = {
+    "the default topics": "[features, stereo, tracks, pose, keyframe]",
+    "and images": "[features, stereo, tracks, pose, keyframe, images]",
+}
+SINK = """
+import sys, zmq
+socket = zmq.Context().socket(zmq.SUB)
+socket.connect(sys.argv[1])
+for topic in ("features", "stereo", "tracks", "pose", "keyframe"):
+    socket.subscribe(topic)
+while True:
+    socket.recv(copy=False)
+"""
+
+
+def timed(*arguments: object) -> tuple[float, float]:
+    """Seconds by the clock, and of CPU."""
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    result = harness.command(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert result.returncode == 0, result.stderr
+    return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def report_run(report: Report, name: str, arguments: Sequence[object], frames: int) -> None:
+    """Less a short run, so that starting up does not count."""
+    short, long = (timed(*arguments, f"--set=source.count={count}") for count in (30, 30 + frames))
+    report.row(name, frames / (long[0] - short[0]), "pairs/s")
+    report.row("  CPU time a pair", 1000 * (long[1] - short[1]) / frames, "ms")
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--device", default="cuda", metavar="SELECTOR")
+    parser.add_argument("--frames", type=int, default=2000)
+    parser.add_argument("--folder", type=Path, metavar="DIR", help="on the disk to record to")
+    options = parser.parse_args()
+    report = Report(options.json)
+    report.section(f"From uncompressed {pairs.EUROC_SIZE} files, on {options.device}")
+    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
+        path = Path(folder) / "run.mcap"
+        arguments = [*pairs.write(pairs.EUROC_SIZE, Path(folder) / "pairs", count=None), f"--device={options.device}"]
+        arguments += ["--speed=max", "--set=source.loop=true"]
+        # What nobody takes is not computed, so the run without a recording needs a subscriber.
+        endpoint = f"ipc://{folder}/slamd"
+        subscriber = [sys.executable, "-c", SINK, endpoint]
+        with subprocess.Popen(subscriber) as sink:
+            try:
+                report_run(
+                    report, "to a subscriber", [*arguments, f"--endpoint={endpoint}", "--wait-for=1"], options.frames
+                )
+            finally:
+                sink.kill()
+        for name, topics in TOPICS.items():
+            flags = ["--endpoint=none", f"--record={path}", "--overwrite", f"--set=record.topics={topics}"]
+            report_run(report, f"recording {name}", [*arguments, *flags], options.frames)
+            report.row("  in the file, a pair", path.stat().st_size / (30 + options.frames) / 1000, "kB")
+            report.row("  read and checked by slamd info", path.stat().st_size / 1e6 / timed("info", path)[1], "MB/s")
+
+
+if __name__ == "__main__":
+    main()
