@@ -1,0 +1,2 @@
+fuzz_target(recorded_message recorded_message.c)
+target_link_libraries(fuzz_recorded_message PRIVATE slamd_wire)
