@@ -13,12 +13,29 @@
 /* The handler may run on any thread, so the text that it points at is never being written. */
 static _Atomic(const char *) last_words;
 
+/* Asked once, before an OpenCL driver's compiler can put a handler of its own on the signal. Blocking it
+ * keeps it from that handler too. */
+static bool hang_up_is_ignored(void) {
+    static bool is_known, is_ignored;
+    if (is_known)
+        return is_ignored;
+    struct sigaction action;
+    is_known = true;
+    is_ignored = sigaction(SIGHUP, NULL, &action) != 0 || action.sa_handler == SIG_IGN;
+    if (is_ignored) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, SIGHUP);
+        pthread_sigmask(SIG_BLOCK, &set, NULL);
+    }
+    return is_ignored;
+}
+
 int stop_list_signals(int numbers[STOP_MAX_SIGNALS]) {
     int count = 0;
     numbers[count++] = SIGINT;
     numbers[count++] = SIGTERM;
-    struct sigaction hang_up;
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+    if (!hang_up_is_ignored())
         numbers[count++] = SIGHUP;
     return count;
 }
