@@ -11,7 +11,7 @@
 #include "compute/self_test.h"
 
 /* selector.c has the order in which `auto` tries them. */
-static const backend *const backends[] = {&cuda_backend, &cpu_backend};
+static const backend *const backends[] = {&cuda_backend, &opencl_backend, &cpu_backend};
 
 device_info *device_list_add(device_list *list, const backend *backend, int index) {
     list->count = int_min(list->count + 1, DEVICE_MAX_COUNT);
