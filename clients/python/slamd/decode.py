@@ -1,0 +1,179 @@
+"""Turns a message's bytes into the objects of messages.py, and checks each array's length against its count."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable, NamedTuple, Union
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+
+from slamd import schema
+from slamd.errors import Malformed
+from slamd.messages import (
+    Features,
+    Images,
+    Keyframe,
+    Keypoints,
+    Level,
+    Part,
+    Pose,
+    PoseState,
+    Pyramid,
+    Rig,
+    Session,
+    SessionState,
+    Stereo,
+    Tracks,
+)
+
+Body = Union[bytes, memoryview]
+
+F32, U8, I8, U32, U64 = (np.dtype(code) for code in ("<f4", "u1", "i1", "<u4", "<u8"))
+
+
+class Piece(NamedTuple):
+    """One topic of one frame."""
+
+    topic: str
+    frame_index: int
+    time_ns: int
+    part: Part
+
+
+def view(message: Any, name: str, dtype: np.dtype[Any], *shape: int) -> NDArray[Any]:
+    """Read-only, since it lies in `bytes`."""
+    data, size = getattr(message, name), math.prod(shape) * dtype.itemsize
+    if len(data) != size:
+        raise ValueError(f"{message.DESCRIPTOR.name}.{name} has {len(data)} bytes, but {dtype}{list(shape)} is {size}")
+    return np.ndarray(shape, dtype, data)
+
+
+def doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64]:
+    values = getattr(message, name)
+    if len(values) != math.prod(shape):
+        raise ValueError(f"{message.DESCRIPTOR.name}.{name} has {len(values)} values, not {math.prod(shape)}")
+    array = np.array(values[:], np.float64).reshape(shape)
+    array.flags.writeable = False
+    return array
+
+
+def required(message: Any, name: str) -> Any:
+    if not message.HasField(name):
+        raise ValueError(f"{message.DESCRIPTOR.name}.{name} is absent")
+    return getattr(message, name)
+
+
+def session_from(message: Any) -> Session:
+    rig = required(message, "rig")
+    rotation = doubles(rig, "rectified_from_left", 3, 3)
+    return Session(
+        SessionState(message.state),
+        message.id,
+        message.slamd_version,
+        Rig(rig.width, rig.height, rig.fx, rig.fy, rig.cx, rig.cy, rig.baseline, rotation),
+        message.device,
+        message.config_yaml,
+        message.frames_published,
+        message.frames_skipped,
+        message.error,
+        tuple(message.topics),
+    )
+
+
+def keypoints_from(message: Any) -> Keypoints:
+    count = message.count
+    name, dtype = ("descriptors_i8", I8) if message.descriptors_i8 else ("descriptors", F32)
+    if dtype is I8 and message.descriptors:
+        raise ValueError("Keypoints has both descriptors and descriptors_i8")
+    return Keypoints(
+        count,
+        view(message, "xy", F32, count, 2),
+        view(message, "size", F32, count),
+        view(message, "angle", F32, count),
+        view(message, "response", F32, count),
+        view(message, "octave", U8, count),
+        view(message, "laplacian", I8, count),
+        view(message, name, dtype, count, message.descriptor_length),
+    )
+
+
+def features_from(message: Any) -> Features:
+    return Features(keypoints_from(message.left), keypoints_from(message.right))
+
+
+def level_from(message: Any) -> Level:
+    shape = (message.height, message.width)
+    intensity = view(message, "intensity", F32, *shape)
+    if not (message.dx or message.dy):
+        return Level(intensity, None, None)
+    return Level(intensity, view(message, "dx", F32, *shape), view(message, "dy", F32, *shape))
+
+
+def pyramid_from(message: Any) -> Pyramid:
+    return Pyramid(tuple(map(level_from, message.left)), tuple(map(level_from, message.right)))
+
+
+def stereo_from(message: Any) -> Stereo:
+    count = message.count
+    left_index = view(message, "left_index", U32, count)
+    return Stereo(count, left_index, view(message, "uvu", F32, count, 3), view(message, "xyz", F32, count, 3))
+
+
+def tracks_from(message: Any) -> Tracks:
+    count = message.count
+    ids = view(message, "id", U64, count)
+    return Tracks(count, ids, view(message, "uvu", F32, count, 3), view(message, "age", U32, count))
+
+
+def pose_from(message: Any) -> Pose:
+    return Pose(
+        PoseState(message.state),
+        doubles(message, "position", 3),
+        doubles(message, "orientation", 4),
+        doubles(message, "covariance", 6, 6),
+        message.inliers,
+        message.segment,
+        message.is_keyframe,
+    )
+
+
+def keyframe_from(message: Any) -> Keyframe:
+    keypoints = keypoints_from(message.keypoints) if message.HasField("keypoints") else None
+    stereo = stereo_from(message.stereo) if message.HasField("stereo") else None
+    if keypoints and stereo and stereo.count and stereo.left_index.max() >= keypoints.count:
+        raise ValueError(f"Stereo.left_index points past the {keypoints.count} keypoints")
+    pose, tracks = pose_from(required(message, "pose")), tracks_from(message.tracks)
+    return Keyframe(message.frame.index, message.frame.time_ns, message.number, pose, tracks, keypoints, stereo)
+
+
+def images_from(message: Any) -> Images:
+    shape = (message.height, message.width)
+    return Images(view(message, "left", U8, *shape), view(message, "right", U8, *shape))
+
+
+PART_READERS: dict[str, Callable[[Any], Part]] = {
+    "features": features_from,
+    "pyramid": pyramid_from,
+    "stereo": stereo_from,
+    "tracks": tracks_from,
+    "pose": pose_from,
+    "keyframe": keyframe_from,
+    "images": images_from,
+}
+
+
+def decode(topic: str, body: Body, origin: str) -> Session | Piece:
+    """`origin` is the endpoint or file, for the text of Malformed."""
+    message = schema.message_classes()[schema.type_name(topic)]()
+    try:
+        message.MergeFromString(body)
+        if topic == "session":
+            return session_from(message)
+        frame = required(message, "frame")
+        return Piece(topic, frame.index, frame.time_ns, PART_READERS[topic](message))
+    except (DecodeError, ValueError) as error:
+        raise Malformed(
+            f"a '{topic}' message from {origin} does not follow slamd.proto: {error}; check that slamd made it"
+        ) from None

@@ -1,0 +1,91 @@
+"""Gathers the topics of each frame, and lets the frame go as soon as no more of them can come."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+from slamd.decode import Piece
+from slamd.errors import UsageError
+from slamd.messages import TOPICS, Frame, Session
+
+RANK = {topic: rank for rank, topic in enumerate(TOPICS)}
+
+# Frames that were being computed when a subscriber joined lack some of its topics. No run has this many in flight, so
+# any beyond are a slow subscriber's losses, and are delivered as such.
+JOINING_FRAMES = 32
+
+
+def chosen_topics(topics: str | Iterable[str]) -> frozenset[str]:
+    """Checks a user's choice. `session` is always taken, so naming it changes nothing."""
+    chosen = frozenset([topics] if isinstance(topics, str) else topics) - {"session"}
+    unknown = sorted(map(repr, chosen.difference(TOPICS)))
+    if unknown or not chosen:
+        fault = f"there is no topic {unknown[0]}" if unknown else "no topic of a frame is named"
+        raise UsageError(f"{fault}; choose from {', '.join(TOPICS)}")
+    return chosen
+
+
+def needed_topics(wanted: frozenset[str]) -> frozenset[str]:
+    """Only a pose tells whether a keyframe is still to come, so a frame of several topics may need it unasked."""
+    return wanted | {"pose"} if "keyframe" in wanted and len(wanted) > 1 else wanted
+
+
+class Gatherer:
+    """Takes a session's pieces in the order sent, and appends its frames to `ready`."""
+
+    def __init__(self, session: Session, wanted: frozenset[str], joins_midway: bool) -> None:
+        self.session = session
+        self.ready: deque[Frame] = deque()
+        self.expected = tuple(topic for topic in TOPICS if topic in wanted and topic in session.topics)
+        self._wanted = wanted
+        self._may_pass_over = JOINING_FRAMES if joins_midway else 0
+        self._parts: dict[str, Any] = {}  # of the frame under way
+        self._newest: Piece | None = None  # of those
+        self._last_count: int | None = None  # the index, or keyframe number, of the frame delivered before
+        self._last_index = -1
+        self._last_segment: int | None = None
+
+    def add(self, piece: Piece) -> None:
+        newest = self._newest
+        # After a seek the same index can come twice in a row, which only the order of the topics shows.
+        if newest and (piece.frame_index != newest.frame_index or RANK[piece.topic] <= RANK[newest.topic]):
+            self.release()
+        self._newest = piece
+        self._parts[piece.topic] = piece.part
+        if not any(RANK[topic] > RANK[piece.topic] and self._may_have(topic) for topic in self.expected):
+            self.release()
+
+    def _may_have(self, topic: str) -> bool:
+        return topic != "keyframe" or "pose" not in self._parts or self._parts["pose"].is_keyframe
+
+    def _is_due(self, topic: str) -> bool:
+        return topic != "keyframe" or ("pose" in self._parts and self._parts["pose"].is_keyframe)
+
+    def release(self) -> None:
+        """Lets the frame under way go as it is, if there is one."""
+        newest, parts = self._newest, self._parts
+        shown = {topic: part for topic, part in parts.items() if topic in self._wanted}
+        missing = tuple(topic for topic in self.expected if topic not in parts and self._is_due(topic))
+        self._newest, self._parts = None, {}
+        if not newest or not shown:
+            return
+        if missing and self._may_pass_over:
+            self._may_pass_over -= 1
+            return
+        self._may_pass_over = 0
+        gap, jumped = self._advance(newest.frame_index, parts)
+        self.ready.append(Frame(newest.frame_index, newest.time_ns, self.session, gap, jumped, missing, **shown))
+
+    def _advance(self, index: int, parts: dict[str, Any]) -> tuple[int, bool]:
+        """Frame.gap and Frame.jumped."""
+        keyframe = parts.get("keyframe")
+        pose = keyframe.pose if keyframe else parts.get("pose")
+        count = keyframe.number if keyframe and self.expected == ("keyframe",) else index
+        jumped = index <= self._last_index or (pose is not None and self._last_segment not in (None, pose.segment))
+        gap = 0 if jumped or self._last_count is None else max(count - self._last_count - 1, 0)
+        if pose or jumped:
+            self._last_segment = pose.segment if pose else None
+        self._last_count, self._last_index = count, index
+        return gap, jumped

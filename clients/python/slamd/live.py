@@ -1,0 +1,75 @@
+"""Frames from a running slamd."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import zmq
+
+from slamd import schema
+from slamd.channel import Channel
+from slamd.decode import Piece, decode
+from slamd.errors import Disconnected, Malformed, UsageError
+from slamd.gather import chosen_topics, needed_topics
+from slamd.keys import AnyPath, Keys, read_keys
+from slamd.messages import Session
+from slamd.stream import Stream
+
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
+DEFAULT_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe")
+DEFAULT_QUEUE = 16  # ZeroMQ's 1000 messages would be gigabytes of pyramids
+
+
+class SocketFeed:
+    is_live = True
+
+    def __init__(self, endpoint: str, topics: frozenset[str], keys: Keys | None, queue: int) -> None:
+        self.origin = endpoint
+        self._topics = {topic.encode(): topic for topic in ("session", *topics)}
+        self._channel = Channel(zmq.SUB, endpoint, keys, queue)
+        for name in self._topics:
+            self._channel.socket.subscribe(name)
+        self._channel.connect()
+
+    def receive(self, deadline: float | None) -> Session | Piece | None:
+        while self._channel.wait(deadline):
+            parts = self._channel.socket.recv_multipart(copy=False)
+            topic = self._topics.get(parts[0].bytes)  # ZeroMQ also passes names that merely start like ours
+            if topic and len(parts) != 2:
+                raise Malformed(f"a '{topic}' message from {self.origin} is not in two parts; check that it is slamd's")
+            if topic:
+                return decode(topic, parts[1].buffer, self.origin)
+        if self._channel.is_lost:
+            raise Disconnected(
+                f"slamd at {self.origin} went away before its session ended, or dropped the last message; see its log"
+            )
+        return None
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+def subscribe(
+    endpoint: str = DEFAULT_ENDPOINT,
+    topics: str | Iterable[str] = DEFAULT_TOPICS,
+    *,
+    timeout: float | None = None,
+    key: AnyPath | None = None,
+    server_key: AnyPath | None = None,
+    queue: int = DEFAULT_QUEUE,
+) -> Stream:
+    """The frames of the session at this endpoint. It returns at once, and slamd may start later.
+
+    topics      slamd computes only what is subscribed to, so name what you read
+    timeout     seconds to wait for each frame before Timeout is raised
+    key         this client's NAME.key_secret
+    server_key  slamd's NAME.key
+    queue       messages that may wait here, before slamd waits or drops
+    """
+    wanted = chosen_topics(topics)
+    if timeout is not None and not timeout >= 0:
+        raise UsageError(f"the time-out is {timeout}; give 0 or more seconds, or None for no limit")
+    if not 1 <= queue < 2**31:
+        raise UsageError(f"the queue is {queue}; give a number of messages from 1 to 2^31 - 1")
+    schema.message_classes()  # now, rather than while the first frame waits
+    return Stream(SocketFeed(endpoint, needed_topics(wanted), read_keys(key, server_key), queue), wanted, timeout)

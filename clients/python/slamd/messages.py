@@ -1,0 +1,216 @@
+"""The messages of slamd.proto as typed objects. Arrays are read-only, and stay valid for as long as they are held.
+
+Pixel coordinates are those of the rectified image, with pixel centres at whole numbers. Camera axes: x right, y down,
+z forward. Lengths are metres.
+"""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slamd import script
+
+if TYPE_CHECKING:
+    import cv2
+
+TOPICS = ("features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images")
+"""The topics of a frame, in the order sent."""
+
+INT8_SCALE = 127
+
+
+class SessionState(enum.Enum):
+    RUNNING = 1
+    FINISHED = 2  # the input ended
+    STOPPED = 3  # by a signal or a command
+    FAILED = 4
+
+
+class PoseState(enum.Enum):
+    TRACKING = 1
+    LOST = 2  # the pose is a prediction
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """The rectified stereo camera."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    baseline: float
+    rectified_from_left: NDArray[np.float64]  # [3, 3], the rotation from the physical left camera
+
+    def camera_matrix(self) -> NDArray[np.float64]:
+        """The 3x3 intrinsic matrix, of either image."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], np.float64)
+
+    def triangulate(self, uvu: NDArray[np.float32]) -> NDArray[np.float64]:
+        """[n, 3] points in the rectified left camera; NaN where u right is NaN or the disparity is not positive."""
+        u, v, u_right = np.asarray(uvu, np.float64).T
+        z = self.fx * self.baseline / np.where(u > u_right, u - u_right, np.nan)
+        return np.stack([(u - self.cx) * z / self.fx, (v - self.cy) * z / self.fy, z], axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    state: SessionState
+    id: str  # only a new id means a new run; failover and replay keep it
+    slamd_version: str
+    rig: Rig
+    device: str
+    config_yaml: str = field(repr=False)
+    frames_published: int
+    frames_skipped: int
+    error: str
+    topics: tuple[str, ...]  # those that the run offers, or the recording holds
+
+
+@dataclass(frozen=True, eq=False)
+class Keypoints:
+    """SURF keypoints, strongest first, in OpenCV's conventions."""
+
+    count: int
+    xy: NDArray[np.float32]  # [count, 2]
+    size: NDArray[np.float32]  # filter size in pixels
+    angle: NDArray[np.float32]  # degrees
+    response: NDArray[np.float32]
+    octave: NDArray[np.uint8]
+    laplacian: NDArray[np.int8]  # sign of the trace
+    raw_descriptors: NDArray[np.float32] | NDArray[np.int8]  # [count, 64 or 128], as sent
+
+    @property
+    def descriptors(self) -> NDArray[np.float32]:
+        """Of unit length, however they were sent. From int8, each call makes a new array."""
+        values: NDArray[np.float32] = self.raw_descriptors.astype(np.float32, copy=False)
+        if self.raw_descriptors.dtype == np.int8:
+            values /= INT8_SCALE
+        return values
+
+    def to_opencv(self) -> list[cv2.KeyPoint]:
+        """As OpenCV's SURF gives them, with the Laplacian's sign as class_id. Needs the extra `opencv`."""
+        script.require("opencv")
+        import cv2
+
+        columns = (*self.xy.T, self.size, self.angle, self.response, self.octave, self.laplacian)
+        return list(map(cv2.KeyPoint, *(column.tolist() for column in columns)))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    left: Keypoints
+    right: Keypoints
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    intensity: NDArray[np.float32]  # [height, width], 0..1
+    dx: NDArray[np.float32] | None  # None when gradients are off
+    dy: NDArray[np.float32] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    left: tuple[Level, ...]  # finest first
+    right: tuple[Level, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Stereo:
+    """Left keypoints that were found in the right image."""
+
+    count: int
+    left_index: NDArray[np.uint32]  # into Features.left
+    uvu: NDArray[np.float32]  # [count, 3]: u left, v left, u right
+    xyz: NDArray[np.float32]  # [count, 3], in the rectified left camera; NaN where disparity <= 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Points followed from frame to frame."""
+
+    count: int
+    id: NDArray[np.uint64]  # never reused within a session
+    uvu: NDArray[np.float32]  # [count, 3]; u right is NaN where the right image has no match
+    age: NDArray[np.uint32]  # frames since first seen
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The physical left camera in the world, which is that camera at the segment's first frame."""
+
+    state: PoseState
+    position: NDArray[np.float64]  # x y z
+    orientation: NDArray[np.float64]  # quaternion x y z w
+    covariance: NDArray[np.float64]  # [6, 6] of the step from the frame, or keyframe, before: translation, rotation
+    inliers: int
+    segment: int  # poses of different segments are unrelated
+    is_keyframe: bool
+
+    def matrix(self) -> NDArray[np.float64]:
+        """4x4 world_from_left."""
+        x, y, z, w = self.orientation.tolist()
+        cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]], np.float64)
+        result = np.eye(4)
+        result[:3, :3] += 2 * w * cross + 2 * cross @ cross
+        result[:3, 3] = self.position
+        return result
+
+    def rectified_matrix(self, rig: Rig) -> NDArray[np.float64]:
+        """4x4 world_from_rectified, which takes stereo points and triangulated tracks into the world."""
+        result = self.matrix()
+        result[:3, :3] = result[:3, :3] @ rig.rectified_from_left.T
+        return result
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframe:
+    index: int  # Frame.index
+    time_ns: int
+    number: int  # counts keyframes without gaps
+    pose: Pose
+    tracks: Tracks
+    keypoints: Keypoints | None  # of the left image; None without surf.enabled
+    stereo: Stereo | None  # None without stereo.enabled or surf.enabled
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """The rectified pair."""
+
+    left: NDArray[np.uint8]  # [height, width], grey
+    right: NDArray[np.uint8]
+
+
+Part = Union[Features, Pyramid, Stereo, Tracks, Pose, Keyframe, Images]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One stereo pair's results. A topic is None if it was not asked for, is not on offer, or is among `missing`."""
+
+    index: int
+    time_ns: int  # the input's own capture time
+    session: Session = field(repr=False)
+    gap: int = 0  # frames that lie between the one delivered before and this; keyframes, if that is the only topic
+    jumped: bool = False  # it does not follow on from the one before: the index went back, or the segment is new
+    missing: tuple[str, ...] = ()  # topics that were due, and were dropped on the way
+    features: Features | None = None
+    pyramid: Pyramid | None = None
+    stereo: Stereo | None = None
+    tracks: Tracks | None = None
+    pose: Pose | None = None
+    keyframe: Keyframe | None = None
+    images: Images | None = None
+
+    @property
+    def rig(self) -> Rig:
+        return self.session.rig

@@ -1,0 +1,1 @@
+"""slamd-view: a run or a recording in Rerun, or one frame of it as a picture."""
