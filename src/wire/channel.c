@@ -81,6 +81,9 @@ static void channel_note_handshake(channel *channel, handshake_outcome outcome, 
     if (outcome == HANDSHAKE_KEYS_ON_ONE_SIDE)
         log_seldom("refused a client on %s: %s", endpoint,
                    channel->has_keys ? "it has no key" : "it has a key, but security.key is not set");
+    /* Whichever side first sees that only one has keys hangs up, and the other may learn no more. */
+    if (outcome == HANDSHAKE_HUNG_UP && channel->has_keys)
+        log_seldom("a client on %s gave up during the handshake, as one does if it has no key", endpoint);
     if (outcome == HANDSHAKE_UNREADABLE)
         log_seldom("refused a client on %s: its server key is not the public half of security.key", endpoint);
 }

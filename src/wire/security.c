@@ -106,7 +106,7 @@ static const char *handshake_failure_text(const channel *channel) {
             return NULL;
         return channel->has_keys
                    ? "hangs up during the handshake; check that --server-key is the public half of its "
-                     "security.key, and that the endpoint is the right one"
+                     "security.key, or leave out both flags if it uses no keys"
                    : "hangs up during the handshake; check the endpoint, and give --key and --server-key if "
                      "slamd has keys";
     default:
