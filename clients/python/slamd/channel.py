@@ -60,7 +60,7 @@ class Channel:
         except zmq.ZMQError as error:
             self.close()
             raise UsageError(
-                f"cannot connect to '{self.endpoint}': {zmq.strerror(error.errno)}; "
+                f"cannot connect to '{self.endpoint}': {zmq.strerror(error.errno or 0)}; "
                 "write it as tcp://127.0.0.1:5555 or ipc:///tmp/slamd"
             ) from None
 

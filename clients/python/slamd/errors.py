@@ -41,6 +41,12 @@ class SessionFailed(InputError):
     """slamd ended the session with an error, which Session.error holds too."""
 
 
+class OutputError(Error):
+    """A file cannot be written, or a window cannot be opened."""
+
+    exit_code = 5
+
+
 class Unreachable(Error, ConnectionError):
     """No slamd is there, or it does not admit this client."""
 

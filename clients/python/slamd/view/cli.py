@@ -1,0 +1,155 @@
+"""slamd-view [SOURCE] [FLAG]..."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import importlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Callable
+
+import slamd
+from slamd import script
+from slamd.view.history import filled_from_keyframe
+from slamd.view.skipper import Skipper
+from slamd.view.timing import ArrivalLag, CaptureInterval, ReportedLatency, Timing
+
+if TYPE_CHECKING:
+    from slamd.view.picture import Picture
+
+NAME = "slamd-view"
+LIVE_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe", "images")
+
+Draw = Callable[[slamd.Frame, int], None]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        NAME, description="Shows a running slamd or a recording in Rerun, or draws one frame and the path as a PNG."
+    )
+    add = parser.add_argument
+    add("source", nargs="?", default=slamd.DEFAULT_ENDPOINT, help="an endpoint or a recording; by default %(default)s")
+    sink = parser.add_mutually_exclusive_group()
+    sink.add_argument("--save", type=Path, metavar="FILE.rrd", help="write this for `rerun`, and open no window")
+    sink.add_argument("--connect", metavar="URL", help="draw in the Rerun viewer that listens there")
+    add("--picture", type=Path, metavar="FILE.png", help="write one frame and the path from above, and open no window")
+    add("--frame", type=int, metavar="N", help="the picture's Frame.index; by default the last")
+    add("--title", metavar="TEXT", help="the picture's title; by default the source's name")
+    add("--control", metavar="ENDPOINT", help="slamd's control.endpoint, for the latency; needless if it has none")
+    add("--timeout", type=float, metavar="SECONDS", help="give up when no frame comes for this long")
+    add("--key", metavar="FILE", help="this client's NAME.key_secret")
+    add("--server-key", metavar="FILE", help="slamd's NAME.key")
+    arguments = parser.parse_args()
+    arguments.is_live = "://" in arguments.source
+    arguments.uses_rerun = bool(arguments.save or arguments.connect or not arguments.picture)
+    if not arguments.picture and (arguments.frame is not None or arguments.title):
+        parser.error("--frame and --title are the picture's; give --picture FILE.png too")
+    if arguments.frame is not None and arguments.frame < 0:
+        parser.error("--frame is a Frame.index, 0 or more")
+    return arguments
+
+
+def check_output(path: Path | None, suffix: str) -> None:
+    """Before a long run, not after it. The suffix keeps a slip from replacing a recording."""
+    if path is None:
+        return
+    if path.suffix.lower() != suffix:
+        raise slamd.UsageError(f"'{path}' does not end in {suffix}; give a name that does")
+    if path.is_dir() or not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise slamd.OutputError(f"cannot write '{path}'; choose a file in a folder that exists and is yours")
+
+
+def check_display() -> None:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise slamd.UsageError("there is no display for a window; give --save FILE.rrd, --picture FILE.png or --connect")
+
+
+def open_stream(arguments: argparse.Namespace) -> slamd.Stream:
+    if not arguments.is_live:
+        return slamd.read(arguments.source)
+    keys = {"key": arguments.key, "server_key": arguments.server_key}
+    stream = slamd.subscribe(arguments.source, LIVE_TOPICS, timeout=arguments.timeout, **keys)
+    print(f"{NAME}: waiting for slamd at {arguments.source}", file=sys.stderr)
+    return stream
+
+
+def choose_timing(arguments: argparse.Namespace, session: slamd.Session) -> Timing:
+    if not arguments.is_live:
+        return CaptureInterval()
+    if arguments.control:
+        control = slamd.Control(arguments.control, key=arguments.key, server_key=arguments.server_key)
+        control.status()
+        return ReportedLatency(control)
+    try:
+        return ReportedLatency(slamd.Control(session=session.id))
+    except slamd.Error:
+        print(f"{NAME}: found no control socket to ask for slamd's latency; --control names one", file=sys.stderr)
+        return ArrivalLag()
+
+
+@contextlib.contextmanager
+def open_scene(arguments: argparse.Namespace, stream: slamd.Stream) -> Iterator[Draw]:
+    from slamd.view.scene import Scene
+
+    timing = choose_timing(arguments, stream.session)
+    with contextlib.closing(Scene(stream.session, timing, arguments.save, arguments.connect)) as scene:
+        if not arguments.is_live:
+            yield scene.draw
+            return
+        with contextlib.closing(Skipper(scene)) as skipper:
+            yield skipper.draw
+
+
+def show(arguments: argparse.Namespace, stream: slamd.Stream, picture: Picture | None) -> slamd.Error | None:
+    """Returns what cut the frames short, since those before it are still worth a picture."""
+    with open_scene(arguments, stream) if arguments.uses_rerun else contextlib.nullcontext() as draw:
+        try:
+            for frame in map(filled_from_keyframe, stream):
+                if draw:
+                    draw(frame, time.monotonic_ns())
+                if picture:
+                    picture.add(frame)
+                if picture and picture.has_chosen and arguments.is_live and not draw:
+                    break
+        except slamd.Error as error:
+            return error
+        except KeyboardInterrupt:
+            pass
+        finally:
+            stream.close()  # slamd must not wait while the drawing is finished
+    return None
+
+
+@script.entry(NAME)
+def main() -> int:
+    arguments = parse_arguments()
+    script.require("view")
+    check_output(arguments.save, ".rrd")
+    check_output(arguments.picture, ".png")
+    if not (arguments.save or arguments.connect or arguments.picture):
+        check_display()
+    # Loading these takes a second, which must pass before slamd has a subscriber to wait for.
+    from slamd.view.picture import Picture
+
+    if arguments.uses_rerun:
+        importlib.import_module("slamd.view.scene")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    picture = Picture(arguments.frame, or_later=arguments.is_live) if arguments.picture else None
+    with open_stream(arguments) as stream:
+        failure = show(arguments, stream, picture)
+    if picture and picture.frame:
+        name = arguments.source if arguments.is_live else Path(arguments.source).name
+        picture.write(arguments.picture, arguments.title or name)
+    elif picture and not failure:
+        which = "no frame" if arguments.frame is None else f"no frame {arguments.frame}"
+        cure = "start the viewer first" if arguments.is_live else "`slamd info` tells which it holds"
+        raise slamd.InputError(f"{arguments.source} gave {which} to draw; {cure}")
+    if failure:
+        raise failure
+    return 0

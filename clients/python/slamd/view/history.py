@@ -1,0 +1,106 @@
+"""What a view needs beyond one frame: the tracks' trails, the camera's path and the points seen from keyframes."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slamd.messages import Frame, Keypoints, Rig, Stereo, Tracks
+
+TRAIL_FRAMES = 5
+MIN_DISPARITY_PX = 4.0  # further points are smeared along their rays, and blur the map
+
+Colour = tuple[int, int, int]
+Floats = NDArray[np.float32]
+
+KEYPOINT: Colour = (70, 200, 255)
+TRAIL: Colour = (255, 190, 50)
+PATH: Colour = (255, 110, 90)
+MAP: Colour = (150, 160, 175)
+POINT: Colour = (120, 230, 160)
+
+
+def filled_from_keyframe(frame: Frame) -> Frame:
+    """A recording may have keyframes in the place of the other topics."""
+    keyframe = frame.keyframe
+    if keyframe is None:
+        return frame
+    pose, tracks, stereo = frame.pose or keyframe.pose, frame.tracks or keyframe.tracks, frame.stereo or keyframe.stereo
+    return dataclasses.replace(frame, pose=pose, tracks=tracks, stereo=stereo)
+
+
+def keypoint_pair(frame: Frame) -> tuple[Keypoints | None, Keypoints | None]:
+    if frame.features:
+        return frame.features.left, frame.features.right
+    return frame.keyframe.keypoints if frame.keyframe else None, None
+
+
+def image_pair(frame: Frame) -> list[NDArray[np.uint8]] | None:
+    if frame.images:
+        return [frame.images.left, frame.images.right]
+    if frame.pyramid and frame.pyramid.left and frame.pyramid.right:
+        return [np.rint(255 * side[0].intensity).astype(np.uint8) for side in (frame.pyramid.left, frame.pyramid.right)]
+    return None
+
+
+def near_points(source: Stereo | Tracks | None, rig: Rig) -> Floats:
+    """[n, 3], in the rectified left camera."""
+    if source is None:
+        return np.empty((0, 3), np.float32)
+    uvu = source.uvu
+    return rig.triangulate(uvu[uvu[:, 0] - uvu[:, 2] >= MIN_DISPARITY_PX]).astype(np.float32)
+
+
+def world_points(frame: Frame) -> Floats:
+    points = near_points(frame.stereo or frame.tracks, frame.rig)
+    if frame.pose is None:
+        return points
+    matrix = frame.pose.rectified_matrix(frame.rig).astype(np.float32)
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass
+class Segment:
+    """Poses of different segments are unrelated, so each has a path and a map of its own."""
+
+    number: int | None = None
+    path: list[list[float]] = field(default_factory=list)
+    clouds: list[Floats] = field(default_factory=list)  # in the world, one a keyframe
+
+
+class History:
+    def __init__(self) -> None:
+        self.segment = Segment()
+        self._tracks: deque[Tracks] = deque(maxlen=TRAIL_FRAMES)
+
+    def add(self, frame: Frame) -> None:
+        if frame.jumped:
+            self._tracks.clear()
+        if frame.tracks:
+            self._tracks.append(frame.tracks)
+        if frame.pose is None:
+            return
+        if frame.jumped or frame.pose.segment != self.segment.number:
+            self.segment = Segment(frame.pose.segment)
+        self.segment.path.append(frame.pose.position.tolist())
+        if frame.pose.is_keyframe:
+            self.segment.clouds.append(world_points(frame))
+
+    def trails(self, side: int) -> Floats:
+        """[tracks, frames, 2] in the left (0) or right (1) image, newest first. A short one repeats its oldest place."""
+        if not self._tracks:
+            return np.empty((0, 1, 2), np.float32)
+        columns = [2, 1] if side else [0, 1]
+        newest, *earlier = reversed(self._tracks)
+        is_seen = np.isfinite(newest.uvu[:, columns[0]])
+        ids, steps = newest.id[is_seen], [newest.uvu[is_seen][:, columns]]
+        for tracks in earlier:
+            _, here, there = np.intersect1d(ids, tracks.id, return_indices=True)
+            places = steps[-1].copy()
+            places[here] = tracks.uvu[there][:, columns]
+            steps.append(np.where(np.isnan(places[:, :1]), steps[-1], places))
+        return np.stack(steps, axis=1)

@@ -1,0 +1,235 @@
+"""One frame, and the path from above, as a PNG. It needs no display."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from slamd.errors import OutputError
+from slamd.messages import Frame, PoseState
+from slamd.view import history
+from slamd.view.history import Colour, Floats, History, Segment
+
+# Pillow does not smooth lines, so all is drawn this many times too large. Sizes below are the picture's pixels.
+FINE = 3
+MARGIN, CAPTION, FOOTER = 12, 26, 30
+SIDE_BY_SIDE_BOX = (512, 512)
+STACKED_BOX = (900, 450)  # for images that are more than twice as wide as high
+MIN_PANEL = 384
+MIN_SPAN_BASELINES = 40  # so that a camera which stands still is shown among what it sees
+
+PAPER: Colour = (18, 20, 26)
+PANEL: Colour = (30, 33, 42)
+GRID: Colour = (44, 48, 60)
+TEXT: Colour = (225, 228, 235)
+IMAGE_BRIGHTNESS = 0.8  # lets the marks stand out
+
+
+class Sheet:
+    """An image that is drawn on in the picture's pixels."""
+
+    def __init__(self, size: tuple[int, int], colour: Colour) -> None:
+        self.size = size
+        self.image = Image.new("RGB", (FINE * size[0], FINE * size[1]), colour)
+        self._pen = ImageDraw.Draw(self.image)
+        self._font = ImageFont.load_default(14 * FINE)
+
+    def line(self, points: object, colour: Colour, width: float) -> None:
+        flat = (FINE * np.asarray(points, np.float64)).ravel().tolist()
+        self._pen.line(flat, colour, round(FINE * width))
+
+    def dots(self, points: object, colour: Colour, radius: float, is_ring: bool = False) -> None:
+        centres = FINE * np.asarray(points, np.float64).reshape(-1, 2)
+        for box in np.hstack([centres - FINE * radius, centres + FINE * radius]).tolist():
+            self._pen.ellipse(box, None if is_ring else colour, colour, FINE if is_ring else 1)
+
+    def text(self, x: float, y: float, words: str, colour: Colour = TEXT, anchor: str = "lm") -> float:
+        """Returns its width."""
+        self._pen.text((FINE * x, FINE * y), words, colour, self._font, anchor)
+        return self._pen.textlength(words, self._font) / FINE
+
+    def add(self, panel: Sheet, x: int, y: int, caption: str) -> None:
+        self.text(x, y + CAPTION / 2 - 2, caption)
+        self.image.paste(panel.image, (FINE * x, FINE * (y + CAPTION)))
+
+
+def image_panel(frame: Frame, side: int, trails: Floats, size: tuple[int, int]) -> Sheet:
+    sheet = Sheet(size, PANEL)
+    if images := history.image_pair(frame):
+        grey = Image.fromarray((images[side] * IMAGE_BRIGHTNESS).astype(np.uint8))
+        sheet.image.paste(grey.resize(sheet.image.size, Image.Resampling.BICUBIC))
+    scale = size[0] / frame.rig.width
+    if keypoints := history.keypoint_pair(frame)[side]:
+        sheet.dots((keypoints.xy + 0.5) * scale, history.KEYPOINT, 1.1)
+    for trail in (trails + 0.5) * scale:
+        sheet.line(trail, history.TRAIL, 0.7)
+    sheet.dots((trails[:, 0] + 0.5) * scale, history.TRAIL, 1.2)
+    return sheet
+
+
+def round_length(at_most: float) -> float:
+    """1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(at_most))
+    return power * max((step for step in (2, 5) if step * power <= at_most), default=1)
+
+
+class Plan:
+    """Looks down the world's y axis: x goes right, and z up the page."""
+
+    def __init__(self, shown: NDArray[np.float64], min_span_m: float, size: tuple[int, int]) -> None:
+        low, high = shown[:, ::2].min(0), shown[:, ::2].max(0)
+        self._centre_m, self._size = (low + high) / 2, np.array(size)
+        self.pixels_per_m = float((self._size / np.maximum(1.15 * (high - low), min_span_m)).min())
+
+    def place(self, points: object) -> NDArray[np.float64]:
+        offsets = (np.asarray(points, np.float64).reshape(-1, 3)[:, ::2] - self._centre_m) * self.pixels_per_m
+        return np.asarray(self._size / 2 + offsets * [1, -1])
+
+
+def draw_scale(sheet: Sheet, plan: Plan, length_m: float) -> None:
+    x, y, length = MARGIN, sheet.size[1] - MARGIN, length_m * plan.pixels_per_m
+    sheet.line([(x, y - 4), (x, y), (x + length, y), (x + length, y - 4)], TEXT, 1.5)
+    sheet.text(x + length / 2, y - 4, f"{length_m:g} m", anchor="md")
+
+
+def draw_grid(sheet: Sheet, plan: Plan, length_m: float) -> None:
+    (width, height), step = sheet.size, length_m * plan.pixels_per_m
+    for x in np.arange(MARGIN, width, step):
+        sheet.line([(x, 0), (x, height)], GRID, 1)
+    for y in np.arange(height - MARGIN, 0, -step):
+        sheet.line([(0, y), (width, y)], GRID, 1)
+
+
+def draw_camera(sheet: Sheet, plan: Plan, frame: Frame) -> None:
+    """With the edges of its field of view."""
+    rig = frame.rig
+    matrix = frame.pose.rectified_matrix(rig) if frame.pose else np.eye(4)
+    edges = np.array([[-rig.cx / rig.fx, 0, 1], [0, 0, 0], [(rig.width - rig.cx) / rig.fx, 0, 1]])
+    corners = plan.place(22 / plan.pixels_per_m * edges @ matrix[:3, :3].T + matrix[:3, 3])
+    sheet.line([*corners, corners[0]], TEXT, 1.5)
+    sheet.dots(corners[1], TEXT, 3)
+
+
+def path_panel(frame: Frame, segment: Segment, size: tuple[int, int]) -> Sheet:
+    sheet = Sheet(size, PANEL)
+    path, points = np.array(segment.path or [[0.0, 0.0, 0.0]]), history.world_points(frame)
+    cloud = np.concatenate([*segment.clouds, points])
+    bulk = np.percentile(cloud, [3, 97], axis=0) if len(cloud) else path
+    plan = Plan(np.vstack([path, bulk]), MIN_SPAN_BASELINES * frame.rig.baseline, size)
+    length_m = round_length(size[0] / 4 / plan.pixels_per_m)
+    draw_grid(sheet, plan, length_m)
+
+    # Walls are many points on one spot, and the ground a few on each, so brightness by density brings out the walls.
+    counts = np.histogram2d(*plan.place(cloud).T, size, [(0, size[0]), (0, size[1])])[0].T
+    dense = max(float(np.percentile(counts[counts > 0], 97)), 2) if counts.any() else 1
+    mask = Image.fromarray((255 * np.minimum(counts / dense, 1) ** 0.7).astype(np.uint8))
+    sheet.image.paste(history.MAP, mask=mask.resize(sheet.image.size, Image.Resampling.NEAREST))
+
+    sheet.dots(plan.place(points), history.POINT, 0.8)
+    if segment.path:
+        sheet.line(plan.place(path), history.PATH, 2)
+        sheet.dots(plan.place(path[0]), history.PATH, 5, is_ring=True)
+    draw_camera(sheet, plan, frame)
+    draw_scale(sheet, plan, length_m)
+    return sheet
+
+
+def image_caption(frame: Frame, side: int, trails: Floats) -> str:
+    keypoints = history.keypoint_pair(frame)[side]
+    facts = [f"{keypoints.count} keypoints"] if keypoints else []
+    facts += [f"{len(trails)} tracks"] if frame.tracks else []
+    facts += [] if frame.images or frame.pyramid else ["no image in this source"]
+    return f"{('Left', 'Right')[side]}: {', '.join(facts)}".removesuffix(": ")
+
+
+def path_caption(segment: Segment) -> str:
+    if not segment.path:
+        return "From above: no poses in this source"
+    length_m = np.linalg.norm(np.diff(segment.path, axis=0), axis=1).sum()
+    return f"From above: a path of {length_m:.1f} m" + (f" in segment {segment.number}" if segment.number else "")
+
+
+def draw_footer(sheet: Sheet, frame: Frame, title: str) -> None:
+    y = sheet.size[1] - FOOTER / 2 - 2
+    state = f", {frame.pose.inliers} inliers" if frame.pose else ""
+    state += ", lost" if frame.pose and frame.pose.state is PoseState.LOST else ""
+    sheet.text(MARGIN, y, f"{title}, frame {frame.index}{state}")
+    x = float(sheet.size[0] - MARGIN)
+    key = {
+        "SURF keypoints": history.KEYPOINT,
+        "tracks": history.TRAIL,
+        "this frame's points": history.POINT,
+        "keyframes' points": history.MAP,
+        "path": history.PATH,
+    }
+    for name, colour in reversed(key.items()):
+        x -= sheet.text(x, y, name, anchor="rm") + 9
+        sheet.dots([x, y], colour, 4)
+        x -= 20
+
+
+def compose(frame: Frame, trails: list[Floats], segment: Segment, title: str) -> Image.Image:
+    rig = frame.rig
+    is_stacked = rig.width > 2 * rig.height
+    box = STACKED_BOX if is_stacked else SIDE_BY_SIDE_BOX
+    scale = min(box[0] / rig.width, box[1] / rig.height)
+    width, height = max(round(scale * rig.width), 1), max(round(scale * rig.height), 1)
+    slot = max(width, MIN_PANEL) + MARGIN
+    right_x, right_y = (0, height + CAPTION) if is_stacked else (slot, 0)
+    plan_size = max(right_y + height, MIN_PANEL)
+    sheet = Sheet((right_x + slot + plan_size + 2 * MARGIN, MARGIN // 2 + CAPTION + plan_size + FOOTER), PAPER)
+    for side, (x, y) in enumerate([(0, 0), (right_x, right_y)]):
+        panel = image_panel(frame, side, trails[side], (width, height))
+        sheet.add(panel, MARGIN + x, MARGIN // 2 + y, image_caption(frame, side, trails[side]))
+    plan = path_panel(frame, segment, (plan_size, plan_size))
+    sheet.add(plan, MARGIN + right_x + slot, MARGIN // 2, path_caption(segment))
+    draw_footer(sheet, frame, title)
+    return sheet.image.reduce(FINE)
+
+
+def palette() -> Image.Image:
+    """Greys, and each mark's blends with what it lies on. It halves the file; a fitted one would tint the greys."""
+    greys = [(grey, grey, grey) for grey in range(0, 208, 6)]
+    pairs = [(TEXT, PAPER, 6), (history.MAP, PANEL, 6), (history.PATH, PANEL, 4), (history.POINT, PANEL, 4)]
+    pairs += [(mark, grey, 4) for mark in (history.KEYPOINT, history.TRAIL) for grey in greys[4::8]]
+    blends = [np.linspace(mark, ground, steps, endpoint=False) for mark, ground, steps in pairs]
+    result = Image.new("P", (1, 1))
+    result.putpalette(np.vstack([PAPER, PANEL, GRID, greys, *blends]).astype(np.uint8).tobytes())
+    return result
+
+
+class Picture:
+    """Keeps the first frame whose index is `index` or, if None, the last. With `or_later`, one past it will do."""
+
+    def __init__(self, index: int | None, or_later: bool) -> None:
+        self.frame: Frame | None = None
+        self._index, self._or_later = index, or_later
+        self._history = History()
+        self._segment = self._history.segment
+        self._trails: list[Floats] | None = None
+
+    @property
+    def has_chosen(self) -> bool:
+        return self._trails is not None
+
+    def add(self, frame: Frame) -> None:
+        self._history.add(frame)
+        if self._index is None:
+            self.frame, self._segment = frame, self._history.segment
+        elif not self.has_chosen and (frame.index == self._index or (self._or_later and frame.index > self._index)):
+            self.frame, self._segment, self._trails = frame, self._history.segment, self._trails_of(frame)
+
+    def _trails_of(self, frame: Frame) -> list[Floats]:
+        return [self._history.trails(side)[: None if frame.tracks else 0] for side in (0, 1)]
+
+    def write(self, path: Path, title: str) -> None:
+        assert self.frame is not None
+        image = compose(self.frame, self._trails or self._trails_of(self.frame), self._segment, title)
+        try:
+            image.quantize(palette=palette(), dither=Image.Dither.NONE).save(path, "PNG", optimize=True)
+        except OSError as error:
+            raise OutputError(f"cannot write '{path}': {error.strerror}; check that the disk has room") from None
