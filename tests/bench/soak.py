@@ -8,6 +8,7 @@ It fails if the steady subscriber misses a frame, or if slamd's memory or descri
 import argparse
 import collections
 import concurrent.futures
+import contextlib
 import random
 import signal
 import statistics
@@ -26,6 +27,7 @@ from memory import memory_mb
 
 READINGS = 10
 VISITORS_AT_ONCE = 3
+FRAMES_TO_FILL_A_QUEUE = 250
 GROWTH_ALLOWED_MB = 5
 STEADY_TOPICS = ["features", "pose"]
 
@@ -69,24 +71,47 @@ def descriptor_count(slamd: harness.Process) -> int:
     return len(list(Path(f"/proc/{slamd.popen.pid}/fd").iterdir()))
 
 
-def follow(slamd: harness.Process, steady: harness.Subscriber, frame_count: int) -> tuple[int, list[float]]:
-    """Returns the messages missed, and the median memory in each tenth of the run."""
-    expected = dict.fromkeys(STEADY_TOPICS, 0)
-    missed, memory = 0, []
+class Tally:
+    """What the steady subscriber has had."""
+
+    def __init__(self, steady: harness.Subscriber) -> None:
+        self.steady, self.missed = steady, 0
+        self.expected = dict.fromkeys(STEADY_TOPICS, 0)
+
+    @property
+    def frame_count(self) -> int:
+        return min(self.expected.values())
+
+    def advance(self, count: int) -> None:
+        end = self.frame_count + count
+        while self.frame_count < end:
+            message = self.steady.receive()
+            index = message.value.frame.index
+            self.missed += abs(index - self.expected[message.topic])
+            self.expected[message.topic] = index + 1
+
+
+def fill_queues(tally: Tally, viewers: str) -> None:
+    """slamd keeps the buffers of its fullest queues for reuse. Chance would reach that mark late, like a leak."""
+    with contextlib.ExitStack() as stack:
+        for _ in range(VISITORS_AT_ONCE):
+            stack.enter_context(harness.Subscriber(viewers, ["pyramid"], rcvhwm=4))
+            tally.advance(FRAMES_TO_FILL_A_QUEUE)
+
+
+def follow(slamd: harness.Process, tally: Tally, frame_count: int) -> list[float]:
+    """Returns the median memory in each tenth of the run."""
+    memory = []
     print("frames  resident MB  descriptors")
     for reading in range(1, READINGS + 1):
-        samples = []
-        while min(expected.values()) < frame_count * reading // READINGS:
-            message = steady.receive()
-            index = message.value.frame.index
-            missed += abs(index - expected[message.topic])
-            expected[message.topic] = index + 1
-            if index % 50 == 0 or not samples:
-                samples.append((memory_mb(slamd, "VmRSS"), descriptor_count(slamd)))
+        samples = [(memory_mb(slamd, "VmRSS"), descriptor_count(slamd))]
+        while tally.frame_count < frame_count * reading // READINGS:
+            tally.advance(50)
+            samples.append((memory_mb(slamd, "VmRSS"), descriptor_count(slamd)))
         memory.append(statistics.median(sample[0] for sample in samples))
         descriptors = statistics.median_low(sample[1] for sample in samples)
-        print(f"{min(expected.values()):6}  {memory[-1]:11.1f}  {descriptors:11}", flush=True)
-    return missed, memory
+        print(f"{tally.frame_count:6}  {memory[-1]:11.1f}  {descriptors:11}", flush=True)
+    return memory
 
 
 def await_descriptors(slamd: harness.Process, steady: harness.Subscriber, count: int) -> int:
@@ -105,11 +130,12 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
     with harness.Process(*arguments, "--endpoint", endpoint) as slamd:
         with harness.Subscriber(endpoint, STEADY_TOPICS, rcvhwm=8) as steady:
             assert steady.socket.poll(harness.TIMEOUT_S * 1000), slamd.stderr
-            first_count = descriptor_count(slamd)
+            first_count, tally = descriptor_count(slamd), Tally(steady)
+            fill_queues(tally, viewers)
             with concurrent.futures.ThreadPoolExecutor(VISITORS_AT_ONCE) as pool:
                 runs = [pool.submit(churn.run, options.seed * 100 + number) for number in range(VISITORS_AT_ONCE)]
                 try:
-                    missed, memory = follow(slamd, steady, options.frames)
+                    memory = follow(slamd, tally, options.frames)
                 except zmq.Again:
                     sys.exit(f"slamd has gone quiet; its exit code is {slamd.popen.poll()}\n{slamd.stderr}")
                 finally:
@@ -121,12 +147,14 @@ def soak(options: argparse.Namespace, folder: Path) -> None:
     visits = sum((run.result() for run in runs), collections.Counter[str]())
     growth_mb = statistics.median(memory[-3:]) - statistics.median(memory[2:5])
     print(f"{sum(visits.values())} visitors:", ", ".join(f"{count} {kind}" for kind, count in sorted(visits.items())))
-    print(f"the steady subscriber missed {missed} of {options.frames} frames, in {time.monotonic() - start:.0f} s")
+    print(
+        f"the steady subscriber missed {tally.missed} of {options.frames} frames, in {time.monotonic() - start:.0f} s"
+    )
     print(f"memory: peak {peak_mb:.1f} MB, {growth_mb:+.1f} MB from the 3rd to 5th tenths to the last three")
     print(
         f"descriptors: {first_count} before the visitors, {last_count} after; log: {slamd.stderr.count(chr(10))} lines"
     )
-    assert missed == 0 and last_count <= first_count
+    assert tally.missed == 0 and last_count <= first_count
     assert options.no_memory_check or growth_mb < GROWTH_ALLOWED_MB
 
 
