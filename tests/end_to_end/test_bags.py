@@ -1,5 +1,6 @@
 """A run from a bag gives the same bytes as the same images from a folder."""
 
+import contextlib
 import shutil
 import sqlite3
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import yaml
+import zstandard
 from mcap.writer import CompressionType, Writer
 
 import bags
@@ -102,8 +104,14 @@ def test_a_write_ahead_log_is_read_and_none_is_left(tmp_path, expected):
     assert sorted(file.name for file in path.iterdir()) == ["bag.db3", "metadata.yaml"]
 
 
-def test_an_unpacked_copy_is_not_left_behind(tmp_path, monkeypatch):
-    path = bags.write(tmp_path / "bag", "sqlite3-file", bags.infos() + bags.pairs(range(2)))
+@pytest.mark.parametrize("journal", ["DELETE", "WAL"])
+def test_a_large_database_is_unpacked_and_no_copy_is_left(tmp_path, monkeypatch, journal):
+    ballast = bags.image("/other", 1, np.zeros((1000, 1000), "u1"))
+    file = bags.write(tmp_path / "bag", "sqlite3", [ballast, *bags.infos(), *bags.pairs(range(2))]) / "bag.db3"
+    with contextlib.closing(sqlite3.connect(file)) as database:
+        database.execute(f"PRAGMA journal_mode = {journal}")
+    path = tmp_path / "bag.db3.zstd"
+    path.write_bytes(zstandard.compress(file.read_bytes()))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "spare"))
     assert "TMPDIR" in bags.refusal(path, 3)
     (tmp_path / "spare").mkdir()

@@ -94,6 +94,7 @@ static bool unpack_to_copy(bag_file *file, zstd_file *packed, error *error) {
     if (file->descriptor < 0)
         return error_set(error, ERROR_INPUT, "cannot unpack it in %s: %s (TMPDIR names another folder)",
                          folder, strerror(errno));
+    file->is_copy = true;
     bool ok = zstd_file_copy(packed, file->descriptor, START_BYTES, error) && attach_container(file, error);
     unlink(file->path);
     free(file->path);

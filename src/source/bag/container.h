@@ -15,6 +15,7 @@ typedef struct bag_file {
     int number; /* for bag_place.file */
     int descriptor;
     uint64_t size;
+    bool is_copy; /* unpacked, and ours to write to */
     const container *container;
     void *state;  /* the container's */
     error damage; /* the cause of the first that listing met; its code is ERROR_NONE if there was none */

@@ -28,10 +28,12 @@ static bool recognise(byte_view start) {
 }
 
 /* As `immutable`, a database needs no locks and no files beside it, so it opens on read-only media. That
- * would hide the newest messages of a recorder that was killed, which are in its write-ahead log. */
-static char *uri_for(const char *path) {
+ * would hide the newest messages of a recorder that was killed, which are in its write-ahead log. It also
+ * fixes the size, and a copy is still growing. */
+static char *uri_for(const bag_file *file) {
+    const char *path = file->path;
     char *log = memory_print("%s-wal", path);
-    const char *options = access(log, F_OK) == 0 ? "" : "?immutable=1";
+    const char *options = file->is_copy || access(log, F_OK) == 0 ? "" : "?immutable=1";
     free(log);
     sqlite3_str *uri = sqlite3_str_new(NULL);
     sqlite3_str_appendall(uri, "file:");
@@ -42,7 +44,12 @@ static char *uri_for(const char *path) {
 }
 
 static bool open_database(bag_file *file, error *error) {
-    char *uri = uri_for(file->path);
+    /* Versions of 1 here in the header say that there is no write-ahead log, so sqlite makes no files for
+     * one. */
+    enum { VERSIONS_AT = 18 };
+    if (file->is_copy && pwrite(file->descriptor, "\1\1", 2, VERSIONS_AT) != 2)
+        return error_set(error, ERROR_INPUT, "cannot write its unpacked copy");
+    char *uri = uri_for(file);
     sqlite3 *database = NULL;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX;
     int status = uri ? sqlite3_open_v2(uri, &database, flags, NULL) : SQLITE_NOMEM;
