@@ -68,8 +68,9 @@ static bool benchmark_load_stream(benchmark *bench, source *source, stereo_pair 
     bool ok = stream_start(stream, decoded, 1, error), is_late;
     while (ok && benchmark_has_room(bench) && (lap == 0 || bench->pair_count < lap)) {
         if (!stream_take_within(stream, STREAM_FIRST_PAIR_S * NS_PER_S, &is_late)) {
-            ok = !stream_failed(stream, error) &&
-                 (bench->pair_count > 0 || stream_report_silence(stream, error));
+            ok = !stream_failed(stream, error);
+            if (ok && bench->pair_count == 0)
+                stream_report_silence(stream, error);
             break;
         }
         ok = benchmark_keep(bench, decoded, error);
@@ -77,7 +78,7 @@ static bool benchmark_load_stream(benchmark *bench, source *source, stereo_pair 
     }
     stream_stop(stream);
     stream_join(stream);
-    return ok;
+    return ok && bench->pair_count > 0;
 }
 
 static bool benchmark_load(benchmark *bench, const config *config, source *source, error *error) {
