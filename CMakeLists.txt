@@ -32,6 +32,7 @@ target_link_libraries(slamd PRIVATE slamd_cli)
 install(TARGETS slamd)
 install(DIRECTORY config DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
 install(FILES src/wire/slamd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
+add_subdirectory(packaging)
 
 if(SLAMD_TESTS)
   enable_testing()
