@@ -54,9 +54,9 @@ int64_t source_time_ns(const source *source, int64_t index) {
     return (int64_t)((uint64_t)entry_at(source, index)->time_ns + lap * source->lap_ns);
 }
 
-bool source_is_paired(const source *source, int64_t index, error *error) {
-    const image_file *const *files = entry_at(source, index)->files;
-    if (source->sample || (files[LEFT] && files[RIGHT]))
+static bool has_both_files(const source *source, const pair_entry *pair, error *error) {
+    const image_file *const *files = pair->files;
+    if (files[LEFT] && files[RIGHT])
         return true;
     if (!error)
         return false;
@@ -64,6 +64,10 @@ bool source_is_paired(const source *source, int64_t index, error *error) {
     if (!files[side])
         return error_set(error, ERROR_INPUT, "both of its images are missing from %s", source->path);
     return error_set(error, ERROR_INPUT, "%s has no %s partner", files[side]->path, side_name(!side));
+}
+
+bool source_is_paired(const source *source, int64_t index, error *error) {
+    return source->sample || has_both_files(source, entry_at(source, index), error);
 }
 
 decode_status source_read(const source *source, image_decoder *decoder, int64_t index, int side,
@@ -187,8 +191,9 @@ static bool probe_first_readable(source *source, error *failure) {
     probe_result result = PROBE_UNREADABLE;
     error latest;
     for (int64_t i = 0; i < count && result == PROBE_UNREADABLE; i++) {
-        if (source_is_paired(source, first + i, &latest))
-            result = probe_pair(source, entry_at(source, first + i), decoder, &latest);
+        const pair_entry *pair = entry_at(source, first + i);
+        if (has_both_files(source, pair, &latest))
+            result = probe_pair(source, pair, decoder, &latest);
         if (result == PROBE_REFUSED || (result == PROBE_UNREADABLE && i == 0))
             *failure = latest;
     }
