@@ -76,8 +76,20 @@ class Channel:
         """Whether the peer has gone, and has left no more messages."""
         return self._lost_at is not None and time.monotonic() >= self._lost_at
 
+    def receive(self, deadline: float | None) -> list[zmq.Frame] | None:
+        """A message's parts. None once time.monotonic() has passed the deadline, or the peer is lost."""
+        try:
+            parts = [self.socket.recv(zmq.DONTWAIT, copy=False)]  # much cheaper than a poll, for one who is behind
+        except zmq.Again:
+            if not self.wait(deadline):
+                return None
+            parts = [self.socket.recv(copy=False)]
+        while parts[-1].more:
+            parts.append(self.socket.recv(copy=False))
+        return parts
+
     def wait(self, deadline: float | None) -> bool:
-        """Whether there is a message. False once time.monotonic() has passed the deadline, or the peer is lost."""
+        """Whether there is a message to receive."""
         while True:
             end = min((end for end in (deadline, self._lost_at) if end is not None), default=math.inf)
             wait_s = max(end - time.monotonic(), 0)

@@ -43,17 +43,22 @@ class Piece(NamedTuple):
 
 
 def view(message: Any, name: str, dtype: np.dtype[Any], *shape: int) -> NDArray[Any]:
-    """Read-only, since it lies in `bytes`."""
-    data, size = getattr(message, name), math.prod(shape) * dtype.itemsize
+    """Read-only, since it lies in `bytes`. A view into the message itself would not be aligned."""
+    return checked(getattr(message, name), name, dtype, shape)
+
+
+def checked(data: bytes, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """For a field that was fetched already: protobuf copies it each time."""
+    size = math.prod(shape) * dtype.itemsize
     if len(data) != size:
-        raise ValueError(f"{message.DESCRIPTOR.name}.{name} has {len(data)} bytes, but {dtype}{list(shape)} is {size}")
+        raise ValueError(f"{name} has {len(data)} bytes, but {dtype}{list(shape)} is {size}")
     return np.ndarray(shape, dtype, data)
 
 
 def doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64]:
     values = getattr(message, name)
     if len(values) != math.prod(shape):
-        raise ValueError(f"{message.DESCRIPTOR.name}.{name} has {len(values)} values, not {math.prod(shape)}")
+        raise ValueError(f"{name} has {len(values)} values, not {math.prod(shape)}")
     array = np.array(values[:], np.float64).reshape(shape)
     array.flags.writeable = False
     return array
@@ -61,7 +66,7 @@ def doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64]:
 
 def required(message: Any, name: str) -> Any:
     if not message.HasField(name):
-        raise ValueError(f"{message.DESCRIPTOR.name}.{name} is absent")
+        raise ValueError(f"{name} is absent")
     return getattr(message, name)
 
 
@@ -83,10 +88,10 @@ def session_from(message: Any) -> Session:
 
 
 def keypoints_from(message: Any) -> Keypoints:
-    count = message.count
-    name, dtype = ("descriptors_i8", I8) if message.descriptors_i8 else ("descriptors", F32)
-    if dtype is I8 and message.descriptors:
-        raise ValueError("Keypoints has both descriptors and descriptors_i8")
+    count, floats, integers = message.count, message.descriptors, message.descriptors_i8
+    if floats and integers:
+        raise ValueError("there are both descriptors and descriptors_i8")
+    shape = (count, message.descriptor_length)
     return Keypoints(
         count,
         view(message, "xy", F32, count, 2),
@@ -95,7 +100,7 @@ def keypoints_from(message: Any) -> Keypoints:
         view(message, "response", F32, count),
         view(message, "octave", U8, count),
         view(message, "laplacian", I8, count),
-        view(message, name, dtype, count, message.descriptor_length),
+        checked(integers, "descriptors_i8", I8, shape) if integers else checked(floats, "descriptors", F32, shape),
     )
 
 
@@ -106,9 +111,10 @@ def features_from(message: Any) -> Features:
 def level_from(message: Any) -> Level:
     shape = (message.height, message.width)
     intensity = view(message, "intensity", F32, *shape)
-    if not (message.dx or message.dy):
+    dx, dy = message.dx, message.dy
+    if not (dx or dy):
         return Level(intensity, None, None)
-    return Level(intensity, view(message, "dx", F32, *shape), view(message, "dy", F32, *shape))
+    return Level(intensity, checked(dx, "dx", F32, shape), checked(dy, "dy", F32, shape))
 
 
 def pyramid_from(message: Any) -> Pyramid:
@@ -143,7 +149,7 @@ def keyframe_from(message: Any) -> Keyframe:
     keypoints = keypoints_from(message.keypoints) if message.HasField("keypoints") else None
     stereo = stereo_from(message.stereo) if message.HasField("stereo") else None
     if keypoints and stereo and stereo.count and stereo.left_index.max() >= keypoints.count:
-        raise ValueError(f"Stereo.left_index points past the {keypoints.count} keypoints")
+        raise ValueError(f"left_index points past the {keypoints.count} keypoints")
     pose, tracks = pose_from(required(message, "pose")), tracks_from(message.tracks)
     return Keyframe(message.frame.index, message.frame.time_ns, message.number, pose, tracks, keypoints, stereo)
 

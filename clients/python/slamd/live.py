@@ -32,8 +32,7 @@ class SocketFeed:
         self._channel.connect()
 
     def receive(self, deadline: float | None) -> Session | Piece | None:
-        while self._channel.wait(deadline):
-            parts = self._channel.socket.recv_multipart(copy=False)
+        while parts := self._channel.receive(deadline):
             topic = self._topics.get(parts[0].bytes)  # ZeroMQ also passes names that merely start like ours
             if topic and len(parts) != 2:
                 raise Malformed(f"a '{topic}' message from {self.origin} is not in two parts; check that it is slamd's")

@@ -26,7 +26,7 @@ EXIT_INTERRUPTED = 130
 def require(extra: str) -> None:
     """Raises MissingExtra unless the extra is installed. It imports nothing."""
     for module in EXTRA_MODULES[extra]:
-        if module not in sys.modules and importlib.util.find_spec(module) is None:
+        if not sys.modules.get(module) and importlib.util.find_spec(module) is None:
             raise MissingExtra(f"the module {module} is not installed; run: pip install 'slamd[{extra}]'")
 
 

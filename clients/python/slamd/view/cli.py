@@ -66,7 +66,9 @@ def check_output(path: Path | None, suffix: str) -> None:
 
 def check_display() -> None:
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise slamd.UsageError("there is no display for a window; give --save FILE.rrd, --picture FILE.png or --connect")
+        raise slamd.UsageError(
+            "there is no display for a window; give --save FILE.rrd, --picture FILE.png or --connect"
+        )
 
 
 def open_stream(arguments: argparse.Namespace) -> slamd.Stream:

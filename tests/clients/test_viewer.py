@@ -1,0 +1,227 @@
+"""slamd-view: what its .rrd files and pictures hold, and how it keeps up."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from mcap.reader import SeekingReader
+from PIL import Image
+from rerun.chunk import RrdReader
+
+import controlling
+import harness
+import recordings
+import slamd
+from slamd.view import history, picture, timing
+from slamd.view.skipper import Skipper
+
+VIEW = [sys.executable, "-c", "import sys; from slamd.view.cli import main; sys.exit(main())"]
+
+
+@pytest.fixture(autouse=True)
+def no_display_and_own_folders(monkeypatch, socket_path, tmp_path):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(socket_path.parent))
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    return controlling.dataset(tmp_path_factory.mktemp("wall"))
+
+
+@pytest.fixture(scope="module")
+def recording(dataset, tmp_path_factory):
+    path = tmp_path_factory.mktemp("run") / "run.mcap"
+    flags = [*recordings.topics([*recordings.DEFAULT_TOPICS, "images"]), "--set", "control.endpoint=none"]
+    assert recordings.record(path, *dataset, *flags).returncode == 0
+    return path
+
+
+def view(*arguments, exit_code=0):
+    result = subprocess.run(
+        [*VIEW, *map(str, arguments)], capture_output=True, text=True, timeout=harness.TIMEOUT_S, check=False
+    )
+    assert result.returncode == exit_code and "Traceback" not in result.stderr and "Warning" not in result.stderr, (
+        result
+    )
+    return result.stderr
+
+
+def read_rrd(path):
+    """Each entity's values by component and frame, and the names of the layout's views."""
+    reader, rows = RrdReader(path), defaultdict(dict)
+    for chunk in reader.stream():
+        for row in chunk.to_record_batch().to_pylist():
+            for component, value in row.items():
+                if "frame" in row and value is not None:
+                    rows[chunk.entity_path, component][row["frame"]] = value
+    (layout,) = reader.blueprints()
+    tables = [chunk.to_record_batch().to_pydict() for chunk in reader.stream(store=layout)]
+    return rows, [name for table in tables for (name,) in table.get("ViewBlueprint:display_name", [])]
+
+
+def pixels_of(path, colour):
+    """The rows and columns where a picture has this colour."""
+    return np.nonzero((np.asarray(Image.open(path).convert("RGB")) == colour).all(axis=2))
+
+
+def test_a_saved_recording_holds_every_frame(recording):
+    view(recording, "--save", "run.rrd")
+    rows, views = read_rrd("run.rrd")
+    frames = list(slamd.read(recording))
+    last = frames[-1]
+    assert rows["/counts/inliers", "Scalars:scalars"] == {frame.index: [frame.pose.inliers] for frame in frames}
+    assert rows["/timing/interval", "Scalars:scalars"] == {index: [50] for index in range(1, 12)}
+    for side in ("left", "right"):
+        assert bytes(rows[f"/{side}/image", "Image:buffer"][11][0]) == getattr(last.images, side).tobytes()
+        xy = rows[f"/{side}/keypoints", "Points2D:positions"][11]
+        assert np.array_equal(xy, getattr(last.features, side).xy + 0.5)
+        # The wall slides left by 2 pixels a frame.
+        trails = np.array(rows[f"/{side}/trails", "LineStrips2D:strips"][11])
+        np.testing.assert_allclose(np.median(trails[:, -1] - trails[:, 0], axis=0), [8, 0], atol=0.1)
+    path = rows["/world/path/0", "LineStrips3D:strips"][11][0]
+    np.testing.assert_allclose(path, [frame.pose.position for frame in frames], atol=1e-6)
+    np.testing.assert_allclose(rows["/world/camera", "Transform3D:translation"][11][0], last.pose.position, atol=1e-6)
+    for entity in ("/world/points", "/world/map/0"):
+        depths = [point[2] for points in rows[entity, "Points3D:positions"].values() for point in points]
+        assert np.median(depths) == pytest.approx(100 * 0.1 / 8, rel=0.02)
+    assert {"Left", "Right", "World", "Inliers and tracks", timing.CaptureInterval.title} == set(views)
+
+
+@pytest.mark.parametrize("topics", [["keyframe"], ["features"], ["pose", "pyramid"]])
+def test_a_recording_with_few_topics(dataset, topics):
+    assert recordings.record("run.mcap", *dataset, *recordings.topics(topics)).returncode == 0
+    view("run.mcap", "--save", "run.rrd", "--picture", "run.png")
+    rows, _ = read_rrd("run.rrd")
+    assert bool(rows["/left/image", "Image:buffer"]) == ("pyramid" in topics)
+    assert any(rows["/left/keypoints", "Points2D:positions"].values()) == ("pose" not in topics)
+    assert bool(rows["/world/path/0", "LineStrips3D:strips"]) == ("features" not in topics)
+    assert (len(pixels_of("run.png", history.KEYPOINT)[0]) > 100) == ("pose" not in topics)
+
+
+def test_live_with_a_seek_and_slamds_own_latency(dataset, socket_path):
+    endpoint = f"ipc://{socket_path}"
+    with harness.Process(*dataset, "--endpoint", endpoint, "--wait-for", 1, "--set", "source.loop=true") as process:
+        with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+            process.wait_for_log("waiting for 1 subscriber")
+            remote = controlling.Remote(slamd.Control().endpoint)
+            remote.until(lambda status: status["frames_published"] > 30)
+            remote.do("seek", index=0)
+            count = remote.do("status")["frames_published"]
+            remote.until(lambda status: status["frames_published"] > count + 10)
+            remote.do("pause")
+            count = remote.settle()["frames_published"]
+            remote.until(lambda _: os.path.exists("run.rrd") and os.path.getsize("run.rrd") > 100_000)
+            remote.do("stop")
+            remote.close()
+            assert viewer.wait(harness.TIMEOUT_S) == 0
+    rows, views = read_rrd("run.rrd")
+    assert max(rows["/counts/inliers", "Scalars:scalars"]) == count - 1
+    assert rows["/world/path", "Clear:is_recursive"] and os.path.exists("run.png")
+    assert timing.ReportedLatency.title in views
+    assert min(rows["/timing/total", "Scalars:scalars"].values())[0] > 0
+
+
+def test_ctrl_c_finishes_the_files_and_lag_stands_in_without_control(dataset, socket_path):
+    endpoint, flags = f"ipc://{socket_path}", harness.settings({"source.loop": "true", "control.endpoint": "none"})
+    with harness.Process(*dataset, "--endpoint", endpoint, "--wait-for", 1, *flags):
+        with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+            for _ in slamd.subscribe(endpoint, "pose", timeout=harness.TIMEOUT_S):
+                if viewer.poll() is not None or (os.path.exists("run.rrd") and os.path.getsize("run.rrd") > 200_000):
+                    break
+            viewer.send_signal(signal.SIGINT)
+            assert viewer.wait(harness.TIMEOUT_S) == 0
+        view(endpoint, "--picture", "soon.png", "--frame", 0)
+    rows, views = read_rrd("run.rrd")
+    assert timing.ArrivalLag.title in views and min(rows["/timing/lag", "Scalars:scalars"].values()) == [0]
+    assert Image.open("run.png").size == Image.open("soon.png").size
+
+
+def test_a_slow_window_skips_to_the_newest_frame(recording):
+    class Canvas:
+        def __init__(self):
+            self.drawn, self.passed, self.is_drawing, self.may_go_on = [], [], threading.Event(), threading.Event()
+            self.pass_over = self.passed.append
+
+        def draw(self, frame, _):
+            self.drawn.append(frame.index)
+
+        def flush(self):
+            self.is_drawing.set()
+            assert self.may_go_on.wait(harness.TIMEOUT_S)
+
+    canvas = Canvas()
+    skipper = Skipper(canvas)
+    for frame in slamd.read(recording):
+        skipper.draw(frame, 0)
+        assert canvas.is_drawing.wait(harness.TIMEOUT_S)
+    canvas.may_go_on.set()
+    skipper.close()
+    assert canvas.drawn == [0, 11]
+    assert [(frame.index, bool(frame.pose), frame.images) for frame in canvas.passed] == [
+        (index, True, None) for index in range(1, 11)
+    ]
+
+
+def test_the_plan_is_to_scale_with_forward_up(recording):
+    frame = next(slamd.read(recording, "pose"))
+    segment = history.Segment(0, [[0, 0, 0], [0, 5, 40], [20, 0, 40]])
+    picture.path_panel(frame, segment, (460, 460)).image.reduce(picture.FINE).save("plan.png")
+    rows, columns = pixels_of("plan.png", history.PATH)
+    assert np.ptp(columns[rows < rows.min() + 2]) == pytest.approx(200, abs=3)  # 10 pixels a metre, along the top
+    assert np.ptp(rows) == pytest.approx(400, abs=8)
+    rows, columns = pixels_of("plan.png", picture.TEXT)
+    assert np.ptp(columns[rows >= 460 - picture.MARGIN - 1]) == pytest.approx(100, abs=3)  # the scale of 10 m
+
+
+def test_a_recording_cut_short_still_gives_its_picture(recording, tmp_path):
+    with recording.open("rb") as file:
+        last_chunk = SeekingReader(file).get_summary().chunk_indexes[-1]
+    (tmp_path / "cut.mcap").write_bytes(recording.read_bytes()[: last_chunk.chunk_start_offset + 20])
+    assert "is cut short" in view("cut.mcap", "--picture", "cut.png", "--title", "run", exit_code=3)
+    view(recording, "--picture", "whole.png", "--title", "run")
+    assert (tmp_path / "cut.png").read_bytes() == (tmp_path / "whole.png").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code", "words"),
+    [
+        ([], 2, "there is no display"),
+        (["--frame", 3], 2, "give --picture"),
+        (["--picture", "run.mcap"], 2, "does not end in .png"),
+        (["--save", "absent/run.rrd"], 5, "cannot write 'absent/run.rrd'"),
+        (["--picture", "run.png", "--frame", 12], 3, "no frame 12"),
+    ],
+)
+def test_wrong_arguments(recording, arguments, exit_code, words):
+    assert words in view(recording, *arguments, exit_code=exit_code)
+    assert not os.listdir()
+
+
+def test_a_source_that_is_not_there(socket_path):
+    assert "cannot read 'absent.mcap'" in view("absent.mcap", "--picture", "run.png", exit_code=3)
+    assert "within 0.1 s" in view(f"ipc://{socket_path}", "--picture", "run.png", "--timeout", 0.1, exit_code=5)
+    assert not os.listdir()
+
+
+def test_the_manuals_commands():
+    (block,) = re.findall(r"```sh\n(.*?)```", (harness.ROOT / "docs/viewer.md").read_text(), re.DOTALL)
+    record, *views = (shlex.split(line)[1:] for line in block.splitlines())
+    # Rendering is costly, so only the frames up to the picture's are played.
+    part = harness.settings({"source.first": 128, "source.count": 3})
+    assert harness.command(*record, "--device", "cpu", *part).returncode == 0
+    for arguments in views:
+        view(*arguments)
+    assert Image.open("view.png").size == Image.open(harness.ROOT / "docs/view.png").size
+    for colour in (history.KEYPOINT, history.TRAIL, history.POINT):
+        assert len(pixels_of("view.png", colour)[0]) > 200
+    assert sorted(read_rrd("run.rrd")[0]["/left/image", "Image:buffer"]) == [128, 129, 130]
