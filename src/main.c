@@ -21,9 +21,11 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } COMMANDS[] = {
-    {"check", command_check}, {"devices", command_devices}, {"listen", command_listen},
-    {"bench", command_bench}, {"sample", command_sample},   {"match", command_match},
-    {"help", command_help},   {"version", command_version}, {"--version", command_version},
+    {"check", command_check},       {"devices", command_devices}, {"listen", command_listen},
+    {"bench", command_bench},       {"sample", command_sample},   {"match", command_match},
+    {"ctl", command_ctl},           {"replay", command_replay},   {"info", command_info},
+    {"keygen", command_keygen},     {"help", command_help},       {"version", command_version},
+    {"--version", command_version},
 };
 
 /* `slamd help check` is `slamd check --help`. */

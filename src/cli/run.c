@@ -9,7 +9,8 @@ static const syntax SYNTAX = {
     .usage = "[CONFIG.yaml] [INPUT] [FLAG]...\n       slamd COMMAND [ARGUMENT]...",
     .about = "Plays stereo pairs, and publishes their pyramids, SURF features, stereo depth, tracks, poses\n"
              "and keyframes over ZeroMQ.\n"
-             "INPUT is a dataset's folder; without one, the config's source or the rendered sample plays.\n"
+             "INPUT is a dataset's folder, a ROS bag, a recording, a V4L2 camera, or Y4M video from a file\n"
+             "or `-`. Without one, the config's source or the rendered sample plays.\n"
              "\n"
              "Commands, each with its own --help:\n"
              "  check                check the config, input, rig, device and endpoints without running\n"
@@ -18,6 +19,10 @@ static const syntax SYNTAX = {
              "  bench                time a pair from host pixels to host results\n"
              "  sample               write the rendered sample as a dataset\n"
              "  match                match two images by SURF, and draw the matches\n"
+             "  ctl                  pause, step, seek, stop or ask a running slamd\n"
+             "  replay               publish a recording as it was published\n"
+             "  info                 say what a recording holds, and whether it is damaged\n"
+             "  keygen               make a key pair for encrypted endpoints\n"
              "  help [COMMAND]       show this text, or a command's\n"
              "  version, --version   print the version",
 };
