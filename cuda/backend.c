@@ -208,9 +208,9 @@ static bool cuda_profile(engine *engine, uint8_t *pair, unsigned outputs, profil
 }
 
 static bool cuda_copy(engine *engine, void *to, const void *from, size_t bytes, error *error) {
-    (void)engine;
-    return CUDA_CHECK(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), error) &&
-           CUDA_CHECK(cudaDeviceSynchronize(), error);
+    cudaStream_t stream = ((cuda_engine *)engine)->lanes[0].stream;
+    return CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), error) &&
+           CUDA_CHECK(cudaStreamSynchronize(stream), error);
 }
 
 const backend cuda_backend = {
@@ -227,6 +227,6 @@ const backend cuda_backend = {
     .keep_reference = cuda_keep_reference,
     .find_nearest = cuda_find_nearest,
     .profile = cuda_profile,
-    .copy_bytes = cuda_copy,
-    .lanes_wanted = CUDA_MAX_LANES,
+    .copy = cuda_copy,
+    .lanes_wanted = MAX_LANES,
 };

@@ -21,9 +21,7 @@ static const char *cure_for(cudaError_t status) {
     if (status == cudaErrorDevicesUnavailable)
         return "Another process holds the GPU in exclusive mode; end it, or choose another device";
     if (is_sticky(status))
-        return "This process cannot use CUDA again. Look for Xid errors in dmesg, and restart slamd, if need "
-               "be "
-               "with `--device cpu`";
+        return "This process cannot use CUDA again. Look for Xid errors in dmesg";
     return "Check the driver with nvidia-smi, or use `--device cpu`";
 }
 

@@ -4,7 +4,7 @@
 #include "check.h"
 #include "dispatch.h"
 
-enum { CUDA_MAX_LANES = 3, MAX_TIMED_STEPS = 256 };
+enum { MAX_TIMED_STEPS = 256 };
 
 typedef struct result_counts {
     uint32_t keypoints[SIDES], stereo;
@@ -47,7 +47,7 @@ typedef struct cuda_engine {
     void *track_input;           /* mapped: requests or cells */
     track_result *track_results; /* mapped */
     int lane_count;
-    cuda_lane lanes[CUDA_MAX_LANES];
+    cuda_lane lanes[MAX_LANES];
     timed_graph timed;
 } cuda_engine;
 

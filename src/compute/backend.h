@@ -9,6 +9,9 @@
 #include "compute/plan.h"
 #include "compute/profile.h"
 
+/* Every back end can open this many, since callers keep their lanes when another device takes over. */
+enum { MAX_LANES = 3 };
+
 /* A device that is open for one plan. Each back end keeps its own state behind it. */
 typedef void engine;
 
@@ -37,9 +40,7 @@ struct backend {
     bool (*profile)(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);
 
     /* Between host memory and the device's, either way. */
-    bool (*copy)(void *to, const void *from, size_t bytes, error *error);
-
-    bool (*copy_bytes)(engine *engine, void *to, const void *from, size_t bytes, error *error);
+    bool (*copy)(engine *engine, void *to, const void *from, size_t bytes, error *error);
 
     int lanes_wanted; /* enough to overlap its work with the publisher's */
 };

@@ -8,13 +8,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "compute/candidates.h"
-#include "compute/cpu/engine.h"
 
 /* Past this many pixels a lane's pyramids take hundreds of megabytes, and a second lane gains little. */
 #define MANY_PIXELS (16 << 20)
-
-/* Callers keep their lanes through a takeover, so there may be no more than every back end can open. */
-enum { LANES_OF_ANY_BACKEND = CPU_MAX_LANES };
 
 struct failover {
     plan plan;
@@ -71,20 +67,14 @@ static bool shift_inherit(shift *shift, const failover *failover, error *error) 
     return !failover->has_reference || shift_rebuild_reference(shift, failover, error);
 }
 
-static int lanes_for(const failover *failover, const backend *backend) {
-    if (plan_image_pitch(&failover->plan) > MANY_PIXELS)
-        return 1;
-    return candidates_remain(failover->candidates) ? int_min(backend->lanes_wanted, LANES_OF_ANY_BACKEND)
-                                                   : backend->lanes_wanted;
-}
-
 static bool shift_begin(void *context, const device_info *device, error *error) {
     failover *failover = context;
     shift *shift = memory_zeroed(1, sizeof *shift);
     shift->device = *device;
     shift->previous = failover->current;
     if (!shift->previous)
-        failover->lane_count = lanes_for(failover, device->backend);
+        failover->lane_count =
+            plan_image_pitch(&failover->plan) > MANY_PIXELS ? 1 : device->backend->lanes_wanted;
     plan plan = failover->plan;
     plan.geometry = geometry_make(&failover->rig, &failover->drawn);
     shift->engine = device->backend->open(&shift->device, &plan, failover->lane_count, error);

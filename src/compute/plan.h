@@ -43,7 +43,8 @@ typedef struct plan {
     geometry geometry; /* the caller's; it is read at open only */
     limit_settings limits;
     gap_watcher *watch_gap; /* or NULL */
-    /* For the kernel harness: launch in slices that are tiny, and trust neither division nor denormals. */
+    /* For the kernel harness: act as the weakest GPU, with tiny launches and no trust in division or
+     * denormals. */
     bool acts_weakest;
 } plan;
 

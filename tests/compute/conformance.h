@@ -81,9 +81,7 @@ static inline void session_compute(session *session, const plan *plan, const ima
 
 static inline void session_copy(const session *session, void *to, const void *from, size_t bytes) {
     error error;
-    if (!session->backend->copy_bytes)
-        memcpy(to, from, bytes);
-    else if (!session->backend->copy_bytes(session->engine, to, from, bytes, &error))
+    if (!session->backend->copy(session->engine, to, from, bytes, &error))
         fail_because("%s", error.message);
 }
 

@@ -18,6 +18,14 @@ static inline image random_picture(uint64_t *seed, int width, int height) {
     return picture;
 }
 
+/* All its keypoints have one of a few responses, so position alone decides which are kept. */
+static inline image dotted_picture(int width, int height) {
+    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
+    for (int i = 0; i < width * height; i++)
+        picture.pixels[i] = i % width % 12 < 5 && i / width % 12 < 5 ? 255 : 0;
+    return picture;
+}
+
 static inline config random_settings(const config *settings, uint64_t *seed) {
     static const int layers[] = {1, 2, 2, 3, 4, 19}, features[] = {1, 7, 50, 1000, 0};
     config config = *settings;

@@ -16,7 +16,7 @@ import noise
 import rigs
 import scenes
 
-TOPICS = ["features", "pyramid", "stereo", "tracks", "pose", "keyframe"]
+TOPICS = ["features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images"]
 SHORT = ("--endpoint", "none", "--speed", "max", "--set", "source.count=1")
 MACHINES = [("arm", "cpu:neon"), ("old_x86", "cpu:scalar")]
 

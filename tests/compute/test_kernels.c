@@ -31,19 +31,15 @@ static void extreme_shapes(void **selector) {
         check_random_case(*selector, &seed, shapes[i][0], shapes[i][1]);
 }
 
-/* All its keypoints have one of a few responses, so position alone decides which are kept. */
 static void a_repeating_pattern(void **selector) {
-    enum { WIDTH = 400, HEIGHT = 300 };
-    static uint8_t pixels[WIDTH * HEIGHT];
-    for (int i = 0; i < WIDTH * HEIGHT; i++)
-        pixels[i] = i % WIDTH % 12 < 5 && i / WIDTH % 12 < 5 ? 255 : 0;
+    image picture = dotted_picture(400, 300);
     config config = *settings;
     config.threads = 3;
     config.surf.max_features = 300;
-    plan plan = plan_for(&config, WIDTH, HEIGHT);
-    image picture = {WIDTH, HEIGHT, pixels};
+    plan plan = plan_for(&config, picture.width, picture.height);
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}),
                      SLAMD_SURF ? 600 : 0);
+    free(picture.pixels);
 }
 
 static void a_black_pair_has_no_keypoints(void **selector) {

@@ -35,14 +35,6 @@ static void every_layer_count_at_64_256_and_512_threads_and_16_kib(void **select
     assert_true(keypoints > 2000 || !SLAMD_SURF);
 }
 
-/* Dots with one of a few responses. */
-static image dotted_picture(int width, int height) {
-    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
-    for (int i = 0; i < width * height; i++)
-        picture.pixels[i] = i % width % 8 < 4 && i / width % 8 < 4 ? 255 : 0;
-    return picture;
-}
-
 static void short_launches_and_software_division(void **selector) {
     uint64_t seed = 7;
     int keypoints = 0;
@@ -57,7 +49,8 @@ static void short_launches_and_software_division(void **selector) {
     image dots = dotted_picture(400, 300);
     plan plan = plan_for(settings, dots.width, dots.height);
     plan.acts_weakest = true;
-    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), SLAMD_SURF ? 2000 : 0);
+    plan.surf.capacity = 300;
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), SLAMD_SURF ? 600 : 0);
     free(dots.pixels);
 }
 

@@ -188,7 +188,8 @@ static bool cpu_profile(engine *engine, uint8_t *pair, unsigned outputs, profile
     return true;
 }
 
-static bool cpu_copy(void *to, const void *from, size_t bytes, error *error) {
+static bool cpu_copy(engine *engine, void *to, const void *from, size_t bytes, error *error) {
+    (void)engine;
     (void)error;
     memcpy(to, from, bytes);
     return true;
@@ -209,5 +210,5 @@ const backend cpu_backend = {
     .find_nearest = cpu_find_nearest,
     .profile = cpu_profile,
     .copy = cpu_copy,
-    .lanes_wanted = CPU_MAX_LANES,
+    .lanes_wanted = 2,
 };

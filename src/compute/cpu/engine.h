@@ -6,8 +6,6 @@
 #include "compute/cpu/workers.h"
 #include "compute/profile.h"
 
-enum { CPU_MAX_LANES = 2 };
-
 typedef struct cpu_surf_side {
     uint32_t *sums;
     surf_point *points;
@@ -22,7 +20,7 @@ typedef struct cpu_engine {
     uv_mutex_t busy; /* the track stage's thread shares the workers, the scratch and SURF's buffers */
     uint8_t *block;  /* all buffers */
     int lane_count;
-    pair_results lanes[CPU_MAX_LANES];
+    pair_results lanes[MAX_LANES];
     float *scratch;
     size_t scratch_pitch; /* floats a worker */
     surf_tables tables;

@@ -28,9 +28,9 @@ MATHS_FUNCTION void team_wait(void) {
     __syncwarp();
 }
 
-#elif defined __OPENCL_VERSION__
+#elif defined TEAM_IS_A_BLOCK
 
-/* OpenCL 1.2 has no warps, so a team is a whole block, and adds up in the memory behind its grid. */
+/* OpenCL 1.2 has no warps, so on a GPU a team is a whole block, and adds up in the memory behind its grid. */
 enum { TEAM_SIZE = 32, OWN_ROWS = 2, OWN_COLUMNS = 1, TEAM_MOST_SUMS = 9 };
 
 typedef struct team_memory {
@@ -49,6 +49,10 @@ MATHS_FUNCTION void team_wait(void) {
 #else
 
 enum { TEAM_SIZE = 1, OWN_ROWS = PATCH_SIDE, OWN_COLUMNS = PATCH_SIDE };
+
+typedef struct team_memory {
+    int16_t grid[GRID_SLOTS];
+} team_memory;
 
 MATHS_FUNCTION int team_member(void) {
     return 0;
@@ -88,7 +92,7 @@ MATHS_FUNCTION int32_t own_dot(const int16_t *a, const int16_t *b) {
 
 /* Turns each member's sums into the team's. `grid` is the memory that the team shares. */
 MATHS_FUNCTION void team_add_up(int32_t *sums, int count, SHARED void *grid) {
-#ifdef __OPENCL_VERSION__
+#ifdef TEAM_IS_A_BLOCK
     SHARED team_memory *memory = grid;
     for (int i = 0; i < count; i++)
         memory->parts[i][team_member()] = sums[i];

@@ -35,9 +35,7 @@ bool opencl_load(error *error) {
 
 #define SHORT_OF_MEMORY                                                                                      \
     "Close other programs that use it, lower surf.layers or pyramid.levels, or use `--device cpu`"
-#define RESET                                                                                                \
-    "A kernel faulted, or a display's watchdog reset the GPU; dmesg says which. Restart slamd, if need be "  \
-    "with `--device cpu`"
+#define RESET "A kernel faulted, or a display's watchdog reset the GPU; dmesg says which"
 #define OTHERWISE "Check the driver with clinfo, or use `--device cpu`"
 
 static const struct {

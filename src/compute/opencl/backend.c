@@ -162,6 +162,6 @@ const backend opencl_backend = {
     .keep_reference = opencl_keep_reference,
     .find_nearest = opencl_find_nearest,
     .profile = opencl_profile,
-    .copy_bytes = opencl_copy,
-    .lanes_wanted = OPENCL_MAX_LANES,
+    .copy = opencl_copy,
+    .lanes_wanted = MAX_LANES,
 };

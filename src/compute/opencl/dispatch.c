@@ -65,6 +65,11 @@ bool opencl_choose_kernels(opencl_device *device, const plan *plan, kernel_choic
         if (KERNELS[id].outputs & plan->outputs &&
             !kernel_choose(device, program, &limits, id, &choices[id], error))
             return false;
+        if ((id == KERNEL_FOLLOW || id == KERNEL_START) && choices[id].threads &&
+            !opencl_team_is_a_block(device, plan)) {
+            choices[id].variant = "thread a point";
+            choices[id].threads = 1;
+        }
     }
     return program != NULL;
 }

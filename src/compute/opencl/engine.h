@@ -5,8 +5,6 @@
 #include "compute/opencl/dispatch.h"
 #include "compute/opencl/layout.h"
 
-enum { OPENCL_MAX_LANES = 3 };
-
 /* What kernels make for the host, or take from it. It opens both of a lane's buffers, laid out alike. */
 typedef struct lane_exchange {
     result_counts *counts;
@@ -33,7 +31,7 @@ typedef struct opencl_engine {
     kernel_layout layout;
     buffer fixed, spare, described; /* the last holds `layout` */
     int lane_count;
-    opencl_lane lanes[OPENCL_MAX_LANES], matcher;
+    opencl_lane lanes[MAX_LANES], matcher;
     cl_command_queue timed_queue; /* NULL until a profile is asked for */
     int pair_count;
     buffer *pairs;

@@ -10,12 +10,17 @@
 /* The shared maths and the kernels as one text, which the build makes. */
 extern const char opencl_source[];
 
+bool opencl_team_is_a_block(const opencl_device *device, const plan *plan) {
+    return device->info.type != DEVICE_CPU || plan->acts_weakest;
+}
+
 static char *options_print(const opencl_device *device, const plan *plan) {
     const char *arithmetic = plan->acts_weakest        ? "-DDIVIDE_IN_SOFTWARE -cl-denorms-are-zero"
                              : device->divides_exactly ? "-cl-fp32-correctly-rounded-divide-sqrt"
                                                        : "-DDIVIDE_IN_SOFTWARE";
-    return memory_print("-cl-std=CL1.2 -w -DPYRAMID_MAX_LEVELS=%d -DSURF_MAX_OCTAVES=%d %s",
-                        PYRAMID_MAX_LEVELS, SURF_MAX_OCTAVES, arithmetic);
+    return memory_print("-cl-std=CL1.2 -w -DPYRAMID_MAX_LEVELS=%d -DSURF_MAX_OCTAVES=%d %s%s",
+                        PYRAMID_MAX_LEVELS, SURF_MAX_OCTAVES, arithmetic,
+                        opencl_team_is_a_block(device, plan) ? " -DTEAM_IS_A_BLOCK" : "");
 }
 
 /* NULL if the cache has none that the driver takes. */

@@ -3,10 +3,10 @@
 __kernel void rectify(KERNEL_ARGUMENTS) {
     __constant side_layout *side = &layout->sides[side_index()];
     int index = (int)get_global_id(0);
+    GLOBAL const rectify_entry *map = ARRAY(const rectify_entry, fixed, side->map);
+    GLOBAL uchar *pixels = ARRAY(uchar, lane, side->pixels);
     if (index < layout->width * layout->height)
-        ARRAY(uchar, lane, side->pixels)
-        [index] = rectify_pixel(ARRAY(uchar, lane, side->uploaded), layout->width,
-                                ARRAY(const rectify_entry, fixed, side->map)[index]);
+        pixels[index] = rectify_pixel(ARRAY(uchar, lane, side->uploaded), layout->width, map[index]);
 }
 
 __kernel void pyramid_convert(KERNEL_ARGUMENTS) {
