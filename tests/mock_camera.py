@@ -80,7 +80,9 @@ def without_huffman_tables(jpeg: bytes) -> bytes:
 
 
 def jpeg_of(grey: np.ndarray) -> bytes:
-    return bytes(cv2.imencode(".jpg", cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1].tobytes())
+    """With padding before the last marker, as some cameras send."""
+    whole = bytes(cv2.imencode(".jpg", cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1].tobytes())
+    return whole[:-2] + bytes(32) + whole[-2:]
 
 
 @dataclass

@@ -30,6 +30,10 @@ void image_decoder_close(image_decoder *decoder) {
     free(decoder);
 }
 
+void image_decoder_allow_padding(image_decoder *decoder) {
+    decoder->allows_padding = true;
+}
+
 int image_decoder_maximum(const image_decoder *decoder) {
     return decoder->maximum;
 }

@@ -31,6 +31,9 @@ typedef struct image_raster {
 image_decoder *image_decoder_open(int bit_depth);
 void image_decoder_close(image_decoder *decoder); /* accepts NULL */
 
+/* Some cameras put stray bytes before a JPEG's markers. In a file, those are taken for a sign of damage. */
+void image_decoder_allow_padding(image_decoder *decoder);
+
 /* The sample value that became white in the file last decoded. */
 int image_decoder_maximum(const image_decoder *decoder);
 

@@ -34,7 +34,8 @@ static void on_message(j_common_ptr state, int level) {
     const jpeg_reader *reader = state->client_data;
     int code = state->err->msg_code;
     bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
-                    (code == JWRN_EXTRANEOUS_DATA && reader->state.input_scan_number == 0);
+                    (code == JWRN_EXTRANEOUS_DATA &&
+                     (reader->state.input_scan_number == 0 || reader->job->decoder->allows_padding));
     if (level < 0 && !harmless)
         on_error(state);
 }

@@ -13,6 +13,7 @@ typedef struct byte_buffer {
 struct image_decoder {
     int bit_depth;
     int maximum; /* the sample that was white in the last file */
+    bool allows_padding;
     byte_buffer file, samples, scratch;
     grey_scale scale;
     struct libdeflate_decompressor *inflater; /* made on first use */

@@ -51,6 +51,7 @@ static void camera_close(void *state) {
 static bool camera_allocate(camera *camera, error *error) {
     const v4l2_mode *mode = &camera->devices.devices->mode;
     camera->decoder = image_decoder_open(0);
+    image_decoder_allow_padding(camera->decoder);
     if (camera->devices.count == SIDES || mode->encoding->setting != PIXELS_MJPEG)
         return true;
     if (mode->width > IMAGE_MAX_SIDE)
