@@ -163,7 +163,7 @@ static void skip(decode_pool *pool, notice kind, const error *reason) {
     /* The source had a readable pair when it was opened, so its files have changed since. */
     const source_info *info = source_describe(pool->source);
     int64_t in_a_row = ++pool->skipped_in_a_row;
-    if (in_a_row == info->pair_count || in_a_row == pool->end_index - pool->config->source.first) {
+    if (in_a_row == info->pair_count || in_a_row == pool->end_index - info->first_index) {
         error_format(&pool->failure, ERROR_INPUT,
                      "no readable pair is left in %s; check that its disk is still there. The last: %s",
                      info->path, reason->message);
@@ -283,8 +283,8 @@ decode_pool *decode_pool_open(const config *config, const source *source, stereo
     pool->spare = memory_zeroed((size_t)pair_count, sizeof(stereo_pair *));
     for (int i = pair_count - 1; i >= 0; i--)
         pool->spare[pool->spare_count++] = &pairs[i];
-    pool->take_index = config->source.first;
-    find_next_claim(pool, config->source.first);
+    pool->take_index = source_describe(source)->first_index;
+    find_next_claim(pool, pool->take_index);
     uv_mutex_init(&pool->lock);
     uv_cond_init(&pool->work);
     uv_cond_init(&pool->ready);

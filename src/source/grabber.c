@@ -40,7 +40,7 @@ grabber *grabber_open(const config *config, source *source, stereo_pair *pairs, 
     grabber->deck = deck_open(&(deck_settings){
         .speed = config->source.speed,
         .rate_hz = info->rate_hz,
-        .first_index = config->source.first,
+        .first_index = info->first_index,
         .end_index = info->end_index,
         .can_seek = info->pair_count > 0,
         .is_camera = info->is_camera,

@@ -35,7 +35,9 @@ def test_a_new_run_gives_the_same_bytes_and_keeps_the_gaps(tmp_path, raw_input):
 def test_a_recording_that_starts_late_keeps_its_indices(tmp_path, raw_input):
     folder, settings = raw_input
     live = record(folder, tmp_path / "run.mcap", {**settings, "source.first": 2})
-    bags.assert_same(bags.play(tmp_path / "run.mcap"), live)
+    again = bags.play(tmp_path / "run.mcap")
+    bags.assert_same(again, live)
+    assert again.on("session")[-1].frames_skipped == live.on("session")[-1].frames_skipped == 2
     for selection, indices in [({"source.count": 2}, [2, 3]), ({"source.first": 7}, [7, 8])]:
         assert harness.indices(bags.play(tmp_path / "run.mcap", selection).messages, "pose") == indices
 

@@ -10,36 +10,12 @@
 #define SEARCH_NS (4 * NS_PER_S)    /* from a camera's or a pipe's first pair on */
 #define GLANCE_NS (100 * NS_PER_MS) /* between looks for a stop signal, which is held */
 
-enum { MAX_TRIES = 80 };
-
-static const pair_results *pair_compute(const stages *stages, const stereo_pair *pair, error *error) {
-    bool started = compute_start(stages->compute, 0, pair->images, DIAGNOSIS_OUTPUTS | OUTPUT_STEREO, error);
-    return started ? compute_finish(stages->compute, 0, error) : NULL;
-}
-
-static void exhibit_keep(exhibit *exhibit, const stages *stages, const stereo_pair *pair) {
-    exhibit->index = (int64_t)pair->index;
-    for (int side = 0; side < SIDES; side++)
-        memcpy(stages->pairs->images[side].pixels, pair->images[side].pixels,
-               image_bytes(&pair->images[side]));
-}
-
-/* Returns what diagnosis_add does. */
 static int pair_try(const stages *stages, const stereo_pair *pair, diagnosis *diagnosis, exhibit *exhibit,
                     error *error) {
-    const tie *ties = NULL;
-    int count = 0;
-    if (diagnosis_screen(diagnosis, pair)) {
-        const pair_results *results = pair_compute(stages, pair, error);
-        count = results ? diagnosis_add(diagnosis, pair->index, results, &ties, error) : -1;
-    }
-    bool is_first_tied = count > 0 && exhibit->tie_count == 0;
-    if (is_first_tied || exhibit->index < 0)
-        exhibit_keep(exhibit, stages, pair);
-    if (is_first_tied) {
-        exhibit->tie_count = count;
-        memcpy(exhibit->ties, ties, (size_t)count * sizeof *ties);
-    }
+    int count = trial_try(stages, pair, diagnosis, exhibit, error);
+    for (int side = 0; side < SIDES && exhibit->index == (int64_t)pair->index; side++)
+        memcpy(stages->pairs->images[side].pixels, pair->images[side].pixels,
+               image_bytes(&pair->images[side]));
     return count;
 }
 
@@ -54,7 +30,8 @@ static bool stream_search(const stages *stages, diagnosis *diagnosis, exhibit *e
     stream *stream = source_stream(stages->source);
     int64_t lap = source_describe(stages->source)->selected_count, position = 0, next_try = 0;
     int64_t deadline_ns = lap ? INT64_MAX : clock_now_ns() + STREAM_FIRST_PAIR_S * NS_PER_S;
-    for (int tries = 0; tries < MAX_TRIES && !diagnosis_is_complete(diagnosis) && (!lap || position < lap);
+    for (int tries = 0;
+         tries < TRIAL_MAX_TRIES && !diagnosis_is_complete(diagnosis) && (!lap || position < lap);
          position++) {
         stereo_pair *pair = pair_await(stream, deadline_ns);
         if (!pair)
@@ -88,6 +65,6 @@ bool stream_trial_run(const stages *stages, findings *findings, exhibit *exhibit
 }
 
 bool stream_trial_show(const stages *stages, exhibit *exhibit, error *error) {
-    exhibit->results = pair_compute(stages, stages->pairs, error);
+    exhibit->results = trial_compute(stages, stages->pairs, error);
     return exhibit->results != NULL;
 }

@@ -4,9 +4,6 @@
 
 #include "daemon/stop.h"
 
-/* As the steps grow, this many reach about 9000 pairs into the input. */
-enum { MAX_TRIES = 80 };
-
 static bool pair_read(const stages *stages, image_decoder *decoder, int64_t index, error *error) {
     stereo_pair *pair = stages->pairs;
     pair->index = (uint64_t)index;
@@ -15,20 +12,18 @@ static bool pair_read(const stages *stages, image_decoder *decoder, int64_t inde
            source_read(stages->source, decoder, index, RIGHT, &pair->images[RIGHT], error) == DECODE_OK;
 }
 
-static const pair_results *pair_compute(const stages *stages, error *error) {
-    bool started =
-        compute_start(stages->compute, 0, stages->pairs->images, DIAGNOSIS_OUTPUTS | OUTPUT_STEREO, error);
+const pair_results *trial_compute(const stages *stages, const stereo_pair *pair, error *error) {
+    bool started = compute_start(stages->compute, 0, pair->images, DIAGNOSIS_OUTPUTS | OUTPUT_STEREO, error);
     return started ? compute_finish(stages->compute, 0, error) : NULL;
 }
 
-/* Returns what diagnosis_add does. */
-static int pair_try(const stages *stages, diagnosis *diagnosis, exhibit *exhibit, error *error) {
-    const stereo_pair *pair = stages->pairs;
+int trial_try(const stages *stages, const stereo_pair *pair, diagnosis *diagnosis, exhibit *exhibit,
+              error *error) {
     if (exhibit->index < 0)
         exhibit->index = (int64_t)pair->index;
     if (!diagnosis_screen(diagnosis, pair))
         return 0;
-    const pair_results *results = pair_compute(stages, error);
+    const pair_results *results = trial_compute(stages, pair, error);
     const tie *ties = NULL;
     int count = results ? diagnosis_add(diagnosis, pair->index, results, &ties, error) : -1;
     if (count > 0 && exhibit->tie_count == 0) {
@@ -46,9 +41,9 @@ bool trial_run(const stages *stages, findings *findings, exhibit *exhibit, error
     *exhibit = (struct exhibit){.index = -1};
     int64_t position = 0, last = source->selected_count - 1;
     int tie_count = 0;
-    for (int tries = 0; tries < MAX_TRIES && position <= last && tie_count >= 0; tries++) {
-        bool readable = pair_read(stages, decoder, stages->config->source.first + position, error);
-        tie_count = readable ? pair_try(stages, diagnosis, exhibit, error) : 0;
+    for (int tries = 0; tries < TRIAL_MAX_TRIES && position <= last && tie_count >= 0; tries++) {
+        bool readable = pair_read(stages, decoder, source->first_index + position, error);
+        tie_count = readable ? trial_try(stages, stages->pairs, diagnosis, exhibit, error) : 0;
         if (diagnosis_is_complete(diagnosis) || stop_is_waiting())
             break;
         int64_t next = position + 1 + (tie_count ? 0 : diagnosis_pairs_to_pass(position));
@@ -66,7 +61,9 @@ bool trial_show(const stages *stages, exhibit *exhibit, error *error) {
                          "none of the pairs that were tried can be read, so there is nothing to draw; set "
                          "source.first to one that can");
     image_decoder *decoder = image_decoder_open(stages->config->source.bit_depth);
-    exhibit->results = pair_read(stages, decoder, exhibit->index, error) ? pair_compute(stages, error) : NULL;
+    exhibit->results = pair_read(stages, decoder, exhibit->index, error)
+                           ? trial_compute(stages, stages->pairs, error)
+                           : NULL;
     image_decoder_close(decoder);
     return exhibit->results != NULL;
 }

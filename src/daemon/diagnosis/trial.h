@@ -19,3 +19,13 @@ bool trial_run(const stages *stages, findings *findings, exhibit *exhibit, error
 
 /* Computes the exhibit again, for its rectified images and, where the config allows, its stereo points. */
 bool trial_show(const stages *stages, exhibit *exhibit, error *error);
+
+/* What the trial of a stream shares. As the steps grow, this many tries reach about 9000 pairs into the
+ * input. */
+enum { TRIAL_MAX_TRIES = 80 };
+
+const pair_results *trial_compute(const stages *stages, const stereo_pair *pair, error *error);
+
+/* Makes the pair the exhibit if it is the first, or the first with ties. Returns what diagnosis_add does. */
+int trial_try(const stages *stages, const stereo_pair *pair, diagnosis *diagnosis, exhibit *exhibit,
+              error *error);
