@@ -1,6 +1,7 @@
 #include "base/log.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ typedef struct line_kind {
     char latest[1024];
 } line_kind;
 
-/* Guarded by stderr's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* of all below */
 static bool progress_shown;
 static line_kind kinds[KIND_MAX_COUNT];
 static int kind_count;
@@ -41,13 +42,13 @@ static void line_print(const char *label, const char *text, uint64_t held_count)
 }
 
 static void log_release_held(void) {
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     for (line_kind *kind = kinds; kind < kinds + kind_count; kind++) {
         if (kind->held_count > 0)
             line_print(kind->label, kind->latest, kind->held_count - 1);
         kind->held_count = 0;
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 /* Should the table fill up, the last entry serves all the rest. */
@@ -74,7 +75,7 @@ static bool kind_can_afford(line_kind *kind, int64_t cost_ns) {
 static void log_line(const char *label, int64_t cost_ns, const char *format, va_list arguments) {
     char text[4096];
     vsnprintf(text, sizeof text, format, arguments);
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     line_kind *kind = kind_find(format);
     bool is_repeat = strcmp(text, kind->latest) == 0;
     kind->label = label;
@@ -85,7 +86,7 @@ static void log_line(const char *label, int64_t cost_ns, const char *format, va_
     } else {
         kind->held_count++;
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }
 
 void log_info(const char *format, ...) {
@@ -110,10 +111,10 @@ void log_seldom(const char *format, ...) {
 }
 
 int log_error(const error *error) {
-    flockfile(stderr);
     log_release_held();
+    pthread_mutex_lock(&lock);
     line_print("", error->message, 0);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
     return (int)error->code;
 }
 
@@ -128,8 +129,8 @@ void log_progress(const char *format, ...) {
     va_end(arguments);
     /* A line that wraps could not be erased. */
     int columns = window.ws_col ? window.ws_col - 1 : (int)sizeof text;
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     fprintf(stderr, ERASE_LINE "%.*s", columns, text);
     progress_shown = true;
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }

@@ -160,7 +160,7 @@ static producer *live_make(stages *stages, grabber *grabber) {
         .deck = grabber_deck(grabber),
         .lane_count = compute_lane_count(stages->compute),
         .input = source->path ? source->path : "the rendered sample",
-        .session_id = control_session_id(stages->publisher),
+        .session_id = publisher_session_id(stages->publisher),
         .frame_count = stages->config->source.loop || source->pair_count == 0 ? 0 : source->selected_count,
         .start = live_start,
         .examine = live_examine,

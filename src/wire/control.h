@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "config/config.h"
-#include "wire/publisher.h"
 #include "wire/security.h"
 
 #define CONTROL_MAX_REQUEST_BYTES 4096
@@ -38,9 +37,6 @@ void control_server_list_fds(const control_server *server, int fds[CONTROL_FD_CO
 /* Never waits. Each message must get its reply before the next is received. */
 bool control_server_receive(control_server *server, control_message *message);
 void control_server_reply(control_server *server, const char *text);
-
-/* Session.id, for replies. Any thread. */
-const char *control_session_id(const publisher *publisher);
 
 /* The client: sends a request and returns the reply, which the caller frees. On failure, such as no answer in
  * time, returns NULL and fills `error`. */

@@ -14,7 +14,7 @@
 /* ZeroMQ would try again in silence. */
 static bool endpoint_check_listener(const char *endpoint, error *error) {
     const char *path = strncmp(endpoint, "ipc://", 6) == 0 ? endpoint + 6 : NULL;
-    int cause = path && path[0] != '@' ? control_probe(path) : 0;
+    int cause = path && path[0] != '@' ? endpoint_probe(path) : 0;
     if (cause == EACCES)
         return error_set(error, ERROR_OUTPUT, "%s is another user's; run `slamd ctl` as that user", endpoint);
     return cause == 0 ||

@@ -5,28 +5,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "wire/endpoint.h"
 
 #define SUFFIX ".sock"
 #define MAX_PID_DIGITS 9
-
-int control_probe(const char *path) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path)
-        return ENAMETOOLONG;
-    memcpy(address.sun_path, path, strlen(path));
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (probe < 0)
-        return errno;
-    int cause = connect(probe, (struct sockaddr *)&address, sizeof address) == 0 ? 0 : errno;
-    close(probe);
-    return cause == EAGAIN ? 0 : cause; /* its backlog is full */
-}
 
 static char *folder_path(void) {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
@@ -58,7 +44,7 @@ static int entry_is_socket(const struct dirent *entry) {
 static bool socket_is_stale(const char *path, pid_t pid) {
     struct stat status;
     return kill(pid, 0) != 0 && errno == ESRCH && lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) &&
-           control_probe(path) == ECONNREFUSED;
+           endpoint_probe(path) == ECONNREFUSED;
 }
 
 /* Removes the sockets of killed processes, and lists the live ones unless `live` is NULL. */
@@ -69,7 +55,7 @@ static void folder_sweep(const char *folder, string_list *live) {
         char *path = memory_print("%s/%s", folder, entries[i]->d_name);
         if (socket_is_stale(path, (pid_t)strtol(entries[i]->d_name, NULL, 10))) {
             unlink(path);
-        } else if (live && control_probe(path) == 0) {
+        } else if (live && endpoint_probe(path) == 0) {
             live->items = memory_resize(live->items, (size_t)live->count + 1, sizeof *live->items);
             live->items[live->count++] = memory_print("ipc://%s", path);
         }

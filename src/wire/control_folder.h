@@ -14,6 +14,3 @@ char *control_folder_claim(error *error);
 /* The endpoints on which a process listens, at least one, in the order of the pids. The caller frees them and
  * the list's array. */
 bool control_folder_list(string_list *endpoints, error *error);
-
-/* 0 if a process listens on the socket file, and else the errno of connecting to it. */
-int control_probe(const char *path);

@@ -10,7 +10,6 @@
 #include "wire/control.h"
 #include "wire/control_folder.h"
 #include "wire/endpoint.h"
-#include "wire/publisher_state.h"
 
 /* ZeroMQ hangs up on a larger part without a word, so the cap is well above what gets an error reply. */
 #define CAP_BYTES (1 << 20)
@@ -142,8 +141,4 @@ bool control_server_receive(control_server *server, control_message *message) {
 void control_server_reply(control_server *server, const char *text) {
     while (zmq_send(server->channel.socket, text, strlen(text), ZMQ_DONTWAIT) < 0 && zmq_errno() == EINTR)
         continue;
-}
-
-const char *control_session_id(const publisher *publisher) {
-    return publisher->id;
 }

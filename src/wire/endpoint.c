@@ -43,6 +43,19 @@ static bool endpoint_check_form(const char *endpoint, error *error) {
     return error_set(error, ERROR_OUTPUT, "an endpoint looks like tcp://127.0.0.1:5555 or ipc:///tmp/slamd");
 }
 
+int endpoint_probe(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path)
+        return ENAMETOOLONG;
+    memcpy(address.sun_path, path, strlen(path));
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return errno;
+    int cause = connect(probe, (struct sockaddr *)&address, sizeof address) == 0 ? 0 : errno;
+    close(probe);
+    return cause == EAGAIN ? 0 : cause; /* its backlog is full */
+}
+
 /* ZeroMQ deletes whatever is at the path, so only a socket that nothing listens on may be there. */
 static bool socket_path_check(const char *path, error *error) {
     struct stat status;
@@ -50,12 +63,7 @@ static bool socket_path_check(const char *path, error *error) {
         return true;
     if (!S_ISSOCK(status.st_mode))
         return error_set(error, ERROR_OUTPUT, "the path exists and is not a socket, so it was left alone");
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    memcpy(address.sun_path, path, strlen(path));
-    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int cause = probe >= 0 && connect(probe, (struct sockaddr *)&address, sizeof address) == 0 ? 0 : errno;
-    if (probe >= 0)
-        close(probe);
+    int cause = endpoint_probe(path);
     if (cause == ECONNREFUSED)
         return true;
     return error_set(error, ERROR_OUTPUT, "%s",

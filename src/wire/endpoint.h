@@ -18,6 +18,9 @@ bool endpoint_bind(void *socket, const char *endpoint, const char *setting, bind
 /* Whether other machines can reach a binding's address. */
 bool endpoint_is_open(const char *address);
 
+/* 0 if a process listens on the socket file, and else the errno of connecting to it. */
+int endpoint_probe(const char *path);
+
 /* Removes the socket file, which ZeroMQ leaves behind, unless something else has taken its place. */
 void endpoint_remove_file(const binding *binding);
 

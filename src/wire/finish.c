@@ -88,9 +88,9 @@ static void farewell_wait(farewell *farewell) {
 
 static void publisher_send_last_session(publisher *publisher, outlet *outlet, const session_report *last) {
     if (!outlet->lossless) {
-        /* A queue that has been full takes nothing until it has moved, whatever its limit. */
+        /* A queue that has been full takes nothing until it has moved. */
         farewell_wait(&(farewell){.publisher = publisher, .outlet = outlet});
-        outlet_lift_limit(outlet);
+        outlet_reclaim_room(outlet);
     }
     publisher->session = *last;
     publisher_send_session(publisher, outlet);

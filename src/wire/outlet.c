@@ -229,7 +229,7 @@ void outlet_send(outlet *outlet, topic_id topic, packet *packet) {
 }
 
 /* Asking for the socket's state makes it take in the I/O thread's word of what has left the queues. */
-void outlet_lift_limit(outlet *outlet) {
+void outlet_reclaim_room(outlet *outlet) {
     int events;
     zmq_getsockopt(outlet->channel.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
 }

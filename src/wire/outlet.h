@@ -49,4 +49,4 @@ int outlet_loan_limit(const outlet *outlet, topic_id topic);
 void outlet_send(outlet *outlet, topic_id topic, packet *packet);
 
 /* Frees the room in every queue that has moved, for the last message. */
-void outlet_lift_limit(outlet *outlet);
+void outlet_reclaim_room(outlet *outlet);

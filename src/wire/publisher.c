@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "wire/encode.h"
 #include "wire/publisher_state.h"
+#include "wire/security.h"
 
 /* Subscribers who never stop changing their topics must not put off the first frame for ever. */
 #define SETTLE_LIMIT_NS (2 * NS_PER_S)
@@ -39,6 +40,9 @@ static bool publisher_start(publisher *publisher, error *error) {
                          "publish.wait_for is %d, but with publish.endpoint none no subscriber can come, and "
                          "viewers do not count; give an endpoint, or --wait-for 0",
                          settings->wait_for);
+    /* Even where no socket needs them, lest a secret given in place of a path be recorded. */
+    if (!security_check(&publisher->run.config->security, error))
+        return false;
     if (publisher->wake_fd < 0)
         return error_set(error, ERROR_OUTPUT, "cannot publish: %s; check `ulimit -n`", strerror(errno));
     const record_settings *record = &publisher->run.config->record;
@@ -240,6 +244,10 @@ void publisher_await_subscribers(publisher *publisher) {
 
 void publisher_idle(publisher *publisher) {
     publisher_serve(publisher, NO_DEADLINE);
+}
+
+const char *publisher_session_id(const publisher *publisher) {
+    return publisher->id;
 }
 
 unsigned publisher_wanted_outputs(const publisher *publisher) {

@@ -58,6 +58,8 @@ void publisher_finish(publisher *publisher, session_state state, uint64_t frames
  * SESSION_FAILED, and the run must fail with `error`. */
 bool publisher_failed(const publisher *publisher, error *error);
 
+const char *publisher_session_id(const publisher *publisher); /* any thread */
+
 /* Any thread: the OUTPUT_ flags that the present subscribers and the recording need. */
 unsigned publisher_wanted_outputs(const publisher *publisher);
 
