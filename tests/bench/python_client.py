@@ -84,7 +84,7 @@ def lengthen(path: Path, messages: list[harness.Message], frames: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1000, help="a run; each takes 0.56 MB of the temporary folder")
-    parser.add_argument("--repeats", type=int, default=5, help="of which the median is given")
+    parser.add_argument("--repeats", type=int, default=7, help="runs of each case")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         short, long, frames = Path(folder, "short.mcap"), Path(folder, "long.mcap"), arguments.frames
@@ -100,8 +100,11 @@ def main() -> None:
             "slamd.read, as recorded": lambda: take(slamd.read(short), RECORDED_FRAMES),
         }
         for name, run in cases.items():
-            wall_s, cpu_s = map(statistics.median, zip(*(run() for _ in range(arguments.repeats))))
-            print(f"{name:26} {1 / wall_s:6.0f} frames a second {1000 * cpu_s:7.3f} ms of processor time a frame")
+            wall_s, cpu_s = zip(*(run() for _ in range(arguments.repeats)))
+            print(
+                f"{name:26} frames a second: best {1 / min(wall_s):5.0f}, median {1 / statistics.median(wall_s):5.0f};"
+                f" processor time a frame: median {1000 * statistics.median(cpu_s):.2f} ms"
+            )
 
 
 if __name__ == "__main__":

@@ -150,7 +150,7 @@ def test_a_slow_window_skips_to_the_newest_frame(recording):
     class Canvas:
         def __init__(self):
             self.drawn, self.passed, self.is_drawing, self.may_go_on = [], [], threading.Event(), threading.Event()
-            self.pass_over = self.passed.append
+            self.pass_over, self.close = self.passed.append, lambda: None
 
         def draw(self, frame, _):
             self.drawn.append(frame.index)
@@ -160,7 +160,7 @@ def test_a_slow_window_skips_to_the_newest_frame(recording):
             assert self.may_go_on.wait(harness.TIMEOUT_S)
 
     canvas = Canvas()
-    skipper = Skipper(canvas)
+    skipper = Skipper(lambda: canvas)
     for frame in slamd.read(recording):
         skipper.draw(frame, 0)
         assert canvas.is_drawing.wait(harness.TIMEOUT_S)

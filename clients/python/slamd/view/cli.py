@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import importlib
 import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Callable
+from typing import TYPE_CHECKING
 
 import slamd
 from slamd import script
@@ -21,11 +21,10 @@ from slamd.view.timing import ArrivalLag, CaptureInterval, ReportedLatency, Timi
 
 if TYPE_CHECKING:
     from slamd.view.picture import Picture
+    from slamd.view.scene import Scene
 
 NAME = "slamd-view"
 LIVE_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe", "images")
-
-Draw = Callable[[slamd.Frame, int], None]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,29 +93,23 @@ def choose_timing(arguments: argparse.Namespace, session: slamd.Session) -> Timi
         return ArrivalLag()
 
 
-@contextlib.contextmanager
-def open_scene(arguments: argparse.Namespace, stream: slamd.Stream) -> Iterator[Draw]:
+def open_scene(arguments: argparse.Namespace, session: slamd.Session) -> contextlib.closing[Scene | Skipper]:
     from slamd.view.scene import Scene
 
-    timing = choose_timing(arguments, stream.session)
-    with contextlib.closing(Scene(stream.session, timing, arguments.save, arguments.connect)) as scene:
-        if not arguments.is_live:
-            yield scene.draw
-            return
-        with contextlib.closing(Skipper(scene)) as skipper:
-            yield skipper.draw
+    make = functools.partial(Scene, session, choose_timing(arguments, session), arguments.save, arguments.connect)
+    return contextlib.closing(Skipper(make) if arguments.is_live else make())
 
 
 def show(arguments: argparse.Namespace, stream: slamd.Stream, picture: Picture | None) -> slamd.Error | None:
     """Returns what cut the frames short, since those before it are still worth a picture."""
-    with open_scene(arguments, stream) if arguments.uses_rerun else contextlib.nullcontext() as draw:
+    with open_scene(arguments, stream.session) if arguments.uses_rerun else contextlib.nullcontext() as scene:
         try:
             for frame in map(filled_from_keyframe, stream):
-                if draw:
-                    draw(frame, time.monotonic_ns())
+                if scene:
+                    scene.draw(frame, time.monotonic_ns())
                 if picture:
                     picture.add(frame)
-                if picture and picture.has_chosen and arguments.is_live and not draw:
+                if picture and picture.has_chosen and arguments.is_live and not scene:
                     break
         except slamd.Error as error:
             return error

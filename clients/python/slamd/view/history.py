@@ -91,7 +91,7 @@ class History:
             self.segment.clouds.append(world_points(frame))
 
     def trails(self, side: int) -> Floats:
-        """[tracks, frames, 2] in the left (0) or right (1) image, newest first. A short one repeats its oldest place."""
+        """[tracks, frames, 2] in the left (0) or right (1) image, newest first. Short ones repeat their last."""
         if not self._tracks:
             return np.empty((0, 1, 2), np.float32)
         columns = [2, 1] if side else [0, 1]

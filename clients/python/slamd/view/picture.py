@@ -19,7 +19,8 @@ FINE = 3
 MARGIN, CAPTION, FOOTER = 12, 26, 30
 SIDE_BY_SIDE_BOX = (512, 512)
 STACKED_BOX = (900, 450)  # for images that are more than twice as wide as high
-MIN_PANEL = 384
+MIN_PLAN = 320
+MIN_COLUMN = 400  # for the captions
 MIN_SPAN_BASELINES = 40  # so that a camera which stands still is shown among what it sees
 
 PAPER: Colour = (18, 20, 26)
@@ -124,7 +125,8 @@ def path_panel(frame: Frame, segment: Segment, size: tuple[int, int]) -> Sheet:
     draw_grid(sheet, plan, length_m)
 
     # Walls are many points on one spot, and the ground a few on each, so brightness by density brings out the walls.
-    counts = np.histogram2d(*plan.place(cloud).T, size, [(0, size[0]), (0, size[1])])[0].T
+    x, y = plan.place(cloud).T
+    counts = np.histogram2d(x, y, size, [(0, size[0]), (0, size[1])])[0].T
     dense = max(float(np.percentile(counts[counts > 0], 97)), 2) if counts.any() else 1
     mask = Image.fromarray((255 * np.minimum(counts / dense, 1) ** 0.7).astype(np.uint8))
     sheet.image.paste(history.MAP, mask=mask.resize(sheet.image.size, Image.Resampling.NEAREST))
@@ -178,9 +180,9 @@ def compose(frame: Frame, trails: list[Floats], segment: Segment, title: str) ->
     box = STACKED_BOX if is_stacked else SIDE_BY_SIDE_BOX
     scale = min(box[0] / rig.width, box[1] / rig.height)
     width, height = max(round(scale * rig.width), 1), max(round(scale * rig.height), 1)
-    slot = max(width, MIN_PANEL) + MARGIN
+    slot = max(width, MIN_COLUMN) + MARGIN
     right_x, right_y = (0, height + CAPTION) if is_stacked else (slot, 0)
-    plan_size = max(right_y + height, MIN_PANEL)
+    plan_size = max(right_y + height, MIN_PLAN)
     sheet = Sheet((right_x + slot + plan_size + 2 * MARGIN, MARGIN // 2 + CAPTION + plan_size + FOOTER), PAPER)
     for side, (x, y) in enumerate([(0, 0), (right_x, right_y)]):
         panel = image_panel(frame, side, trails[side], (width, height))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import Callable, Protocol
 
 from slamd.messages import Frame
 
@@ -17,19 +18,19 @@ class Canvas(Protocol):
     def pass_over(self, frame: Frame) -> None: ...
     def draw(self, frame: Frame, arrival_ns: int) -> None: ...
     def flush(self) -> None: ...
+    def close(self) -> None: ...
 
 
 class Skipper:
-    """The canvas belongs to the drawing thread until close() returns. Its errors come out of draw() and close()."""
+    """The drawing thread opens the canvas too, since a window takes seconds. Errors come out of draw() and close()."""
 
-    def __init__(self, canvas: Canvas) -> None:
-        self._canvas = canvas
+    def __init__(self, open_canvas: Callable[[], Canvas]) -> None:
         self._changed = threading.Condition()  # guards the next three
         self._skipped: deque[Frame] = deque(maxlen=BACKLOG_FRAMES)
         self._newest: tuple[Frame, int] | None = None
         self._is_closing = False
         self._executor = ThreadPoolExecutor(1)
-        self._drawing = self._executor.submit(self._draw_until_closed)
+        self._drawing = self._executor.submit(self._run, open_canvas)
 
     def draw(self, frame: Frame, arrival_ns: int) -> None:
         if self._drawing.done():
@@ -49,7 +50,11 @@ class Skipper:
         self._executor.shutdown()
         self._drawing.result()
 
-    def _draw_until_closed(self) -> None:
+    def _run(self, open_canvas: Callable[[], Canvas]) -> None:
+        with contextlib.closing(open_canvas()) as canvas:
+            self._draw_until_closed(canvas)
+
+    def _draw_until_closed(self, canvas: Canvas) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._newest or self._is_closing)
@@ -58,6 +63,6 @@ class Skipper:
             if newest is None:
                 return
             for frame in skipped:
-                self._canvas.pass_over(frame)
-            self._canvas.draw(*newest)
-            self._canvas.flush()  # or frames would queue up inside Rerun instead of being skipped
+                canvas.pass_over(frame)
+            canvas.draw(*newest)
+            canvas.flush()  # or frames would queue up inside Rerun instead of being skipped
