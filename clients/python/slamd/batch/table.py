@@ -1,0 +1,105 @@
+"""How each job ended, and the table of that for a terminal, a spreadsheet or a program."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+import io
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from slamd import OutputError, UsageError
+from slamd.batch.plan import Job
+
+
+@dataclass
+class Result:
+    status: str  # done, skipped, failed or stopped; on its way from a worker also lost
+    frames: int | None = None
+    frames_skipped: int | None = None
+    seconds: float | None = None
+    frames_per_second: float | None = None
+    error_m: float | None = None
+    path_m: float | None = None
+    drift_percent: float | None = None
+    device: str = ""
+    recording: str = ""
+    log: str = ""
+    message: str = ""
+
+    @property
+    def is_good(self) -> bool:
+        return self.status in ("done", "skipped")
+
+
+Rows = list[tuple[Job, Result]]
+COLUMNS = ["input", *(field.name for field in dataclasses.fields(Result))]
+
+
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def render(rows: Rows) -> str:
+    lines = [["input", *rows[0][0].swept, "status", "frames", "frames/s", "error m", "drift %", "device", "message"]]
+    for job, result in rows:
+        figures = [(result.frames, 0), (result.frames_per_second, 1), (result.error_m, 4), (result.drift_percent, 2)]
+        numbers = ["-" if value is None else f"{value:.{digits}f}" for value, digits in figures]
+        message = result.message + (f" (log: {result.log})" if result.log and result.status == "failed" else "")
+        cells = [job.label, *job.swept.values(), result.status, *numbers, result.device or "-", message]
+        lines.append([printable(cell) for cell in cells])
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    aligns = [*"<" * (len(widths) - 6), *">>>><<"]
+    return "\n".join("  ".join(map("{:{}{}}".format, line, aligns, widths)).rstrip() for line in lines)
+
+
+def inert(cell: object) -> object:
+    """A spreadsheet would take this text for a formula, even in quotes."""
+    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) and not re.fullmatch(r"[-+][\d.]+", cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def as_csv(rows: Rows) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*COLUMNS, *rows[0][0].swept])
+    for job, result in rows:
+        writer.writerow(map(inert, [str(job.input), *dataclasses.astuple(result), *job.swept.values()]))
+    return text.getvalue()
+
+
+def as_json(rows: Rows) -> str:
+    jobs = [{"input": str(job.input), **dataclasses.asdict(result), "settings": job.settings} for job, result in rows]
+    return json.dumps({"slamd_batch": 1, "jobs": jobs}, indent=2) + "\n"
+
+
+FORMATS = {".csv": (as_csv, ",".join(COLUMNS)), ".json": (as_json, '{\n  "slamd_batch"')}
+
+
+def check_file(path: Path) -> None:
+    """An earlier table is known by how it starts."""
+    if path.suffix.lower() not in FORMATS:
+        raise UsageError(f"the table '{path}' must end in .csv or .json")
+    if not os.access(path.parent, os.W_OK):
+        raise OutputError(f"cannot write '{path}'; give --table a file in a folder that exists and is yours")
+    start = FORMATS[path.suffix.lower()][1].encode()
+    if os.path.lexists(path) and (path.is_symlink() or not path.is_file() or not path.read_bytes().startswith(start)):
+        raise OutputError(f"'{path}' exists and is not a batch's table; move it, or give another --table")
+
+
+def write_file(path: Path, rows: Rows) -> None:
+    check_file(path)
+    write_whole(path, FORMATS[path.suffix.lower()][0](rows))
+
+
+def write_whole(path: Path, text: str) -> None:
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        partial.write_bytes(text.encode(errors="surrogateescape"))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
