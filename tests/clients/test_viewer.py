@@ -1,5 +1,6 @@
 """slamd-view: what its .rrd files and pictures hold, and how it keeps up."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -13,7 +14,6 @@ import numpy as np
 import pytest
 from mcap.reader import SeekingReader
 from PIL import Image
-from rerun.chunk import RrdReader
 
 import controlling
 import harness
@@ -56,9 +56,19 @@ def view(*arguments, exit_code=0):
     return result.stderr
 
 
+@contextlib.contextmanager
+def viewing(endpoint):
+    with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+        try:
+            yield viewer
+        finally:
+            viewer.kill()
+
+
 def read_rrd(path):
     """Each entity's values by component and frame, and the names of the layout's views."""
-    reader, rows = RrdReader(path), defaultdict(dict)
+    chunks = pytest.importorskip("rerun.chunk", reason="this rerun-sdk is too old to read an .rrd back")
+    reader, rows = chunks.RrdReader(path), defaultdict(dict)
     for chunk in reader.stream():
         for row in chunk.to_record_batch().to_pylist():
             for component, value in row.items():
@@ -111,7 +121,7 @@ def test_a_recording_with_few_topics(dataset, topics):
 def test_live_with_a_seek_and_slamds_own_latency(dataset, socket_path):
     endpoint = f"ipc://{socket_path}"
     with harness.Process(*dataset, "--endpoint", endpoint, "--wait-for", 1, "--set", "source.loop=true") as process:
-        with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+        with viewing(endpoint) as viewer:
             process.wait_for_log("waiting for 1 subscriber")
             remote = controlling.Remote(slamd.Control().endpoint)
             remote.until(lambda status: status["frames_published"] > 30)
@@ -134,7 +144,7 @@ def test_live_with_a_seek_and_slamds_own_latency(dataset, socket_path):
 def test_ctrl_c_finishes_the_files_and_lag_stands_in_without_control(dataset, socket_path):
     endpoint, flags = f"ipc://{socket_path}", harness.settings({"source.loop": "true", "control.endpoint": "none"})
     with harness.Process(*dataset, "--endpoint", endpoint, "--wait-for", 1, *flags):
-        with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+        with viewing(endpoint) as viewer:
             for _ in slamd.subscribe(endpoint, "pose", timeout=harness.TIMEOUT_S):
                 if viewer.poll() is not None or (os.path.exists("run.rrd") and os.path.getsize("run.rrd") > 200_000):
                     break

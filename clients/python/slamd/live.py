@@ -17,7 +17,8 @@ from slamd.stream import Stream
 
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5555"
 DEFAULT_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe")
-DEFAULT_QUEUE = 16  # ZeroMQ's 1000 messages would be gigabytes of pyramids
+DEFAULT_QUEUE = 4  # stays in the processor's cache; ZeroMQ's 1000 messages would be gigabytes of pyramids
+MAX_QUEUE = 10**8
 
 
 class SocketFeed:
@@ -26,7 +27,7 @@ class SocketFeed:
     def __init__(self, endpoint: str, topics: frozenset[str], keys: Keys | None, queue: int) -> None:
         self.origin = endpoint
         self._topics = {topic.encode(): topic for topic in ("session", *topics)}
-        self._channel = Channel(zmq.SUB, endpoint, keys, queue)
+        self._channel = Channel(zmq.SUB, endpoint, keys, queue * len(topics))
         for name in self._topics:
             self._channel.socket.subscribe(name)
         self._channel.connect()
@@ -63,12 +64,12 @@ def subscribe(
     timeout     seconds to wait for each frame before Timeout is raised
     key         this client's NAME.key_secret
     server_key  slamd's NAME.key
-    queue       messages that may wait here, before slamd waits or drops
+    queue       frames that may wait here, before slamd waits or drops
     """
     wanted = chosen_topics(topics)
     if timeout is not None and not timeout >= 0:
         raise UsageError(f"the time-out is {timeout}; give 0 or more seconds, or None for no limit")
-    if not 1 <= queue < 2**31:
-        raise UsageError(f"the queue is {queue}; give a number of messages from 1 to 2^31 - 1")
+    if not 1 <= queue <= MAX_QUEUE:
+        raise UsageError(f"the queue is {queue}; give a number of frames from 1 to {MAX_QUEUE}")
     schema.message_classes()  # now, rather than while the first frame waits
     return Stream(SocketFeed(endpoint, needed_topics(wanted), read_keys(key, server_key), queue), wanted, timeout)

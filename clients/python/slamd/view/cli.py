@@ -134,7 +134,8 @@ def main() -> int:
     if arguments.uses_rerun:
         importlib.import_module("slamd.view.scene")
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with the first ignored
+        signal.signal(number, signal.default_int_handler)
     picture = Picture(arguments.frame, or_later=arguments.is_live) if arguments.picture else None
     with open_stream(arguments) as stream:
         failure = show(arguments, stream, picture)
