@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(slamd VERSION 0.1.0 LANGUAGES C)
 
+option(SLAMD_DAEMON "Build slamd itself, and not only libslamd-client" ON)
 option(SLAMD_CUDA "Build the CUDA back end where there is a toolkit" ON)
 option(SLAMD_OPENCL "Build the OpenCL back end where there are its headers" ON)
 option(SLAMD_SURF "Build SURF (see the README on its patent)" ON)
@@ -14,10 +15,17 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(clients/c)
+install(FILES src/wire/slamd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
+if(NOT SLAMD_DAEMON)
+  return()
+endif()
+
 include(cmake/cuda.cmake)
 include(cmake/module.cmake)
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
@@ -25,14 +33,18 @@ pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 foreach(folder base mcap image config camera compute source track wire daemon cli)
   add_subdirectory(src/${folder})
 endforeach()
+target_link_libraries(slamd_cli PRIVATE slamd_clients)
 
 add_executable(slamd src/main.c)
 target_link_libraries(slamd PRIVATE slamd_cli)
 
 install(TARGETS slamd)
 install(DIRECTORY config DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
-install(FILES src/wire/slamd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
+install(FILES README.md TYPE DOC)
+install(FILES datasets/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/datasets)
+install(DIRECTORY docs TYPE DOC)
 add_subdirectory(packaging)
+include(cmake/deb.cmake)
 
 if(SLAMD_TESTS)
   enable_testing()

@@ -1,4 +1,4 @@
-# The settings of slamd.service. Copy this to /etc/slamd/slamd.yaml, where relative paths then start.
+# The settings of slamd.service, which reads /etc/slamd/slamd.yaml. Relative paths start in that folder.
 source:
   path: /dev/video0              # a side-by-side camera; a name under /dev/v4l/by-id/ survives replugging
 camera:

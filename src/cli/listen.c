@@ -11,52 +11,74 @@
 #include "base/memory.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "wire/listener.h"
+#include "slamd/client.h"
+#include "wire/security.h"
+#include "wire/topics.h"
 
-#define DEFAULT_ENDPOINT "tcp://127.0.0.1:5555"
+#define LIGHT_TOPICS (SLAMD_TOPIC_FEATURES | SLAMD_TOPIC_STEREO | SLAMD_TOPIC_TRACKS | SLAMD_TOPIC_POSE)
 
-static void pose_print_text(const frame_digest *frame) {
-    printf("  inliers: %" PRIu32 "  position: %.3f %.3f %.3f m", frame->inlier_count, frame->position[0],
-           frame->position[1], frame->position[2]);
-    if (frame->segment > 0)
-        printf("  segment %" PRIu32, frame->segment);
-    printf("%s%s", frame->is_lost ? "  LOST" : "", frame->is_keyframe ? "  keyframe" : "");
+typedef void frame_printer(const slamd_frame *frame);
+
+typedef struct side_counts {
+    const char *unit; /* NULL if the frame has nothing that is counted by side */
+    uint32_t left, right;
+} side_counts;
+
+static side_counts frame_count_sides(const slamd_frame *frame) {
+    if (frame->features)
+        return (side_counts){"keypoints", frame->features->left->count, frame->features->right->count};
+    if (frame->pyramid)
+        return (side_counts){"levels", frame->pyramid->left_count, frame->pyramid->right_count};
+    return (side_counts){0};
 }
 
-static void frame_print_text(const frame_digest *frame) {
+static topic_id topics_first(topic_set topics) {
+    return (topic_id)__builtin_ctz(topics);
+}
+
+static void pose_print_text(const slamd_pose *pose) {
+    printf("  inliers: %" PRIu32 "  position: %.3f %.3f %.3f m", pose->inliers, pose->position[0],
+           pose->position[1], pose->position[2]);
+    if (pose->segment > 0)
+        printf("  segment %" PRIu32, pose->segment);
+    printf("%s%s", pose->is_lost ? "  LOST" : "", pose->is_keyframe ? "  keyframe" : "");
+}
+
+static void frame_print_text(const slamd_frame *frame) {
     printf("frame %" PRIu64 "  time %.6f s", frame->index, (double)frame->time_ns / NS_PER_S);
-    if (frame->unit)
-        printf("  %s: %" PRIu32 " left, %" PRIu32 " right", frame->unit, frame->counts[LEFT],
-               frame->counts[RIGHT]);
-    if (frame->has_stereo)
-        printf("  stereo: %" PRIu32, frame->stereo_count);
-    if (frame->has_tracks)
-        printf("  tracks: %" PRIu32, frame->track_count);
-    if (frame->has_pose)
-        pose_print_text(frame);
+    side_counts counts = frame_count_sides(frame);
+    if (counts.unit)
+        printf("  %s: %" PRIu32 " left, %" PRIu32 " right", counts.unit, counts.left, counts.right);
+    if (frame->stereo)
+        printf("  stereo: %" PRIu32, frame->stereo->count);
+    if (frame->tracks)
+        printf("  tracks: %" PRIu32, frame->tracks->count);
+    if (frame->pose)
+        pose_print_text(frame->pose);
     putchar('\n');
 }
 
-static json_t *pose_to_json(const frame_digest *frame) {
-    return json_pack("{s:s, s:I, s:[f, f, f], s:I, s:b}", "state", frame->is_lost ? "LOST" : "TRACKING",
-                     "inliers", (json_int_t)frame->inlier_count, "position", frame->position[0],
-                     frame->position[1], frame->position[2], "segment", (json_int_t)frame->segment,
-                     "is_keyframe", frame->is_keyframe);
+static json_t *pose_to_json(const slamd_pose *pose) {
+    return json_pack("{s:s, s:I, s:[f, f, f], s:I, s:b}", "state", pose->is_lost ? "LOST" : "TRACKING",
+                     "inliers", (json_int_t)pose->inliers, "position", pose->position[0], pose->position[1],
+                     pose->position[2], "segment", (json_int_t)pose->segment, "is_keyframe",
+                     pose->is_keyframe);
 }
 
-static void frame_print_json(const frame_digest *frame) {
-    json_t *line = json_pack("{s:s, s:I, s:I}", "topic", frame->topic, "index", (json_int_t)frame->index,
-                             "time_ns", (json_int_t)frame->time_ns);
-    if (frame->unit)
-        json_object_set_new(line, frame->unit,
-                            json_pack("{s:I, s:I}", "left", (json_int_t)frame->counts[LEFT], "right",
-                                      (json_int_t)frame->counts[RIGHT]));
-    if (frame->has_stereo)
-        json_object_set_new(line, "stereo", json_integer(frame->stereo_count));
-    if (frame->has_tracks)
-        json_object_set_new(line, "tracks", json_integer(frame->track_count));
-    if (frame->has_pose) {
-        json_t *pose = pose_to_json(frame);
+static void frame_print_json(const slamd_frame *frame) {
+    json_t *line = json_pack("{s:s, s:I, s:I}", "topic", TOPICS[topics_first(frame->topics)].name, "index",
+                             (json_int_t)frame->index, "time_ns", (json_int_t)frame->time_ns);
+    side_counts counts = frame_count_sides(frame);
+    if (counts.unit)
+        json_object_set_new(
+            line, counts.unit,
+            json_pack("{s:I, s:I}", "left", (json_int_t)counts.left, "right", (json_int_t)counts.right));
+    if (frame->stereo)
+        json_object_set_new(line, "stereo", json_integer(frame->stereo->count));
+    if (frame->tracks)
+        json_object_set_new(line, "tracks", json_integer(frame->tracks->count));
+    if (frame->pose) {
+        json_t *pose = pose_to_json(frame->pose);
         json_object_update(line, pose);
         json_decref(pose);
     }
@@ -65,27 +87,64 @@ static void frame_print_json(const frame_digest *frame) {
     json_decref(line);
 }
 
-static int listen_to(const char *endpoint, const client_keys *keys,
-                     void (*print)(const frame_digest *frame)) {
-    error error;
-    listener *listener = listener_open(endpoint, keys, &error);
-    if (!listener)
-        return log_error(&error);
-    log_info("waiting for a session on %s", endpoint);
-    frame_digest frame;
-    while (listener_next(listener, &frame, &error)) {
-        print(&frame);
+static error_code status_code(slamd_status status) {
+    switch (status) {
+    case SLAMD_FINISHED:
+    case SLAMD_STOPPED:
+        return ERROR_NONE;
+    case SLAMD_BAD_OPTIONS:
+        return ERROR_CONFIG;
+    case SLAMD_FAILED:
+    case SLAMD_MALFORMED:
+    case SLAMD_NO_TOPICS:
+        return ERROR_INPUT;
+    default:
+        return ERROR_OUTPUT;
+    }
+}
+
+/* Fills `end` with the session's last words, whether or not they are an error. */
+static void client_print_frames(slamd_client *client, frame_printer *print, error *end) {
+    const slamd_session *session;
+    if (slamd_wait_session(client, SLAMD_FOREVER, &session) == SLAMD_OK)
+        log_info("listening to session %s: %" PRIu32 "x%" PRIu32 " on %s", session->id, session->rig->width,
+                 session->rig->height, session->device);
+    const slamd_frame *frame;
+    slamd_status status;
+    bool has_begun = false;
+    while ((status = slamd_next(client, SLAMD_FOREVER, &frame)) == SLAMD_OK) {
+        /* Frames that were under way when we joined lack their first topics. */
+        has_begun |= topic_in(frame->topics, topics_first(frame->topics | frame->missing));
+        if (has_begun)
+            print(frame);
         if (fflush(stdout) != 0) {
-            error_format(&error, ERROR_OUTPUT, "cannot write to standard output: %s", strerror(errno));
-            break;
+            error_format(end, ERROR_OUTPUT, "cannot write to standard output: %s", strerror(errno));
+            return;
         }
     }
-    listener_close(listener);
-    return error.code == ERROR_NONE ? 0 : log_error(&error);
+    error_format(end, status_code(status), "%s", slamd_explain(client));
+}
+
+static int listen_to(const char *endpoint, const client_keys *keys, frame_printer *print) {
+    const slamd_options options = {.topics = LIGHT_TOPICS,
+                                   .fallback_topics = SLAMD_TOPIC_PYRAMID,
+                                   .key = keys->key,
+                                   .server_key = keys->server_key,
+                                   .takes_partial_start = true};
+    slamd_client *client;
+    if (slamd_connect(endpoint, &options, &client) == SLAMD_OK)
+        log_info("waiting for a session on %s", endpoint);
+    error end;
+    client_print_frames(client, print, &end);
+    slamd_close(client);
+    if (end.code != ERROR_NONE)
+        return log_error(&end);
+    log_info("%s", end.message);
+    return 0;
 }
 
 int command_listen(int argc, char **argv) {
-    const char *endpoint = DEFAULT_ENDPOINT, *json = NULL;
+    const char *endpoint = SLAMD_DEFAULT_ENDPOINT, *json = NULL;
     client_keys keys = {0};
     const flag flags[] = {
         {"--json", NULL, "print each frame as a JSON object", &json},
@@ -96,7 +155,7 @@ int command_listen(int argc, char **argv) {
     const syntax syntax = {
         .command = "slamd listen",
         .usage = "[ENDPOINT] [--json] [--key FILE --server-key FILE]",
-        .about = "Subscribes to ENDPOINT, by default " DEFAULT_ENDPOINT ", and prints a line a frame\n"
+        .about = "Subscribes to ENDPOINT, by default " SLAMD_DEFAULT_ENDPOINT ", and prints a line a frame\n"
                  "until the session ends.",
         .flags = flags,
         .flag_count = COUNT_OF(flags),

@@ -1,0 +1,4 @@
+# Defines slamd::client. The headers are found from the real path, since /lib may be a link to /usr/lib.
+get_filename_component(_slamd_folder "${CMAKE_CURRENT_LIST_DIR}" REALPATH)
+include("${_slamd_folder}/slamd-client-targets.cmake")
+unset(_slamd_folder)

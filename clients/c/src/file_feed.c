@@ -1,0 +1,58 @@
+/* Messages from a recording, with each Session at its place among the frames. */
+#include "feed.h"
+#include "wire/recording.h"
+
+typedef struct file_feed {
+    recording *recording;
+    recording_cursor *cursor;
+    recorded_frame frame; /* its `topics` are those that are still to be handed out */
+    int64_t frames_read;
+    int sessions_read;
+} file_feed;
+
+static slamd_status file_open(void *state, const char *path, const slamd_options *options, error *error) {
+    (void)options;
+    file_feed *feed = state;
+    feed->recording = recording_open(path, error);
+    if (!feed->recording)
+        return SLAMD_BAD_FILE;
+    feed->cursor = recording_cursor_open(feed->recording);
+    return SLAMD_OK;
+}
+
+static void file_close(void *state) {
+    file_feed *feed = state;
+    recording_cursor_close(feed->cursor);
+    recording_close(feed->recording);
+}
+
+static slamd_status file_receive(void *state, int64_t deadline_ms, feed_message *message, error *error) {
+    (void)deadline_ms;
+    file_feed *feed = state;
+    recorded_frame *frame = &feed->frame;
+    const recording_info *info = recording_describe(feed->recording);
+    /* The first Session comes without a frame being read, since the first frame may be damaged. */
+    if (feed->sessions_read > 0 && !frame->topics && feed->frames_read < info->frame_count &&
+        !recording_read(feed->cursor, feed->frames_read++, frame, error))
+        return SLAMD_DAMAGED;
+    if (feed->sessions_read < (frame->topics ? frame->session + 1 : info->session_count)) {
+        *message = (feed_message){TOPIC_SESSION, info->sessions[feed->sessions_read++].message, info->topics};
+        return SLAMD_OK;
+    }
+    if (frame->topics) {
+        topic_id topic = (topic_id)__builtin_ctz(frame->topics);
+        frame->topics &= ~(1U << topic);
+        *message = (feed_message){.topic = topic, .body = frame->messages[topic]};
+        return SLAMD_OK;
+    }
+    if (info->damage)
+        error_format(error, ERROR_INPUT, "%s; only the frames before that place can be read", info->damage);
+    else
+        error_format(error, ERROR_INPUT,
+                     "'%s' ends before its session does; only the frames up to there can be read",
+                     info->file->path);
+    return SLAMD_DAMAGED;
+}
+
+const feed_kind FILE_FEED = {
+    .state_bytes = sizeof(file_feed), .open = file_open, .close = file_close, .receive = file_receive};

@@ -1,0 +1,93 @@
+#include "gatherer.h"
+
+#include <string.h>
+
+_Static_assert(SLAMD_TOPIC_FEATURES == 1 << TOPIC_FEATURES && SLAMD_TOPIC_PYRAMID == 1 << TOPIC_PYRAMID &&
+                   SLAMD_TOPIC_STEREO == 1 << TOPIC_STEREO && SLAMD_TOPIC_TRACKS == 1 << TOPIC_TRACKS &&
+                   SLAMD_TOPIC_POSE == 1 << TOPIC_POSE && SLAMD_TOPIC_KEYFRAME == 1 << TOPIC_KEYFRAME &&
+                   SLAMD_TOPIC_IMAGES == 1 << TOPIC_IMAGES && TOPIC_COUNT == TOPIC_IMAGES + 1,
+               "the installed header's sets are topic_sets, and have every topic");
+
+topic_set topics_needed(topic_set wanted) {
+    return topic_in(wanted, TOPIC_KEYFRAME) && wanted != SLAMD_TOPIC_KEYFRAME ? wanted | SLAMD_TOPIC_POSE
+                                                                              : wanted;
+}
+
+static topic_set gatherer_expected(const gatherer *gatherer) {
+    return gatherer->wanted & gatherer->session->topics;
+}
+
+/* The topics that the frame under way has in all. Without its pose, the caller guesses about a keyframe. */
+static topic_set gatherer_due(const gatherer *gatherer, bool guess_keyframe) {
+    const piece *pose = gatherer->parts[TOPIC_POSE];
+    bool is_keyframe = pose ? pose->pose.is_keyframe : guess_keyframe;
+    return gatherer_expected(gatherer) & ~(is_keyframe ? 0U : SLAMD_TOPIC_KEYFRAME);
+}
+
+/* After a seek the same index can come twice in a row, which only the order of the topics shows. */
+bool gatherer_can_add(const gatherer *gatherer, const piece *piece) {
+    const struct piece *newest = gatherer->newest;
+    return !newest || (piece->index == newest->index && piece->topic > newest->topic);
+}
+
+bool gatherer_add(gatherer *gatherer, const piece *piece) {
+    gatherer->newest = gatherer->parts[piece->topic] = piece;
+    gatherer->held |= 1U << piece->topic;
+    return gatherer_due(gatherer, true) >> (piece->topic + 1) == 0;
+}
+
+/* Sets `gap` and `jumped`. */
+static void gatherer_advance(gatherer *gatherer, slamd_frame *frame) {
+    const piece *posed = gatherer->parts[frame->keyframe ? TOPIC_KEYFRAME : TOPIC_POSE];
+    bool counts_keyframes = frame->keyframe && gatherer_expected(gatherer) == SLAMD_TOPIC_KEYFRAME;
+    uint64_t count = counts_keyframes ? frame->keyframe->number : frame->index;
+    if (gatherer->has_released) {
+        frame->jumped = frame->index <= gatherer->frame.index ||
+                        (posed && gatherer->has_segment && posed->pose.segment != gatherer->last_segment);
+        frame->gap = !frame->jumped && count > gatherer->last_count ? count - gatherer->last_count - 1 : 0;
+    }
+    if (posed || frame->jumped) {
+        gatherer->has_segment = posed != NULL;
+        gatherer->last_segment = posed ? posed->pose.segment : 0;
+    }
+    gatherer->last_count = count;
+    gatherer->has_released = true;
+}
+
+static void gatherer_fill_frame(gatherer *gatherer, topic_set shown, topic_set missing) {
+    const piece *const *parts = gatherer->parts;
+    slamd_frame frame = {
+        .index = gatherer->newest->index,
+        .time_ns = gatherer->newest->time_ns,
+        .session = gatherer->session,
+        .topics = shown,
+        .missing = missing,
+        .features = topic_in(shown, TOPIC_FEATURES) ? &parts[TOPIC_FEATURES]->features : NULL,
+        .pyramid = topic_in(shown, TOPIC_PYRAMID) ? &parts[TOPIC_PYRAMID]->pyramid : NULL,
+        .stereo = topic_in(shown, TOPIC_STEREO) ? &parts[TOPIC_STEREO]->stereo : NULL,
+        .tracks = topic_in(shown, TOPIC_TRACKS) ? &parts[TOPIC_TRACKS]->tracks : NULL,
+        .pose = topic_in(shown, TOPIC_POSE) ? &parts[TOPIC_POSE]->pose : NULL,
+        .keyframe = topic_in(shown, TOPIC_KEYFRAME) ? &parts[TOPIC_KEYFRAME]->keyframe : NULL,
+        .images = topic_in(shown, TOPIC_IMAGES) ? &parts[TOPIC_IMAGES]->images : NULL,
+    };
+    gatherer_advance(gatherer, &frame);
+    gatherer->frame = frame;
+}
+
+const slamd_frame *gatherer_release(gatherer *gatherer) {
+    if (!gatherer->newest)
+        return NULL;
+    topic_set shown = gatherer->held & gatherer->wanted;
+    topic_set missing = gatherer_due(gatherer, false) & ~gatherer->held;
+    if (shown && missing && gatherer->may_pass_over > 0) {
+        gatherer->may_pass_over--;
+        shown = 0;
+    } else if (shown) {
+        gatherer->may_pass_over = 0;
+        gatherer_fill_frame(gatherer, shown, missing);
+    }
+    memset(gatherer->parts, 0, sizeof gatherer->parts);
+    gatherer->newest = NULL;
+    gatherer->held = 0;
+    return shown ? &gatherer->frame : NULL;
+}

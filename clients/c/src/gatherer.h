@@ -1,0 +1,35 @@
+/* Gathers the topics of each frame, and tells when no more of them can come. It owns no piece. */
+#pragma once
+
+#include "piece.h"
+
+/* Set the first three, and zero the rest. */
+typedef struct gatherer {
+    const slamd_session *session;
+    topic_set wanted;
+    int may_pass_over; /* frames that lack a topic, before the first whole one */
+
+    /* The frame under way. */
+    const piece *parts[TOPIC_COUNT], *newest;
+    topic_set held;
+
+    /* The frame released last. */
+    slamd_frame frame;
+    bool has_released, has_segment;
+    uint64_t last_count; /* its index, or its keyframe's number */
+    uint32_t last_segment;
+} gatherer;
+
+/* Those to subscribe to. Only a pose tells whether a keyframe is still to come, so it may be needed unasked.
+ */
+topic_set topics_needed(topic_set wanted);
+
+/* False if the frame under way has lost its last topics, and must be released first. */
+bool gatherer_can_add(const gatherer *gatherer, const piece *piece);
+
+/* True if that was the frame's last topic. */
+bool gatherer_add(gatherer *gatherer, const piece *piece);
+
+/* Ends the frame under way as it is. NULL if there is none to show; else valid until the next release, for as
+ * long as its pieces are left alone. */
+const slamd_frame *gatherer_release(gatherer *gatherer);

@@ -1,0 +1,34 @@
+/* One message as the structs of slamd/client.h, with every array checked against its count. Protobuf puts
+ * arrays at any offset, so each is copied once, to an aligned place in the piece's own memory. */
+#pragma once
+
+#include "base/error.h"
+#include "mcap/decompress.h"
+#include "slab.h"
+#include "slamd/client.h"
+#include "wire/topics.h"
+
+/* A zeroed struct is empty. It points into itself, so it must not move. The owner frees slab.bytes. */
+typedef struct piece {
+    slab slab;
+    topic_id topic;
+    uint64_t index; /* this and the time are of any topic but `session` */
+    int64_t time_ns;
+
+    /* The topic's own struct, and those that it points to. */
+    slamd_session session;
+    slamd_rig rig;
+    slamd_features features;
+    slamd_keypoints keypoints[SIDES];
+    slamd_pyramid pyramid;
+    slamd_stereo stereo;
+    slamd_tracks tracks;
+    slamd_pose pose;
+    slamd_keyframe keyframe;
+    slamd_images images;
+} piece;
+
+/* Replaces what the piece held. On SLAMD_MALFORMED, `error` is only the cause. */
+slamd_status piece_decode(piece *piece, topic_id topic, byte_view body, error *error);
+
+bool stereo_check_indices(const slamd_stereo *stereo, const slamd_keypoints *left, error *error);
