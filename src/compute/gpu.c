@@ -50,7 +50,7 @@ bool gpu_check_memory(const plan *plan, size_t needed_bytes, size_t available_by
                "%s, or lower surf.layers, surf.max_features or pyramid.levels",
                plan->width, plan->height, (needed_bytes >> 20) + 1, available_bytes >> 20,
                (size_t)plan->limits.memory_mib << 20 == available_bytes ? "Raise limits.memory_mib"
-                                                                        : "Close other programs that use it");
+                                                                        : "Use another device");
 }
 
 static int slice(double wanted, int least) {
@@ -64,7 +64,7 @@ gpu_slices gpu_slices_make(const plan *plan, double multiprocessors) {
         .keypoints = slice(multiprocessors * KEYPOINTS_A_LAUNCH, 1),
         .run = slice(multiprocessors * COMPARISONS_A_LAUNCH / (double)(candidates + 1), 1),
     };
-    if (plan->acts_weakest)
+    if (plan->has_short_launches)
         slices = (gpu_slices){.tiles = 29, .keypoints = 37 + plan->surf.capacity / 8, .run = 23};
     while ((size_t)slices.run << slices.merge_count < candidates)
         slices.merge_count++;

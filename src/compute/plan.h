@@ -42,10 +42,9 @@ typedef struct plan {
     stereo_rig rig;
     geometry geometry; /* the caller's; it is read at open only */
     limit_settings limits;
-    gap_watcher *watch_gap; /* or NULL */
-    /* For the kernel harness: act as the weakest GPU, with tiny launches and no trust in division or
-     * denormals. */
-    bool acts_weakest;
+    gap_watcher *watch_gap;  /* or NULL */
+    bool has_short_launches; /* so that a small image takes a GPU down the paths of a large one */
+    bool acts_weakest;       /* for the kernel harness: as a GPU with no trust in division or denormals */
 } plan;
 
 plan plan_make(const config *config, const rig *rig);

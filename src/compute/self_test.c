@@ -105,7 +105,10 @@ static bool trial_track(trial *trial, const plan *plan, error *error) {
 static const pair_results *trial_run(trial *trial, device_info *device, const plan *plan, error *error) {
     trial->backend = device->backend;
     trial->backend->match(device, plan);
-    if (device->problem[0] || !(trial->engine = trial->backend->open(device, plan, 1, error)) ||
+    /* What is needed for the real images is the figure to give a user whose limit is too low. */
+    struct plan unlimited = *plan;
+    unlimited.limits.memory_mib = 0;
+    if (device->problem[0] || !(trial->engine = trial->backend->open(device, &unlimited, 1, error)) ||
         !(trial->pair = trial->backend->allocate_pair(trial->engine, error)))
         return NULL;
     for (int side = 0; side < SIDES; side++) {
@@ -136,6 +139,7 @@ static plan trial_plan(const config *config) {
     plan.surf.threshold = 10;
     plan.surf.capacity = TEST_KEYPOINTS;
     plan.threads = 1;
+    plan.has_short_launches = true;
     for (int side = 0; side < SIDES; side++) {
         rectify_entry *map = memory_zeroed((size_t)TEST_WIDTH * TEST_HEIGHT, sizeof *map);
         plan.geometry.maps[side] = map;

@@ -81,10 +81,10 @@ def test_the_binary_needs_no_opencl_library_to_start():
 @pytest.mark.parametrize("family", ["cuda", "opencl"])
 def test_a_device_that_is_short_of_memory_says_how_much_and_is_passed_over(family):
     need(family)
-    arguments = ["newcollege.yaml", *SHORT, "--set", "source.count=1", "--set", "limits.memory_mib=8", "--device"]
+    arguments = ["newcollege.yaml", *SHORT, "--set", "source.count=1", "--set", "limits.memory_mib=1", "--device"]
     result = harness.command(*arguments, f"[{family}, cpu]")
     assert result.returncode == 0 and "using cpu:" in result.stderr
-    assert "512x384 images need" in result.stderr and "8 MiB are to be had" in result.stderr
+    assert "512x384 images need" in result.stderr and " 1 MiB are to be had" in result.stderr
     assert harness.command(*arguments, family).returncode == 4
 
 

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include "compute/gpu.h"
+
 static config *settings;
 
 static void assert_kernels_within(const char *selector, const plan *plan) {
@@ -41,14 +43,14 @@ static void short_launches_and_software_division(void **selector) {
     for (int i = 0; i < 12; i++) {
         config config = random_settings(settings, &seed);
         plan plan = plan_for(&config, test_random(&seed, 100, 330), test_random(&seed, 100, 280));
-        plan.acts_weakest = true;
+        plan.acts_weakest = plan.has_short_launches = true;
         keypoints += check_random_pair(*selector, &seed, plan);
     }
     assert_true(keypoints > 1000 || !SLAMD_SURF);
 
     image dots = dotted_picture(400, 300);
     plan plan = plan_for(settings, dots.width, dots.height);
-    plan.acts_weakest = true;
+    plan.acts_weakest = plan.has_short_launches = true;
     plan.surf.capacity = 300;
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), SLAMD_SURF ? 600 : 0);
     free(dots.pixels);
@@ -62,6 +64,9 @@ static void limits_that_are_too_low_are_named(void **selector) {
     assert_null(device.backend->open(&device, &plan, 1, &error));
     assert_contains(error.message, "752x480 images need ");
     assert_contains(error.message, "3 MiB are to be had. Raise limits.memory_mib");
+    plan.limits.memory_mib = 0;
+    assert_false(gpu_check_memory(&plan, 3 << 20, 2 << 20, &error));
+    assert_contains(error.message, "2 MiB are to be had. Use another device");
     plan.limits = (limit_settings){.block_threads = 16};
     device.backend->match(&device, &plan);
     assert_contains(device.problem, "does not fit its limits");
