@@ -15,7 +15,7 @@ static void device_print(const device_info *device, bool is_default) {
     if (device->name[0]) {
         printf("  type:     %s\n", device_type_name(device->type));
         if (device->platform[0])
-            printf("  platform: %s\n", device->platform);
+            printf("  platform: %s, %s\n", device->platform, device->architecture);
         if (device->version[0])
             printf("  version:  %s\n", device->version);
     }

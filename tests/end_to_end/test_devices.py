@@ -55,7 +55,7 @@ def test_opencl_on_a_cpu_comes_after_our_own_code():
 
 def test_an_opencl_device_is_shown_in_full_and_answers_to_its_parts():
     device, text = require("opencl"), harness.command("devices").stdout
-    assert all(device[key] and device[key] in text for key in ("platform", "type", "version"))
+    assert all(device[key] and device[key] in text for key in ("platform", "type", "version", "architecture"))
     assert device["limits"]["compute_units"] > 0 and device["limits"]["memory_mib"] > 0
     selector = f"OpenCL:{device['platform'][1:6].swapcase()}:accelerator|{device['type']}:{device['name'][1:6]}"
     result = harness.command(*SHORT, "--device", selector)
