@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+import signal
 from unittest import mock
 
 import cv2
@@ -141,6 +142,20 @@ def test_one_back_end_takes_over_from_another(clip, families):
     devices = [require(family)[0] for family in families]
     run = play(clip, listed(devices), f"{devices[0]} track 6")
     check_takeovers(run, unbroken(clip)[0], devices)
+
+
+def test_a_stop_signal_still_ends_the_session_after_an_opencl_driver_has_started():
+    """A driver's compiler puts its own handlers over those of the running loop."""
+    first, second, endpoint = require("cpu")[0], require("opencl")[0], harness.free_endpoint()
+    sample = harness.settings({"camera.width": WIDTH, "camera.height": HEIGHT})
+    arguments = (*sample, "--device", listed([first, second]), "--endpoint", endpoint, "--wait-for", 1)
+    with faulty(), harness.Process(*arguments, env=environment(f"{first} start 1")) as slamd:
+        with harness.Subscriber(endpoint) as subscriber:
+            slamd.wait_for_log("takes over")
+            slamd.popen.send_signal(signal.SIGTERM)
+            last = subscriber.receive_all(slamd)[-1].value
+        assert slamd.wait() == 0, slamd.stderr
+    assert (last.state, last.device) == (last.STOPPED, second)
 
 
 def test_subscribers_hear_of_the_new_device_while_the_run_goes_on(clip):
