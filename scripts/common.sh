@@ -70,8 +70,8 @@ install_python_tools() {
     fi
     say "installing Python tools into $venv"
     "$python" -m venv --clear "$venv" >&2
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-        --requirement "$root/requirements-dev.txt" "${limits[@]}" >&2
+    env --chdir="$root" "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+        --requirement requirements-dev.txt "${limits[@]}" >&2
     cp "$root/requirements-dev.txt" "$venv/installed"
 }
 
