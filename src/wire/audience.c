@@ -78,13 +78,20 @@ void peer_note_room(peer *peer, bool has_room, int queue_depth, int64_t now_ns) 
     } else if (!peer->full_since_ns) {
         peer->full_since_ns = now_ns;
     }
-    peer->is_stalled =
-        !has_room && peer->backlog >= queue_depth && now_ns - peer->full_since_ns >= PEER_STALL_NS;
+    peer->is_behind = !has_room && peer->backlog >= queue_depth;
+    peer->is_stalled = peer->is_behind && now_ns - peer->full_since_ns >= PEER_STALL_NS;
 }
 
 bool peer_takes_bulk(const peer *peer) {
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
         if (TOPICS[topic].bulky && peer->prefixes[topic])
+            return true;
+    return false;
+}
+
+bool audience_keeps_up(const audience *audience, topic_id topic) {
+    for (int i = 0; i < audience->peer_count; i++)
+        if (audience->peers[i].prefixes[topic] && !audience->peers[i].is_behind)
             return true;
     return false;
 }

@@ -25,7 +25,7 @@ typedef struct peer {
     int second_message_count;
     int64_t full_since_ns; /* 0 if its connection had room at the last look */
     int backlog;           /* messages offered to it since then */
-    bool is_stalled;
+    bool is_behind, is_stalled;
 } peer;
 
 typedef struct audience {
@@ -45,12 +45,14 @@ bool audience_subscribe(audience *audience, int fd, bool wanted, const void *pre
 /* Counts a message of any kind from the peer. False if it has sent more than it may. */
 bool audience_tolerates(audience *audience, int fd, int64_t now_ns);
 
-/* A peer is stalled from when its connection has stayed full while a queue's worth of messages was offered,
- * until it has room again. What is made for it meanwhile would only be dropped. */
+/* A peer is behind from when its connection has stayed full while a queue's worth of messages was offered,
+ * until it has room again. After PEER_STALL_NS it is stalled too: what is made for it would only be dropped.
+ */
 void audience_note_offer(audience *audience, topic_id topic);
 void peer_note_room(peer *peer, bool has_room, int queue_depth, int64_t now_ns);
 
 bool peer_takes_bulk(const peer *peer);
+bool audience_keeps_up(const audience *audience, topic_id topic); /* some peer takes it and is not behind */
 
 bool audience_has(const audience *audience, int fd);
 int audience_subscriber_count(const audience *audience);

@@ -1,5 +1,6 @@
 #include "wire/outlet.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,38 +14,44 @@
 /* A subscriber's topics arrive one at a time, and nothing marks the last. */
 #define SETTLE_NS (200 * NS_PER_MS)
 
-/* How long a closed connection's queue is given to be gone: this many updates, at least this far apart. */
-#define TEARDOWN_TURNS 4
-#define TEARDOWN_TURN_NS (100 * NS_PER_MS)
-
 /* A lossless queue need only keep the socket busy. A lossy one also rides out a subscriber's hiccups. */
 #define LOSSLESS_QUEUE_BYTES (2 << 20)
 #define LOSSY_QUEUE_BYTES (16 << 20)
 #define QUEUE_MAX_DEPTH 1000
 
-static int outlet_topic_depth(const outlet *outlet, topic_id topic, const run_report *run) {
-    if (!TOPICS[topic].typical_bytes)
-        return QUEUE_MAX_DEPTH;
-    /* One message is packed while another is sent; and a frame's messages, sent together, must all fit. */
-    size_t least = outlet->lossless ? 2 : TOPIC_COUNT - 1;
-    size_t budget = outlet->lossless ? LOSSLESS_QUEUE_BYTES : LOSSY_QUEUE_BYTES;
-    size_t depth = budget / TOPICS[topic].typical_bytes(run) + 1;
-    return (int)(depth < least ? least : depth > QUEUE_MAX_DEPTH ? QUEUE_MAX_DEPTH : depth);
+/* ZeroMQ learns that a queue has moved only every half of its depth, so a frame and a Session are sure to fit
+ * an empty one only if it is twice as deep. It is made deeper still while that costs little. */
+#define LOSSY_LEAST_DEPTH (2 * TOPIC_COUNT)
+#define LOSSY_AMPLE_DEPTH (4 * TOPIC_COUNT)
+#define LOSSY_AMPLE_BYTES (256 << 20)
+
+static int depth_for_bytes(size_t budget, size_t message_bytes, size_t least, size_t most) {
+    size_t depth = budget / message_bytes + 1;
+    return (int)(depth < least ? least : depth > most ? most : depth);
 }
 
+/* One message is packed while another is sent; and a lossy queue must take a whole frame. */
+static int outlet_depth_for(const outlet *outlet, size_t message_bytes) {
+    return outlet->lossless
+               ? depth_for_bytes(LOSSLESS_QUEUE_BYTES, message_bytes, 2, QUEUE_MAX_DEPTH)
+               : depth_for_bytes(LOSSY_QUEUE_BYTES, message_bytes, TOPIC_COUNT - 1, QUEUE_MAX_DEPTH);
+}
+
+/* Only before the bind. Later, libzmq 4.3 would send the new depth to the other end of every queue, even one
+ * that its I/O thread has freed since the peer left, and nothing tells when no queue is in that state. */
 static void outlet_size_queues(outlet *outlet, const run_report *run) {
-    int depth = outlet->light_depth = QUEUE_MAX_DEPTH;
+    size_t largest_bytes = 1;
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         if (!topic_in(topics_from_outputs(run->outputs), topic))
             continue;
-        outlet->depths[topic] = outlet_topic_depth(outlet, topic, run);
-        if (outlet->depths[topic] < depth)
-            depth = outlet->depths[topic];
-        if (!TOPICS[topic].bulky && outlet->depths[topic] < outlet->light_depth)
-            outlet->light_depth = outlet->depths[topic];
+        size_t bytes = TOPICS[topic].typical_bytes ? TOPICS[topic].typical_bytes(run) : 1;
+        outlet->depths[topic] = outlet_depth_for(outlet, bytes);
+        largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
     }
-    outlet->bulk_depth = depth;
-    channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->lossless ? 0 : depth);
+    int ample = depth_for_bytes(LOSSY_AMPLE_BYTES, largest_bytes, LOSSY_LEAST_DEPTH, LOSSY_AMPLE_DEPTH);
+    outlet->bulk_depth = outlet_depth_for(outlet, largest_bytes);
+    outlet->queue_depth = outlet->bulk_depth > ample ? outlet->bulk_depth : ample;
+    channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->lossless ? 0 : outlet->queue_depth);
 }
 
 static bool run_waits_for_subscribers(const run_report *run) {
@@ -111,13 +118,10 @@ static void outlet_update_connections(outlet *outlet) {
         } else if (outlet->lossless) {
             lifeline_forget(outlet->lifeline, event.fd);
         }
-        if (event.accepted) {
+        if (event.accepted)
             audience_connect(&outlet->audience, event.fd);
-            outlet->may_deepen = !outlet->lossless;
-        } else {
+        else
             audience_disconnect(&outlet->audience, event.fd);
-            outlet->teardown_turns = TEARDOWN_TURNS;
-        }
     }
 }
 
@@ -143,37 +147,11 @@ static bool outlet_read_message(outlet *outlet, zmq_msg_t *message) {
     return audience_subscribe(&outlet->audience, fd, bytes[0], bytes + 1, size - 1);
 }
 
-/* When a socket's depth changes, libzmq 4.3 tells the other end of each queue, even one that its I/O thread
- * has just freed, and crashes. A queue is in that state only after its disconnection was reported, until this
- * thread and that one have each had two turns. */
-static bool outlet_is_tearing_down(outlet *outlet) {
-    if (outlet->teardown_turns > 0 && clock_now_ns() >= outlet->next_turn_ns) {
-        outlet->teardown_turns--;
-        outlet->next_turn_ns = clock_now_ns() + TEARDOWN_TURN_NS;
-    }
-    return outlet->teardown_turns > 0;
-}
-
-/* A new connection gets the depth that was set at the bind, which suits bulky topics; setting it again
- * changes the queues that exist now. They only ever deepen: ZeroMQ acknowledges reads every half a queue, so
- * one that became shallower could look full for ever. */
-static void outlet_deepen_queues(outlet *outlet) {
-    const audience *audience = &outlet->audience;
-    if (outlet_is_tearing_down(outlet) || !outlet->may_deepen || clock_now_ns() < outlet->settled_ns ||
-        audience_subscriber_count(audience) < audience->peer_count)
-        return;
-    for (int i = 0; i < audience->peer_count; i++)
-        if (peer_takes_bulk(&audience->peers[i]))
-            return;
-    outlet->may_deepen = false;
-    channel_set(&outlet->channel, ZMQ_SNDHWM, outlet->light_depth);
-}
-
 static void outlet_find_stalled(outlet *outlet) {
     for (int i = 0; i < outlet->audience.peer_count; i++) {
         peer *peer = &outlet->audience.peers[i];
         bool has_room = poll(&(struct pollfd){.fd = peer->fd, .events = POLLOUT}, 1, 0) != 0;
-        int depth = peer_takes_bulk(peer) ? outlet->bulk_depth : outlet->light_depth;
+        int depth = peer_takes_bulk(peer) ? outlet->bulk_depth : outlet->queue_depth;
         peer_note_room(peer, has_room, depth, clock_now_ns());
     }
 }
@@ -186,7 +164,6 @@ bool outlet_update(outlet *outlet) {
         session_due |= outlet_read_message(outlet, &message);
     zmq_msg_close(&message);
     outlet_update_connections(outlet);
-    outlet_deepen_queues(outlet);
     if (!outlet->lossless)
         outlet_find_stalled(outlet);
     return session_due;
@@ -195,9 +172,9 @@ bool outlet_update(outlet *outlet) {
 int outlet_loan_limit(const outlet *outlet, topic_id topic) {
     if (outlet->lossless)
         return outlet->depths[topic];
-    /* Each peer can hold a full queue and the message being written. Only one that took up a bulky topic
-     * after its queue was deepened can reach this limit. */
-    return outlet->audience.peer_count * (outlet->depths[topic] + 1) + 1;
+    /* A message that is withheld is withheld from all, so one who keeps up lifts the limit. */
+    bool is_withheld = TOPICS[topic].bulky && !audience_keeps_up(&outlet->audience, topic);
+    return is_withheld ? outlet->depths[topic] + 1 : INT_MAX;
 }
 
 static void outlet_transmit(outlet *outlet, topic_id topic, packet *packet) {

@@ -3,7 +3,8 @@
  * A lossless outlet's ZeroMQ queues have no limit, so they never drop: the caller waits instead, while the
  * outlet holds its limit of a topic's packets. That bounds bytes, and can be interrupted, unlike XPUB_NODROP.
  * A lossy outlet leaves it to ZeroMQ to drop what a subscriber's queue has no room for, since only ZeroMQ can
- * pass over one subscriber; the depth of those queues is chosen from the messages' sizes. */
+ * pass over one subscriber. Those queues have one depth, in messages, which never changes; so bulky messages
+ * are also withheld while all who take them are behind. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,11 +27,8 @@ typedef struct outlet {
     lifeline *lifeline; /* NULL unless lossless */
     int64_t settled_ns; /* when the subscriptions will have been unchanged for long enough to be complete */
     int depths[TOPIC_COUNT]; /* how many of each topic's messages make a full queue */
-    int bulk_depth;          /* of a lossy queue, at first */
-    int light_depth;         /* for subscribers who take no bulky topic */
-    bool may_deepen;         /* some queue still has bulk_depth */
-    int teardown_turns;      /* still to pass since the last disconnection */
-    int64_t next_turn_ns;
+    int bulk_depth;          /* the least of them */
+    int queue_depth;         /* at which ZeroMQ drops, if the outlet is lossy */
 } outlet;
 
 /* On failure returns NULL and fills `error`. */

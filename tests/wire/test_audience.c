@@ -114,6 +114,23 @@ static void nothing_is_made_for_a_peer_while_it_is_stalled(void **state) {
     audience_free(&audience);
 }
 
+static void a_topic_is_kept_up_with_while_one_who_takes_it_is_not_behind(void **state) {
+    (void)state;
+    audience audience = {0};
+    for (int fd = 7; fd <= 8; fd++)
+        audience_connect(&audience, fd);
+    subscribe(&audience, 7, "pyramid");
+    subscribe(&audience, 8, "pose");
+    peer_note_room(audience.peers, false, 1, 1);
+    assert_true(audience_keeps_up(&audience, TOPIC_PYRAMID));
+    audience_note_offer(&audience, TOPIC_PYRAMID);
+    peer_note_room(audience.peers, false, 1, 2);
+    assert_false(audience_keeps_up(&audience, TOPIC_PYRAMID));
+    subscribe(&audience, 8, "pyramid");
+    assert_true(audience_keeps_up(&audience, TOPIC_PYRAMID));
+    audience_free(&audience);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_topic_is_a_prefix_of_another),
@@ -122,6 +139,7 @@ int main(void) {
         cmocka_unit_test(a_session_is_due_on_joining_and_on_asking_for_it),
         cmocka_unit_test(a_peer_may_send_only_so_much),
         cmocka_unit_test(nothing_is_made_for_a_peer_while_it_is_stalled),
+        cmocka_unit_test(a_topic_is_kept_up_with_while_one_who_takes_it_is_not_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
