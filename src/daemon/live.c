@@ -11,9 +11,18 @@
 
 typedef struct lane {
     stereo_pair *pair;
-    unsigned outputs;
     const pair_results *results;
 } lane;
+
+/* A seek drops frames that have been tracked, so the numbers that must have no gaps are counted as they
+ * leave. */
+typedef struct numbering {
+    bool has_started;
+    uint32_t segment,
+        tracked_segment; /* of the last frame published: as it left, and as the tracker had it */
+    uint64_t keyframe_count;
+    motion_results renumbered;
+} numbering;
 
 typedef struct live {
     producer producer;
@@ -21,6 +30,7 @@ typedef struct live {
     grabber *grabber;
     lane *lanes;
     watch watch;
+    numbering numbering;
     const char *device; /* as subscribers were last told */
 } live;
 
@@ -37,9 +47,9 @@ static bool live_start(void *self, job *job, error *error) {
     job->start_ns = clock_now_ns();
     meter_start(&job->meters[METER_START], job->start_ns);
     job->is_examined = watch_picks(&live->watch, lane->pair);
-    lane->outputs = publisher_wanted_outputs(stages->publisher) | (stages->tracker ? OUTPUT_TRACKING : 0) |
-                    (job->is_examined ? DIAGNOSIS_OUTPUTS : 0);
-    bool is_started = compute_start(stages->compute, job->lane, lane->pair->images, lane->outputs, error);
+    job->outputs = publisher_wanted_outputs(stages->publisher) | (stages->tracker ? OUTPUT_TRACKING : 0) |
+                   (job->is_examined ? DIAGNOSIS_OUTPUTS : 0);
+    bool is_started = compute_start(stages->compute, job->lane, lane->pair->images, job->outputs, error);
     meter_stop(&job->meters[METER_START], clock_now_ns());
     return is_started;
 }
@@ -68,22 +78,22 @@ static const pair_results *live_finish(live *live, const job *job, error *error)
     return lane->results;
 }
 
-static bool live_track(live *live, const job *job, frame_report *report, error *error) {
+static bool live_track(live *live, const job *job, const motion_results **motion, error *error) {
     if (!live->stages->tracker)
         return true;
     const stereo_pair *pair = live->lanes[job->lane].pair;
     tracker_frame frame = {
         .lane = job->lane,
         .pair = pair->images,
-        .results = report->results,
+        .results = live->lanes[job->lane].results,
         .index = pair->index,
         .time_ns = pair->time_ns,
         .segment = pair->segment,
     };
     meter_start(&job->meters[METER_TRACK], clock_now_ns());
-    report->motion = tracker_step(live->stages->tracker, &frame, error);
+    *motion = tracker_step(live->stages->tracker, &frame, error);
     meter_stop(&job->meters[METER_TRACK], clock_now_ns());
-    return report->motion != NULL;
+    return *motion != NULL;
 }
 
 /* The compute stage moves to another device by itself if one fails. */
@@ -94,16 +104,48 @@ static void live_tell_of_device(live *live) {
     live->device = device;
 }
 
-/* After a stop, the publisher may pass over a frame. The trajectory then does too. */
-static bool live_send(live *live, job *job, const frame_report *frame, error *error) {
+static const motion_results *numbering_apply(numbering *numbering, const motion_results *motion) {
+    uint32_t segment =
+        numbering->segment + (numbering->has_started && motion->pose.segment != numbering->tracked_segment);
+    if (segment == motion->pose.segment &&
+        (!motion->pose.is_keyframe || motion->keyframe_number == numbering->keyframe_count))
+        return motion;
+    numbering->renumbered = *motion;
+    numbering->renumbered.pose.segment = segment;
+    numbering->renumbered.keyframe_number = numbering->keyframe_count;
+    return &numbering->renumbered;
+}
+
+static void numbering_advance(numbering *numbering, const motion_results *tracked,
+                              const motion_results *sent) {
+    numbering->has_started = true;
+    numbering->tracked_segment = tracked->pose.segment;
+    numbering->segment = sent->pose.segment;
+    numbering->keyframe_count += sent->pose.is_keyframe;
+}
+
+/* After a seek or a stop, the publisher may pass over a frame. The trajectory then does too. */
+static bool live_send(live *live, job *job, const motion_results *tracked, error *error) {
     const stages *stages = live->stages;
+    const lane *lane = &live->lanes[job->lane];
+    const frame_report *frame = &(frame_report){
+        .index = lane->pair->index,
+        .time_ns = lane->pair->time_ns,
+        .outputs = job->outputs,
+        .results = lane->results,
+        .motion = tracked ? numbering_apply(&live->numbering, tracked) : NULL,
+    };
+    job->missing_outputs = 0;
     live_tell_of_device(live);
     uint64_t count = publisher_read_status(stages->publisher).frames_published;
     int64_t start_ns = clock_now_ns();
     if (!publisher_send(stages->publisher, frame, grabber_skipped(live->grabber), error))
         return false;
-    meter_add(&job->meters[METER_PUBLISH], clock_now_ns() - start_ns);
+    if (!job->was_held)
+        meter_add(&job->meters[METER_PUBLISH], clock_now_ns() - start_ns);
     job->is_published = publisher_read_status(stages->publisher).frames_published > count;
+    if (job->is_published && tracked)
+        numbering_advance(&live->numbering, tracked, frame->motion);
     return !job->is_published || !stages->trajectory || trajectory_write(stages->trajectory, frame, error);
 }
 
@@ -112,21 +154,24 @@ static void live_release_pair(live *live, const job *job) {
         grabber_return(live->grabber, live->lanes[job->lane].pair);
 }
 
-/* The pair goes back as early as it can, but published images may be its own pixels. */
+/* It keeps what the tracker added for a keyframe. */
+static bool live_complete(live *live, job *job, error *error) {
+    const lane *lane = &live->lanes[job->lane];
+    job->outputs |= job->missing_outputs;
+    return compute_start(live->stages->compute, job->lane, lane->pair->images,
+                         job->outputs | lane->results->outputs, error) &&
+           live_finish(live, job, error);
+}
+
 static bool live_publish(void *self, job *job, error *error) {
     live *live = self;
-    const lane *lane = &live->lanes[job->lane];
-    frame_report frame = {
-        .index = lane->pair->index, .time_ns = lane->pair->time_ns, .outputs = lane->outputs};
-    frame.results = live_finish(live, job, error);
-    bool is_ready = frame.results && live_track(live, job, &frame, error);
-    bool lends_pixels = lane->outputs & OUTPUT_IMAGES;
-    if (!lends_pixels)
-        live_release_pair(live, job);
-    bool is_sent = is_ready && live_send(live, job, &frame, error);
-    if (lends_pixels)
-        live_release_pair(live, job);
-    return is_sent;
+    const motion_results *motion = NULL;
+    bool is_sound = live_finish(live, job, error) && live_track(live, job, &motion, error) &&
+                    live_send(live, job, motion, error);
+    while (is_sound && job->missing_outputs)
+        is_sound = live_complete(live, job, error) && live_send(live, job, motion, error);
+    live_release_pair(live, job);
+    return is_sound;
 }
 
 static void live_discard(void *self, const job *job) {

@@ -10,6 +10,8 @@
 struct pipeline {
     const producer *producer;
     job *jobs;
+    job *outgoing;   /* the publishing thread's, as is the next */
+    int64_t held_ns; /* when a pause last held a job; those started before then have waited it out */
     queue *free_jobs, *started_jobs;
     atomic_int handed_count; /* pops of `started_jobs` that would not block, its end included */
     uv_thread_t starting_thread, publishing_thread;
@@ -77,11 +79,34 @@ static void starting_thread_run(void *argument) {
     pipeline_announce(pipeline);
 }
 
+static void pipeline_check_recording(pipeline *pipeline) {
+    error error;
+    if (publisher_failed(pipeline->producer->publisher, &error))
+        pipeline_fail(pipeline, &error);
+}
+
+static turn pipeline_ask_deck(void *context) {
+    pipeline *pipeline = context;
+    const producer *producer = pipeline->producer;
+    job *job = pipeline->outgoing;
+    pipeline_check_recording(pipeline);
+    job->was_held = job->start_ns < pipeline->held_ns;
+    job->missing_outputs = job->was_held ? publisher_wanted_outputs(producer->publisher) & ~job->outputs : 0;
+    if (job->missing_outputs)
+        return TURN_NEVER;
+    deck_verdict verdict = deck_admit(producer->deck);
+    if (verdict == DECK_HOLD)
+        pipeline->held_ns = clock_now_ns();
+    return verdict == DECK_SEND ? TURN_NOW : verdict == DECK_HOLD ? TURN_LATER : TURN_NEVER;
+}
+
 /* Waits in the publisher rather than in the queue, so that a subscriber who joins between frames is greeted.
  */
 static job *pipeline_next_started_job(pipeline *pipeline) {
-    while (pipeline->handed_count == 0)
+    while (pipeline->handed_count == 0) {
+        pipeline_check_recording(pipeline);
         publisher_idle(pipeline->producer->publisher);
+    }
     pipeline->handed_count--;
     return queue_pop(pipeline->started_jobs);
 }
@@ -92,16 +117,17 @@ static void pipeline_publish_jobs(pipeline *pipeline) {
     for (job *job; (job = pipeline_next_started_job(pipeline));) {
         error error;
         job->is_published = false;
+        pipeline->outgoing = job;
         if (!intact) {
             producer->discard(producer->self, job);
         } else if (!producer->publish(producer->self, job, &error)) {
             intact = false;
             pipeline_fail(pipeline, &error);
         }
-        if (job->is_published) {
+        if (job->is_published && !job->was_held)
             meter_add(&pipeline->total, clock_now_ns() - job->start_ns);
+        if (job->is_published)
             deck_deliver(producer->deck, job->index);
-        }
         queue_push(pipeline->free_jobs, job);
     }
 }
@@ -153,6 +179,7 @@ pipeline *pipeline_start(const producer *producer, uv_async_t *ended, error *err
     pipeline->free_jobs = queue_open(producer->lane_count);
     pipeline->started_jobs = queue_open(producer->lane_count);
     deck_expect_deliveries(producer->deck);
+    publisher_set_turnstile(producer->publisher, (turnstile){pipeline_ask_deck, pipeline});
     if ((!producer->config->control.starts_paused || deck_pause(producer->deck, error)) &&
         pipeline_start_threads(pipeline, error))
         return pipeline;
@@ -208,7 +235,7 @@ pipeline_status pipeline_read_status(pipeline *pipeline) {
     };
     status.input = producer->read_status(producer->self, &status.device);
     if (end_ns)
-        status.deck.in_flight = 0; /* a stop or a failure has passed over them */
+        status.deck.in_flight = status.deck.pending = 0; /* a stop or a failure has passed over them */
     bool is_waiting = !start_ns && producer->config->publish.wait_for > 0;
     status.state = status.deck.has_ended   ? "ending"
                    : status.deck.is_paused ? "paused"

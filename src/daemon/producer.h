@@ -23,11 +23,14 @@ typedef enum meter_id {
 /* A lane, and the frame in it. */
 typedef struct job {
     int lane;
-    meter *meters; /* by meter_id; all jobs share them */
+    meter *meters;            /* by meter_id; all jobs share them */
+    bool was_held;            /* by a pause, so its times say nothing */
+    unsigned missing_outputs; /* it was not sent, since someone who joined during the pause wants these too */
 
     /* Set by the producer. */
     int64_t index;    /* Frame.index */
     int64_t start_ns; /* when the deck let it go */
+    unsigned outputs; /* the OUTPUT_ flags that it was started with */
     bool is_examined;
     bool is_published;
 } job;

@@ -61,6 +61,7 @@ static bool replay_start(void *self, job *job, error *error) {
         replay->position = recording_find(replay->recording, (uint64_t)seek_index);
     job->index = (int64_t)replay->frame.stamp.index;
     job->start_ns = clock_now_ns();
+    job->outputs = OUTPUT_COMBINATIONS - 1; /* a recorded frame has all that it can have */
     return cue == DECK_PLAY;
 }
 
@@ -71,7 +72,8 @@ static bool replay_publish(void *self, job *job, error *error) {
     int64_t start_ns = clock_now_ns();
     if (!publisher_send_recorded(publisher, &replay->frame, error))
         return false;
-    meter_add(&job->meters[METER_PUBLISH], clock_now_ns() - start_ns);
+    if (!job->was_held)
+        meter_add(&job->meters[METER_PUBLISH], clock_now_ns() - start_ns);
     job->is_published = publisher_read_status(publisher).frames_published > count;
     return true;
 }
@@ -97,9 +99,10 @@ static bool settings_check(const config *config, error *error) {
         return error_set(error, ERROR_CONFIG,
                          "a replay cannot loop, since the indices and times in its bytes cannot rise; set "
                          "source.loop to false, and go back with `slamd ctl seek`");
-    if (config->record.path)
+    /* The settings may be the live run's, and name a later recording. */
+    if (config->record.path && config->record.overwrites)
         return error_set(error, ERROR_CONFIG,
-                         "a replay is not recorded again; copy the file, and unset record.path");
+                         "a replay replaces no file; record it under a new name, without --overwrite");
     if (config->trajectory.path)
         return error_set(error, ERROR_CONFIG,
                          "a replay computes no poses, so it writes no trajectory; unset trajectory.path, or "

@@ -29,7 +29,9 @@ struct deck {
     bool has_told_of_pause, has_told_of_clock;
 
     bool expects_deliveries;
-    uint64_t released;
+    uint64_t released, dropped;
+    uint64_t decided; /* the frames released after this many are held by a pause, and doomed by a seek */
+    uint64_t doomed;  /* frames in flight, by frame_bit */
     int64_t released_index;
     _Atomic uint64_t delivered;
     _Atomic int64_t last_index;
@@ -56,6 +58,15 @@ void deck_close(deck *deck) {
 
 static bool deck_holds(const deck *deck) {
     return deck->is_paused && deck->steps_done == deck->steps_asked;
+}
+
+static uint64_t frame_bit(uint64_t number) {
+    return UINT64_C(1) << number % 64;
+}
+
+static void deck_doom_undecided(deck *deck) {
+    while (deck->decided < deck->released)
+        deck->doomed |= frame_bit(deck->decided++);
 }
 
 static bool deck_has_seek_due(const deck *deck) {
@@ -105,6 +116,8 @@ static bool deck_release_if_due(deck *deck, int64_t index, int64_t time_ns) {
     pace_advance(&deck->pace, time_ns, now_ns);
     deck->steps_done += deck->is_paused;
     deck->released++;
+    if (deck->is_paused || deck->settings.is_camera || !deck->expects_deliveries)
+        deck->decided = deck->released;
     deck->released_index = index;
     return true;
 }
@@ -135,7 +148,8 @@ deck_cue deck_offer_end(deck *deck, int64_t *seek_index) {
     uv_mutex_lock(&deck->lock);
     deck->is_draining = true;
     while (!deck->has_ended && deck->seek_count == 0) {
-        if (deck_holds(deck) || (deck->expects_deliveries && deck->delivered < deck->released))
+        if (deck_holds(deck) ||
+            (deck->expects_deliveries && deck->delivered + deck->dropped < deck->released))
             uv_cond_wait(&deck->changed, &deck->lock);
         else
             deck->has_ended = true;
@@ -156,6 +170,24 @@ static void deck_unlock_changed(deck *deck) {
 
 void deck_expect_deliveries(deck *deck) {
     deck->expects_deliveries = true;
+}
+
+deck_verdict deck_admit(deck *deck) {
+    uv_mutex_lock(&deck->lock);
+    uint64_t number = deck->delivered + deck->dropped;
+    if (deck->is_paused && deck->has_ended)
+        deck_doom_undecided(deck);
+    if (!deck->is_paused && number == deck->decided)
+        deck->decided++;
+    deck_verdict verdict = number == deck->decided ? DECK_HOLD : DECK_SEND;
+    if (deck->doomed & frame_bit(number)) {
+        deck->doomed &= ~frame_bit(number);
+        deck->dropped++;
+        uv_cond_broadcast(&deck->changed);
+        verdict = DECK_DROP;
+    }
+    uv_mutex_unlock(&deck->lock);
+    return verdict;
 }
 
 /* Each side writes its own atomic and then reads the other's, so one of them sees both. */
@@ -206,6 +238,8 @@ bool deck_step(deck *deck, int64_t count, error *error) {
     if (!deck_lock_running(deck, error))
         return false;
     deck->is_paused = true;
+    for (; count > 0 && deck->decided < deck->released; count--)
+        deck->decided++;
     deck->steps_asked += count;
     deck_unlock_changed(deck);
     return true;
@@ -228,6 +262,7 @@ bool deck_seek(deck *deck, int64_t index, error *error) {
     bool has_room = deck->seek_count < DECK_MAX_SEEKS;
     if (has_room)
         deck->seeks[deck->seek_count++] = (seek){index, deck->steps_asked};
+    deck_doom_undecided(deck);
     deck_unlock_changed(deck);
     return has_room ||
            error_set(error, ERROR_CONFIG,
@@ -248,13 +283,15 @@ bool deck_set_speed(deck *deck, double speed, error *error) {
 
 deck_status deck_read_status(deck *deck) {
     uv_mutex_lock(&deck->lock);
-    uint64_t delivered = deck->delivered;
+    uint64_t delivered = deck->delivered, gone = delivered + deck->dropped;
+    uint64_t coming = deck->is_paused ? deck->decided : deck->released;
     deck_status status = {
         .is_paused = deck->is_paused,
         .has_ended = deck->has_ended,
         .speed = deck->settings.is_camera ? 1 : deck->pace.speed,
         .steps_left = deck->has_ended ? 0 : deck->steps_asked - deck->steps_done,
-        .in_flight = deck->released - delivered,
+        .in_flight = deck->released - gone,
+        .pending = coming - gone - (uint64_t)__builtin_popcountll(deck->doomed),
         .delivered = delivered,
         .last_index = deck->last_index,
     };

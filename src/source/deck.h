@@ -28,12 +28,19 @@ typedef enum deck_cue {
     DECK_END,
 } deck_cue;
 
+typedef enum deck_verdict {
+    DECK_SEND,
+    DECK_HOLD, /* ask again after the next button */
+    DECK_DROP,
+} deck_verdict;
+
 typedef struct deck_status {
     bool is_paused; /* also while it has steps left */
     bool has_ended;
     double speed;
     int64_t steps_left;
     uint64_t in_flight; /* let go and not yet delivered */
+    uint64_t pending;   /* those of them that will be delivered with no further button */
     uint64_t delivered;
     int64_t last_index; /* of the last frame delivered; -1 before the first */
 } deck_status;
@@ -47,10 +54,13 @@ deck_cue deck_offer(deck *deck, int64_t index, int64_t time_ns, int64_t *seek_in
 /* The taker waits here once it has no next frame, for DECK_SEEK or DECK_END. The end waits out a pause. */
 deck_cue deck_offer_end(deck *deck, int64_t *seek_index);
 
-/* Before the first offer: a promise to call deck_deliver for each frame that is let go. The end then waits
- * for them all, so that a seek is possible until the last is out. */
+/* Before the first offer: a promise that one thread asks deck_admit about each frame that is let go, in order
+ * and at the last moment, and calls deck_deliver once it has sent it. So a pause holds frames in flight and a
+ * seek drops them, unless they are steps or a camera's. The end waits for them all, so that a seek is
+ * possible until the last is out. At most 64 may be in flight. */
 void deck_expect_deliveries(deck *deck);
-void deck_deliver(deck *deck, int64_t index); /* one thread; it takes no lock until the input has run out */
+deck_verdict deck_admit(deck *deck);
+void deck_deliver(deck *deck, int64_t index); /* takes no lock until the input has run out */
 
 /* From now on every offer gets DECK_END, at once. Safe to repeat. */
 void deck_stop(deck *deck);

@@ -158,7 +158,8 @@ void publisher_finish(publisher *publisher, session_state state, uint64_t frames
 }
 
 bool publisher_failed(const publisher *publisher, error *error) {
-    if (publisher->late_failure.code != ERROR_NONE)
-        *error = publisher->late_failure;
-    return publisher->late_failure.code != ERROR_NONE;
+    if (publisher->late_failure.code == ERROR_NONE)
+        return publisher->recorder && recorder_failed(publisher->recorder, error);
+    *error = publisher->late_failure;
+    return true;
 }

@@ -19,6 +19,14 @@ typedef struct publisher_status {
     int record_queue_depth; /* frames that wait for the recorder's thread */
 } publisher_status;
 
+typedef enum turn { TURN_NOW, TURN_LATER, TURN_NEVER } turn;
+
+/* Asked for each frame once there is room for it, and after TURN_LATER again at each publisher_wake. */
+typedef struct turnstile {
+    turn (*ask)(void *context);
+    void *context;
+} turnstile;
+
 /* Binds every endpoint. What `run` points to must outlive the result. On failure returns NULL and fills
  * `error`. */
 publisher *publisher_open(const run_report *run, error *error);
@@ -38,6 +46,8 @@ void publisher_await_subscribers(publisher *publisher);
 /* Waits until publisher_wake is called or the audience changes. */
 void publisher_idle(publisher *publisher);
 
+void publisher_set_turnstile(publisher *publisher, turnstile turnstile); /* before the first frame is sent */
+
 /* Sends each topic that has a subscriber and is among the frame's results. With `when_slow: wait`, first
  * waits for room; once publisher_stop has cut such a wait short, no more frames are sent. */
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error);
@@ -54,8 +64,9 @@ void publisher_set_device(publisher *publisher, const char *device);
 void publisher_finish(publisher *publisher, session_state state, uint64_t frames_skipped,
                       const char *failure);
 
-/* Ask after publisher_finish: the disk can fill at the very end. If true, subscribers were told
- * SESSION_FAILED, and the run must fail with `error`. */
+/* Whether the recording has failed, which also ends publisher_idle; the run must then fail with `error`. Ask
+ * after publisher_finish too: the disk can fill at the very end, and subscribers were then told
+ * SESSION_FAILED. */
 bool publisher_failed(const publisher *publisher, error *error);
 
 const char *publisher_session_id(const publisher *publisher); /* any thread */

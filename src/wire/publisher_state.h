@@ -31,6 +31,7 @@ struct publisher {
     topic_set recorded;
     bool is_session_recorded; /* as it now stands, counts apart */
     error late_failure;       /* of the recorder, at the end of a run that had not failed */
+    turnstile turnstile;
     int wake_fd;
     bool cut_short;          /* a frame went unsent, so any later one would follow a gap */
     uint64_t message_count;  /* sent on a lossless outlet */

@@ -189,8 +189,10 @@ static void recorder_thread_run(void *argument) {
         uv_mutex_unlock(&recorder->mutex);
         count = recorder_write(recorder, count, is_behind, &error);
         uv_mutex_lock(&recorder->mutex);
-        if (count == 0)
+        if (count == 0) {
             recorder->failure = error;
+            recorder->is_awaited = true; /* a paused run adds no frame that would find it out */
+        }
         recorder_dequeue(recorder, count > 0 ? count : recorder->count);
     }
     uv_mutex_unlock(&recorder->mutex);
@@ -284,6 +286,15 @@ bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_
     return !has_failed;
 }
 
+bool recorder_failed(recorder *recorder, error *error) {
+    uv_mutex_lock(&recorder->mutex);
+    bool has_failed = recorder->failure.code != ERROR_NONE;
+    if (has_failed)
+        *error = recorder->failure;
+    uv_mutex_unlock(&recorder->mutex);
+    return has_failed;
+}
+
 bool recorder_drain(recorder *recorder, error *error) {
     if (recorder->has_thread) {
         uv_mutex_lock(&recorder->mutex);
@@ -293,9 +304,7 @@ bool recorder_drain(recorder *recorder, error *error) {
         uv_thread_join(&recorder->thread);
         recorder->has_thread = false;
     }
-    if (recorder->failure.code != ERROR_NONE)
-        *error = recorder->failure;
-    return recorder->failure.code == ERROR_NONE;
+    return !recorder_failed(recorder, error);
 }
 
 bool recorder_finish(recorder *recorder, const packet *session, session_state state, error *error) {

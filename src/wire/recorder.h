@@ -28,6 +28,8 @@ bool recorder_has_room(recorder *recorder);
  * goes before the frame; the first frame must have one. */
 bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp, error *error);
 
+bool recorder_failed(recorder *recorder, error *error); /* `wake_fd` is signalled when it does */
+
 /* Waits until every frame is in the file. No more may be added. */
 bool recorder_drain(recorder *recorder, error *error);
 

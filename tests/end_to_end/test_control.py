@@ -9,6 +9,7 @@ import pytest
 import controlling
 import harness
 import noise
+import recordings
 
 COUNT = 12
 
@@ -104,6 +105,55 @@ def test_random_commands_at_full_speed_lose_and_repeat_nothing(dataset, socket_p
         index = jumps.get(position, index + 1)
         segment += position > 0 and (position in jumps or index % COUNT == 0)
         assert (pose.frame.index, pose.segment) == (index, segment), position
+
+
+def hold(run):
+    """Pauses with frames in flight, for want of room at the subscriber, which then takes all that was published."""
+    run.remote.until_held()
+    run.do("pause")
+    reply = run.remote.settle()  # which would never return if a frame that waits for room were pending
+    run.poses(reply["frames_published"])
+    assert not run.subscriber.socket.poll(300)
+    assert run.do("status")["frames_published"] == reply["frames_published"]
+    return reply["frames_published"]
+
+
+def test_nothing_follows_a_pause_and_a_seek_drops_what_it_held(socket_path, tmp_path):
+    """Each frame is a lap, so those that are dropped had taken a segment and a keyframe's number."""
+    path = tmp_path / "run.mcap"
+    arguments = [*controlling.dataset(tmp_path / "wall", 1), "--speed=max", "--set=source.loop=true", "--record", path]
+    with controlling.run(socket_path, *arguments, topics=["pyramid", "pose"], rcvhwm=1) as run:
+        count = hold(run)
+        assert run.do("seek", index=1000)["frames_pending"] == 0
+        run.do("step", count=2)
+        assert run.indices(2) == [1000, 1001]
+        run.do("play")
+        hold_count = run.remote.until_held()["frames_published"]
+        run.do("pause")
+        run.do("stop")
+        assert run.slamd.wait() == 0
+    recorded = recordings.read(path)
+    total = recorded[-1].value.frames_published
+    assert total >= hold_count >= count + 2
+    assert [pose.segment for pose in harness.values(recorded, "pose")] == list(range(total))
+    keyframes = harness.values(recorded, "keyframe")
+    assert [(each.number, each.pose.segment) for each in keyframes] == [(n, n) for n in range(total)]
+
+
+def test_one_who_joins_during_a_pause_gets_the_frames_that_it_held(dataset, socket_path):
+    arguments = [*dataset, "--speed=max", "--set=source.loop=true"]
+    with controlling.run(socket_path, *arguments, topics=["pyramid", "pose"], rcvhwm=1) as run:
+        count = hold(run)
+        with harness.Subscriber(f"ipc://{socket_path}-publish", []) as late:
+            late.socket.subscribe("features")
+            run.remote.until(lambda status: status["subscribers"] == 2)
+            run.do("step", count=4)
+            poses = run.poses(4)
+            features = [late.receive() for _ in range(4)]
+    expected = harness.play(*dataset)
+    for index, pose, message in zip(range(count, count + 4), poses, features):
+        assert pose.frame.index == message.value.frame.index == index
+        assert message.value.left == expected.on("features")[index % COUNT].left
 
 
 def test_a_new_speed_ends_a_long_wait(dataset, socket_path):

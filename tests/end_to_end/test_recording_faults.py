@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+import controlling
 import harness
 import noise
 import recordings
@@ -132,6 +133,18 @@ def test_a_file_size_limit_fails_the_session_and_leaves_a_whole_file(path, datas
     kept = recordings.per_frame(messages)
     assert kept == recordings.per_frame(run.messages)[: len(kept)]
     assert path.stat().st_size > limit / 2
+
+
+def test_a_paused_run_fails_as_soon_as_its_recording_does(path, dataset, socket_path):
+    assert recordings.record(path, *dataset, "--set=source.count=3").returncode == 0
+    limit = size_limit(path.stat().st_size - 1)
+    with controlling.run(
+        socket_path, *dataset, "--device=cpu", "--paused", "--record", path, "--overwrite", **limit
+    ) as run:
+        run.do("step", count=3)
+        assert run.subscriber.receive_all(run.slamd)[-1].value.state == Session.FAILED
+        assert run.slamd.wait() == 5
+    assert_is_start_of_failed_run(path, run.slamd.stderr)
 
 
 def test_a_full_disk_leaves_a_whole_file(path, tmp_path, dataset):

@@ -83,6 +83,33 @@ static void a_seek_works_until_the_last_frame_is_delivered(void **state) {
     deck_close(taker.deck);
 }
 
+static void a_pause_holds_frames_in_flight_and_a_seek_drops_those_that_are_no_steps(void **state) {
+    (void)state;
+    deck *deck = deck_open(&FILES);
+    error error;
+    int64_t index = 0;
+    deck_expect_deliveries(deck);
+    for (int64_t frame = 2; frame < 5; frame++)
+        assert_int_equal(deck_offer(deck, frame, frame, &index), DECK_PLAY);
+    assert_true(deck_pause(deck, &error));
+    assert_int_equal(deck_admit(deck), DECK_HOLD);
+    assert_int_equal(deck_read_status(deck).pending, 0);
+    assert_true(deck_step(deck, 1, &error) && deck_seek(deck, 8, &error) && deck_step(deck, 1, &error));
+    deck_status status = deck_read_status(deck);
+    assert_true(status.in_flight == 3 && status.pending == 1 && status.steps_left == 1);
+    assert_int_equal(deck_offer(deck, 5, 5, &index), DECK_SEEK);
+    assert_int_equal(deck_offer(deck, 8, 8, &index), DECK_PLAY);
+    assert_int_equal(deck_admit(deck), DECK_SEND);
+    deck_deliver(deck, 2);
+    assert_int_equal(deck_admit(deck), DECK_DROP);
+    assert_int_equal(deck_admit(deck), DECK_DROP);
+    assert_int_equal(deck_admit(deck), DECK_SEND);
+    deck_deliver(deck, 8);
+    status = deck_read_status(deck);
+    assert_true(status.in_flight == 0 && status.pending == 0 && status.delivered == 2);
+    deck_close(deck);
+}
+
 static void a_camera_is_not_paced_and_has_neither_seek_nor_speed(void **state) {
     (void)state;
     deck *deck = deck_open(&(deck_settings){.speed = 0.001, .rate_hz = 1, .is_camera = true});
@@ -118,6 +145,7 @@ int main(void) {
         cmocka_unit_test(a_seek_comes_after_the_steps_before_it),
         cmocka_unit_test(a_pause_cancels_steps_but_not_the_last_seek_behind_them),
         cmocka_unit_test(a_seek_works_until_the_last_frame_is_delivered),
+        cmocka_unit_test(a_pause_holds_frames_in_flight_and_a_seek_drops_those_that_are_no_steps),
         cmocka_unit_test(a_camera_is_not_paced_and_has_neither_seek_nor_speed),
         cmocka_unit_test(a_camera_s_frame_that_waited_out_a_pause_is_stale),
     };

@@ -40,6 +40,8 @@ static char *desk_answer(desk *desk, const control_message *message) {
     error error;
     if (!message_parse(message, &request, &error) || !desk_carry_out(desk, &request, &error))
         return reply_refusal(&error);
+    if (request.kind != REQUEST_STATUS)
+        publisher_wake(desk->producer->publisher); /* it may be holding a frame */
     pipeline_status status = pipeline_read_status(desk->pipeline);
     return reply_status(desk->producer, &status);
 }

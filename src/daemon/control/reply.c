@@ -45,7 +45,7 @@ char *reply_status(const producer *producer, const pipeline_status *status) {
                               deck->speed > 0 ? json_real(deck->speed) : json_string("max"));
     object_set_count(reply, "frames_read", input->read);
     object_set_count(reply, "frames_published", deck->delivered);
-    object_set_count(reply, "frames_pending", deck->in_flight + (uint64_t)deck->steps_left);
+    object_set_count(reply, "frames_pending", deck->pending + (uint64_t)deck->steps_left);
     object_set_count(reply, "frames_skipped", input->skipped);
     object_set_count(reply, "frames_dropped", input->dropped);
     object_set_count(reply, "subscribers", (uint64_t)status->publisher.subscriber_count);
