@@ -24,8 +24,8 @@ int command_replay(int argc, char **argv) {
         .about =
             "Publishes a recording's messages as they were published, with the pacing, waiting and control\n"
             "of a run. It needs no device. The settings that count are source.speed, source.first,\n"
-            "source.count, and those under publish, control and security. It does not loop, record or write\n"
-            "a trajectory.",
+            "source.count, and those under publish, control and security. It does not loop or write a\n"
+            "trajectory. With --record it makes an indexed copy, of a damaged file too.",
         .operand = &path,
     };
     int exit_code;

@@ -48,6 +48,8 @@ static bool publisher_start(publisher *publisher, error *error) {
     const record_settings *record = &publisher->run.config->record;
     if (!recorder_choose_topics(record, publisher->offered, &publisher->recorded, error))
         return false;
+    if (publisher->replay.info)
+        publisher->recorded |= publisher->offered;
     publisher->recorded = record->path ? publisher->recorded : 0;
     publisher->wanted_outputs = topics_outputs(publisher->recorded);
     return (settings->endpoints.count == 0 || publisher_add_outlet(publisher, OUTLET_MAIN, error)) &&

@@ -4,9 +4,12 @@ import os
 import time
 
 import pytest
+from mcap.exceptions import EndOfFile
+from mcap.reader import NonSeekingReader
 
 import controlling
 import harness
+import recordings
 
 COUNT = 10
 TOPICS = ["features", "stereo", "tracks", "pose", "keyframe"]
@@ -108,11 +111,35 @@ def test_a_damaged_file_is_replayed_up_to_the_damage(recorded, tmp_path):
     assert harness.command("replay", tmp_path / "cut.mcap", "--endpoint", "none").returncode == 3
 
 
+def test_a_run_killed_while_paused_is_copied_to_an_indexed_file(tmp_path, socket_path):
+    killed, whole = tmp_path / "killed.mcap", tmp_path / "whole.mcap"
+    arguments = [*controlling.dataset(tmp_path / "wall", 5), "--paused", "--record", killed]
+    with controlling.run(
+        socket_path, *arguments, *recordings.topics(["images", "pose"]), topics=["images", "pose"]
+    ) as run:
+        run.do("step", count=3)
+        run.do("seek", index=1)
+        run.do("step")
+        assert run.indices(4) == [0, 1, 2, 1]
+        run.messages.append(run.subscriber.receive())
+        run.remote.until(lambda status: status["frames_published"] == 4 and status["queues"]["record"] == 0)
+    streamed = []
+    with killed.open("rb") as file, pytest.raises(EndOfFile):
+        for _, channel, message in NonSeekingReader(file).iter_messages(log_time_order=False):
+            streamed.append(harness.Message(channel.topic, message.data))
+    assert frames(streamed) == frames(run.messages)
+    assert "--record NEW.mcap" in harness.command("info", killed).stderr
+    result = harness.command("replay", killed, "--record", whole, "--endpoint", "none", "--speed", "max")
+    assert result.returncode == 0, result.stderr
+    assert frames(recordings.read(whole)) == frames(run.messages)
+    assert recordings.info(whole)["session"]["id"] == run.messages[0].value.id
+
+
 @pytest.mark.parametrize(
     ("arguments", "exit_code", "cause"),
     [
         (["--set", "source.loop=true"], 2, "cannot loop"),
-        (["--record", "again.mcap"], 2, "not recorded again"),
+        (["--record", "again.mcap", "--overwrite"], 2, "replaces no file"),
         (["--trajectory", "poses.txt"], 2, "no trajectory"),
         (["other.mcap"], 2, "one recording"),
         (["--set", "source.first=12"], 3, "frames 2 to 11"),
