@@ -19,7 +19,7 @@
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
 const config_key config_keys[] = {
-    {KEY("source.path", KEY_TEXT, source.path), .is_path = true},
+    {KEY("source.path", KEY_TEXT, source.path), .is_path = true, .takes_standard_input = true},
     {KEY("source.layout", KEY_TEXT, source.layout), .initial = "auto", .lower_case = true},
     {KEY("source.left", KEY_TEXT, source.left)},
     {KEY("source.right", KEY_TEXT, source.right)},

@@ -21,6 +21,7 @@ typedef struct config_key {
     const char *name; /* "key" or "section.key"; a section's rows stand together */
     key_kind kind;
     bool is_path, lower_case;
+    bool takes_standard_input; /* a path of just PATH_STANDARD_INPUT stays so */
     size_t offset;
     const char *initial; /* the default, as a user would write it; NULL: unset */
     double low, high;    /* a number's range; `high` is also a list's greatest length */

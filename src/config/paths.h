@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#define PATH_STANDARD_INPUT "-" /* as source.path; a file of that name is ./- */
+
 /* Expands a leading "~/"; a relative path starts at `folder`, or at the current folder if that is NULL. */
 char *path_absolute(const char *path, const char *folder);
 

@@ -100,7 +100,8 @@ static bool number_set(config *config, const setting *setting, error *error) {
 }
 
 static char *text_copy(const setting *setting, const char *text) {
-    if (setting->key->is_path)
+    bool is_standard_input = setting->key->takes_standard_input && strcmp(text, PATH_STANDARD_INPUT) == 0;
+    if (setting->key->is_path && !is_standard_input)
         return path_absolute(text, setting->folder);
     char *copy = memory_print("%s", text);
     for (char *letter = copy; setting->key->lower_case && *letter; letter++)

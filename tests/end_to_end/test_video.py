@@ -297,6 +297,20 @@ def test_what_is_missing_or_of_another_kind_is_named(tmp_path):
         os.close(descriptor)
 
 
+def test_only_a_bare_dash_is_standard_input(tmp_path):
+    (tmp_path / "-").write_bytes(video(2))
+    for path, count, in_effect in [("-", 1, "-"), ("./-", 2, tmp_path / "-")]:
+        with piped(video(1)) as pipe:
+            run = harness.play(path, *FLAGS, cwd=tmp_path, stdin=pipe)
+        assert len(run.on("features")) == count, run.stderr
+        assert f'path: "{in_effect}"' in run.on("session")[0].config_yaml
+
+
+def test_a_closed_standard_input_is_not_waited_for():
+    result = harness.command("-", *FLAGS, "--endpoint", "none", preexec_fn=lambda: os.close(0))
+    assert (result.returncode, "standard input is closed" in result.stderr) == (3, True), result.stderr
+
+
 @pytest.mark.parametrize("command", [[], ["check"]])
 @pytest.mark.parametrize(
     ("data", "words"), [(b"", "waiting for Y4M"), (video(1) + b"FRAME\n1", "playing")], ids=["", "1"]

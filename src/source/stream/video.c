@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "config/paths.h"
 #include "source/stream/feed.h"
 #include "source/stream/y4m_index.h"
 #include "source/times.h"
@@ -29,12 +30,11 @@ typedef struct video {
     bool has_warned;
 } video;
 
-/* The config has made every path absolute, `-` and URLs too. */
 static bool path_is_standard_input(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return strcmp(slash ? slash + 1 : path, "-") == 0;
+    return strcmp(path, PATH_STANDARD_INPUT) == 0;
 }
 
+/* The config has made every other path absolute, URLs too. */
 static bool path_is_url(const char *path) {
     return strstr(path, "://") && access(path, F_OK) != 0;
 }
@@ -85,6 +85,10 @@ static bool video_open_descriptor(video *video, const char *path, source_info *i
                          Y4M_RECIPE);
     bool is_standard_input = path_is_standard_input(path);
     info->path = is_standard_input ? "standard input" : path;
+    /* No inherited descriptor has this flag, so one of our own has taken the free number. */
+    if (is_standard_input && fcntl(STDIN_FILENO, F_GETFD) & FD_CLOEXEC)
+        return error_set(error, ERROR_INPUT,
+                         "standard input is closed; pipe Y4M video into slamd, as in `%s`", Y4M_RECIPE);
     /* Without O_NONBLOCK, opening a FIFO waits for a writer, and nothing can end that wait. */
     video->descriptor = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                           : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
