@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "config/paths.h"
+#include "source/bag/parts.h"
 
 typedef struct setting_flag {
     flag flag;
@@ -145,13 +146,17 @@ static const char *parser_take_operand(parser *parser, int position) {
     return operand;
 }
 
+static bool is_named_like_config(const char *operand) {
+    const char *suffix = strrchr(operand, '.');
+    return suffix && (strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0) &&
+           !parts_is_metadata(operand);
+}
+
 /* The config is the operand named like a YAML file or, whatever its name, the one before an INPUT. */
 static const char *parser_take_config_file(parser *parser) {
-    for (int i = 0; i < parser->operand_count; i++) {
-        const char *suffix = strrchr(parser->operands[i], '.');
-        if (suffix && (strcasecmp(suffix, ".yaml") == 0 || strcasecmp(suffix, ".yml") == 0))
+    for (int i = 0; i < parser->operand_count; i++)
+        if (is_named_like_config(parser->operands[i]))
             return parser_take_operand(parser, i);
-    }
     int first = parser->syntax->operand ? 1 : 0;
     bool has_input = !parser->syntax->plays_nothing && parser->operand_count >= first + 2;
     return has_input ? parser_take_operand(parser, first) : NULL;

@@ -116,6 +116,14 @@ def test_files_that_are_no_bags(tmp_path, name, data, cause):
     assert cause in bags.refusal(tmp_path / name, 3)
 
 
+def test_an_empty_last_file_costs_no_other(tmp_path):
+    bags.write(tmp_path / "run_0", "ros1", bags.pairs(range(2)))
+    (tmp_path / "run_1.bag.active").touch()
+    run = bags.play(tmp_path, bags.RIG)
+    assert len(run.on("pose")) == 2
+    assert "run_1.bag.active is empty" in run.stderr
+
+
 def test_a_folder_of_unrelated_bags_is_not_merged(tmp_path):
     for name in ("monday", "tuesday"):
         bags.write(tmp_path / name, "ros1", bags.pairs(range(1)))

@@ -90,6 +90,14 @@ def test_a_split_bag_with_a_pair_across_two_files(tmp_path, expected, kind, has_
     bags.assert_same(bags.play(tmp_path / "split"), expected)
 
 
+def test_metadata_stands_for_its_folder_and_is_no_config(tmp_path, expected):
+    path = bags.write(tmp_path / "bag", "mcap", bags.infos() + bags.pairs(FRAMES))
+    bags.assert_same(bags.play(path / "metadata.yaml"), expected)
+    (tmp_path / "metadata.yaml").write_text("device: cpu\nsource: {count: 2}\n")
+    result = harness.command("metadata.yaml", tmp_path / "metadata.yaml", "--endpoint", "none", cwd=path)
+    assert "finished: 2 frames published" in result.stderr
+
+
 def test_a_write_ahead_log_is_read_and_none_is_left(tmp_path, expected):
     entries = bags.infos() + bags.pairs(FRAMES)
     path = bags.write(tmp_path / "bag", "sqlite3", entries[:-2])
@@ -129,6 +137,7 @@ def test_a_large_database_is_unpacked_and_no_copy_is_left(tmp_path, monkeypatch,
         ("16UC1", "<u2", None, 12),
         ("rgb8", "u1", [2, 1, 0], 8),
         ("bgr8", "u1", [0, 1, 2], 8),
+        ("8UC3", "u1", [0, 1, 2], 8),
         ("rgba8", "u1", [2, 1, 0, 1], 8),
         ("bgra8", "u1", [0, 1, 2, 1], 8),
     ],

@@ -27,6 +27,7 @@ typedef struct pixel_encoding {
 static const pixel_encoding encodings[] = {
     {"mono8", 1, 1, false}, {"mono16", 1, 2, false}, {"rgb8", 3, 1, false}, {"bgr8", 3, 1, true},
     {"rgba8", 4, 1, false}, {"bgra8", 4, 1, true},   {"8UC1", 1, 1, false}, {"16UC1", 1, 2, false},
+    {"8UC3", 3, 1, true}, /* what cv_bridge calls OpenCV's colour when it is given no encoding */
 };
 
 static byte_view next_bytes(parser *parser, uint64_t size) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/document.h"
@@ -41,13 +42,31 @@ static bool folder_is_bag(const folder *folder) {
     return !has_dataset;
 }
 
-bool parts_look_like_bag(const char *path) {
-    if (!path_is_folder(path))
-        return find_extension(path) || bag_file_is_recognised(path);
+static bool path_is_bag_folder(const char *path) {
     folder folder;
     bool is_bag = folder_list(&folder, path, &(error){0}) && folder_is_bag(&folder);
     folder_free(&folder);
     return is_bag;
+}
+
+static char *parent_of(const char *path) {
+    int length = (int)(basename(path) - path);
+    return length ? memory_print("%.*s", length, path) : memory_print(".");
+}
+
+bool parts_is_metadata(const char *path) {
+    if (strcmp(basename(path), METADATA_NAME) != 0)
+        return false;
+    char *parent = parent_of(path);
+    bool is_metadata = path_is_bag_folder(parent);
+    free(parent);
+    return is_metadata;
+}
+
+bool parts_look_like_bag(const char *path) {
+    if (path_is_folder(path))
+        return path_is_bag_folder(path);
+    return find_extension(path) || parts_is_metadata(path) || bag_file_is_recognised(path);
 }
 
 static void parts_add(bag_parts *parts, char *path) {
@@ -143,23 +162,37 @@ static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
     return true;
 }
 
+/* A recorder that was killed just after a split has not yet written to its last file. */
+static void drop_empty_end(bag_parts *parts) {
+    struct stat status;
+    if (parts->count < 2 || stat(parts->paths[parts->count - 1], &status) != 0 || status.st_size > 0)
+        return;
+    log_warning("%s is empty; playing the files before it", parts->paths[parts->count - 1]);
+    free(parts->paths[--parts->count]);
+}
+
 /* A recorder that was killed leaves no metadata, or only a part of it. */
 static bool find_in_folder(const folder *folder, bag_parts *parts, error *error) {
     char *metadata = folder_find_path(folder, METADATA_NAME);
     if (metadata && !read_metadata(metadata, folder, parts, error))
         log_warning("%s; going by the files' names instead", error->message);
     free(metadata);
-    return parts->count > 0 || add_unlisted(folder, parts, error);
+    if (parts->count == 0 && !add_unlisted(folder, parts, error))
+        return false;
+    drop_empty_end(parts);
+    return true;
 }
 
 bool parts_find(const char *path, bag_parts *parts, error *error) {
     *parts = (bag_parts){0};
-    if (!path_is_folder(path)) {
-        parts_add(parts, memory_print("%s", path));
+    char *place = parts_is_metadata(path) ? parent_of(path) : memory_print("%s", path);
+    if (!path_is_folder(place)) {
+        parts_add(parts, place);
         return true;
     }
     folder folder;
-    bool ok = folder_list(&folder, path, error) && find_in_folder(&folder, parts, error);
+    bool ok = folder_list(&folder, place, error) && find_in_folder(&folder, parts, error);
     folder_free(&folder);
+    free(place);
     return ok;
 }

@@ -10,6 +10,9 @@ typedef struct bag_parts {
     char **paths; /* in the order of recording */
 } bag_parts;
 
+/* Whether `path` is the metadata.yaml in a bag's folder, which then stands for the folder. */
+bool parts_is_metadata(const char *path);
+
 /* Whether `path` is a bag's file, going by its name or its start, or a folder of such files and no dataset.
  */
 bool parts_look_like_bag(const char *path);
