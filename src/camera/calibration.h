@@ -14,6 +14,8 @@
 typedef struct calibration_options {
     int left_camera;   /* in KITTI's files, the pair is this camera and the one after it */
     bool is_rectified; /* the images were already rectified with this calibration */
+    /* With is_rectified: files that give only lenses and a pose describe the images as they are. */
+    bool may_be_recalibrated;
     int width, height; /* replace the size that the files state */
     /* The rig's size if nothing else gives one. Without it, the principal point is taken for the middle. */
     int image_width, image_height;

@@ -62,9 +62,11 @@ bool camera_info_make_rig(const camera_info given[2], double baseline_m, const c
                           rig *rig, error *error) {
     camera_info infos[2] = {given[0], given[1]};
     description description = {0};
+    /* Without K there is only P, which describes rectified images. */
+    bool is_raw = !options->is_rectified && (infos[0].k[0] != 0 || infos[1].k[0] != 0);
     for (int side = 0; side < 2; side++)
         if (!check_camera(&infos[side], &description, error) ||
-            (!options->is_rectified && !read_lens(&infos[side], &description.lenses[side], error)))
+            (is_raw && !read_lens(&infos[side], &description.lenses[side], error)))
             return false;
     /* Some drivers leave P's 4th number at 0, and publish the baseline only as a transform. */
     if (!isnan(baseline_m) && infos[0].p[3] == 0 && infos[1].p[3] == 0)

@@ -106,5 +106,6 @@ bool rectify_description(const description *description, const calibration_optio
     }
     return description->has_rectification
                ? from_rectification(description, options->is_rectified, result, error)
-               : from_pose(description, options->is_rectified, result, error);
+               : from_pose(description, options->is_rectified && !options->may_be_recalibrated, result,
+                           error);
 }

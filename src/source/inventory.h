@@ -40,6 +40,7 @@ typedef struct inventory {
     rig (*fixed_rig)(void);
     char *calibration_paths[SIDES]; /* the second is NULL unless there is a file a side */
     int left_camera;                /* in that file */
+    bool says_rectified; /* the input calls its images so, whichever calibration the config names */
 } inventory;
 
 void inventory_free(inventory *inventory);

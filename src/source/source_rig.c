@@ -83,10 +83,12 @@ static void warn_of_units(const char *path, double baseline_m) {
             path, baseline_m);
 }
 
-static bool read_files(const camera_settings *camera, char *const *paths, int count, int left_camera,
-                       const image *size, rig *rig, error *error) {
+static bool read_files(const camera_settings *camera, char *const *paths, int count,
+                       const inventory *inventory, const image *size, rig *rig, error *error) {
     calibration_options options = source_rig_options(camera, size);
-    options.left_camera = left_camera;
+    options.left_camera = inventory->left_camera;
+    options.may_be_recalibrated = inventory->says_rectified && !camera->is_rectified;
+    options.is_rectified |= inventory->says_rectified;
     if (!calibration_read((const char *const *)paths, count, &options, rig, error))
         return false;
     if (isnan(camera->baseline_m))
@@ -147,7 +149,7 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
             return source_rig_refuse_missing(camera, path, error);
     }
     *result = inventory->fixed_rig ? inventory->fixed_rig() : (rig){.rectified_from_left = ROTATION_IDENTITY};
-    if (count && !read_files(camera, paths, count, inventory->left_camera, size, result, error))
+    if (count && !read_files(camera, paths, count, inventory, size, result, error))
         return false;
     override(result, camera);
     const char *origin = count ? paths[0] : "the layout's own rig";
@@ -204,7 +206,8 @@ static rig sample_rig_scaled(const camera_settings *camera) {
 bool source_rig_for_sample(const camera_settings *camera, rig *rig, error *error) {
     const string_list *files = &camera->calibration;
     *rig = sample_rig_scaled(camera);
-    if (files->count && !read_files(camera, files->items, files->count, 0, &(image){0}, rig, error))
+    if (files->count &&
+        !read_files(camera, files->items, files->count, &(inventory){0}, &(image){0}, rig, error))
         return false;
     override(rig, camera);
     rig->is_raw = false;

@@ -1,8 +1,11 @@
 """Which of a bag's topics play, and with which rig."""
 
+import copy
+
 import cv2
 import numpy as np
 import pytest
+import yaml
 
 import bags
 
@@ -29,6 +32,8 @@ def chosen(left, right):
         ["/cam0/image_raw", "/cam1/image_raw", "/cam2/image_raw"],
         ["/camera/infra1/image_rect_raw", "/camera/infra2/image_rect_raw", "/camera/color/image_raw"],
         ["/zed/left/left_rect", "/zed/right/right_rect", "/zed/left/depth", "/zed/right/depth"],
+        [f"/camera/{name}{side}/image_raw" for name in ("infra", "aligned_depth_to_infra") for side in (1, 2)],
+        ["/device_0/sensor_0/Infrared_1/image/data", "/device_0/sensor_0/Infrared_2/image/data"],
         ["Left", "Right"],
         ["/s/left/image_rect", "/s/right/image_rect", "/s/left/image_raw", "/s/right/image_raw"],
         [
@@ -74,6 +79,8 @@ def test_a_bag_without_images(tmp_path):
         ("/{}/image_raw/compressed", "/{}/camera_info"),
         ("/stereo/{}", "/stereo/{}/camera_info"),
         ("/stereo/{}_image", "/stereo/{}_camera_info"),
+        ("/stereo/{}_gray/image_rect_gray", "/stereo/{}/camera_info"),
+        ("/stereo/image_{}", "/stereo/camera_info_{}"),
     ],
 )
 def test_camera_info_is_found_beside_the_images(tmp_path, images, infos):
@@ -104,6 +111,29 @@ def test_camera_info_gives_what_its_file_does(tmp_path, kind, model, last_name):
     bags.assert_same(bags.play(path), rectified if last_name == "image_rect" else raw)
     bags.assert_same(bags.play(path, {"camera.calibration": files}), rectified if last_name == "image_rect" else raw)
     bags.assert_same(bags.play(path, {"camera.rectified": "true"}), rectified)
+
+
+def test_camera_info_with_only_p_is_of_rectified_images(tmp_path):
+    path = bag_of(tmp_path, bags.TOPICS, bags.infos(k=[0] * 9, r=[0] * 9, d=[], distortion_model=""))
+    bags.assert_same(bags.play(path), bags.play(path, bags.RIG))
+
+
+def test_kalibr_describes_a_topic_that_is_called_rectified(tmp_path):
+    camera = {
+        "camera_model": "pinhole",
+        "intrinsics": [81, 82, 46, 33],
+        "distortion_model": "radtan",
+        "distortion_coeffs": [0.01, -0.005, 0.001, 0.002],
+        "resolution": [bags.WIDTH, bags.HEIGHT],
+    }
+    pose = [[1, 0, 0, -0.05], [0, 1, 0, 0.001], [0, 0, 1, 0], [0, 0, 0, 1]]
+    chain = yaml.safe_dump({"cam0": camera, "cam1": {**copy.deepcopy(camera), "T_cn_cnm1": pose}})
+    (tmp_path / "chain.yaml").write_text(chain)
+    settings = {"camera.calibration": tmp_path / "chain.yaml"}
+    topics = [f"/camera/infra{side}/image_rect_raw" for side in (1, 2)]
+    path = bags.write(tmp_path / "bag", "ros1", bags.pairs(range(2), topics))
+    bags.assert_same(bags.play(path, settings), bags.play(bags.write_folder(tmp_path / "folder", range(2)), settings))
+    assert "holds only the raw cameras" in bags.refusal(path, 2, {**settings, "camera.rectified": "true"})
 
 
 def test_the_configs_keys_override_camera_info(tmp_path):

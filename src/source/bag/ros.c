@@ -103,10 +103,10 @@ static bool read_infos(const bag *bag, const bag_topic *const topics[SIDES], con
 static bool settle_rig(bag *bag, const char *image_name, const image *size, rig *result, error *error) {
     const camera_settings *camera = &bag->config->camera;
     if (source_rig_is_configured(camera)) {
-        /* ROS's files describe raw cameras, whichever topic plays. */
-        camera_settings settings = *camera;
-        settings.is_rectified |= topic_is_rectified(bag->topics[LEFT]);
-        return source_rig_for_dataset(&settings, &(inventory){0}, bag->path, image_name, size, result, error);
+        /* ROS's files describe raw cameras, whichever topic plays. Kalibr's describe the topic that it was
+         * run on, and for a RealSense that is image_rect_raw. */
+        inventory input = {.says_rectified = topic_is_rectified(bag->topics[LEFT])};
+        return source_rig_for_dataset(camera, &input, bag->path, image_name, size, result, error);
     }
     const catalogue *catalogue = archive_catalogue(bag->archive);
     const bag_topic *topics[SIDES];

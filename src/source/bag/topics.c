@@ -1,6 +1,7 @@
 #include "source/bag/topics.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -8,6 +9,7 @@
 
 #define MAX_LISTED 16
 #define NOT_IN_WORDS "/_-."
+#define INFO_WORDS "camera_info"
 
 typedef struct stereo_topics {
     const bag_topic *sides[SIDES];
@@ -16,23 +18,12 @@ typedef struct stereo_topics {
 /* What differs between the names of partners. Words come before numbers, and cam0 with cam1 before cam1 with
  * cam2: the first row that makes any pair is the only one to count. */
 static const char *const marks[][SIDES] = {
-    {"left", "right"},
-    {"infra1", "infra2"},
-    {"fisheye1", "fisheye2"},
-    {"cam0", "cam1"},
-    {"cam_0", "cam_1"},
-    {"cam00", "cam01"},
-    {"camera0", "camera1"},
-    {"camera_0", "camera_1"},
-    {"camera00", "camera01"},
-    {"image0", "image1"},
-    {"image_0", "image_1"},
-    {"image_00", "image_01"},
-    {"_l", "_r"},
-    {"/l", "/r"},
-    {"cam1", "cam2"},
-    {"cam_1", "cam_2"},
-    {"camera1", "camera2"},
+    {"left", "right"},        {"infra1", "infra2"},   {"infrared_1", "infrared_2"},
+    {"fisheye1", "fisheye2"}, {"cam0", "cam1"},       {"cam_0", "cam_1"},
+    {"cam00", "cam01"},       {"camera0", "camera1"}, {"camera_0", "camera_1"},
+    {"camera00", "camera01"}, {"image0", "image1"},   {"image_0", "image_1"},
+    {"image_00", "image_01"}, {"_l", "_r"},           {"/l", "/r"},
+    {"cam1", "cam2"},         {"cam_1", "cam_2"},     {"camera1", "camera2"},
     {"camera_1", "camera_2"},
 };
 
@@ -69,11 +60,13 @@ static bool is_info(const bag_topic *topic) {
     return topic->kind == KIND_CAMERA_INFO;
 }
 
-/* A depth camera's namespace may well be called depth_camera, so only the end of the name counts. */
+/* A depth camera's namespace may well be called depth_camera, so only the end of the name counts.
+ * RealSense's driver publishes depth as seen from each of the other cameras, too. */
 static bool is_picture(const bag_topic *topic) {
     const char *last = strrchr(topic->name, '/');
     last = last ? last : topic->name;
-    return is_image(topic) && !strcasestr(topic->name, "/depth/") && !strcasestr(last, "depth") &&
+    return is_image(topic) && !strcasestr(topic->name, "/depth/") &&
+           !strcasestr(topic->name, "aligned_depth") && !strcasestr(last, "depth") &&
            !strcasestr(last, "disparity");
 }
 
@@ -251,10 +244,38 @@ static const bag_topic *find_info(const catalogue *catalogue, const char *image,
     return best;
 }
 
+/* Whether the names agree but for the words that tell one camera's topics apart, and `camera_info`. */
+static bool describes_camera(const char *info, const char *image) {
+    const char *cut = strstr(info, INFO_WORDS);
+    if (!cut)
+        return false;
+    char *rest = memory_print("%.*s%s", (int)(cut - info), info, cut + strlen(INFO_WORDS));
+    bool is_same = is_same_camera(rest, image);
+    free(rest);
+    return is_same;
+}
+
+/* For /left_gray/image with /left/camera_info, or /image_left with /camera_info_left. NULL if several fit. */
+static const bag_topic *find_distant_info(const catalogue *catalogue, const char *image) {
+    const bag_topic *found = NULL;
+    for (int i = 0; i < catalogue->count; i++) {
+        const bag_topic *topic = catalogue->topics[i];
+        if (!is_info(topic) || !describes_camera(topic->name, image))
+            continue;
+        if (found)
+            return NULL;
+        found = topic;
+    }
+    return found;
+}
+
 bool topics_choose_infos(const catalogue *catalogue, const source_settings *settings, const char *path,
                          const bag_topic *const images[SIDES], const bag_topic *infos[SIDES], error *error) {
-    for (int side = 0; side < SIDES; side++)
+    for (int side = 0; side < SIDES; side++) {
         infos[side] = find_info(catalogue, images[side]->name, images[!side]->name);
+        if (!infos[side])
+            infos[side] = find_distant_info(catalogue, images[side]->name);
+    }
     return find_named(catalogue, is_info, "source.left_info", settings->left_info, path, &infos[LEFT],
                       error) &&
            find_named(catalogue, is_info, "source.right_info", settings->right_info, path, &infos[RIGHT],
