@@ -13,7 +13,7 @@ python_from() {
 make_pythons() {
     "$venv/bin/python" -m pip wheel --quiet --disable-pip-version-check --no-deps ./clone/clients/python
     python_from python_by_wheel "$PWD"/slamd-*.whl
-    python_from python_by_git "slamd @ git+file://$PWD/clone#subdirectory=clients/python"
+    python_from python_by_git "git+file://$PWD/clone#subdirectory=clients/python"
 }
 
 # Leaves the prefixes deb/usr and moved, and two Pythons.

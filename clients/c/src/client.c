@@ -235,20 +235,20 @@ static slamd_status client_start(slamd_client *client, const slamd_options *opti
     return SLAMD_OK;
 }
 
-slamd_status client_open(const feed_kind *kind, const char *source, const slamd_options *given,
-                         size_t options_bytes, slamd_client **result) {
+slamd_status client_open(const feed_kind *kind, const char *source, const slamd_options *options,
+                         size_t options_bytes, slamd_client **client) {
     size_t length = source ? strlen(source) : 0;
-    slamd_client *client = *result = calloc(1, sizeof *client + length + 1);
-    if (!client)
+    slamd_client *made = *client = calloc(1, sizeof *made + length + 1);
+    if (!made)
         return SLAMD_NO_RESOURCES;
-    client->kind = kind;
-    memcpy(client->source, source ? source : "", length + 1);
-    slamd_options options;
-    slamd_status status = options_read(client, given, options_bytes, &options);
+    made->kind = kind;
+    memcpy(made->source, source ? source : "", length + 1);
+    slamd_options ours;
+    slamd_status status = options_read(made, options, options_bytes, &ours);
     if (status == SLAMD_OK)
-        status = client_start(client, &options);
+        status = client_start(made, &ours);
     if (status != SLAMD_OK)
-        client_end(client, status);
+        client_end(made, status);
     return status;
 }
 

@@ -4,16 +4,21 @@
 
 #include "slamd/client.h"
 
-/* For structs, padding and the fields of later releases. Pages that are never touched cost nothing. */
-#define OVERHEAD_BYTES ((size_t)2 << 20)
+/* Room for structs, padding and the fields of later releases, where one of two bytes can take up 150. Pages
+ * that are never touched cost nothing. */
+#define LEAST_OVERHEAD_BYTES 4096
+#define OVERHEAD_RATIO 128
+#define MOST_OVERHEAD_BYTES ((size_t)2 << 20)
 
 static size_t size_aligned(size_t size) {
     return (size + SLAMD_ALIGNMENT - 1) / SLAMD_ALIGNMENT * SLAMD_ALIGNMENT;
 }
 
 bool slab_reset(slab *slab, size_t message_bytes) {
+    bool is_small = message_bytes < MOST_OVERHEAD_BYTES / OVERHEAD_RATIO;
+    size_t overhead = is_small ? LEAST_OVERHEAD_BYTES + OVERHEAD_RATIO * message_bytes : MOST_OVERHEAD_BYTES;
     slab->used = 0;
-    slab->limit = size_aligned(message_bytes + OVERHEAD_BYTES);
+    slab->limit = size_aligned(message_bytes + overhead);
     if (slab->limit > slab->capacity) {
         size_t capacity = size_aligned(slab->limit + slab->limit / 2);
         free(slab->bytes);
