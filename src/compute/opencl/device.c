@@ -9,6 +9,9 @@
 
 enum { MAX_PLATFORMS = 16, MAX_TEXT = 1024 };
 
+/* Mesa's older driver stops at OpenCL 1.1, and its newer one shows no GPU until it is told to. */
+#define MESA_HINT "With Mesa, set RUSTICL_ENABLE=radeonsi for AMD or RUSTICL_ENABLE=iris for Intel"
+
 static struct {
     bool is_known;
     error absence; /* why there is none */
@@ -52,7 +55,9 @@ static bool device_read_names(opencl_device *device, error *error) {
     snprintf(info->architecture, sizeof info->architecture, "OpenCL %.*s", (int)strspn(number, "0123456789."),
              number);
     return strverscmp(info->architecture, "OpenCL 1.2") >= 0 ||
-           error_set(error, ERROR_DEVICE, "slamd needs OpenCL 1.2. Update its driver, or use another device");
+           error_set(error, ERROR_DEVICE,
+                     "it has %s, and slamd needs 1.2. Update its driver, or use another device. " MESA_HINT,
+                     info->architecture);
 }
 
 static bool device_read_limits(opencl_device *device, error *error) {
@@ -100,7 +105,7 @@ static void devices_find(void) {
     error_format(
         &found.absence, ERROR_DEVICE,
         "no OpenCL driver shows a device. Install your GPU's (intel-opencl-icd, mesa-opencl-icd or the "
-        "vendor's), and check with clinfo that this user may use it");
+        "vendor's), and check with clinfo that this user may use it. " MESA_HINT);
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     if (opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS)
