@@ -1,0 +1,166 @@
+"""Stereo bundle adjustment of a few views. Poses are of the rectified left camera, as the measurements are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import gtsam
+import numpy as np
+from gtsam import noiseModel
+from numpy.typing import NDArray
+
+import slamd
+
+Floats = NDArray[np.float64]
+
+LEAST_DISPARITY_PX = 0.1  # a point with less, or a negative one, starts from this
+FAR_DISPARITY_PX = 2.0  # with less, a point holds the rotation, but its depth is a guess
+LEAST_SIGMA_PX = 0.01
+SIGMAS_PER_MEDIAN = 1.48 / math.sqrt(2)  # a miss has the noise of two views
+CAUCHY_SIGMAS = 2.5
+MOST_ITERATIONS, SETTLED_SIGMAS = 3, 2.0  # from the odometry, two are usually enough
+FIXED = noiseModel.Isotropic.Sigma(6, 1e-6)
+
+
+@dataclass
+class View:
+    id: NDArray[np.uint64]  # the same in each view of a point
+    uvu: Floats  # u right may be NaN
+
+
+@dataclass
+class Step:
+    """The pose of one keyframe in the frame of an earlier one."""
+
+    pose: gtsam.Pose3
+    covariance: Floats  # in GTSAM's order: rotation, then translation
+
+    def factor(self, earlier: int, later: int) -> gtsam.NonlinearFactor:
+        return gtsam.BetweenFactorPose3(earlier, later, self.pose, noiseModel.Gaussian.Covariance(self.covariance))
+
+    def loosened(self, share: float) -> Step:
+        """With a further error of this share of its angle and its length."""
+        return Step(self.pose, self.covariance + np.diag(np.repeat(share * size_of(self.pose), 3) ** 2))
+
+
+def size_of(pose: gtsam.Pose3) -> Floats:
+    """Radians and metres."""
+    return np.array([np.linalg.norm(gtsam.Rot3.Logmap(pose.rotation())), np.linalg.norm(pose.translation())])
+
+
+def triangulate(rig: slamd.Rig, uvu: Floats) -> Floats:
+    """Unlike Rig.triangulate, this gives a point at infinity a place far along its ray."""
+    u, v, u_right = uvu.T
+    return rig.triangulate(np.column_stack([u, v, np.minimum(u_right, u - LEAST_DISPARITY_PX)]))
+
+
+def project(rig: slamd.Rig, xyz: Floats) -> Floats:
+    """[..., 3] u, v and disparity. A point behind the camera lands far outside the image."""
+    z = np.maximum(xyz[..., 2], 1e-9)
+    return np.stack(
+        [rig.fx * xyz[..., 0] / z + rig.cx, rig.fy * xyz[..., 1] / z + rig.cy, rig.fx * rig.baseline / z], -1
+    )
+
+
+def with_disparity(uvu: Floats) -> Floats:
+    return np.column_stack([uvu[:, :2], uvu[:, 0] - uvu[:, 2]])
+
+
+def transform(matrix: Floats, xyz: Floats) -> Floats:
+    """By a 4x4 pose, by a stack of them, or with xyz as [n, 1, 3] each point by its own."""
+    return xyz @ matrix[..., :3, :3].swapaxes(-1, -2) + matrix[..., None, :3, 3]
+
+
+def pixel_noise(misses: Floats) -> tuple[noiseModel.Base, noiseModel.Base]:
+    """For (u, v, u right) and for (u, v), from the misses in u, v and disparity between views of the same points.
+
+    slamd finds u right by aligning the left patch, so it shares the error of u, and the disparity is the better known.
+    """
+    known = [abs(column[np.isfinite(column)]) for column in misses.T]
+    medians = np.array([np.median(column) if len(column) else 1 for column in known])
+    u, v, disparity = np.maximum(SIGMAS_PER_MEDIAN * medians, LEAST_SIGMA_PX) ** 2
+    stereo, mono = np.array([[u, 0, u], [0, v, 0], [u, 0, u + disparity]]), np.diag([u, v])
+    loss = noiseModel.mEstimator.Cauchy.Create(CAUCHY_SIGMAS)
+    robust = [noiseModel.Robust.Create(loss, noiseModel.Gaussian.Covariance(spread)) for spread in (stereo, mono)]
+    return robust[0], robust[1]
+
+
+class Bundle:
+    """Adjusts views, given a rough step from each to the next, which also serves as a prior.
+
+    The keys of the poses count from 0, and those of the points follow. The world is the last view but one.
+    """
+
+    def __init__(self, rig: slamd.Rig, views: Sequence[View], priors: Sequence[Step]) -> None:
+        self.step = priors[-1]
+        """From the last view but one to the last."""
+        self._rig, self._last = rig, len(priors)
+        self._graph, self._values = gtsam.NonlinearFactorGraph(), gtsam.Values()
+        self._graph.add(gtsam.PriorFactorPose3(self._last - 1, gtsam.Pose3(), FIXED))
+        poses = [gtsam.Pose3()]
+        for earlier, prior in enumerate(priors):
+            self._graph.add(prior.factor(earlier, earlier + 1))
+            poses.append(poses[-1].compose(prior.pose))
+        poses = [poses[-2].between(pose) for pose in poses]
+        for key, pose in enumerate(poses):
+            self._values.insert(key, pose)
+        self._ids, self._is_near = self._add_points(views, np.array([pose.matrix() for pose in poses]))
+        self._optimise()
+
+    def near_points(self) -> tuple[NDArray[np.uint64], Floats]:
+        """The ids of those whose depth is known, and their places as the last view sees them."""
+        keys = self._last + 1 + np.flatnonzero(self._is_near)
+        xyz = np.reshape([self._values.atPoint3(key) for key in keys.tolist()], (-1, 3))
+        return self._ids[self._is_near], transform(self.step.pose.inverse().matrix(), xyz)
+
+    def _add_points(self, views: Sequence[View], poses: Floats) -> tuple[NDArray[np.uint64], NDArray[np.bool_]]:
+        """Those seen twice, and once at least in stereo. Each starts from its first such view."""
+        pose = np.repeat(np.arange(len(views)), [len(view.id) for view in views])
+        id, uvu = np.concatenate([view.id for view in views]), np.concatenate([view.uvu for view in views])
+        _, each, sightings = np.unique(id, return_inverse=True, return_counts=True)
+        usable = np.flatnonzero((sightings[each] > 1) & np.isfinite(uvu[:, 2]))
+        ids, first = np.unique(id[usable], return_index=True)
+        start, rows = usable[first], np.flatnonzero(np.isin(id, ids))
+        is_near = uvu[start, 0] - uvu[start, 2] >= FAR_DISPARITY_PX
+        xyz = transform(poses[pose[start]], triangulate(self._rig, uvu[start])[:, None])[:, 0]
+        for key, (place, near) in enumerate(zip(xyz, is_near), self._last + 1):
+            self._values.insert(key, place)
+            if not near:  # it may overshoot to behind the cameras; a firmer prior would bias the rotation
+                vague = noiseModel.Isotropic.Sigma(3, 100 * np.linalg.norm(place))
+                self._graph.add(gtsam.PriorFactorPoint3(key, place, vague))
+        if len(rows):
+            point = np.searchsorted(ids, id[rows])
+            camera_from_world = np.linalg.inv(poses).astype(float)[pose[rows]]
+            expected = project(self._rig, transform(camera_from_world, xyz[point, None])[:, 0])
+            misses = (expected - with_disparity(uvu[rows]))[rows != start[point]]
+            self._add_sightings(pose[rows].tolist(), (self._last + 1 + point).tolist(), uvu[rows], misses)
+        return ids, is_near
+
+    def _add_sightings(self, poses: list[int], points: list[int], uvu: Floats, misses: Floats) -> None:
+        rig, (stereo_noise, mono_noise) = self._rig, pixel_noise(misses)
+        stereo = gtsam.Cal3_S2Stereo(rig.fx, rig.fy, 0, rig.cx, rig.cy, rig.baseline)
+        mono = gtsam.Cal3_S2(rig.fx, rig.fy, 0, rig.cx, rig.cy)
+        for pose, point, (u, v, u_right) in zip(poses, points, uvu.tolist()):
+            if math.isnan(u_right):
+                self._graph.add(gtsam.GenericProjectionFactorCal3_S2(np.array([u, v]), mono_noise, pose, point, mono))
+            else:
+                seen = gtsam.StereoPoint2(u, u_right, v)
+                self._graph.add(gtsam.GenericStereoFactor3D(seen, stereo_noise, pose, point, stereo))
+
+    def _optimise(self) -> None:
+        """Gauss-Newton, points first and the last pose last, so that its covariance comes at no cost."""
+        order = gtsam.Ordering()
+        for key in (*range(self._last + 1, self._values.size()), *range(self._last + 1)):
+            order.push_back(key)
+        for _ in range(MOST_ITERATIONS):
+            try:  # by QR, since GTSAM's Cholesky takes a far point, so much vaguer in depth than across, for singular
+                solved = self._graph.linearize(self._values).eliminateSequential(order, gtsam.EliminateQR)
+                change = solved.optimize()
+            except RuntimeError:  # a near point has gone behind every camera, so the step so far stands
+                return
+            self._values, information = self._values.retract(change), solved.back().information()
+            self.step = Step(self._values.atPose3(self._last), np.linalg.inv(information))
+            if change.at(self._last) @ information @ change.at(self._last) < SETTLED_SIGMAS**2:
+                return

@@ -1,0 +1,106 @@
+"""The pose graph: the keyframes, joined by their steps and by loops. A keyframe's key is its place in `poses`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import gtsam
+import numpy as np
+
+from slamd.backend.bundle import FIXED, Floats, Step, size_of
+
+# What the odometry may drift by. Its covariance leaves out errors of calibration, which on a real rig are the larger.
+DRIFT_SHARE = 0.05  # of the distance gone, and of the angle turned
+DRIFT_RAD_PER_STEP = 0.001
+SETTLED_ERROR = 500  # a loop that the poses already fit to about 30 sigmas can wait for the next optimisation
+
+
+def doubt_of(step: Step) -> Floats:
+    """The radians and metres that a step may be off by; then its length, and the radians due to noise alone."""
+    size, noise = size_of(step.pose), 3 * np.sqrt(step.covariance.diagonal().reshape(2, 3).sum(1))
+    return np.array([*(DRIFT_SHARE * size + noise + (DRIFT_RAD_PER_STEP, 0)), size[1], noise[0]])
+
+
+class PoseGraph:
+    def __init__(self) -> None:
+        self.poses: list[gtsam.Pose3] = []
+        self.roots: list[int] = []  # for each keyframe, the first that it is connected to, which stays fixed
+        self._segments: list[int] = []  # for each keyframe, the first of its segment
+        self._steps = gtsam.NonlinearFactorGraph()
+        self._loops: list[gtsam.BetweenFactorPose3] = []
+        self._summed_doubt = np.zeros((0, 4))  # over all steps up to each keyframe
+        self._doubt = np.zeros((0, 4))  # from each keyframe to the newest, taking loops as short cuts
+
+    def start(self, pose: gtsam.Pose3) -> None:
+        """Adds a keyframe that nothing joins to those before."""
+        self._add(pose, len(self.poses), len(self.poses), np.zeros(4))
+        self._doubt[:-1] = np.inf
+
+    def extend(self, step: Step) -> None:
+        self._steps.add(step.factor(len(self.poses) - 1, len(self.poses)))
+        self._add(self.poses[-1].compose(step.pose), self.roots[-1], self._segments[-1], doubt_of(step))
+
+    def _add(self, pose: gtsam.Pose3, root: int, segment: int, doubt: Floats) -> None:
+        self.poses.append(pose)
+        self.roots.append(root)
+        self._segments.append(segment)
+        self._summed_doubt = np.vstack([self._summed_doubt, self._summed_doubt[-1:].sum(0) + doubt])
+        self._doubt = np.vstack([self._doubt + doubt, np.zeros(4)])
+
+    def allows(self, old: int, loop: Step) -> bool:
+        """Whether drift can explain how this step from `old` to the newest keyframe differs from the poses.
+
+        Two places can look the same and have the same shape, and then only this tells them apart.
+        """
+        off_rad, off_m, length_m, noise_rad = self._doubt[old] + doubt_of(loop)
+        miss_rad, miss_m = size_of(loop.pose.between(self.poses[old].between(self.poses[-1])))
+        return bool(miss_rad <= off_rad and miss_m <= off_m + noise_rad * length_m)  # a LOST turn swings all after it
+
+    def close(self, old: int, loop: Step) -> None:
+        new = len(self.poses) - 1
+        factor = loop.factor(old, new)
+        self._loops.append(factor)
+        if self.roots[old] != self.roots[new]:
+            self._join(old, new, loop.pose)
+        along = np.flatnonzero(np.equal(self._segments, self._segments[old]))
+        by_loop = abs(self._summed_doubt[along] - self._summed_doubt[old]) + doubt_of(loop)
+        self._doubt[along] = np.minimum(self._doubt[along], by_loop)
+        if factor.error(self._values((old, new))) > SETTLED_ERROR:
+            self.optimise()
+
+    def _join(self, old: int, new: int, step: gtsam.Pose3) -> None:
+        """Moves the keyframes that have the later root, as one, into the world of the earlier."""
+        move = self.poses[old].compose(step).compose(self.poses[new].inverse())
+        move = move if self.roots[old] < self.roots[new] else move.inverse()
+        kept, moved = sorted((self.roots[old], self.roots[new]))
+        for key, root in enumerate(self.roots):
+            if root == moved:
+                self.poses[key], self.roots[key] = move.compose(self.poses[key]), kept
+
+    def optimise(self) -> None:
+        """Loops count in full at first, or a robust loss would take a long drift for an outlier and leave it open."""
+        if not self._loops:
+            return
+        values = self._solve(self._loops, self._values(range(len(self.poses))))
+        usual_sigmas = np.quantile([np.sqrt(2 * loop.error(values)) for loop in self._loops], 0.25)
+        loss = gtsam.noiseModel.mEstimator.Cauchy.Create(3 * max(usual_sigmas, 1))
+        robust = [
+            gtsam.BetweenFactorPose3(
+                *loop.keys(), loop.measured(), gtsam.noiseModel.Robust.Create(loss, loop.noiseModel())
+            )
+            for loop in self._loops
+        ]
+        values = self._solve(robust, values)
+        self.poses = [values.atPose3(key) for key in range(len(self.poses))]
+
+    def _solve(self, loops: list[gtsam.BetweenFactorPose3], values: gtsam.Values) -> gtsam.Values:
+        graph = gtsam.NonlinearFactorGraph(self._steps)
+        for factor in (*loops, *(gtsam.PriorFactorPose3(root, self.poses[root], FIXED) for root in set(self.roots))):
+            graph.add(factor)
+        return gtsam.LevenbergMarquardtOptimizer(graph, values).optimize()
+
+    def _values(self, keys: Iterable[int]) -> gtsam.Values:
+        values = gtsam.Values()
+        for key in keys:
+            values.insert(key, self.poses[key])
+        return values

@@ -1,0 +1,129 @@
+"""Finds earlier keyframes that look like a new one, and checks by geometry that they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import gtsam
+import numpy as np
+from numpy.typing import NDArray
+
+import slamd
+from slamd.backend import bundle
+from slamd.backend.bundle import Floats, Step, View
+
+TABLES, WORD_BITS, BUCKET_SIZE = 8, 16, 16  # 32 MB, however long the run
+LEAST_VOTES = 5
+LOWE_RATIO = 0.8
+RANSAC_TRIALS = 100
+ROUGH_PX, INLIER_PX = 8.0, 2.0
+LEAST_INLIERS = 30
+GRID, LEAST_CELLS = 4, 6  # a poster that hangs in two places fills few cells
+VIEWPOINT_SHARE = 0.005  # seen from elsewhere, a blob has another centre, and that error does not average out
+VAGUE = np.eye(6)  # as a covariance: a radian and a metre
+
+
+@dataclass
+class Place:
+    """A keyframe's SURF keypoints that have a stereo match, copied so that its message can be freed."""
+
+    uvu: NDArray[np.float32]
+    descriptors: NDArray[np.float16]
+
+    @classmethod
+    def of(cls, keypoints: slamd.Keypoints, stereo: slamd.Stereo) -> Place:
+        return cls(stereo.uvu.copy(), keypoints.descriptors[stereo.left_index].astype(np.float16))
+
+
+class Index:
+    """Votes by hashing. A word is the side of some random planes that a descriptor is on, so nothing is trained."""
+
+    def __init__(self, descriptor_length: int) -> None:
+        self._random = np.random.default_rng(0)
+        self._planes = self._random.standard_normal((descriptor_length, TABLES * WORD_BITS), np.float32)
+        self._buckets = np.full((TABLES << WORD_BITS, BUCKET_SIZE), -1, np.int32)
+        self._uses = np.zeros(TABLES << WORD_BITS, np.int32)
+
+    def add(self, place: Place, key: int, last_candidate: int) -> list[int]:
+        """Returns the two keys up to `last_candidate` that share the most words with this place."""
+        if len(place.uvu) < LEAST_INLIERS:
+            return []
+        descriptors = place.descriptors.astype(np.float32)
+        sides = (descriptors - descriptors.mean(0)) @ self._planes > 0
+        words = sides.reshape(-1, TABLES, WORD_BITS) @ (1 << np.arange(WORD_BITS))
+        words = np.unique(words + (np.arange(TABLES) << WORD_BITS))
+        found = self._buckets[words]
+        # A full bucket keeps a fair sample of its keyframes, so old places fade no faster than new ones.
+        self._uses[words] += 1
+        uses = self._uses[words]
+        slots = np.where(uses <= BUCKET_SIZE, uses - 1, self._random.integers(uses))
+        self._buckets[words[slots < BUCKET_SIZE], slots[slots < BUCKET_SIZE]] = key
+        keys, votes = np.unique(found[(found >= 0) & (found <= last_candidate)], return_counts=True)
+        return [int(keys[best]) for best in np.argsort(-votes, kind="stable")[:2] if votes[best] >= LEAST_VOTES]
+
+
+def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows in each of the keypoints that are each other's nearest, and clearly so."""
+    likeness = new.descriptors.astype(np.float32) @ old.descriptors.astype(np.float32).T
+    rows, nearest = np.arange(len(likeness)), likeness.argmax(1)
+    best = likeness[rows, nearest]
+    is_mutual = best == likeness.max(0)[nearest]
+    likeness[rows, nearest] = -1
+    is_kept = is_mutual & (1 - best < LOWE_RATIO**2 * (1 - likeness.max(1)))  # 1 - likeness is half a distance squared
+    return nearest[is_kept], rows[is_kept]
+
+
+def misses_px(rig: slamd.Rig, old: Floats, new: Floats, old_from_new: Floats) -> Floats:
+    """How far each new uvu lands from the old, for one pose or a stack of them."""
+    expected = bundle.project(rig, bundle.transform(old_from_new, bundle.triangulate(rig, new)))
+    return np.asarray(np.linalg.norm(expected - bundle.with_disparity(old), axis=-1))
+
+
+def without_movers(rig: slamd.Rig, before: Place, place: Place, step: Step) -> Place:
+    """Drops what has moved since the keyframe before: a vehicle that is met again is not where it was."""
+    if min(len(before.uvu), len(place.uvu)) == 0:
+        return place
+    old, new = match(before, place)
+    misses = misses_px(rig, before.uvu[old].astype(float), place.uvu[new].astype(float), step.pose.matrix())
+    moved = new[misses > 2 * INLIER_PX]
+    return Place(np.delete(place.uvu, moved, 0), np.delete(place.descriptors, moved, 0))
+
+
+def rigid_fits(old: Floats, new: Floats) -> Floats:
+    """[n, 4, 4] old_from_new for [n, k, 3] points, by Kabsch's method. None is a reflection."""
+    old_centre, new_centre = old.mean(1, keepdims=True), new.mean(1, keepdims=True)
+    left, _, right = np.linalg.svd((old - old_centre).swapaxes(1, 2) @ (new - new_centre))
+    left[:, :, 2] *= np.linalg.det(left @ right)[:, None]
+    fits = np.tile(np.eye(4), (len(old), 1, 1))
+    fits[:, :3, :3] = left @ right
+    fits[:, :3, 3] = (old_centre - bundle.transform(fits, new_centre))[:, 0]
+    return fits
+
+
+def verify(rig: slamd.Rig, old_place: Place, new_place: Place) -> tuple[Step, int] | None:
+    """The step from the old to the new and its inliers, if one rigid motion explains most of their matches."""
+    old_rows, new_rows = match(old_place, new_place)
+    old, new = old_place.uvu[old_rows].astype(float), new_place.uvu[new_rows].astype(float)
+    if len(old) < LEAST_INLIERS:
+        return None
+    old_xyz, new_xyz = bundle.triangulate(rig, old), bundle.triangulate(rig, new)
+
+    def adjust(pose: gtsam.Pose3, chosen: NDArray[np.intp]) -> Step:
+        views = [View(chosen.astype(np.uint64), uvu[chosen]) for uvu in (old, new)]
+        return bundle.Bundle(rig, views, [Step(pose, VAGUE)]).step
+
+    # Three points fix a pose only if they are near, and then roughly. A small adjustment finds the true inliers.
+    near = np.argsort(new_xyz[:, 2])[: len(new) // 2]
+    trios = near[np.random.default_rng(0).integers(len(near), size=(RANSAC_TRIALS, 3))]
+    fits = rigid_fits(old_xyz[trios], new_xyz[trios])
+    agrees = misses_px(rig, old, new, fits) < ROUGH_PX
+    best = agrees.sum(1).argmax()
+    if agrees[best].sum() < LEAST_INLIERS / 2:
+        return None
+    rough = adjust(gtsam.Pose3(fits[best]), np.flatnonzero(agrees[best])[: 2 * LEAST_INLIERS])
+    inliers = np.flatnonzero(misses_px(rig, old, new, rough.pose.matrix()) < INLIER_PX)
+    cells = np.unique(new[inliers, :2] * GRID // (rig.width, rig.height), axis=0)
+    if len(inliers) < max(LEAST_INLIERS, len(old) / 2) or len(cells) < LEAST_CELLS:
+        return None
+    step = adjust(rough.pose, inliers)
+    return None if step.covariance is VAGUE else (step.loosened(VIEWPOINT_SHARE), len(inliers))
