@@ -11,12 +11,12 @@ struct grabber {
     decode_pool *pool; /* one of these two is NULL */
     stream *stream;
     deck *deck;
-    uint64_t lap_pairs; /* 0: there are no laps */
+    const source *source;
     _Atomic uint64_t stale_count;
 
     /* The taker's. */
     bool has_taken, has_sought;
-    uint64_t lap;
+    uint64_t stretch;
     uint32_t segment;
 };
 
@@ -36,7 +36,7 @@ grabber *grabber_open(const config *config, source *source, stereo_pair *pairs, 
         free(grabber);
         return NULL;
     }
-    grabber->lap_pairs = (uint64_t)info->pair_count;
+    grabber->source = source;
     grabber->deck = deck_open(&(deck_settings){
         .speed = config->source.speed,
         .rate_hz = info->rate_hz,
@@ -74,11 +74,11 @@ static void grabber_seek(grabber *grabber, int64_t index) {
 
 /* Only a pair that leaves starts a segment, so their numbers have no gaps. */
 static stereo_pair *grabber_number(grabber *grabber, stereo_pair *pair) {
-    uint64_t lap = grabber->lap_pairs ? pair->index / grabber->lap_pairs : 0;
-    grabber->segment += grabber->has_taken && (grabber->has_sought || lap != grabber->lap);
+    uint64_t stretch = source_stretch(grabber->source, (int64_t)pair->index);
+    grabber->segment += grabber->has_taken && (grabber->has_sought || stretch != grabber->stretch);
     grabber->has_taken = true;
     grabber->has_sought = false;
-    grabber->lap = lap;
+    grabber->stretch = stretch;
     pair->segment = grabber->segment;
     return pair;
 }

@@ -14,6 +14,7 @@ void inventory_free(inventory *inventory) {
         free(inventory->calibration_paths[side]);
     }
     free(inventory->pairs);
+    free(inventory->breaks);
 }
 
 /* NULL unless exactly one name fits. */

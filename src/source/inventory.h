@@ -35,6 +35,8 @@ typedef struct inventory {
     size_t pair_count;
     pair_entry *pairs;
     bool has_times; /* else source.rate gives them */
+    size_t break_count;
+    int64_t *breaks; /* rising: each Frame.index at which a recorded run began a new segment */
 
     /* The dataset's own rig is one of these, or neither. */
     rig (*fixed_rig)(void);

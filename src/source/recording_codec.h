@@ -16,4 +16,6 @@ typedef struct recording_codec {
     bool (*read_frame)(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
     /* From an Images, into which `raster` then points. */
     bool (*read_image)(const uint8_t *bytes, size_t size, int side, image_raster *raster);
+    /* From a Pose. */
+    bool (*read_segment)(const uint8_t *bytes, size_t size, uint64_t *index, uint32_t *segment);
 } recording_codec;

@@ -54,6 +54,22 @@ int64_t source_time_ns(const source *source, int64_t index) {
     return (int64_t)((uint64_t)entry_at(source, index)->time_ns + lap * source->lap_ns);
 }
 
+uint64_t source_stretch(const source *source, int64_t index) {
+    const inventory *inventory = &source->inventory;
+    int64_t lap_pairs = source->info.pair_count;
+    if (lap_pairs == 0)
+        return 0;
+    size_t passed = 0;
+    for (size_t end = inventory->break_count; passed < end;) {
+        size_t middle = (passed + end) / 2;
+        if (inventory->breaks[middle] <= index % lap_pairs)
+            passed = middle + 1;
+        else
+            end = middle;
+    }
+    return (uint64_t)(index / lap_pairs) * (inventory->break_count + 1) + passed;
+}
+
 static bool has_both_files(const source *source, const pair_entry *pair, error *error) {
     const image_file *const *files = pair->files;
     if (files[LEFT] && files[RIGHT])

@@ -75,6 +75,15 @@ bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *t
     return true;
 }
 
+bool unpack_segment(const uint8_t *bytes, size_t size, uint64_t *index, uint32_t *segment) {
+    field found;
+    if (!unpack_frame(bytes, size, index, &(int64_t){0}) ||
+        !find_field((span){bytes, bytes + size}, &slamd__v1__pose__descriptor, "segment", &found))
+        return false;
+    *segment = (uint32_t)found.value;
+    return true;
+}
+
 bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster) {
     const ProtobufCMessageDescriptor *type = &slamd__v1__images__descriptor;
     span message = {bytes, bytes + size};

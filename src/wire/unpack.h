@@ -15,5 +15,8 @@ bool unpack_rig(const uint8_t *bytes, size_t size, rig *rig);
 /* The Frame of a per-frame message, which may be cut off after it. */
 bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
 
+/* The Frame.index and the segment of a Pose. */
+bool unpack_segment(const uint8_t *bytes, size_t size, uint64_t *index, uint32_t *segment);
+
 /* One side of an Images. `raster` points into `bytes`; its size is not checked against its pixels. */
 bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster);

@@ -1,4 +1,4 @@
-/* One message of a recording, read as a Session and as an Images. */
+/* One message of a recording, read as a Session, a Pose and an Images. */
 #include "fuzz.h"
 #include "wire/unpack.h"
 
@@ -9,6 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint64_t index;
     int64_t time_ns;
     unpack_frame(data, size, &index, &time_ns);
+    unpack_segment(data, size, &index, &(uint32_t){0});
     image_raster raster;
     for (int side = 0; side < SIDES; side++)
         if (unpack_image(data, size, side, &raster))

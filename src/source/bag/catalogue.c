@@ -20,6 +20,7 @@ static const struct {
     {"sensor_msgs/msg/CameraInfo", KIND_CAMERA_INFO},
     {"slamd.v1.Session", KIND_SESSION},
     {"slamd.v1.Images", KIND_RECORDED_PAIR},
+    {"slamd.v1.Pose", KIND_RECORDED_POSE},
 };
 
 static void topic_free(bag_topic *topic) {
@@ -38,7 +39,7 @@ static bool classify(byte_view type, const char *encoding, bag_topic *topic) {
         if (!view_equals(type, types[i].name))
             continue;
         topic->kind = types[i].kind;
-        if (topic->kind == KIND_SESSION || topic->kind == KIND_RECORDED_PAIR)
+        if (topic->kind >= KIND_SESSION)
             return strcmp(encoding, "protobuf") == 0;
         topic->serialisation = strcmp(encoding, "ros1") == 0 ? SERIALISATION_ROS1 : SERIALISATION_CDR;
         return topic->serialisation == SERIALISATION_ROS1 || strcmp(encoding, "cdr") == 0;

@@ -13,8 +13,9 @@ typedef enum topic_kind {
     KIND_IMAGE,
     KIND_COMPRESSED_IMAGE,
     KIND_CAMERA_INFO,
-    KIND_SESSION, /* these two are of slamd's own recordings */
+    KIND_SESSION, /* these three are of slamd's own recordings */
     KIND_RECORDED_PAIR,
+    KIND_RECORDED_POSE,
 } topic_kind;
 
 /* Messages of one `block` of a file are read together; what the numbers mean is the container's affair. */

@@ -55,6 +55,55 @@ static bool place_pairs(const bag *bag, inventory *inventory, error *error) {
     return true;
 }
 
+typedef struct recorded_pose {
+    size_t position; /* in its topic */
+    uint64_t index;
+    uint32_t segment;
+} recorded_pose;
+
+static bool read_pose(const bag *bag, const bag_topic *poses, size_t position, recorded_pose *pose) {
+    loan *loan = archive_borrow(bag->archive, poses->places[position], false, &(error){0});
+    if (!loan)
+        return false;
+    pose->position = position;
+    bool ok = bag->codec->read_segment(loan->message.bytes, loan->message.size, &pose->index, &pose->segment);
+    archive_return(bag->archive, loan);
+    return ok;
+}
+
+/* A seek back to a frame that was recorded before breaks nothing, since that frame plays in its first place.
+ * A frame's images follow its pose. */
+static void add_break(const bag *bag, const bag_topic *poses, const recorded_pose *pose,
+                      inventory *inventory) {
+    uint64_t position = pose->index - (uint64_t)inventory->first_index;
+    const image_file *file = position < inventory->pair_count ? inventory->pairs[position].files[LEFT] : NULL;
+    size_t count = inventory->break_count;
+    if (!file ||
+        bag_place_compare(&bag->stamps.stamps[file->message].place, &poses->places[pose->position]) < 0 ||
+        (count && inventory->breaks[count - 1] >= (int64_t)pose->index))
+        return;
+    inventory->breaks = memory_resize(inventory->breaks, count + 1, sizeof *inventory->breaks);
+    inventory->breaks[inventory->break_count++] = (int64_t)pose->index;
+}
+
+/* Segments only rise, so bisection finds where each starts, and a run of one segment costs two reads. */
+static bool find_breaks(const bag *bag, const bag_topic *poses, inventory *inventory) {
+    recorded_pose before, last, middle;
+    if (!read_pose(bag, poses, 0, &before) || !read_pose(bag, poses, poses->count - 1, &last))
+        return false;
+    while (before.segment != last.segment) {
+        recorded_pose after = last;
+        while (after.position - before.position > 1) {
+            if (!read_pose(bag, poses, (before.position + after.position) / 2, &middle))
+                return false;
+            *(middle.segment == before.segment ? &before : &after) = middle;
+        }
+        add_break(bag, poses, &after, inventory);
+        before = after;
+    }
+    return true;
+}
+
 static bool list(bag *bag, inventory *inventory, error *error) {
     const bag_topic *images = catalogue_find_kind(archive_catalogue(bag->archive), KIND_RECORDED_PAIR);
     if (!images)
@@ -69,7 +118,13 @@ static bool list(bag *bag, inventory *inventory, error *error) {
         return false;
     for (size_t i = 0; i < bag->stamps.count; i++)
         bag_list_image(bag, i, &inventory->images[LEFT]);
-    return place_pairs(bag, inventory, error);
+    if (!place_pairs(bag, inventory, error))
+        return false;
+    const bag_topic *poses = catalogue_find_kind(archive_catalogue(bag->archive), KIND_RECORDED_POSE);
+    if (poses && !find_breaks(bag, poses, inventory))
+        log_warning("%s has a damaged Pose, so a wrap or seek of the recorded run may start no segment",
+                    bag->path);
+    return true;
 }
 
 static bool settle_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
