@@ -21,7 +21,9 @@ PARTS = ["uncompressed", "png", "paced"]
 SUBSCRIBERS = {
     "C": [PROGRAMS / "subscriber_rate"],
     "pyzmq": [Path(sys.executable), Path(__file__).with_name("subscriber_rate.py")],
+    "slamd.subscribe": [Path(sys.executable), Path(__file__).with_name("client_rate.py")],
 }
+LEAST_HZ = {"slamd.subscribe": 2000}
 PACE_HZ = 20
 WARM_UP_FRAMES = 30  # the diagnosis looks at the first pairs
 
@@ -110,7 +112,7 @@ def main() -> None:
             arguments = [*uncompressed, *FEATURES_ONLY, *flags]
             for language in SUBSCRIBERS:
                 for transport in ("ipc", "tcp"):
-                    report_rate(report, arguments, options.frames, transport, language, least=5000)
+                    report_rate(report, arguments, options.frames, transport, language, LEAST_HZ.get(language, 5000))
             report.section("From EuRoC's own files, with everything on")
             report_rate(report, [pairs.EUROC, *flags], options.frames // 4, "ipc", "C")
         if "png" in options.only:

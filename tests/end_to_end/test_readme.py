@@ -1,22 +1,38 @@
-"""The README's subscriber works as printed, and the manual's links lead somewhere."""
+"""The README's examples work as printed, and the manual's links lead somewhere."""
 
+import os
 import re
 import subprocess
 import sys
 
+import pytest
+
 import harness
 
 
-def test_the_subscriber_prints_every_frame(tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (harness.ROOT / "README.md").read_text(), re.DOTALL)
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", (harness.ROOT / "README.md").read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("number", range(len(examples("python"))))
+def test_each_subscriber_prints_every_frame(tmp_path, number):
     endpoint = harness.free_endpoint()
-    (tmp_path / "subscriber.py").write_text(code.replace("tcp://127.0.0.1:5555", endpoint))
+    (tmp_path / "subscriber.py").write_text(examples("python")[number].replace("tcp://127.0.0.1:5555", endpoint))
     subprocess.run(["protoc", f"-I{harness.ROOT}/src/wire", f"--python_out={tmp_path}", "slamd.proto"], check=True)
     arguments = ["newcollege.yaml", "--wait-for", 1, "--endpoint", endpoint, "--set", "source.count=3"]
     with harness.Process(*arguments, cwd=tmp_path) as slamd:
         printed = subprocess.check_output([sys.executable, "subscriber.py"], cwd=tmp_path, timeout=harness.TIMEOUT_S)
         assert slamd.wait() == 0
     assert printed.decode().splitlines() == [f"{index} 1000 keypoints" for index in range(3)]
+
+
+def test_a_recording_is_drawn_and_mapped(tmp_path):
+    (commands,) = [example for example in examples("sh") if "--record" in example]
+    commands = commands.replace("--record", "--endpoint none --set source.count=12 --record")
+    path = os.pathsep.join([str(harness.SLAMD.parent), os.path.dirname(sys.executable), os.environ["PATH"]])
+    options = {"cwd": tmp_path, "env": {**os.environ, "PATH": path}, "timeout": harness.TIMEOUT_S}
+    subprocess.run(["bash", "-ec", commands], check=True, **options)
+    assert {file.suffix for file in tmp_path.iterdir() if file.stat().st_size} >= {".mcap", ".png", ".ply"}
 
 
 def test_links_lead_to_files_and_headings():
