@@ -27,7 +27,9 @@ sanitized() {
 
 stage_asan() {
     use_sanitizer_build asan address,undefined
-    without_opencl sanitized scripts/test
+    # These spend their time in Python, where a sanitizer sees nothing.
+    PYTEST_ADDOPTS=$(printf -- '--ignore-glob=tests/clients/test_%s*.py ' backend batch python viewer) \
+        without_opencl sanitized scripts/test
     # PoCL is slow here and leaks, so our OpenCL host code gets one run of its own.
     LSAN_OPTIONS="suppressions='$root/.ci/lsan.supp':print_suppressions=0" sanitized \
         "$build/slamd" newcollege.yaml --device opencl --endpoint none --speed max --set source.count=3
