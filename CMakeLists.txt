@@ -15,6 +15,9 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)
+if(SLAMD_DAEMON)
+  include(cmake/cuda.cmake)
+endif()
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(clients/c)
@@ -23,9 +26,7 @@ if(NOT SLAMD_DAEMON)
   return()
 endif()
 
-include(cmake/cuda.cmake)
 include(cmake/module.cmake)
-
 find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
