@@ -13,6 +13,13 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER ${SLAMD_NVCC} CACHE FILEPATH "The CUDA compiler")
 endif()
 
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} --version OUTPUT_VARIABLE banner ERROR_QUIET)
+if(banner MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 11.4) # which brought graph calls that we use
+  message(WARNING "Building without the CUDA back end, which needs toolkit 11.4 or later, not ${CMAKE_MATCH_1}. "
+    "Point -DCMAKE_CUDA_COMPILER at a newer nvcc")
+  return()
+endif()
+
 # By default: code for each generation that the toolkit knows, which later chips of that generation run too, and
 # PTX for generations to come.
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

@@ -1,9 +1,4 @@
 # The CUDA back end: kernels in the .cu files, host logic in C.
-if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 11.4) # for cudaGraphInstantiateWithFlags
-  message(FATAL_ERROR "The CUDA back end needs toolkit 11.4 or later, and this is ${CMAKE_CUDA_COMPILER_VERSION}. "
-    "Point -DCMAKE_CUDA_COMPILER at a newer nvcc, or configure with -DSLAMD_CUDA=OFF")
-endif()
-
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c *.cu)
 if(NOT SLAMD_SURF)
   list(FILTER sources EXCLUDE REGEX "surf_")
