@@ -28,10 +28,6 @@ set(shared base/error.c base/text_file.c mcap/cursor.c mcap/decompress.c mcap/pa
   wire/channel.c wire/endpoint.c wire/keys.c wire/recording.c wire/security.c wire/topics.c)
 list(TRANSFORM shared PREPEND ${src}/)
 add_library(slamd-client SHARED stand_ins.c ${shared} ${generated}.c)
-foreach(topic features pyramid stereo tracks pose keyframe images)
-  set_property(SOURCE ${src}/wire/topics.c APPEND PROPERTY COMPILE_DEFINITIONS
-    ${topic}_typical_bytes=no_typical_bytes ${topic}_encode=no_encode)
-endforeach()
 set_target_properties(slamd_client_code slamd-client PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 set_target_properties(slamd-client PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME client
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

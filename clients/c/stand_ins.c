@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "escape.h"
 #include "wire/gate.h"
-#include "wire/topics.h"
 
 static void *block_or_escape(void *block) {
     if (!block)
@@ -39,16 +38,4 @@ void log_seldom(const char *format, ...) {
 
 void gate_close(gate *gate) {
     (void)gate;
-}
-
-/* The build puts these in the rows of TOPICS, in the place of the encoders. */
-size_t no_typical_bytes(const run_report *run) {
-    (void)run;
-    return 0;
-}
-
-packet *no_encode(const frame_report *frame, pool *pool) {
-    (void)frame;
-    (void)pool;
-    return NULL;
 }

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "slamd.pb-c.h"
-#include "wire/topics.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays go onto the wire as they lie in memory");
 
@@ -118,7 +117,7 @@ static Slamd__V1__Keypoints keypoints_message(const keypoint_set *set) {
     return message;
 }
 
-packet *features_encode(const frame_report *frame, pool *pool) {
+static packet *features_encode(const frame_report *frame, pool *pool) {
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Keypoints left = keypoints_message(&frame->results->keypoints[LEFT]);
     Slamd__V1__Keypoints right = keypoints_message(&frame->results->keypoints[RIGHT]);
@@ -136,10 +135,8 @@ static size_t keypoints_typical_count(const run_report *run) {
     return count < limit ? count : limit;
 }
 
-size_t features_typical_bytes(const run_report *run) {
+static size_t features_typical_bytes(const run_report *run) {
     enum { KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_FEATURES];
     const surf_settings *surf = &run->config->surf;
     size_t descriptor_bytes = surf->length * (surf->descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
     return SIDES * keypoints_typical_count(run) * (KEYPOINT_BYTES + descriptor_bytes);
@@ -156,7 +153,7 @@ static Slamd__V1__Level level_message(const pyramid_level *level) {
     return message;
 }
 
-packet *pyramid_encode(const frame_report *frame, pool *pool) {
+static packet *pyramid_encode(const frame_report *frame, pool *pool) {
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Level levels[SIDES][PYRAMID_MAX_LEVELS], *lists[SIDES][PYRAMID_MAX_LEVELS];
     for (int side = 0; side < SIDES; side++)
@@ -172,9 +169,7 @@ packet *pyramid_encode(const frame_report *frame, pool *pool) {
     return message_pack(&message.base, pool);
 }
 
-size_t pyramid_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_PYRAMID];
+static size_t pyramid_typical_bytes(const run_report *run) {
     const pyramid_settings *pyramid = &run->config->pyramid;
     size_t pixels = 0, width = run->rig->width, height = run->rig->height;
     for (int level = 0; level < pyramid->levels; level++, width = (width + 1) / 2, height = (height + 1) / 2)
@@ -193,15 +188,13 @@ static Slamd__V1__Stereo stereo_message(Slamd__V1__Frame *header, const stereo_s
     return message;
 }
 
-packet *stereo_encode(const frame_report *frame, pool *pool) {
+static packet *stereo_encode(const frame_report *frame, pool *pool) {
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Stereo message = stereo_message(&header, &frame->results->stereo);
     return message_pack(&message.base, pool);
 }
 
-size_t stereo_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_STEREO];
+static size_t stereo_typical_bytes(const run_report *run) {
     return keypoints_typical_count(run) * (sizeof(uint32_t) + 6 * sizeof(float));
 }
 
@@ -215,15 +208,14 @@ static Slamd__V1__Tracks tracks_message(Slamd__V1__Frame *header, const track_se
     return message;
 }
 
-packet *tracks_encode(const frame_report *frame, pool *pool) {
+static packet *tracks_encode(const frame_report *frame, pool *pool) {
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Tracks message = tracks_message(&header, &frame->motion->tracks);
     return message_pack(&message.base, pool);
 }
 
-size_t tracks_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_TRACKS];
+static size_t tracks_typical_bytes(const run_report *run) {
+    (void)run;
     return sizeof(track_set);
 }
 
@@ -243,19 +235,18 @@ static Slamd__V1__Pose pose_message(Slamd__V1__Frame *header, const pose_estimat
     return message;
 }
 
-packet *pose_encode(const frame_report *frame, pool *pool) {
+static packet *pose_encode(const frame_report *frame, pool *pool) {
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Pose message = pose_message(&header, &frame->motion->pose);
     return message_pack(&message.base, pool);
 }
 
-size_t pose_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_POSE];
+static size_t pose_typical_bytes(const run_report *run) {
+    (void)run;
     return sizeof(pose_estimate);
 }
 
-packet *keyframe_encode(const frame_report *frame, pool *pool) {
+static packet *keyframe_encode(const frame_report *frame, pool *pool) {
     const pair_results *results = frame->results;
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Pose pose = pose_message(&header, &frame->motion->pose);
@@ -273,15 +264,13 @@ packet *keyframe_encode(const frame_report *frame, pool *pool) {
     return message_pack(&message.base, pool);
 }
 
-size_t keyframe_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_KEYFRAME];
+static size_t keyframe_typical_bytes(const run_report *run) {
     size_t surf_bytes = features_typical_bytes(run) / SIDES + stereo_typical_bytes(run);
     return pose_typical_bytes(run) + tracks_typical_bytes(run) +
            (run->outputs & OUTPUT_FEATURES ? surf_bytes : 0);
 }
 
-packet *images_encode(const frame_report *frame, pool *pool) {
+static packet *images_encode(const frame_report *frame, pool *pool) {
     const image *images = frame->results->images;
     Slamd__V1__Frame header = frame_message(frame);
     Slamd__V1__Images message = SLAMD__V1__IMAGES__INIT;
@@ -293,8 +282,31 @@ packet *images_encode(const frame_report *frame, pool *pool) {
     return message_pack(&message.base, pool);
 }
 
-size_t images_typical_bytes(const run_report *run) {
-    if (run->recorded_bytes)
-        return run->recorded_bytes[TOPIC_IMAGES];
+static size_t images_typical_bytes(const run_report *run) {
     return SIDES * (size_t)run->rig->width * run->rig->height;
+}
+
+typedef struct encoder {
+    packet *(*encode)(const frame_report *frame, pool *pool);
+    size_t (*typical_bytes)(const run_report *run);
+} encoder;
+
+static const encoder ENCODERS[TOPIC_COUNT] = {
+    [TOPIC_FEATURES] = {features_encode, features_typical_bytes},
+    [TOPIC_PYRAMID] = {pyramid_encode, pyramid_typical_bytes},
+    [TOPIC_STEREO] = {stereo_encode, stereo_typical_bytes},
+    [TOPIC_TRACKS] = {tracks_encode, tracks_typical_bytes},
+    [TOPIC_POSE] = {pose_encode, pose_typical_bytes},
+    [TOPIC_KEYFRAME] = {keyframe_encode, keyframe_typical_bytes},
+    [TOPIC_IMAGES] = {images_encode, images_typical_bytes},
+};
+
+packet *topic_encode(topic_id topic, const frame_report *frame, pool *pool) {
+    return ENCODERS[topic].encode(frame, pool);
+}
+
+size_t topic_typical_bytes(topic_id topic, const run_report *run) {
+    if (topic == TOPIC_SESSION)
+        return 1;
+    return run->recorded_bytes ? run->recorded_bytes[topic] : ENCODERS[topic].typical_bytes(run);
 }

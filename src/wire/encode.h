@@ -4,9 +4,10 @@
 
 #include <stddef.h>
 
+#include "mcap/decompress.h"
 #include "wire/pool.h"
-#include "wire/recording.h"
 #include "wire/reports.h"
+#include "wire/topics.h"
 
 #define MESSAGE_MAX_BYTES ((size_t)INT32_MAX) /* no protobuf library reads more */
 
@@ -15,23 +16,8 @@ packet *session_encode(const char *id, const run_report *run, const session_repo
 /* A recorded Session, as it is in a replay of these topics. */
 packet *session_recode(byte_view recorded, topic_set topics, const session_report *session, pool *pool);
 
-packet *features_encode(const frame_report *frame, pool *pool);
-size_t features_typical_bytes(const run_report *run);
+/* For any topic but `session`. */
+packet *topic_encode(topic_id topic, const frame_report *frame, pool *pool);
 
-packet *pyramid_encode(const frame_report *frame, pool *pool);
-size_t pyramid_typical_bytes(const run_report *run);
-
-packet *stereo_encode(const frame_report *frame, pool *pool);
-size_t stereo_typical_bytes(const run_report *run);
-
-packet *tracks_encode(const frame_report *frame, pool *pool);
-size_t tracks_typical_bytes(const run_report *run);
-
-packet *pose_encode(const frame_report *frame, pool *pool);
-size_t pose_typical_bytes(const run_report *run);
-
-packet *keyframe_encode(const frame_report *frame, pool *pool);
-size_t keyframe_typical_bytes(const run_report *run);
-
-packet *images_encode(const frame_report *frame, pool *pool);
-size_t images_typical_bytes(const run_report *run);
+/* An estimate, for sizing queues. A Session counts as 1, since few are sent. */
+size_t topic_typical_bytes(topic_id topic, const run_report *run);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "wire/encode.h"
 #include "wire/security.h"
 
 /* A subscriber's topics arrive one at a time, and nothing marks the last. */
@@ -44,7 +45,7 @@ static void outlet_size_queues(outlet *outlet, const run_report *run) {
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         if (!topic_in(topics_from_outputs(run->outputs), topic))
             continue;
-        size_t bytes = TOPICS[topic].typical_bytes ? TOPICS[topic].typical_bytes(run) : 1;
+        size_t bytes = topic_typical_bytes(topic, run);
         outlet->depths[topic] = outlet_depth_for(outlet, bytes);
         largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
     }

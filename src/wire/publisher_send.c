@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "wire/encode.h"
 #include "wire/publisher_state.h"
 
 /* Before the user is told why nothing moves. */
@@ -48,13 +49,13 @@ static bool publisher_await_room(publisher *publisher, topic_set topics) {
 static packet *publisher_pack(publisher *publisher, topic_id topic, const outgoing_frame *frame,
                               error *error) {
     pool *pool = publisher->pools[topic];
-    packet *packet = frame->live ? TOPICS[topic].encode(frame->live, pool)
+    packet *packet = frame->live ? topic_encode(topic, frame->live, pool)
                                  : pool_take(pool, frame->recorded->messages[topic].size);
     if (!packet)
         error_format(error, ERROR_OUTPUT,
                      "a '%s' message of about %zu MB does not fit in memory, or in protobuf's limit of "
                      "2 GiB; use smaller images, or fewer levels, gradients or features",
-                     TOPICS[topic].name, TOPICS[topic].typical_bytes(&publisher->run) / 1000000);
+                     TOPICS[topic].name, topic_typical_bytes(topic, &publisher->run) / 1000000);
     else if (!frame->live)
         memcpy(packet->bytes, frame->recorded->messages[topic].bytes, packet->size);
     return packet;

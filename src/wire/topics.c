@@ -4,21 +4,16 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "wire/encode.h"
 
 const topic TOPICS[TOPIC_COUNT] = {
-    [TOPIC_SESSION] = {"session", "slamd.v1.Session", 0, false, NULL, NULL},
-    [TOPIC_FEATURES] = {"features", "slamd.v1.Features", OUTPUT_FEATURES, false, features_typical_bytes,
-                        features_encode},
-    [TOPIC_PYRAMID] = {"pyramid", "slamd.v1.Pyramid", OUTPUT_PYRAMID, true, pyramid_typical_bytes,
-                       pyramid_encode},
-    [TOPIC_STEREO] = {"stereo", "slamd.v1.Stereo", OUTPUT_STEREO, false, stereo_typical_bytes, stereo_encode},
-    [TOPIC_TRACKS] = {"tracks", "slamd.v1.Tracks", OUTPUT_TRACKING, false, tracks_typical_bytes,
-                      tracks_encode},
-    [TOPIC_POSE] = {"pose", "slamd.v1.Pose", OUTPUT_TRACKING, false, pose_typical_bytes, pose_encode},
-    [TOPIC_KEYFRAME] = {"keyframe", "slamd.v1.Keyframe", OUTPUT_TRACKING, false, keyframe_typical_bytes,
-                        keyframe_encode},
-    [TOPIC_IMAGES] = {"images", "slamd.v1.Images", OUTPUT_IMAGES, true, images_typical_bytes, images_encode},
+    [TOPIC_SESSION] = {"session", "slamd.v1.Session", 0, false},
+    [TOPIC_FEATURES] = {"features", "slamd.v1.Features", OUTPUT_FEATURES, false},
+    [TOPIC_PYRAMID] = {"pyramid", "slamd.v1.Pyramid", OUTPUT_PYRAMID, true},
+    [TOPIC_STEREO] = {"stereo", "slamd.v1.Stereo", OUTPUT_STEREO, false},
+    [TOPIC_TRACKS] = {"tracks", "slamd.v1.Tracks", OUTPUT_TRACKING, false},
+    [TOPIC_POSE] = {"pose", "slamd.v1.Pose", OUTPUT_TRACKING, false},
+    [TOPIC_KEYFRAME] = {"keyframe", "slamd.v1.Keyframe", OUTPUT_TRACKING, false},
+    [TOPIC_IMAGES] = {"images", "slamd.v1.Images", OUTPUT_IMAGES, true},
 };
 
 topic_id topic_find(const char *name) {

@@ -1,5 +1,5 @@
 /* The topics, in the order of slamd.proto, which is the order in which a frame's messages are sent. A new
- * per-frame topic is a row of TOPICS and an encoder. */
+ * per-frame topic is a row of TOPICS and one of encode.c's ENCODERS, which clients do not link. */
 #pragma once
 
 #include <stdbool.h>
@@ -31,11 +31,6 @@ typedef struct topic {
     const char *type; /* its message's full name */
     unsigned outputs; /* the OUTPUT_ flags that it is made from */
     bool bulky;       /* so large that only a few of its messages may be queued */
-
-    /* Both are NULL for `session`. The size is an estimate, for sizing queues; see encode.h for the encoder.
-     */
-    size_t (*typical_bytes)(const run_report *run);
-    packet *(*encode)(const frame_report *frame, pool *pool);
 } topic;
 
 extern const topic TOPICS[TOPIC_COUNT];
