@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/arguments.h"
@@ -48,9 +49,8 @@ static void matching_print_json(const matching *matching) {
 
 /* By any name or link. `input` may be NULL. */
 static bool picture_spares_file(const char *path, const char *input, error *error) {
-    struct stat written, read;
-    if (input && stat(path, &written) == 0 && stat(input, &read) == 0 && written.st_dev == read.st_dev &&
-        written.st_ino == read.st_ino)
+    struct stat written;
+    if (stat(path, &written) == 0 && path_leads_to(input, &written))
         return error_set(error, ERROR_OUTPUT, "--out %s would overwrite the input %s; choose another name",
                          path, input);
     return true;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -165,10 +166,8 @@ static void trajectory_warn(trajectory *trajectory, const frame_report *frame) {
 
 /* Half a line would make evo refuse the whole file, so it is cut off. */
 static bool trajectory_append(trajectory *trajectory, const char *line, int length, error *error) {
-    for (ssize_t done = 0, count; done < length; done += count) {
-        count = write(trajectory->fd, line + done, length - done);
-        if (count >= 0)
-            continue;
+    size_t done = file_write(trajectory->fd, line, (size_t)length);
+    if (done < (size_t)length) {
         trajectory_fail(trajectory, error);
         bool is_whole = done == 0 || ftruncate(trajectory->fd, trajectory->whole_bytes) == 0;
         return error_set(error, ERROR_OUTPUT, "%s. It has the first %" PRIu64 " poses%s", error->message,

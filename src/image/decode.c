@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "image/formats.h"
 
@@ -87,16 +88,10 @@ bool job_read(decode_job *job, size_t offset, uint8_t *bytes, size_t size) {
         memcpy(bytes, job->memory + offset, size);
         return true;
     }
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(job->descriptor, bytes + done, size - done, (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0)
-            return job_fail_cut_short(job);
-        else if (errno != EINTR)
-            return job_fail(job, strerror(errno));
-    }
-    return true;
+    ssize_t count = file_read_at(job->descriptor, bytes, size, offset);
+    if (count < 0)
+        return job_fail(job, strerror(errno));
+    return (size_t)count == size || job_fail_cut_short(job);
 }
 
 bool job_next_block(decode_job *job) {

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "mcap/reader_state.h"
 
@@ -49,16 +49,10 @@ static bool cursor_move_window(mcap_cursor *cursor, uint64_t offset, uint64_t si
     }
     if (!cursor->window)
         return error_set(error, ERROR_INPUT, "a record of %" PRIu64 " bytes does not fit in memory", size);
-    while (cursor->window_size < size) {
-        size_t done = cursor->window_size;
-        ssize_t count = pread(cursor->reader->fd, cursor->window + done, size - done, (off_t)(offset + done));
-        if (count > 0)
-            cursor->window_size += count;
-        else if (count == 0 || errno != EINTR)
-            return error_set(error, ERROR_INPUT, "it cannot be read (%s)",
-                             count == 0 ? "the file has shrunk" : strerror(errno));
-    }
-    return true;
+    ssize_t count = file_read_at(cursor->reader->fd, cursor->window, size, offset);
+    cursor->window_size = count < 0 ? 0 : count;
+    return cursor->window_size == size || error_set(error, ERROR_INPUT, "it cannot be read (%s)",
+                                                    count < 0 ? strerror(errno) : "the file has shrunk");
 }
 
 bool cursor_fetch(mcap_cursor *cursor, uint64_t offset, uint64_t size, byte_view *view, error *error) {

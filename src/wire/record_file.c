@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "wire/recording.h"
 
@@ -21,15 +22,6 @@ bool record_file_fail(const record_file *file, error *error) {
                      strerror(errno), cure);
 }
 
-static bool status_is_same(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool path_leads_to(const char *path, const struct stat *file) {
-    struct stat status;
-    return path && stat(path, &status) == 0 && status_is_same(&status, file);
-}
-
 static bool list_leads_to(const string_list *paths, const struct stat *file) {
     for (int i = 0; i < paths->count; i++)
         if (path_leads_to(paths->items[i], file))
@@ -40,7 +32,7 @@ static bool list_leads_to(const string_list *paths, const struct stat *file) {
 static bool config_names(const config *config, const struct stat *file) {
     struct stat input;
     const source_settings *source = &config->source;
-    return (fstat(STDIN_FILENO, &input) == 0 && status_is_same(&input, file)) ||
+    return (fstat(STDIN_FILENO, &input) == 0 && file_is_same(&input, file)) ||
            path_leads_to(source->path, file) || path_leads_to(config->file, file) ||
            path_leads_to(config->security.key, file) || list_leads_to(&config->security.clients, file) ||
            list_leads_to(&config->camera.calibration, file) || list_leads_to(&config->camera.mask, file);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "source/bag/zstd_file.h"
@@ -17,14 +18,10 @@
 static const container *const containers[] = {&container_ros1, &container_sqlite, &container_mcap};
 
 bool bag_file_read(const bag_file *file, uint64_t offset, void *bytes, size_t size, error *error) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file->descriptor, (uint8_t *)bytes + done, size - done, (off_t)(offset + done));
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            return error_set(error, ERROR_INPUT, "%s", count ? strerror(errno) : "the file is cut short");
-    }
-    return true;
+    ssize_t count = file_read_at(file->descriptor, bytes, size, offset);
+    if (count < 0)
+        return error_set(error, ERROR_INPUT, "%s", strerror(errno));
+    return (size_t)count == size || error_set(error, ERROR_INPUT, "the file is cut short");
 }
 
 bool bag_file_load(const bag_file *file, uint64_t offset, uint64_t size, byte_store *store, byte_view *loaded,

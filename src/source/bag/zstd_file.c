@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 #define PIECE_BYTES (1 << 18)
@@ -43,14 +44,10 @@ static bool unpack_piece(zstd_file *file, int target, error *error) {
         file->damage = "its zstd data is corrupt";
         file->has_ended = true;
     }
-    for (size_t done = 0; done < output.pos;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(target, file->unpacked + done, output.pos - done));
-        if (count < 0)
-            return error_set(error, ERROR_INPUT,
-                             "cannot write its unpacked copy: %s (TMPDIR names another folder for that)",
-                             strerror(errno));
-        done += (size_t)count;
-    }
+    if (file_write(target, file->unpacked, output.pos) < output.pos)
+        return error_set(error, ERROR_INPUT,
+                         "cannot write its unpacked copy: %s (TMPDIR names another folder for that)",
+                         strerror(errno));
     file->written += output.pos;
     return true;
 }
