@@ -11,6 +11,7 @@
 #include "config/paths.h"
 #include "source/bag/bag.h"
 #include "source/layouts/layout.h"
+#include "source/range.h"
 #include "source/sample/sample.h"
 #include "source/source_rig.h"
 #include "source/stream/stream.h"
@@ -123,23 +124,13 @@ static void settle_times(source *source, double rate_hz) {
     source->info.rate_hz = rate_hz;
 }
 
-static bool select_range(source *source, error *error) {
-    const source_settings *settings = &source->config->source;
+static bool select_pairs(source *source, error *error) {
     source_info *info = &source->info;
     info->pair_count = source->inventory.first_index + (int64_t)source->inventory.pair_count;
-    if (settings->first >= info->pair_count)
-        return error_set(error, ERROR_INPUT,
-                         "source.first is %" PRId64 ", but %s has only %" PRId64 " pairs; use 0 to %" PRId64,
-                         settings->first, info->path ? info->path : "the rendered sample", info->pair_count,
-                         info->pair_count - 1);
-    int64_t first =
-        settings->first > source->inventory.first_index ? settings->first : source->inventory.first_index;
-    int64_t available = (settings->loop ? INT64_MAX : info->pair_count) - first;
-    info->first_index = first;
-    info->end_index = first + (settings->count < 0 ? available : smaller(settings->count, available));
-    info->selected_count = smaller(info->end_index, info->pair_count) - first;
+    if (!range_select(&source->config->source, source->inventory.first_index, info, error))
+        return false;
     for (int64_t i = 0; i < info->selected_count; i++)
-        info->unpaired_count += !source_is_paired(source, first + i, NULL);
+        info->unpaired_count += !source_is_paired(source, info->first_index + i, NULL);
     return true;
 }
 
@@ -238,7 +229,7 @@ static bool open_dataset(source *source, const recording_codec *codec, error *er
     if (!info->layout)
         return false;
     info->path = source->path;
-    if (!select_range(source, error) || !probe_first_readable(source, error))
+    if (!select_pairs(source, error) || !probe_first_readable(source, error))
         return false;
     settle_times(source, source->config->source.rate_hz);
     size_t count = source->inventory.pair_count;
@@ -257,7 +248,7 @@ static bool open_sample(source *source, error *error) {
         return false;
     source->inventory.pair_count = (size_t)sample_lap_frames();
     source->inventory.pairs = memory_zeroed(source->inventory.pair_count, sizeof(pair_entry));
-    if (!select_range(source, error))
+    if (!select_pairs(source, error))
         return false;
     settle_times(source, SAMPLE_RATE_HZ);
     log_info("playing the rendered sample: %" PRId64 " pairs of %dx%d at %d Hz. For real images, give a "
@@ -271,7 +262,6 @@ static bool open_input(source *source, const recording_codec *codec, error *erro
     const config *config = source->config;
     if (stream_is_meant(config)) {
         source->stream = stream_open(config, &source->info, error);
-        source->info.first_index = config->source.first;
         return source->stream != NULL;
     }
     source->path =
