@@ -26,7 +26,7 @@ endif()
 # For users. It compiles those readers again, hidden, and the linker drops what only a server needs.
 set(shared base/error.c base/file.c base/text_file.c
   mcap/cursor.c mcap/decompress.c mcap/pass.c mcap/reader.c mcap/registry.c
-  wire/channel.c wire/endpoint.c wire/keys.c wire/recording.c wire/security.c wire/topics.c)
+  wire/channel.c wire/endpoint.c wire/keys.c wire/recording.c wire/rig_message.c wire/security.c wire/topics.c)
 list(TRANSFORM shared PREPEND ${src}/)
 add_library(slamd-client SHARED stand_ins.c ${shared} ${generated}.c)
 set_target_properties(slamd_client_code slamd-client PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "slamd.pb-c.h"
+#include "wire/rig_message.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays go onto the wire as they lie in memory");
 
@@ -38,20 +39,6 @@ static char *utf8_repair(char *text) {
     return text;
 }
 
-static Slamd__V1__Rig rig_message(const rig *rig) {
-    Slamd__V1__Rig message = SLAMD__V1__RIG__INIT;
-    message.width = rig->width;
-    message.height = rig->height;
-    message.fx = rig->fx;
-    message.fy = rig->fy;
-    message.cx = rig->cx;
-    message.cy = rig->cy;
-    message.baseline = rig->baseline_m;
-    message.n_rectified_from_left = COUNT_OF(rig->rectified_from_left);
-    message.rectified_from_left = (double *)rig->rectified_from_left;
-    return message;
-}
-
 /* Adds what a replay has of its own. */
 static packet *session_pack(Slamd__V1__Session message, topic_set topics, const session_report *session,
                             pool *pool) {
@@ -71,7 +58,7 @@ static packet *session_pack(Slamd__V1__Session message, topic_set topics, const 
 }
 
 packet *session_encode(const char *id, const run_report *run, const session_report *session, pool *pool) {
-    Slamd__V1__Rig rig = rig_message(run->rig);
+    Slamd__V1__Rig rig = rig_to_message(run->rig);
     Slamd__V1__Session message = SLAMD__V1__SESSION__INIT;
     message.id = (char *)id;
     message.slamd_version = SLAMD_VERSION;

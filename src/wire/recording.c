@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "slamd.pb-c.h"
+#include "wire/rig_message.h"
 
 /* A smaller file is checked whole in a moment, which tells of damage before a replay starts. */
 #define LARGE_FILE_BYTES (32 << 20)
@@ -79,22 +80,8 @@ static void *array_extend(void *items, size_t count, size_t size) {
     return count & (count - 1) ? items : reallocarray(items, count ? 2 * count : 1, size);
 }
 
-static rig rig_from_message(const Slamd__V1__Rig *message) {
-    rig rig = {.width = (int)message->width,
-               .height = (int)message->height,
-               .fx = message->fx,
-               .fy = message->fy,
-               .cx = message->cx,
-               .cy = message->cy,
-               .baseline_m = message->baseline};
-    memcpy(rig.rectified_from_left, message->rectified_from_left, sizeof rig.rectified_from_left);
-    return rig;
-}
-
-static bool session_is_whole(const Slamd__V1__Session *session) {
-    return session && session->rig && session->rig->n_rectified_from_left == 9 &&
-           session->rig->width <= IMAGE_MAX_SIDE && session->rig->height <= IMAGE_MAX_SIDE &&
-           session->state >= SLAMD__V1__SESSION__STATE__RUNNING &&
+static bool session_has_known_state(const Slamd__V1__Session *session) {
+    return session->state >= SLAMD__V1__SESSION__STATE__RUNNING &&
            session->state <= SLAMD__V1__SESSION__STATE__FAILED;
 }
 
@@ -104,7 +91,8 @@ static const char *recording_add_session(recording *recording, byte_view data) {
     if (recording->session_bytes > SESSIONS_MAX_BYTES)
         return "its Sessions pass the limit of 32 MiB";
     Slamd__V1__Session *parsed = slamd__v1__session__unpack(NULL, data.size, data.bytes);
-    if (!session_is_whole(parsed)) {
+    rig rig;
+    if (!parsed || !session_has_known_state(parsed) || !rig_from_message(parsed->rig, &rig)) {
         slamd__v1__session__free_unpacked(parsed, NULL);
         return "a Session is malformed";
     }
@@ -121,7 +109,7 @@ static const char *recording_add_session(recording *recording, byte_view data) {
         .slamd_version = parsed->slamd_version,
         .device = parsed->device,
         .config_yaml = parsed->config_yaml,
-        .rig = rig_from_message(parsed->rig),
+        .rig = rig,
         .report = {(session_state)parsed->state, parsed->frames_published, parsed->frames_skipped,
                    parsed->error[0] ? parsed->error : NULL},
     };

@@ -3,11 +3,10 @@
 #include "wire/unpack.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "base/memory.h"
 #include "camera/rotation.h"
 #include "slamd.pb-c.h"
+#include "wire/rig_message.h"
 
 #define MAX_RIG_NUMBER 1e15
 
@@ -105,26 +104,14 @@ static bool is_usable_length(double value) {
     return value > 0 && value < MAX_RIG_NUMBER;
 }
 
-static bool rig_from_message(const Slamd__V1__Rig *message, rig *result) {
-    if (!message || message->width > IMAGE_MAX_SIDE || message->height > IMAGE_MAX_SIDE ||
-        message->n_rectified_from_left != COUNT_OF(result->rectified_from_left))
-        return false;
-    *result = (rig){.width = (int)message->width,
-                    .height = (int)message->height,
-                    .fx = message->fx,
-                    .fy = message->fy,
-                    .cx = message->cx,
-                    .cy = message->cy,
-                    .baseline_m = message->baseline};
-    memcpy(result->rectified_from_left, message->rectified_from_left, sizeof result->rectified_from_left);
-    return is_usable_length(result->fx) && is_usable_length(result->fy) &&
-           is_usable_length(result->baseline_m) && fabs(result->cx) + fabs(result->cy) < MAX_RIG_NUMBER &&
-           rotation_is_valid(result->rectified_from_left);
+static bool rig_is_usable(const rig *rig) {
+    return is_usable_length(rig->fx) && is_usable_length(rig->fy) && is_usable_length(rig->baseline_m) &&
+           fabs(rig->cx) + fabs(rig->cy) < MAX_RIG_NUMBER && rotation_is_valid(rig->rectified_from_left);
 }
 
 bool unpack_rig(const uint8_t *bytes, size_t size, rig *rig) {
     Slamd__V1__Session *session = slamd__v1__session__unpack(NULL, size, bytes);
-    bool ok = session && rig_from_message(session->rig, rig);
+    bool ok = session && rig_from_message(session->rig, rig) && rig_is_usable(rig);
     slamd__v1__session__free_unpacked(session, NULL);
     return ok;
 }
