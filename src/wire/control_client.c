@@ -7,7 +7,6 @@
 #include "wire/control.h"
 #include "wire/control_folder.h"
 #include "wire/endpoint.h"
-#include "wire/publisher_state.h"
 
 #define MAX_REPLY_BYTES (64 << 10) /* a path is the only long part */
 

@@ -199,13 +199,6 @@ void publisher_update(publisher *publisher) {
         publisher_announce(publisher);
 }
 
-int deadline_timeout_ms(int64_t deadline_ns) {
-    if (deadline_ns == NO_DEADLINE)
-        return -1;
-    int64_t left_ms = (deadline_ns - clock_now_ns() + NS_PER_MS - 1) / NS_PER_MS;
-    return (int)(left_ms < 0 ? 0 : left_ms > INT32_MAX ? INT32_MAX : left_ms);
-}
-
 /* zmq_poll asks each socket for its state before it sleeps, so no edge of ZMQ_FD is lost to a send. */
 void publisher_serve(publisher *publisher, int64_t deadline_ns) {
     zmq_pollitem_t items[1 + 2 * OUTLET_KINDS] = {{.fd = publisher->wake_fd, .events = ZMQ_POLLIN}};

@@ -3,11 +3,10 @@
 
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "wire/outlet.h"
 #include "wire/publisher.h"
 #include "wire/recorder.h"
-
-#define NO_DEADLINE INT64_MAX
 
 /* All zero in a live run. */
 typedef struct replay_state {
@@ -58,6 +57,3 @@ void publisher_send_session(publisher *publisher, outlet *outlet);
 
 /* After a change to the Session: sends it to all now, and records it with the next frame. */
 void publisher_renew_session(publisher *publisher);
-
-/* The time left, rounded up, as poll takes it. */
-int deadline_timeout_ms(int64_t deadline_ns);
