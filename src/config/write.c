@@ -5,6 +5,7 @@
 #include <yaml.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "config/keys.h"
 
 static int add_plain(yaml_document_t *document, const char *text) {
@@ -19,9 +20,7 @@ static int add_text(yaml_document_t *document, const char *text) {
     int node =
         yaml_document_add_scalar(document, NULL, (yaml_char_t *)copy, -1, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     if (!node) { /* a file name need not be UTF-8, but YAML must be */
-        for (char *byte = copy; *byte; byte++)
-            if (*byte & 0x80)
-                *byte = '?';
+        text_make_ascii(copy);
         node = yaml_document_add_scalar(document, NULL, (yaml_char_t *)copy, -1,
                                         YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     }

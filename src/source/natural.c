@@ -1,6 +1,7 @@
 #include "source/natural.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Compares the runs of digits at `*a` and `*b` by value, and steps past them. */
@@ -24,4 +25,12 @@ int natural_compare(const char *a, const char *b) {
             return order;
     }
     return strcmp(a, b);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return natural_compare(*(char *const *)a, *(char *const *)b);
+}
+
+void natural_sort(char **texts, size_t count) {
+    qsort(texts, count, sizeof *texts, compare_texts);
 }

@@ -1,7 +1,11 @@
 /* The order in which people count file names: 2 before 10, whatever the letter case. */
 #pragma once
 
+#include <stddef.h>
+
 #define DIGITS "0123456789"
 
 /* Like strcmp, and 0 only for equal strings. Numbers may have any length. */
 int natural_compare(const char *a, const char *b);
+
+void natural_sort(char **texts, size_t count);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "wire/control.h"
 #include "wire/control_folder.h"
 #include "wire/endpoint.h"
@@ -12,7 +13,7 @@
 
 /* ZeroMQ would try again in silence. */
 static bool endpoint_check_listener(const char *endpoint, error *error) {
-    const char *path = strncmp(endpoint, "ipc://", 6) == 0 ? endpoint + 6 : NULL;
+    const char *path = text_after(endpoint, "ipc://");
     int cause = path && path[0] != '@' ? endpoint_probe(path) : 0;
     if (cause == EACCES)
         return error_set(error, ERROR_OUTPUT, "%s is another user's; run `slamd ctl` as that user", endpoint);

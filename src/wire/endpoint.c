@@ -13,16 +13,12 @@
 #include <zmq.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define IPC_MAX_PATH (sizeof((struct sockaddr_un){0}.sun_path) - 1)
 
 /* Linux doubles this, so that a usual `features` message fits whole, unless net.core.wmem_max is lower. */
 #define LOCAL_BUFFER_BYTES (512 << 10)
-
-/* NULL if `text` does not start with `prefix`. */
-static const char *text_after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
 
 /* ZeroMQ reads a port with atoi and keeps the low 16 bits, so it would take 5555x and 99999. */
 static bool port_is_valid(const char *port) {

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* JSON holds only UTF-8, which a path need not be, nor a quotation that was cut short. */
 static json_t *text_to_json(const char *text) {
@@ -13,9 +14,7 @@ static json_t *text_to_json(const char *text) {
     if (value)
         return value;
     char *plain = memory_print("%s", text);
-    for (char *at = plain; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
+    text_make_ascii(plain);
     value = json_string(plain);
     free(plain);
     return value;

@@ -139,10 +139,6 @@ static long part_number(const char *path) {
     return start < end && start > path && start[-1] == '_' ? strtol(start, NULL, 10) : -1;
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return natural_compare(*(char *const *)a, *(char *const *)b);
-}
-
 static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
     for (size_t i = 0; i < folder->count; i++)
         if (find_extension(folder->entries[i].name))
@@ -151,7 +147,7 @@ static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
         return error_set(error, ERROR_INPUT,
                          "%s holds no .bag, .db3 or .mcap file; check the path and source.layout",
                          folder->path);
-    qsort(parts->paths, (size_t)parts->count, sizeof(char *), compare_paths);
+    natural_sort(parts->paths, (size_t)parts->count);
     for (int i = 1; i < parts->count; i++) {
         long before = part_number(parts->paths[i - 1]);
         if (before < 0 || part_number(parts->paths[i]) - 1 != before)

@@ -58,12 +58,8 @@ bool nesting_has_sequence(const nesting *nesting, const folder *root) {
     return any;
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return natural_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool refuse_several(const nesting *nesting, const folder *root, path_list *found, error *error) {
-    qsort(found->paths, found->count, sizeof(char *), compare_paths);
+    natural_sort(found->paths, found->count);
     error_format(error, ERROR_INPUT, "%s holds %zu %s; give the path of one, such as %s. They are",
                  root->path, found->count, nesting->plural, found->paths[0]);
     for (size_t i = 0; i < found->count; i++)

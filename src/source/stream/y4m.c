@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 /* As source.rate. */
 #define MIN_RATE_HZ 0.001
@@ -30,12 +31,6 @@ typedef struct header {
     const chroma_layout *chroma;
     y4m_format format;
 } header;
-
-/* What follows `prefix` in `text`; NULL if it does not start so. */
-static const char *text_after(const char *text, const char *prefix) {
-    size_t length = strlen(prefix);
-    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
-}
 
 /* Digits alone, up to `ending`. A number past 64 bits becomes the largest. */
 static bool number_parse(const char *text, char ending, uint64_t *number) {
