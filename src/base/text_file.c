@@ -54,11 +54,6 @@ bool text_file_read(text_file *file, const char *path, size_t max_bytes, error_c
     return true;
 }
 
-void text_file_from_text(text_file *file, const char *path, const char *text) {
-    *file = (text_file){.path = path, .storage = memory_print("%s", text)};
-    split_lines(file);
-}
-
 void text_file_free(text_file *file) {
     free(file->lines);
     free(file->storage);

@@ -16,7 +16,4 @@ typedef struct text_file {
 /* On failure fills `error` with `code`, and there is nothing to free. */
 bool text_file_read(text_file *file, const char *path, size_t max_bytes, error_code code, error *error);
 
-/* The same of a copy of `text`, which is said to be from `path`. */
-void text_file_from_text(text_file *file, const char *path, const char *text);
-
 void text_file_free(text_file *file);

@@ -22,7 +22,7 @@ struct grabber {
 
 int grabber_pairs_needed(const config *config, const source *source) {
     const stream *stream = source_stream(source);
-    return stream ? stream_pairs_needed(stream) : decode_pool_pairs_needed(config, source);
+    return stream ? stream_pairs_needed() : decode_pool_pairs_needed(config, source);
 }
 
 grabber *grabber_open(const config *config, source *source, stereo_pair *pairs, int pair_count,

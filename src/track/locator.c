@@ -83,7 +83,8 @@ static bool location_is_believable(const location *location) {
            (location->fit.noise < 3 || 3 * location->fit.inliers >= location->in_view);
 }
 
-bool locator_try_exactly(locator *locator, const pose *motion, error *error) {
+/* For a motion that is already good to a few pixels. */
+static bool locator_try_exactly(locator *locator, const pose *motion, error *error) {
     location *location = locator_spare(locator);
     pose start = *motion;
     for (int pass = 0; pass < MOST_PASSES; pass++) {

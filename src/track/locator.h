@@ -30,13 +30,9 @@ typedef struct locator {
 
 void locator_begin(locator *locator, int lane, uint64_t seed);
 
-/* Each of these is false only if the device fails. */
-
-/* `is_thorough` follows every point roughly, not only a sample of those that are confirmed. */
+/* False only if the device fails. `is_thorough` follows every point roughly, not only a sample of those that
+ * are confirmed. */
 bool locator_try(locator *locator, const pose *guess, bool is_thorough, error *error);
-
-/* For a motion that is already good to a few pixels. */
-bool locator_try_exactly(locator *locator, const pose *motion, error *error);
 
 /* How far from its guess a rough search finds a point. */
 double locator_reach_px(const locator *locator);

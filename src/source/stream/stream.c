@@ -53,8 +53,7 @@ void stream_close(stream *stream) {
     free(stream);
 }
 
-int stream_pairs_needed(const stream *stream) {
-    (void)stream;
+int stream_pairs_needed(void) {
     return HANDOVER_CAMERA_DEPTH + 1; /* and one being filled; a video reads as far ahead */
 }
 

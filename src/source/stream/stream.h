@@ -27,7 +27,7 @@ stream *stream_open(const config *config, source_info *info, error *error);
 void stream_close(stream *stream); /* accepts NULL; after stream_join, if it was started */
 
 /* As the grabber's functions of these names. A camera starts to capture at the first stream_take. */
-int stream_pairs_needed(const stream *stream);
+int stream_pairs_needed(void);
 bool stream_start(stream *stream, stereo_pair *pairs, int pair_count, error *error);
 stereo_pair *stream_take(stream *stream);
 void stream_return(stream *stream, stereo_pair *pair);
