@@ -6,14 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/byte_view.h"
 #include "base/error.h"
 
 typedef enum compression { COMPRESSION_NONE, COMPRESSION_ZSTD, COMPRESSION_LZ4, COMPRESSIONS } compression;
-
-typedef struct byte_view {
-    const uint8_t *bytes;
-    size_t size;
-} byte_view;
 
 typedef struct decompressor decompressor;
 

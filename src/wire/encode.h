@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "mcap/decompress.h"
+#include "base/byte_view.h"
 #include "wire/pool.h"
 #include "wire/reports.h"
 #include "wire/topics.h"

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/byte_view.h"
 #include "base/error.h"
-#include "mcap/decompress.h"
 #include "slamd/client.h"
 #include "wire/topics.h"
 

@@ -2,8 +2,8 @@
  * arrays at any offset, so each is copied once, to an aligned place in the piece's own memory. */
 #pragma once
 
+#include "base/byte_view.h"
 #include "base/error.h"
-#include "mcap/decompress.h"
 #include "slab.h"
 #include "slamd/client.h"
 #include "wire/topics.h"
