@@ -9,8 +9,8 @@
 #include "cli/commands.h"
 #include "daemon/control/reply.h"
 #include "daemon/control/request.h"
-#include "wire/control.h"
-#include "wire/control_folder.h"
+#include "wire/control/control.h"
+#include "wire/control/folder.h"
 
 #define TIMEOUT_S 3
 #define LISTING_TIMEOUT_S 1

@@ -6,7 +6,7 @@
 
 #include "source/grabber.h"
 #include "source/meter.h"
-#include "wire/publisher.h"
+#include "wire/publisher/publisher.h"
 
 /* The calls that a producer times. Those before METER_PUBLISH wait for nobody else, so one that lasts is
  * stuck.

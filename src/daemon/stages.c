@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "daemon/input.h"
-#include "wire/control.h"
+#include "wire/control/control.h"
 
 static bool stages_allocate_pairs(stages *stages, error *error) {
     stages->pair_count =

@@ -7,7 +7,7 @@
 #include "source/grabber.h"
 #include "source/source.h"
 #include "track/tracker.h"
-#include "wire/publisher.h"
+#include "wire/publisher/publisher.h"
 
 typedef struct stages {
     const config *config;

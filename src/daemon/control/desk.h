@@ -4,7 +4,7 @@
 #include <uv.h>
 
 #include "daemon/pipeline.h"
-#include "wire/control.h"
+#include "wire/control/control.h"
 
 typedef struct desk {
     control_server *server;

@@ -1,4 +1,4 @@
-#include "wire/publisher.h"
+#include "wire/publisher/publisher.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "wire/encode.h"
-#include "wire/publisher_state.h"
+#include "wire/publisher/state.h"
 #include "wire/security.h"
 
 /* Subscribers who never stop changing their topics must not put off the first frame for ever. */

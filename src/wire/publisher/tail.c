@@ -1,4 +1,4 @@
-#include "wire/tail.h"
+#include "wire/publisher/tail.h"
 
 #include <fcntl.h>
 #include <linux/sockios.h>

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "wire/publisher_state.h"
-#include "wire/tail.h"
+#include "wire/publisher/state.h"
+#include "wire/publisher/tail.h"
 
 /* What subscribers get who must not hold anything up, and all subscribers after a stop. */
 #define GRACE_NS (500 * NS_PER_MS)

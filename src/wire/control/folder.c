@@ -1,4 +1,4 @@
-#include "wire/control_folder.h"
+#include "wire/control/folder.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -7,8 +7,8 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "wire/control.h"
-#include "wire/control_folder.h"
+#include "wire/control/control.h"
+#include "wire/control/folder.h"
 #include "wire/endpoint.h"
 
 /* ZeroMQ hangs up on a larger part without a word, so the cap is well above what gets an error reply. */

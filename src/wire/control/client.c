@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "wire/control.h"
-#include "wire/control_folder.h"
+#include "wire/control/control.h"
+#include "wire/control/folder.h"
 #include "wire/endpoint.h"
 
 #define MAX_REPLY_BYTES (64 << 10) /* a path is the only long part */

@@ -1,4 +1,4 @@
-#include "wire/record_file.h"
+#include "wire/recorder/record_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

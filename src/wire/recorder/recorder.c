@@ -1,4 +1,4 @@
-#include "wire/recorder.h"
+#include "wire/recorder/recorder.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "mcap/buffer.h"
 #include "mcap/writer.h"
-#include "wire/record_file.h"
+#include "wire/recorder/record_file.h"
 #include "wire/recording.h"
 
 /* A chunk is written when it is this large or this old, which bounds what a kill loses. */

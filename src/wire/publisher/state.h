@@ -1,12 +1,12 @@
-/* What publisher.c, which runs a session, shares with publisher_send.c and with finish.c, which ends it. */
+/* What publisher.c, which runs a session, shares with send.c and with finish.c, which ends it. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/clock.h"
 #include "wire/outlet.h"
-#include "wire/publisher.h"
-#include "wire/recorder.h"
+#include "wire/publisher/publisher.h"
+#include "wire/recorder/recorder.h"
 
 /* All zero in a live run. */
 typedef struct replay_state {

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "wire/encode.h"
-#include "wire/publisher_state.h"
+#include "wire/publisher/state.h"
 
 /* Before the user is told why nothing moves. */
 #define HOLD_UP_NOTICE_NS (5 * NS_PER_S)
