@@ -1,4 +1,5 @@
-/* What a back end gives the compute stage. A new one is a `backend` and a row in devices.c. */
+/* What a back end gives the compute stage. A new one is a `backend` and a row in devices.c. An engine's
+ * functions are called by the threads that compute.h names for their namesakes. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Two image files, their SURF keypoints and the matches between them, for `slamd match`. */
+/* Two image files, their SURF keypoints and the matches between them, for `slamd match`. One thread at a time
+ * uses it. */
 #pragma once
 
 #include "compute/compute.h"

@@ -1,4 +1,5 @@
-/* What the user sees of a run: the progress line, and the summary. */
+/* What the user sees of a run: the progress line, and the summary. Called from the event loop's thread
+ * only. */
 #pragma once
 
 #include "daemon/pipeline.h"

@@ -1,5 +1,5 @@
 /* Every stage of a run, opened and checked: all that can fail before the first frame. `slamd check` starts
- * from here too. */
+ * from here too. The main thread opens and closes them; in between, each stage's header says who calls it. */
 #pragma once
 
 #include "compute/compute.h"

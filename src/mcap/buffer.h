@@ -1,5 +1,5 @@
 /* Records as they are put together for writing. A zeroed struct is empty. Once memory has run out, nothing
- * more is added, so one check of `is_short` at the end is enough. */
+ * more is added, so one check of `is_short` at the end is enough. One thread at a time uses a buffer. */
 #pragma once
 
 #include "mcap/format.h"

@@ -1,5 +1,6 @@
 /* What a layout finds on disk: each side's image files, the pairs that they make, and perhaps a rig. It
- * starts zeroed and owns all that it points to. */
+ * starts zeroed and owns all that it points to. The thread that opens the source fills it; after that, any
+ * thread may read it. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Gathers the topics of each frame, and tells when no more of them can come. It owns no piece. */
+/* Gathers the topics of each frame, and tells when no more of them can come. It owns no piece. The thread
+ * that uses the client calls it. */
 #pragma once
 
 #include "piece.h"

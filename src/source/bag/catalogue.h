@@ -1,4 +1,5 @@
-/* The topics of a bag that slamd has a use for, and where each of their messages lies. It starts zeroed. */
+/* The topics of a bag that slamd has a use for, and where each of their messages lies. It starts zeroed. The
+ * thread that opens the bag fills it; once it is settled, any thread may read it. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-/* Unpacks a file that rosbag2 compressed whole, a piece at a time. */
+/* Unpacks a file that rosbag2 compressed whole, a piece at a time. The thread that opens the bag calls it. */
 #pragma once
 
 #include <zstd.h>
