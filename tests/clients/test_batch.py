@@ -144,9 +144,8 @@ def started(*words, **options):
 
 
 def batch_started(*arguments):
-    # A shell that starts the tests in the background has them ignore SIGINT.
-    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); " + BATCH[2]
-    return started(*BATCH[:2], code, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    in_background = ["env", "--ignore-signal=INT", *BATCH]  # as a script's job is
+    return started(*in_background, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from evo.tools import file_interface
 from scipy.spatial.transform import Rotation
 
 import accuracy
+import bags
 import harness
 import layouts
 import recordings
@@ -100,6 +101,13 @@ def test_sweeps_multiply_and_names_tell_jobs_apart():
 def test_bad_settings(operands, sweeps, message):
     with pytest.raises(slamd.UsageError, match=message):
         plan.make_jobs(PROGRAM, ["input", *operands], [], [], sweeps)
+
+
+def test_a_bags_metadata_is_an_input_and_no_config():
+    for name in ("one", "two"):
+        bags.write(Path(name), "sqlite3", bags.pairs(range(1)))
+    jobs = plan.make_jobs(PROGRAM, ["one/metadata.yaml", "two/metadata.yaml", "two"], [], [], [])
+    assert [(job.input, job.config) for job in jobs] == [(Path.cwd() / name, None) for name in ("one", "two")]
 
 
 def test_a_shipped_config_goes_by_its_name():

@@ -58,7 +58,8 @@ def view(*arguments, exit_code=0):
 
 @contextlib.contextmanager
 def viewing(endpoint):
-    with subprocess.Popen([*VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
+    signals = ["env", "--default-signal=HUP", "--ignore-signal=INT"]  # as in a script's background, without nohup
+    with subprocess.Popen([*signals, *VIEW, endpoint, "--save", "run.rrd", "--picture", "run.png"]) as viewer:
         try:
             yield viewer
         finally:
@@ -141,14 +142,15 @@ def test_live_with_a_seek_and_slamds_own_latency(dataset, socket_path):
     assert min(rows["/timing/total", "Scalars:scalars"].values())[0] > 0
 
 
-def test_ctrl_c_finishes_the_files_and_lag_stands_in_without_control(dataset, socket_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_finishes_the_files_and_lag_stands_in_without_control(dataset, socket_path, number):
     endpoint, flags = f"ipc://{socket_path}", harness.settings({"source.loop": "true", "control.endpoint": "none"})
     with harness.Process(*dataset, "--endpoint", endpoint, "--wait-for", 1, *flags):
         with viewing(endpoint) as viewer:
             for _ in slamd.subscribe(endpoint, "pose", timeout=harness.TIMEOUT_S):
                 if viewer.poll() is not None or (os.path.exists("run.rrd") and os.path.getsize("run.rrd") > 200_000):
                     break
-            viewer.send_signal(signal.SIGINT)
+            viewer.send_signal(number)
             assert viewer.wait(harness.TIMEOUT_S) == 0
         view(endpoint, "--picture", "soon.png", "--frame", 0)
     rows, views = read_rrd("run.rrd")
@@ -209,6 +211,7 @@ def test_a_recording_cut_short_still_gives_its_picture(recording, tmp_path):
         (["--frame", 3], 2, "give --picture"),
         (["--picture", "run.mcap"], 2, "does not end in .png"),
         (["--save", "absent/run.rrd"], 5, "cannot write 'absent/run.rrd'"),
+        (["--save", "k\udcf6ln.rrd"], 5, "only names in UTF-8"),
         (["--picture", "run.png", "--frame", 12], 3, "no frame 12"),
     ],
 )
@@ -217,7 +220,24 @@ def test_wrong_arguments(recording, arguments, exit_code, words):
     assert not os.listdir()
 
 
+@pytest.mark.parametrize(("flag", "name"), [("--save", "link.rrd"), ("--picture", "link.png")])
+def test_the_recording_is_never_an_output(recording, tmp_path, flag, name):
+    (tmp_path / "run.mcap").write_bytes(recording.read_bytes())
+    os.link("run.mcap", name)
+    assert "is the recording itself" in view("run.mcap", flag, name, exit_code=5)
+    assert (tmp_path / "run.mcap").read_bytes() == recording.read_bytes()
+
+
+def test_an_odd_name_is_a_title_on_one_line(recording, tmp_path):
+    os.symlink(recording, "two\nlines")
+    view("two\nlines", "--picture", "named.png")
+    view(recording, "--picture", "titled.png", "--title", r"two\nlines")
+    assert (tmp_path / "named.png").read_bytes() == (tmp_path / "titled.png").read_bytes()
+
+
 def test_a_source_that_is_not_there(socket_path):
+    assert "write tcp://localhost:5555" in view("localhost:5555", "--picture", "run.png", exit_code=2)
+    assert "--record" in view(".", "--picture", "run.png", exit_code=2)
     assert "cannot read 'absent.mcap'" in view("absent.mcap", "--picture", "run.png", exit_code=3)
     assert "within 0.1 s" in view(f"ipc://{socket_path}", "--picture", "run.png", "--timeout", 0.1, exit_code=5)
     assert not os.listdir()

@@ -1,4 +1,4 @@
-"""What the package's commands share: the check for an extra, and errors as one line with slamd's exit codes.
+"""What the package's commands share: the check for an extra, signals, and errors as one line with slamd's exit codes.
 
 @script.entry("slamd-view")
 def main() -> int:
@@ -7,10 +7,12 @@ def main() -> int:
     from slamd.view import scene  # whatever imports the extra's modules comes after
 """
 
+import contextlib
 import functools
 import importlib.util
+import signal
 import sys
-from typing import Callable
+from typing import Any, Callable
 
 from slamd.errors import Error, MissingExtra
 
@@ -30,6 +32,23 @@ def require(extra: str) -> None:
             raise MissingExtra(f"the module {module} is not installed; run: pip install 'slamd[{extra}]'")
 
 
+def printable(text: str) -> str:
+    """On one line, with nothing that a terminal would obey."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def say(name: str, text: str) -> None:
+    with contextlib.suppress(OSError):  # there is still a result to save when the terminal has closed
+        print(f"{name}: {text}", file=sys.stderr)
+
+
+def stop_on_signals(stop: Callable[[int, Any], object]) -> None:
+    """As slamd does: on SIGINT even in a script's background job, which starts with it ignored, but not under nohup."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
 def entry(name: str) -> Callable[[Callable[[], int]], Callable[[], int]]:
     """Decorates a command's main(), so that a slamd.Error or Ctrl-C ends it without a traceback."""
 
@@ -39,7 +58,7 @@ def entry(name: str) -> Callable[[Callable[[], int]], Callable[[], int]]:
             try:
                 return main()
             except Error as error:
-                print(f"{name}: {error}", file=sys.stderr)
+                say(name, str(error))
                 return error.exit_code
             except KeyboardInterrupt:
                 return EXIT_INTERRUPTED

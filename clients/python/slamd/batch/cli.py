@@ -7,7 +7,6 @@ import collections
 import os
 import signal
 from pathlib import Path
-from typing import Callable
 
 import slamd
 from slamd import script
@@ -54,12 +53,6 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def stop_on_signals(stop: Callable[[int, object], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, stop)
-
-
 def run_jobs(
     arguments: argparse.Namespace, program: str, jobs: list[plan.Job], store: Store, progress: Progress
 ) -> dict[str, Result]:
@@ -75,9 +68,9 @@ def run_jobs(
     options = dispatch.Options(program, device, arguments.retries, arguments.wait)
     dispatcher = dispatch.Dispatcher(jobs, options, store, progress)
     if not arguments.scheduler:  # a cluster is better not interrupted as it starts; a wait for a scheduler must be
-        stop_on_signals(dispatcher.stop)
+        script.stop_on_signals(dispatcher.stop)
     with opening as (client, known):
-        stop_on_signals(dispatcher.stop)
+        script.stop_on_signals(dispatcher.stop)
         dispatcher.run(client, known)
     return dispatcher.results
 
@@ -108,7 +101,7 @@ def run_batch(arguments: argparse.Namespace, progress: Progress) -> table.Rows:
 def main() -> int:
     arguments = parse_arguments()
     script.require("batch")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    script.stop_on_signals(signal.default_int_handler)
     try:
         rows = run_batch(arguments, Progress())
     except slamd.Error:

@@ -202,13 +202,23 @@ def locate(text: str, file: Path, number: int) -> Path | None:
     return found[0] if found else None
 
 
+def is_config(word: str) -> bool:
+    return word.lower().endswith((".yaml", ".yml")) and not is_bag_metadata(Path(os.path.expanduser(word)))
+
+
+def is_bag_metadata(path: Path) -> bool:
+    """That file stands for its folder, as it does for slamd."""
+    return path.name == "metadata.yaml" and any(any(path.parent.glob(f"*.{kind}*")) for kind in ("db3", "mcap", "bag"))
+
+
 def make_jobs(program: str, operands: list[str], lists: list[Path], sets: list[str], sweeps: list[str]) -> list[Job]:
-    configs = [word for word in operands if word.lower().endswith((".yaml", ".yml"))]
+    configs = [word for word in operands if is_config(word)]
     if len(configs) > 1:
         raise UsageError(f"'{configs[0]}' and '{configs[1]}' are both configs; give one, and run a batch for each")
     named = [(word, Path(os.path.expanduser(word))) for word in operands if word and word not in configs]
     inputs: dict[str, tuple[str, Path]] = {}
-    for label, path in itertools.chain(named, *map(read_list, lists)):
+    for label, given in itertools.chain(named, *map(read_list, lists)):
+        path = given.parent if is_bag_metadata(given) else given
         real = os.path.realpath(path)  # a link's own name is kept, for KITTI's poses/NAME.txt and for the reader
         inputs.setdefault(real, (label, Path(real) if ".." in path.parts else path.absolute()))
     if not inputs:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from slamd.batch.table import printable
+from slamd.script import printable
 
 LOG_PERIOD_S = 10
 ERASE_LINE = "\r\033[K"

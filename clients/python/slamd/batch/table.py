@@ -13,6 +13,7 @@ from pathlib import Path
 
 from slamd import OutputError, UsageError
 from slamd.batch.plan import Job
+from slamd.script import printable
 
 
 @dataclass
@@ -37,11 +38,6 @@ class Result:
 
 Rows = list[tuple[Job, Result]]
 COLUMNS = ["input", *(field.name for field in dataclasses.fields(Result))]
-
-
-def printable(text: str) -> str:
-    """On one line, with nothing that a terminal would obey."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def render(rows: Rows) -> str:

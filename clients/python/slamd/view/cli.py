@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import slamd
-from slamd import script
+from slamd import script, source
 from slamd.view.history import filled_from_keyframe
 from slamd.view.skipper import Skipper
 from slamd.view.timing import ArrivalLag, CaptureInterval, ReportedLatency, Timing
@@ -31,8 +31,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         NAME, description="Shows a running slamd or a recording in Rerun, or draws one frame and the path as a PNG."
     )
+    source.add_arguments(parser)
     add = parser.add_argument
-    add("source", nargs="?", default=slamd.DEFAULT_ENDPOINT, help="an endpoint or a recording; by default %(default)s")
     sink = parser.add_mutually_exclusive_group()
     sink.add_argument("--save", type=Path, metavar="FILE.rrd", help="write this for `rerun`, and open no window")
     sink.add_argument("--connect", metavar="URL", help="draw in the Rerun viewer that listens there")
@@ -40,11 +40,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--frame", type=int, metavar="N", help="the picture's Frame.index; by default the last")
     add("--title", metavar="TEXT", help="the picture's title; by default the source's name")
     add("--control", metavar="ENDPOINT", help="slamd's control.endpoint, for the latency; needless if it has none")
-    add("--timeout", type=float, metavar="SECONDS", help="give up when no frame comes for this long")
-    add("--key", metavar="FILE", help="this client's NAME.key_secret")
-    add("--server-key", metavar="FILE", help="slamd's NAME.key")
     arguments = parser.parse_args()
-    arguments.is_live = "://" in arguments.source
+    arguments.is_live = source.is_live(arguments.source)
     arguments.uses_rerun = bool(arguments.save or arguments.connect or not arguments.picture)
     if not arguments.picture and (arguments.frame is not None or arguments.title):
         parser.error("--frame and --title are the picture's; give --picture FILE.png too")
@@ -53,13 +50,16 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def check_output(path: Path | None, suffix: str) -> None:
+def check_output(path: Path | None, suffix: str, recording: str) -> None:
     """Before a long run, not after it. The suffix keeps a slip from replacing a recording."""
     if path is None:
         return
     if path.suffix.lower() != suffix:
         raise slamd.UsageError(f"'{path}' does not end in {suffix}; give a name that does")
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    if os.path.exists(path) and os.path.exists(recording) and path.samefile(recording):
+        raise slamd.OutputError(f"'{path}' is the recording itself; give another name")
+    written = path if os.path.exists(path) else path.parent
+    if os.path.isdir(path) or not os.path.isdir(path.parent) or not os.access(written, os.W_OK):
         raise slamd.OutputError(f"cannot write '{path}'; choose a file in a folder that exists and is yours")
 
 
@@ -68,15 +68,6 @@ def check_display() -> None:
         raise slamd.UsageError(
             "there is no display for a window; give --save FILE.rrd, --picture FILE.png or --connect"
         )
-
-
-def open_stream(arguments: argparse.Namespace) -> slamd.Stream:
-    if not arguments.is_live:
-        return slamd.read(arguments.source)
-    keys = {"key": arguments.key, "server_key": arguments.server_key}
-    stream = slamd.subscribe(arguments.source, LIVE_TOPICS, timeout=arguments.timeout, **keys)
-    print(f"{NAME}: waiting for slamd at {arguments.source}", file=sys.stderr)
-    return stream
 
 
 def choose_timing(arguments: argparse.Namespace, session: slamd.Session) -> Timing:
@@ -89,7 +80,7 @@ def choose_timing(arguments: argparse.Namespace, session: slamd.Session) -> Timi
     try:
         return ReportedLatency(slamd.Control(session=session.id))
     except slamd.Error:
-        print(f"{NAME}: found no control socket to ask for slamd's latency; --control names one", file=sys.stderr)
+        script.say(NAME, "found no control socket to ask for slamd's latency; --control names one")
         return ArrivalLag()
 
 
@@ -124,8 +115,8 @@ def show(arguments: argparse.Namespace, stream: slamd.Stream, picture: Picture |
 def main() -> int:
     arguments = parse_arguments()
     script.require("view")
-    check_output(arguments.save, ".rrd")
-    check_output(arguments.picture, ".png")
+    check_output(arguments.save, ".rrd", arguments.source)
+    check_output(arguments.picture, ".png", arguments.source)
     if not (arguments.save or arguments.connect or arguments.picture):
         check_display()
     # Loading these takes a second, which must pass before slamd has a subscriber to wait for.
@@ -134,14 +125,13 @@ def main() -> int:
     if arguments.uses_rerun:
         importlib.import_module("slamd.view.scene")
 
-    for number in (signal.SIGINT, signal.SIGTERM):  # a script's background job starts with the first ignored
-        signal.signal(number, signal.default_int_handler)
+    script.stop_on_signals(signal.default_int_handler)
     picture = Picture(arguments.frame, or_later=arguments.is_live) if arguments.picture else None
-    with open_stream(arguments) as stream:
+    with source.open_stream(NAME, arguments, LIVE_TOPICS if arguments.is_live else slamd.TOPICS) as stream:
         failure = show(arguments, stream, picture)
     if picture and picture.frame:
         name = arguments.source if arguments.is_live else Path(arguments.source).name
-        picture.write(arguments.picture, arguments.title or name)
+        picture.write(arguments.picture, script.printable(arguments.title or name))
     elif picture and not failure:
         which = "no frame" if arguments.frame is None else f"no frame {arguments.frame}"
         cure = "start the viewer first" if arguments.is_live else "`slamd info` tells which it holds"

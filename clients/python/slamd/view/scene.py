@@ -61,6 +61,8 @@ def open_recording(save: Path | None, url: str | None) -> rr.RecordingStream:
             # Rerun looks on PATH, which lacks the scripts of a virtual environment that is not activated.
             folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
             rr.spawn(recording=recording, hide_welcome_screen=True, executable_path=shutil.which("rerun", path=folders))
+    except UnicodeEncodeError:
+        raise OutputError(f"Rerun takes only names in UTF-8, which '{save or url}' is not; give another") from None
     except RuntimeError as error:
         raise OutputError(f"Rerun cannot open {save or url or 'its window'}: {error}") from None
     return recording
