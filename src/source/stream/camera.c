@@ -214,15 +214,13 @@ static bool camera_capture(camera *camera, handover *handover, error *error) {
     int count = camera->devices.count;
     while (!handover_is_over(handover)) {
         struct pollfd waits[SIDES + 1];
-        int64_t silent_at_ns = INT64_MAX;
+        int64_t silent_at_ns = NO_DEADLINE;
         for (int i = 0; i < count; i++) {
             waits[i] = (struct pollfd){camera->devices.devices[i].descriptor, POLLIN, 0};
             silent_at_ns = camera->silent_at_ns[i] < silent_at_ns ? camera->silent_at_ns[i] : silent_at_ns;
         }
         waits[count] = (struct pollfd){handover_stop_descriptor(handover), POLLIN, 0};
-        int64_t wait_ns = silent_at_ns - clock_now_ns();
-        poll(waits, (nfds_t)count + 1,
-             wait_ns > 0 ? (int)fmin((double)wait_ns / NS_PER_MS + 1, INT32_MAX) : 0);
+        poll(waits, (nfds_t)count + 1, deadline_timeout_ms(silent_at_ns));
         for (int i = 0; i < count; i++)
             if (!device_collect(camera, i, waits[i].revents, error))
                 return false;
