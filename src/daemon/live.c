@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "daemon/diagnosis/watch.h"
 #include "daemon/stages.h"
-#include "wire/control/control.h"
 
 typedef struct lane {
     stereo_pair *pair;

@@ -23,7 +23,7 @@ static char *cache_path(const char *key) {
     return home && home[0] == '/' ? memory_print("%s/.cache/slamd/opencl-%08x.bin", home, name) : NULL;
 }
 
-static uint8_t *file_read_binary(FILE *file, const char *key, size_t *size) {
+static uint8_t *cache_read_file(FILE *file, const char *key, size_t *size) {
     struct stat status;
     uint32_t checksum = 0;
     size_t key_size = strlen(key), tail = key_size + sizeof checksum;
@@ -42,7 +42,7 @@ static uint8_t *file_read_binary(FILE *file, const char *key, size_t *size) {
 uint8_t *cache_load(const char *key, size_t *size) {
     char *path = cache_path(key);
     FILE *file = path ? fopen(path, "rbe") : NULL;
-    uint8_t *binary = file ? file_read_binary(file, key, size) : NULL;
+    uint8_t *binary = file ? cache_read_file(file, key, size) : NULL;
     if (file)
         fclose(file);
     free(path);
@@ -57,7 +57,7 @@ static void path_make_folders(char *path) {
     }
 }
 
-static bool file_write(const char *path, const char *key, const uint8_t *binary, size_t size) {
+static bool cache_write_file(const char *path, const char *key, const uint8_t *binary, size_t size) {
     uint32_t checksum = libdeflate_crc32(0, binary, size);
     FILE *file = fopen(path, "wbe");
     if (!file)
@@ -71,7 +71,7 @@ void cache_store(const char *key, const uint8_t *binary, size_t size) {
     char *path = cache_path(key), *draft = path ? memory_print("%s.%d", path, getpid()) : NULL;
     if (path)
         path_make_folders(path);
-    if (!path || !file_write(draft, key, binary, size) || rename(draft, path) != 0) {
+    if (!path || !cache_write_file(draft, key, binary, size) || rename(draft, path) != 0) {
         log_warning("cannot keep the compiled OpenCL kernels in %s: %s, so each start compiles them; set "
                     "XDG_CACHE_HOME to a folder that this user may write to",
                     path ? path : "the home folder", path ? strerror(errno) : "HOME is not set");

@@ -17,6 +17,6 @@ typedef struct feed {
 
 extern const feed feed_camera, feed_video;
 
-/* Settles `info->rig` for one side's images of this size, and the range that plays. The
- * info's path and pair_count must be set. */
+/* Settles `info->rig` for one side's images of this size, and the range that plays. The info's path and
+ * pair_count must be set. */
 bool feed_settle_info(const config *config, int width, int height, source_info *info, error *error);
