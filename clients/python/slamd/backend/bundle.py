@@ -78,8 +78,9 @@ def pixel_noise(misses: Floats) -> tuple[noiseModel.Base, noiseModel.Base]:
 
     slamd finds u right by aligning the left patch, so it shares the error of u, and the disparity is the better known.
     """
-    known = [abs(column[np.isfinite(column)]) for column in misses.T]
-    medians = np.array([np.median(column) if len(column) else 1 for column in known])
+    known = [column[np.isfinite(column)] for column in misses.T]
+    # What all the misses have in common is an error of the first guess, not noise.
+    medians = np.array([np.median(abs(column - np.median(column))) if len(column) else 1 for column in known])
     u, v, disparity = np.maximum(SIGMAS_PER_MEDIAN * medians, LEAST_SIGMA_PX) ** 2
     stereo, mono = np.array([[u, 0, u], [0, v, 0], [u, 0, u + disparity]]), np.diag([u, v])
     loss = noiseModel.mEstimator.Cauchy.Create(CAUCHY_SIGMAS)

@@ -1,0 +1,157 @@
+"""The reference back end against the truth: its error beside the odometry's, its loops, and its time.
+
+PYTHONPATH=tests python tests/bench/backend.py FOLDER [--only laps kitti live] [--case NAME]... [--picture FILE.png]
+
+Recordings are made in FOLDER once, and reused. Rendering needs up to 2.4 GB there for a while.
+"""
+
+import argparse
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from evo.tools import file_interface
+
+import accuracy
+import harness
+import loops
+
+FRAMES, RATE_HZ = 1000, 20  # two laps
+SMALL = {"camera.width": 320, "camera.height": 240}
+WIDE = {"camera.width": 752, "camera.height": 480, "camera.baseline": 0.3}
+
+# The flags of `slamd sample`, the first frame played, and slamd's settings. Each frame has its own draw of the noise.
+CASES: dict[str, tuple[list[str], int, dict[str, object]]] = {
+    "noise2": (["--noise=2", "--exposure"], 0, {}),
+    "noise8": (["--noise=8", "--exposure"], 0, {}),
+    "noise2-later": (["--noise=2", "--exposure"], 1000, {}),
+    "noise1": (["--noise=1"], 130, {}),
+    "noise4-int8": (["--noise=4"], 270, {"surf.descriptors": "int8", "surf.length": 128}),
+    "noise4-mover": (["--noise=4", "--exposure", "--mover"], 0, {}),
+    "noise16": (["--noise=16", "--exposure"], 60, {}),
+    "noise3-small": (["--noise=3", *harness.settings(SMALL)], 380, {}),
+    "noise3-wide": (["--noise=3", "--exposure", *harness.settings(WIDE)], 0, {}),
+}
+
+
+def recorded(folder: Path, name: str) -> tuple[Path, list[Any]]:
+    recording, truth = folder / f"{name}.mcap", folder / f"{name}.txt"
+    if not truth.exists():
+        flags, first, settings = CASES[name]
+        recording.unlink(missing_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as images:
+            accuracy.render(Path(images), f"--frames={first + FRAMES}", *flags)
+            rig = Path(images, "rig.yaml")
+            loops.record(
+                recording, rig if rig.exists() else images, *harness.settings({"source.first": first, **settings})
+            )
+            shutil.copy(Path(images, "poses.txt"), truth)
+    return recording, file_interface.read_kitti_poses_file(truth).poses_se3
+
+
+def describe_loops(result: loops.Result, truth: list[Any]) -> str:
+    misses = loops.loop_misses(result.mapper, truth)
+    worst_m, worst_degrees = misses.max(0, initial=0)
+    return f"{len(misses)} loops, off by at most {1000 * worst_m:.0f} mm and {worst_degrees:.2f} degrees"
+
+
+def describe_time(result: loops.Result) -> str:
+    mean_ms, worst_ms = 1000 * result.keyframe_times_s.mean(0), 1000 * result.keyframe_times_s.max(0)
+    return (
+        f"{len(result.keyframe_times_s)} keyframes; CPU {mean_ms[0]:.0f} ms each, {worst_ms[0]:.0f} at worst, "
+        f"{1000 * result.cpu_s / len(result.indices):.1f} a frame; wall {mean_ms[1]:.0f} and {worst_ms[1]:.0f}"
+    )
+
+
+def report_laps(folder: Path, name: str) -> None:
+    recording, truth = recorded(folder, name)
+    result = loops.run(recording)
+    print(name)
+    for fitted in (True, False):
+        played = [truth[index] for index in result.indices]
+        before, after = (1000 * loops.error_m(played, path, fitted) for path in (result.odometry, result.adjusted))
+        title = "fitted" if fitted else "from the origin"
+        print(f"  {title}: odometry {before:.2f} mm, back end {after:.2f} mm, ratio {after / before:.2f}")
+    print(f"  {describe_loops(result, truth)}\n  {describe_time(result)}", flush=True)
+
+
+def report_kitti(sequence: Path) -> None:
+    truth = accuracy.kitti_truth(sequence).poses_se3
+    with tempfile.TemporaryDirectory() as folder:
+        recording = loops.record(Path(folder, "run.mcap"), sequence)
+        for gap in (loops.LEAST_GAP, 2, 1):
+            result = loops.run(recording, gap)
+            before, after = (loops.error_m(truth, path, True) for path in (result.odometry, result.adjusted))
+            print(f"KITTI, least gap {gap}: {describe_loops(result, truth)}; error {before:.3f} m, then {after:.3f} m")
+            print(f"  {describe_time(result)}", flush=True)
+
+
+def report_live(recording: Path) -> None:
+    """A replay at 20 Hz waits for a slow subscriber, so its duration shows whether it was held back."""
+    endpoint = harness.free_endpoint()
+    code = "import sys; from slamd.backend.cli import main; sys.exit(main())"
+    with tempfile.TemporaryDirectory() as folder:
+        words = [sys.executable, "-c", code, endpoint]
+        with subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as backend:
+            replay = harness.command("replay", recording, "--endpoint", endpoint, "--wait-for=1")
+            ended_s, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+            log = backend.communicate()[1]
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert replay.returncode == backend.returncode == 0, replay.stderr + log
+    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    print(f"live, {FRAMES / RATE_HZ:.0f} s of input\n  {replay.stderr.splitlines()[-1]}\n  {log.splitlines()[-1]}")
+    print(f"  it ended {time.monotonic() - ended_s:.1f} s after slamd, and took {cpu_s:.1f} s of CPU time")
+
+
+def draw(recording: Path, truth: list[Any], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    result = loops.run(recording)
+    played = np.linalg.inv(truth[result.indices[0]]) @ np.array([truth[index] for index in result.indices])
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
+    above, errors = figure.subplots(1, 2)
+    points, places = result.mapper.map(), np.array(result.adjusted)[:, :3, 3]
+    above.scatter(points[:, 0], points[:, 2], s=0.4, c="0.35", linewidths=0)
+    above.plot(places[:, 0], places[:, 2], "C0")
+    reach = np.ptp(places, axis=0).max() * 1.3 * np.array([-1, 1])
+    above.set(xlim=places[:, 0].mean() + reach, ylim=places[:, 2].mean() + reach, aspect="equal")
+    above.set(title="Map and path from above (rendered data)", xlabel="x, m", ylabel="z, m")
+    for name, poses, colour in (("odometry", result.odometry, "C1"), ("back end", result.adjusted, "C0")):
+        misses_mm = 1000 * np.linalg.norm((poses - played)[:, :3, 3], axis=1)
+        errors.plot(result.indices, misses_mm, colour, label=name, linewidth=1)
+    closed = [loop.new_index for loop in result.mapper.loops]
+    errors.plot(closed, np.zeros(len(closed)), "k|", label="loop closed")
+    errors.set(title="Distance from the truth", xlabel="frame", ylabel="mm")
+    errors.legend(frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", nargs="*", choices=["laps", "kitti", "live"], default=["laps", "kitti", "live"])
+    parser.add_argument("--case", action="append", choices=CASES, help="the first also serves live and the picture")
+    parser.add_argument("--picture", type=Path, metavar="FILE.png")
+    options = parser.parse_args()
+    options.folder.mkdir(exist_ok=True)
+    names, sequence = options.case or list(CASES), harness.DATA / "kitti/sequences/06"
+    for name in names if "laps" in options.only else ():
+        report_laps(options.folder, name)
+    if "kitti" in options.only and sequence.exists():
+        report_kitti(sequence)
+    elif "kitti" in options.only:
+        print(f"KITTI skipped: no data at {sequence}")
+    if "live" in options.only:
+        report_live(recorded(options.folder, names[0])[0])
+    if options.picture:
+        draw(*recorded(options.folder, names[0]), options.picture)
+
+
+if __name__ == "__main__":
+    main()

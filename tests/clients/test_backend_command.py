@@ -1,0 +1,131 @@
+"""slamd-backend as a user runs it."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import harness
+
+pytest.importorskip("gtsam")
+
+import loops  # noqa: E402
+
+COMMAND = [sys.executable, "-c", "import sys; from slamd.backend.cli import main; sys.exit(main())"]
+ENVIRONMENT = {**os.environ, "PYTHONPATH": str(harness.ROOT / "clients/python")}
+SAMPLE = ["--device=cpu", *harness.settings({"camera.width": 256, "camera.height": 192})]
+CLIP = [*SAMPLE, "--set=source.count=30"]
+FILES = ["map.ply", "trajectory.tum"]
+
+
+@contextlib.contextmanager
+def started(folder, *arguments):
+    words = [*COMMAND, *map(str, arguments)]
+    with subprocess.Popen(words, cwd=folder, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(process):
+    log = process.communicate(timeout=harness.TIMEOUT_S)[1]
+    assert "Traceback" not in log, log
+    return process.returncode, log
+
+
+def backend(folder, *arguments):
+    with started(folder, *arguments) as process:
+        return finish(process)
+
+
+def read_until(process, text):
+    assert any(text in line for line in process.stderr)
+
+
+def check_files(folder):
+    assert sorted(os.listdir(folder)) == FILES
+    header, body = (folder / "map.ply").read_bytes().split(b"end_header\n", 1)
+    points = np.frombuffer(body, "<f4").reshape(-1, 3)
+    assert f"element vertex {len(points)}\n".encode() in header and len(points) > 50 and np.isfinite(points).all()
+    poses = np.loadtxt(folder / "trajectory.tum")
+    assert poses.shape[1] == 8 and np.allclose(np.linalg.norm(poses[:, 4:], axis=1), 1)
+    return poses
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clip")
+    return loops.record(folder / "run.mcap", *CLIP, f"--trajectory={folder}/odometry.tum")
+
+
+def test_a_live_run_and_its_recording_give_the_same_files_with_slamds_times(recording, tmp_path):
+    live, endpoint = tmp_path / "live", harness.free_endpoint()
+    live.mkdir()
+    with started(live, endpoint) as process:
+        assert harness.command(*CLIP, "--speed=max", "--wait-for=1", "--endpoint", endpoint).returncode == 0
+        assert finish(process)[0] == 0
+    assert backend(tmp_path, recording)[0] == 0
+    assert all((live / name).read_bytes() == (tmp_path / name).read_bytes() for name in FILES)
+    odometry = recording.with_name("odometry.tum")
+    assert np.abs(check_files(live) - np.loadtxt(odometry)).max() < 0.02
+    assert np.array_equal(*(np.loadtxt(file, str)[:, 0] for file in (odometry, live / "trajectory.tum")))
+
+
+@pytest.mark.parametrize("end", ["SIGINT", "SIGTERM", "slamd vanishes"])
+def test_a_run_that_is_cut_short_is_saved(tmp_path, end):
+    endpoint = harness.free_endpoint()
+    with started(tmp_path, endpoint, "--least-gap=1") as process:
+        with harness.Process(*SAMPLE, "--set=source.loop=true", "--wait-for=1", "--endpoint", endpoint) as slamd:
+            read_until(process, "loop from frame")
+            process.send_signal(getattr(signal, end)) if end.startswith("SIG") else slamd.popen.kill()
+            code, log = finish(process)
+    assert (code, "went away" in log) == ((0, False) if end.startswith("SIG") else (5, True)), log
+    assert len(check_files(tmp_path)) > 1
+
+
+def test_a_recording_that_is_cut_short_is_used_and_reported(recording, tmp_path_factory, tmp_path):
+    cut = tmp_path_factory.mktemp("cut") / "cut.mcap"
+    content = recording.read_bytes()
+    cut.write_bytes(content[: content.rindex(b"zstd", 0, content.index(b"slamd.frames"))])
+    code, log = backend(tmp_path, cut)
+    assert code == 3 and "cut short" in log
+    check_files(tmp_path)
+
+
+def test_files_are_replaced_only_when_asked(recording, tmp_path):
+    (tmp_path / "map.ply").write_text("mine")
+    code, log = backend(tmp_path, recording)
+    assert code == 5 and "--overwrite" in log
+    assert os.listdir(tmp_path) == ["map.ply"] and (tmp_path / "map.ply").read_text() == "mine"
+    assert backend(tmp_path, recording, "--overwrite")[0] == 0
+    check_files(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "text"),
+    [
+        (["--map=nowhere/map.ply"], 5, "cannot write 'nowhere/map.ply'"),
+        (["--trajectory=.", "--overwrite"], 5, "not a plain file"),
+        (["--map=./trajectory.tum"], 2, "different files"),
+        (["--timeout=0.1"], 5, "within 0.1 s"),
+        (["--key=none.key_secret", "--server-key=none.key"], 2, "none.key"),
+    ],
+)
+def test_mistakes_are_found_before_the_run(tmp_path, arguments, code, text):
+    result = backend(tmp_path, harness.free_endpoint(), *arguments)
+    assert result[0] == code and text in result[1]
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize(("key", "code"), [("surf.enabled", 0), ("stereo.enabled", 0), ("tracking.enabled", 3)])
+def test_a_stage_that_is_off_is_named(tmp_path, key, code):
+    endpoint = harness.free_endpoint()
+    with harness.Process(*CLIP, f"--set={key}=false", "--speed=max", "--wait-for=1", "--endpoint", endpoint):
+        result = backend(tmp_path, endpoint)
+    assert result[0] == code and result[1].count(key) == 1
+    assert sorted(os.listdir(tmp_path)) == ([] if code else FILES)
