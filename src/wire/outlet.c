@@ -22,8 +22,8 @@
 
 /* ZeroMQ learns that a queue has moved only every half of its depth, so a frame and a Session are sure to fit
  * an empty one only if it is twice as deep. It is made deeper still while that costs little. */
-#define LOSSY_LEAST_DEPTH (2 * TOPIC_COUNT)
-#define LOSSY_AMPLE_DEPTH (4 * TOPIC_COUNT)
+#define LOSSY_LEAST_DEPTH ((size_t)2 * TOPIC_COUNT)
+#define LOSSY_AMPLE_DEPTH ((size_t)4 * TOPIC_COUNT)
 #define LOSSY_AMPLE_BYTES (256 << 20)
 
 static int depth_for_bytes(size_t budget, size_t message_bytes, size_t least, size_t most) {
