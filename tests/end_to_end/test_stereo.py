@@ -79,7 +79,7 @@ def test_stereo_alone_is_the_same_bytes_and_follows_the_pyramid(tmp_path):
     alone, together = harness.play(*arguments, topics=["stereo"]), harness.play(*arguments, topics=[""])
     assert [message.topic for message in alone.messages] == ["session", *["stereo"] * 5, "session"]
     topics = [message.topic for message in together.messages if message.topic != "keyframe"]
-    assert topics[1:-1] == ["features", "pyramid", "stereo", "tracks", "pose"] * 5
+    assert topics[1:-1] == ["features", "pyramid", "stereo", "tracks", "pose", "images"] * 5
     assert alone.bodies("stereo") == together.bodies("stereo") and alone.on("stereo")[-1].count > 100
 
 
