@@ -24,7 +24,7 @@ FILES = ["map.ply", "trajectory.tum"]
 
 @contextlib.contextmanager
 def started(folder, *arguments):
-    words = [*COMMAND, *map(str, arguments)]
+    words = ["env", "--default-signal=HUP", *COMMAND, *map(str, arguments)]
     with subprocess.Popen(words, cwd=folder, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -76,7 +76,7 @@ def test_a_live_run_and_its_recording_give_the_same_files_with_slamds_times(reco
     assert np.array_equal(*(np.loadtxt(file, str)[:, 0] for file in (odometry, live / "trajectory.tum")))
 
 
-@pytest.mark.parametrize("end", ["SIGINT", "SIGTERM", "slamd vanishes"])
+@pytest.mark.parametrize("end", ["SIGINT", "SIGTERM", "SIGHUP", "slamd vanishes"])
 def test_a_run_that_is_cut_short_is_saved(tmp_path, end):
     endpoint = harness.free_endpoint()
     with started(tmp_path, endpoint, "--least-gap=1") as process:
@@ -94,6 +94,19 @@ def test_a_recording_that_is_cut_short_is_used_and_reported(recording, tmp_path_
     cut.write_bytes(content[: content.rindex(b"zstd", 0, content.index(b"slamd.frames"))])
     code, log = backend(tmp_path, cut)
     assert code == 3 and "cut short" in log
+    check_files(tmp_path)
+
+
+def test_files_that_appear_during_the_run_cost_neither_result(tmp_path):
+    endpoint = harness.free_endpoint()
+    with started(tmp_path, endpoint) as process:
+        read_until(process, "waiting for slamd")
+        (tmp_path / "trajectory.tum").write_text("mine")
+        assert harness.command(*CLIP, "--speed=max", "--wait-for=1", "--endpoint", endpoint).returncode == 0
+        code, log = finish(process)
+    (draft,) = tmp_path.glob("slamd-backend-*.tum")
+    assert code == 5 and str(draft) in log and (tmp_path / "trajectory.tum").read_text() == "mine"
+    draft.replace(tmp_path / "trajectory.tum")
     check_files(tmp_path)
 
 

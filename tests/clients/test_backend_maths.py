@@ -120,6 +120,12 @@ def test_the_adjustment_gives_the_physical_camera_despite_stars_outliers_and_mis
     assert 200 < len(points) < POINTS and np.quantile(nearest_m, 0.85) < 0.05  # 5% of each of 3 views is wrong
 
 
+def test_a_camera_that_stands_still_has_a_map():
+    world = World()
+    points = mapped(world.frames(1)).map() @ true_pose(0)[:3, :3].T + true_pose(0)[:3, 3]
+    assert len(points) > 50 and np.median(np.linalg.norm(points[:, None] - world.xyz, axis=2).min(1)) < 0.05
+
+
 def test_a_loop_mends_a_lost_stretch():
     assert worst_miss(mapped(World().frames(15, lost_at=12)), truth(15)) > 0.5
     mapper = mapped(World().frames(LAP + 2, lost_at=12))

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import signal
-import sys
 from typing import TYPE_CHECKING
 
 import slamd
-from slamd import script
+from slamd import script, source
 
 if TYPE_CHECKING:
     from slamd.backend.mapper import Mapper
@@ -22,15 +20,12 @@ QUEUE = 600  # frames, or half a minute at 20 Hz: slamd need not wait while a lo
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(NAME, description="Adjusts slamd's keyframes, closes loops, and saves the result.")
+    source.add_arguments(parser)
     add = parser.add_argument
-    add("source", nargs="?", default=slamd.DEFAULT_ENDPOINT, help="an endpoint or a recording; by default %(default)s")
     add("--trajectory", default="trajectory.tum", metavar="FILE", help="in TUM's format; by default %(default)s")
     add("--map", default="map.ply", metavar="FILE", help="the points, as PLY; by default %(default)s")
     add("--overwrite", action="store_true", help="replace those files if they exist")
     add("--least-gap", type=int, default=LEAST_GAP, metavar="N", help="keyframes in a loop; by default %(default)s")
-    add("--timeout", type=float, metavar="SECONDS", help="save and give up when no frame comes for this long")
-    add("--key", metavar="FILE", help="this client's NAME.key_secret")
-    add("--server-key", metavar="FILE", help="slamd's NAME.key")
     arguments = parser.parse_args()
     if arguments.least_gap < 1:
         parser.error("--least-gap must be 1 or more")
@@ -40,16 +35,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def say(text: str) -> None:
-    print(f"{NAME}: {text}", file=sys.stderr)
-
-
-def open_stream(arguments: argparse.Namespace) -> slamd.Stream:
-    if "://" not in arguments.source:
-        return slamd.read(arguments.source, TOPICS)
-    keys = {"key": arguments.key, "server_key": arguments.server_key}
-    stream = slamd.subscribe(arguments.source, TOPICS, timeout=arguments.timeout, queue=QUEUE, **keys)
-    say(f"waiting for slamd at {arguments.source}")
-    return stream
+    script.say(NAME, text)
 
 
 def follow(stream: slamd.Stream, mapper: Mapper) -> slamd.Error | None:
@@ -62,8 +48,7 @@ def follow(stream: slamd.Stream, mapper: Mapper) -> slamd.Error | None:
         if was_waiting:  # anywhere else, an exception could leave the graph or a file half made
             raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+    script.stop_on_signals(stop)
     try:
         while True:
             is_waiting = True
@@ -92,7 +77,7 @@ def main() -> int:
     from slamd.backend.mapper import Mapper
 
     files = [output.Output(name, arguments.overwrite) for name in (arguments.trajectory, arguments.map)]
-    with open_stream(arguments) as stream:
+    with source.open_stream(NAME, arguments, TOPICS, QUEUE) as stream:
         if "keyframe" not in stream.session.topics and stream.session.state is not slamd.SessionState.FAILED:
             cure = "run slamd with tracking.enabled and, to record, with `keyframe` among record.topics"
             raise slamd.InputError(f"{arguments.source} has no keyframes; {cure}")
@@ -104,8 +89,7 @@ def main() -> int:
         )
     mapper.graph.optimise()
     trajectory, points = list(mapper.trajectory()), mapper.map()
-    files[0].write(output.tum(trajectory))
-    files[1].write(output.ply(points))
+    output.write_each(files, [output.tum(trajectory), output.ply(points)])
     if (worlds := len(set(mapper.graph.roots))) > 1:
         say(f"warning: the result is in {worlds} parts that no loop joins, each with an origin of its own")
     counts = f"{len(trajectory)} poses and {len(points)} points"

@@ -71,8 +71,14 @@ class Mapper:
         view = View(keyframe.tracks.id, keyframe.tracks.uvu.astype(float))
         if not self._previous or self._previous.pose.segment != keyframe.pose.segment:
             self._views, self._priors = deque([view], WINDOW), deque([], WINDOW - 1)
+            # A camera that stands still makes no second keyframe, so its stereo alone is the map until then.
+            is_near = view.uvu[:, 0] - view.uvu[:, 2] >= bundle.FAR_DISPARITY_PX
+            xyz = bundle.triangulate(self._rig, view.uvu[is_near])
+            self._points.append((len(self.graph.poses), view.id[is_near], xyz))
             self.graph.start(self._odometry(keyframe.pose))
             return None
+        if len(self._views) == 1:
+            self._points.pop()
         self._views.append(view)
         self._priors.append(self._prior(self._previous, keyframe))
         window = bundle.Bundle(self._rig, self._views, self._priors)

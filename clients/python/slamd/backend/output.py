@@ -56,3 +56,15 @@ class Output:
         except OSError as error:
             draft.unlink(missing_ok=True)
             raise slamd.OutputError(f"cannot write '{self.path}': {error.strerror}") from None
+
+
+def write_each(files: Iterable[Output], contents: Iterable[bytes]) -> None:
+    """One that fails does not cost the others."""
+    faults = []
+    for file, content in zip(files, contents):
+        try:
+            file.write(content)
+        except slamd.OutputError as error:
+            faults.append(str(error))
+    if faults:
+        raise slamd.OutputError("; ".join(faults))
