@@ -8,7 +8,8 @@ use_sanitizer_build() {
     reports=$build/reports
     rm -rf "$reports"
     mkdir -p "$reports"
-    export ASAN_OPTIONS="log_path='$reports/asan'"
+    # LeakSanitizer guesses the size of a loaded library's thread storage, and crashes where it guesses wrong.
+    export ASAN_OPTIONS="log_path='$reports/asan':intercept_tls_get_addr=0"
     export UBSAN_OPTIONS="log_path='$reports/ubsan':print_stacktrace=1"
     export TSAN_OPTIONS="log_path='$reports/tsan':suppressions='$root/.ci/tsan.supp'"
     build_target all -DSLAMD_TESTS=ON -DSLAMD_WERROR=ON -DSLAMD_CUDA=OFF "-DSLAMD_SANITIZE=$2"
@@ -18,7 +19,8 @@ use_sanitizer_build() {
 sanitized() {
     local status=0
     with_fixed_addresses "$@" || status=$?
-    if [[ -n $(ls "$reports") ]]; then
+    # A test may kill slamd during the leak check at its exit, which then says only that it has lost a thread.
+    if grep -rqv 'Unable to get registers from thread' "$reports"; then
         cat "$reports"/*
         fail "the sanitizers reported the above"
     fi

@@ -1,9 +1,12 @@
 """Fixtures for every Python test."""
 
+import os
 import re
+import resource
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -22,6 +25,15 @@ def sanitizers() -> list[str]:
     cache = harness.SLAMD.parent / "CMakeCache.txt"
     found = cache.exists() and re.search(r"^SLAMD_SANITIZE:\w+=(.+)", cache.read_text(), re.MULTILINE)
     return found[1].split(",") if found else []
+
+
+@pytest.fixture
+def memory_cap(sanitizers: list[str]) -> dict[str, Any]:
+    """subprocess's options for 1 GiB. A sanitizer needs more addresses, so there it is the cap on one allocation."""
+    if sanitizers:
+        options = os.environ.get("ASAN_OPTIONS", "") + ":max_allocation_size_mb=1024"
+        return {"env": {**os.environ, "ASAN_OPTIONS": options}}
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))}
 
 
 @pytest.fixture

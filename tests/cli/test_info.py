@@ -1,7 +1,6 @@
 """slamd info, on recordings and on files that the makers' `mcap` package wrote."""
 
 import os
-import resource
 import struct
 
 import pytest
@@ -126,18 +125,10 @@ def test_what_is_no_mcap_file_is_named_as_that(tmp_path):
     assert harness.command("info").returncode == 2
 
 
-def memory_cap():
-    """1 GiB. A sanitizer needs more addresses than that, so there it is the cap on one allocation."""
-    options = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))}
-    if harness.command("version", **options).returncode == 0:
-        return options
-    return {"env": {**os.environ, "ASAN_OPTIONS": "max_allocation_size_mb=1024"}}
-
-
 @pytest.mark.parametrize("style", ["zstd", "lz4", "uncompressed", "no chunks"])
-def test_a_length_that_lies_is_refused_under_a_memory_cap(path, style):
+def test_a_length_that_lies_is_refused_under_a_memory_cap(path, style, memory_cap):
     rewrite(path, enable_crcs=False, enable_data_crcs=False, **STYLES[style])
-    data, cap = path.read_bytes(), memory_cap()
+    data = path.read_bytes()
     firsts = dict(reversed(list(recordings.records(data))))
     fields = [(offset + 1, "<Q") for offset in firsts.values()]  # each kind of record's own length
     fields += [(firsts[opcode] + at, "<I") for opcode, at in ((0x01, 9), (0x03, 11), (0x04, 13), (0x0C, 9))]
@@ -148,6 +139,6 @@ def test_a_length_that_lies_is_refused_under_a_memory_cap(path, style):
             lying = bytearray(data)
             struct.pack_into(layout, lying, offset, lie)
             path.write_bytes(lying)
-            result = harness.command("info", path, **cap)
+            result = harness.command("info", path, **memory_cap)
             assert result.returncode == 3, (offset, result.stderr)
             assert "is damaged at byte" in result.stderr and "memory" not in result.stderr

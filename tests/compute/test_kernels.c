@@ -32,11 +32,12 @@ static void extreme_shapes(void **selector) {
 }
 
 static void a_repeating_pattern(void **selector) {
-    image picture = dotted_picture(400, 300);
     config config = *settings;
     config.threads = 3;
     config.surf.max_features = 300;
-    plan plan = plan_for(&config, picture.width, picture.height);
+    plan plan = plan_for(&config, 400, 300);
+    device_or_skip(*selector, &plan);
+    image picture = dotted_picture(plan.width, plan.height);
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}),
                      SLAMD_SURF ? 600 : 0);
     free(picture.pixels);

@@ -1,8 +1,6 @@
 """Bags that are cut short, damaged, or hold what slamd does not read."""
 
-import resource
 import struct
-import subprocess
 
 import numpy as np
 import pytest
@@ -130,17 +128,6 @@ def test_a_folder_of_unrelated_bags_is_not_merged(tmp_path):
     assert "several bags, such as monday.bag and tuesday.bag" in bags.refusal(tmp_path, 3)
 
 
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-
-@pytest.fixture(scope="module")
-def capped():
-    if subprocess.run([harness.SLAMD, "--version"], preexec_fn=cap_memory, capture_output=True, check=False).returncode:
-        pytest.skip("a sanitizer's shadow memory does not fit under the cap")
-    return {"preexec_fn": cap_memory}
-
-
 LIES = {
     "bag's header": ("ros1", lambda data: 13),
     "bag's header field": ("ros1", lambda data: 17),
@@ -159,20 +146,20 @@ LIES = {
 
 @pytest.mark.parametrize("claim", [0x1F000000, 0xFFFFFFF0])
 @pytest.mark.parametrize("field", LIES)
-def test_a_length_that_lies_is_refused_under_a_memory_cap(tmp_path, capped, field, claim):
+def test_a_length_that_lies_is_refused_under_a_memory_cap(tmp_path, memory_cap, field, claim):
     kind, find = LIES[field]
     path = bags.write(tmp_path / "bag", kind, bags.pairs(range(1)))
     (file,) = [path] if path.is_file() else path.glob("bag.*")
     data = bytearray(file.read_bytes())
     overwrite(data, find(data), struct.pack("<I", claim))
     file.write_bytes(data)
-    message = bags.refusal(path, 3, bags.RIG, **capped)
+    message = bags.refusal(path, 3, bags.RIG, **memory_cap)
     assert file.name in message and "memory" not in message.replace(str(tmp_path), "")
 
 
 @pytest.mark.parametrize("header", [b"P5 8192 8192 65535\n", b"P6 4000000000 4000000000 255\n", b"P2 8192 8192 255\n"])
-def test_a_pnm_that_lies_is_refused_under_a_memory_cap(tmp_path, capped, header):
+def test_a_pnm_that_lies_is_refused_under_a_memory_cap(tmp_path, memory_cap, header):
     for side in ("left", "right"):
         (tmp_path / f"{side}.pnm").write_bytes(header + b"1 2 3")
-    message = bags.refusal(tmp_path, 3, bags.RIG, **capped)
+    message = bags.refusal(tmp_path, 3, bags.RIG, **memory_cap)
     assert "cut short" in message or "past the limit" in message

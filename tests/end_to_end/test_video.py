@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import resource
 import shutil
 import signal
 import subprocess
@@ -266,14 +265,9 @@ def test_a_bad_video_is_refused_with_its_cause(tmp_path, is_piped, data, words):
 
 
 @pytest.mark.parametrize("is_piped", [False, True])
-def test_a_header_that_lies_is_refused_within_a_memory_cap(tmp_path, is_piped):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-    if harness.command("version", preexec_fn=cap).returncode != 0:
-        pytest.skip("a sanitizer's shadow memory does not fit under the cap")
+def test_a_header_that_lies_is_refused_within_a_memory_cap(tmp_path, is_piped, memory_cap):
     data = header("C444p16", 16384, 8192) + frame(0)
-    assert "cut short in frame 0, which should be 16384x8192" in refusal(tmp_path, data, is_piped, preexec_fn=cap)
+    assert "cut short in frame 0, which should be 16384x8192" in refusal(tmp_path, data, is_piped, **memory_cap)
 
 
 def test_what_is_missing_or_of_another_kind_is_named(tmp_path):
