@@ -41,6 +41,8 @@ stage_asan() {
 threaded_units() {
     local source name
     for source in tests/*/test_*.c; do
+        # It starts the same threads as test_kernels.c, and would take over five minutes.
+        [[ $source != tests/compute/test_real_images.c ]] || continue
         name=${source#tests/}
         name=${name/\/test_/_}
         if [[ $(nm --undefined-only "$build/tests/unit/${name%.c}") =~ (uv_thread|pthread)_create|zmq_ctx_new ]]; then
