@@ -24,7 +24,7 @@ if(SLAMD_DAEMON)
 endif()
 
 # For users. It compiles those readers again, hidden, and the linker drops what only a server needs.
-set(shared base/error.c base/file.c base/text_file.c
+set(shared base/error.c base/file.c base/memory.c base/text_file.c
   mcap/cursor.c mcap/decompress.c mcap/pass.c mcap/reader.c mcap/registry.c
   wire/channel.c wire/endpoint.c wire/keys.c wire/recording.c wire/rig_message.c wire/security.c wire/topics.c)
 list(TRANSFORM shared PREPEND ${src}/)

@@ -4,13 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/log.h"
-
 static void *memory_check(void *block) {
-    if (!block) {
-        log_info("out of memory; close other programs, or raise this process's memory limit");
-        _Exit(ERROR_DEVICE);
-    }
+    if (!block)
+        memory_exhausted();
     return block;
 }
 

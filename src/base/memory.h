@@ -10,3 +10,6 @@
 void *memory_zeroed(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_print(const char *format, ...) __attribute__((format(printf, 1, 2), malloc, returns_nonnull));
+
+/* What those call when memory is out. */
+void memory_exhausted(void) __attribute__((noreturn));
