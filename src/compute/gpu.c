@@ -53,16 +53,16 @@ bool gpu_check_memory(const plan *plan, size_t needed_bytes, size_t available_by
                                                                         : "Use another device");
 }
 
-static int slice(double wanted, int least) {
-    return (int)fmax(least, fmin(wanted, 1 << 29));
+static int slice(double wanted) {
+    return (int)fmax(1, fmin(wanted, 1 << 29));
 }
 
 gpu_slices gpu_slices_make(const plan *plan, double multiprocessors) {
     size_t candidates = gpu_most_candidates(plan);
     gpu_slices slices = {
-        .tiles = slice(multiprocessors * TILE_LAYERS_A_LAUNCH / int_max(plan->surf.layers[0], 1), 1),
-        .keypoints = slice(multiprocessors * KEYPOINTS_A_LAUNCH, 1),
-        .run = slice(multiprocessors * COMPARISONS_A_LAUNCH / (double)(candidates + 1), 1),
+        .tiles = slice(multiprocessors * TILE_LAYERS_A_LAUNCH / int_max(plan->surf.layers[0], 1)),
+        .keypoints = slice(multiprocessors * KEYPOINTS_A_LAUNCH),
+        .run = slice(multiprocessors * COMPARISONS_A_LAUNCH / (double)(candidates + 1)),
     };
     if (plan->has_short_launches)
         slices = (gpu_slices){.tiles = 29, .keypoints = 37 + plan->surf.capacity / 8, .run = 23};
