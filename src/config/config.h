@@ -115,6 +115,13 @@ typedef struct stereo_settings {
     bool enabled;
 } stereo_settings;
 
+enum { DEPTH_LEAST_DISPARITIES = 32, DEPTH_MOST_DISPARITIES = 512 };
+
+typedef struct depth_settings {
+    bool enabled;
+    int max_disparity; /* pixels; every disparity is under it */
+} depth_settings;
+
 typedef struct tracking_settings {
     bool enabled;
 } tracking_settings;
@@ -168,6 +175,7 @@ typedef struct config {
     pyramid_settings pyramid;
     surf_settings surf;
     stereo_settings stereo;
+    depth_settings depth;
     tracking_settings tracking;
     publish_settings publish;
     control_settings control;

@@ -95,6 +95,11 @@ const config_key config_keys[] = {
 
     {KEY("stereo.enabled", KEY_BOOL, stereo.enabled), .default_text = "true"},
 
+    {KEY("depth.enabled", KEY_BOOL, depth.enabled), .default_text = "false"},
+    {KEY("depth.max_disparity", KEY_INT, depth.max_disparity), .default_text = "128",
+     RANGE(DEPTH_LEAST_DISPARITIES, DEPTH_MOST_DISPARITIES),
+     .hint = "It is fx * baseline / the nearest depth, in pixels"},
+
     {KEY("tracking.enabled", KEY_BOOL, tracking.enabled), .default_text = "true"},
 
     {KEY("publish.endpoint", KEY_LIST, publish.endpoints), .default_text = "tcp://127.0.0.1:5555", .high = 64,
@@ -112,7 +117,7 @@ const config_key config_keys[] = {
 
     {KEY("record.path", KEY_TEXT, record.path), .is_path = true},
     {KEY("record.topics", KEY_LIST, record.topics),
-     .default_text = "[features, stereo, tracks, pose, keyframe]", .high = 64, .lower_case = true},
+     .default_text = "[features, stereo, tracks, pose, keyframe, depth]", .high = 64, .lower_case = true},
     {KEY("record.overwrite", KEY_BOOL, record.overwrites), .default_text = "false"},
 
     {KEY("trajectory.path", KEY_TEXT, trajectory.path), .is_path = true},

@@ -92,6 +92,11 @@ static void view_imu(frame_view *view, const imu_sample *samples, size_t count) 
     view->imu = (slamd_imu){(uint32_t)count, time_ns, gyro, accel};
 }
 
+static void view_depth(frame_view *view, const disparity_map *map) {
+    view->depth = (slamd_depth){(uint32_t)map->width, (uint32_t)map->height,
+                                view_array(view, map->values, disparity_map_bytes(map))};
+}
+
 static void body_fill(slamd_body *body, const body_estimate *estimate) {
     *body = (slamd_body){.uses_imu = estimate->uses_imu};
     memcpy(body->position, estimate->position, sizeof body->position);
@@ -159,6 +164,8 @@ static void view_parts(frame_view *view, const frame_report *report, topic_set t
         view_images(view, results->images);
     if (topic_in(topics, TOPIC_IMU))
         view_imu(view, report->imu, (size_t)report->imu_count);
+    if (topic_in(topics, TOPIC_DEPTH))
+        view_depth(view, &results->disparity);
 }
 
 bool frame_view_fill(frame_view *view, const frame_report *report, topic_set topics, bool borrows) {
@@ -186,6 +193,7 @@ bool frame_view_fill(frame_view *view, const frame_report *report, topic_set top
         .keyframe = topic_in(topics, TOPIC_KEYFRAME) ? &view->keyframe : NULL,
         .images = topic_in(topics, TOPIC_IMAGES) ? &view->images : NULL,
         .imu = topic_in(topics, TOPIC_IMU) ? &view->imu : NULL,
+        .depth = topic_in(topics, TOPIC_DEPTH) ? &view->depth : NULL,
     };
     return true;
 }

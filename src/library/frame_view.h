@@ -22,6 +22,7 @@ typedef struct frame_view {
     slamd_keyframe keyframe;
     slamd_images images;
     slamd_imu imu;
+    slamd_depth depth;
 
     uint8_t *copies; /* the owner frees it */
     size_t used, capacity;

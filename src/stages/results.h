@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "image/image.h"
+#include "stages/disparity.h"
 
 /* Flags: what a pair is computed for. */
 enum {
@@ -15,6 +16,7 @@ enum {
     OUTPUT_IMAGES = 8,
     OUTPUT_TRACKING = 16, /* the pyramids, left on the device for tracking */
     OUTPUT_KEYFRAME = 32, /* no work of a device: the front end adds the keypoints if this is a keyframe */
+    OUTPUT_DEPTH = 64,
 };
 
 /* The outputs for which keypoints are detected. */
@@ -42,6 +44,16 @@ typedef struct stereo_set {
     float *uvu, *xyz;
 } stereo_set;
 
+/* Of the rectified left image, in 1 / DISPARITY_SCALE pixels, or DISPARITY_UNKNOWN. */
+typedef struct disparity_map {
+    int width, height;
+    uint16_t *values;
+} disparity_map;
+
+static inline size_t disparity_map_bytes(const disparity_map *map) {
+    return (size_t)map->width * (size_t)map->height * sizeof *map->values;
+}
+
 typedef struct keypoint_match {
     uint32_t a, b;  /* indices */
     float distance; /* between the descriptors */
@@ -55,4 +67,5 @@ typedef struct pair_results {
                             back */
     int level_count;
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
+    disparity_map disparity;
 } pair_results;

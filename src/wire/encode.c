@@ -331,6 +331,21 @@ static size_t imu_typical_bytes(const run_report *run) {
     return SAMPLES_PER_FRAME * sizeof(imu_sample);
 }
 
+static packet *depth_encode(const frame_report *frame, pool *pool) {
+    const disparity_map *map = &frame->results->disparity;
+    Slamd__V1__Frame header = frame_message(frame);
+    Slamd__V1__Depth message = SLAMD__V1__DEPTH__INIT;
+    message.frame = &header;
+    message.width = map->width;
+    message.height = map->height;
+    message.disparity = array_view(map->values, disparity_map_bytes(map));
+    return message_pack(&message.base, pool);
+}
+
+static size_t depth_typical_bytes(const run_report *run) {
+    return disparity_map_bytes(&(disparity_map){.width = run->rig->width, .height = run->rig->height});
+}
+
 typedef struct encoder {
     packet *(*encode)(const frame_report *frame, pool *pool);
     size_t (*typical_bytes)(const run_report *run);
@@ -345,6 +360,7 @@ static const encoder ENCODERS[TOPIC_COUNT] = {
     [TOPIC_KEYFRAME] = {keyframe_encode, keyframe_typical_bytes},
     [TOPIC_IMAGES] = {images_encode, images_typical_bytes},
     [TOPIC_IMU] = {imu_encode, imu_typical_bytes},
+    [TOPIC_DEPTH] = {depth_encode, depth_typical_bytes},
 };
 
 packet *topic_encode(topic_id topic, const frame_report *frame, pool *pool) {

@@ -15,6 +15,7 @@ const topic TOPICS[TOPIC_COUNT] = {
     [TOPIC_KEYFRAME] = {"keyframe", "slamd.v1.Keyframe", OUTPUT_TRACKING | OUTPUT_KEYFRAME, false},
     [TOPIC_IMAGES] = {"images", "slamd.v1.Images", OUTPUT_IMAGES, true},
     [TOPIC_IMU] = {"imu", "slamd.v1.Imu", 0, false},
+    [TOPIC_DEPTH] = {"depth", "slamd.v1.Depth", OUTPUT_DEPTH, true},
 };
 
 topic_id topic_find(const char *name) {

@@ -18,6 +18,7 @@ typedef enum topic_id {
     TOPIC_KEYFRAME,
     TOPIC_IMAGES,
     TOPIC_IMU,
+    TOPIC_DEPTH,
     TOPIC_COUNT
 } topic_id;
 

@@ -122,15 +122,22 @@ static json_t *imu_json(const slamd_imu *imu) {
                      array_json(imu->gyro, 24 * count), array_json(imu->accel, 24 * count));
 }
 
+static json_t *depth_json(const slamd_depth *depth) {
+    if (!depth)
+        return NULL;
+    size_t bytes = 2 * (size_t)depth->width * depth->height;
+    return json_pack("[iio]", depth->width, depth->height, array_json(depth->disparity, bytes));
+}
+
 static json_t *frame_json(const slamd_frame *frame) {
-    return json_pack("{sI sI ss si si sI sb s{so* so* so* so* so* so* so* so*}}", "index",
-                     (json_int_t)frame->index, "time_ns", (json_int_t)frame->time_ns, "device",
-                     frame->session->device, "topics", frame->topics, "missing", frame->missing, "gap",
-                     (json_int_t)frame->gap, "jumped", frame->jumped, "parts", "features",
-                     features_json(frame->features), "pyramid", pyramid_json(frame->pyramid), "stereo",
-                     stereo_json(frame->stereo), "tracks", tracks_json(frame->tracks), "pose",
-                     pose_json(frame->pose), "keyframe", keyframe_json(frame->keyframe), "images",
-                     images_json(frame->images), "imu", imu_json(frame->imu));
+    return json_pack(
+        "{sI sI ss si si sI sb s{so* so* so* so* so* so* so* so* so*}}", "index", (json_int_t)frame->index,
+        "time_ns", (json_int_t)frame->time_ns, "device", frame->session->device, "topics", frame->topics,
+        "missing", frame->missing, "gap", (json_int_t)frame->gap, "jumped", frame->jumped, "parts",
+        "features", features_json(frame->features), "pyramid", pyramid_json(frame->pyramid), "stereo",
+        stereo_json(frame->stereo), "tracks", tracks_json(frame->tracks), "pose", pose_json(frame->pose),
+        "keyframe", keyframe_json(frame->keyframe), "images", images_json(frame->images), "imu",
+        imu_json(frame->imu), "depth", depth_json(frame->depth));
 }
 
 static json_t *session_json(const slamd_session *session) {

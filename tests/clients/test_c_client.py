@@ -247,6 +247,7 @@ TRACKS = {"count": 1, "id": bytes(8), "uvu": bytes(12), "age": bytes(4), "sigma"
         ("keyframe", "stereo", STEREO),
         ("images", None, {"width": 2, "height": 1, "left": bytes(2), "right": bytes(2)}),
         ("imu", None, {"count": 1, "time_ns": bytes(8), "gyro": bytes(24), "accel": bytes(24)}),
+        ("depth", None, {"width": 2, "height": 1, "disparity": bytes(4)}),
     ],
 )
 def test_every_array_is_checked_against_its_count(topic, inside, fields):

@@ -56,7 +56,7 @@ static void shorter_and_longer_options_work(void **state) {
 
 static void wrong_options_are_refused(void **state) {
     (void)state;
-    expect_refusal(&(slamd_options){.topics = SLAMD_TOPIC_IMU << 1}, sizeof(slamd_options), "a topic");
+    expect_refusal(&(slamd_options){.topics = SLAMD_TOPIC_DEPTH << 1}, sizeof(slamd_options), "a topic");
     expect_refusal(&(slamd_options){.queue = -1}, sizeof(slamd_options), "the queue is -1");
 }
 

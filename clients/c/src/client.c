@@ -11,7 +11,8 @@
 #define JOINING_FRAMES 32
 
 #define FRAME_TOPICS ((1U << TOPIC_COUNT) - (1U << TOPIC_FEATURES))
-#define LIVE_TOPICS (FRAME_TOPICS & ~(topic_set)(SLAMD_TOPIC_PYRAMID | SLAMD_TOPIC_IMAGES))
+#define LIVE_TOPICS                                                                                          \
+    (FRAME_TOPICS & ~(topic_set)(SLAMD_TOPIC_PYRAMID | SLAMD_TOPIC_IMAGES | SLAMD_TOPIC_DEPTH))
 
 struct slamd_client {
     const feed_kind *kind;

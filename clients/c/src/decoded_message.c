@@ -294,6 +294,13 @@ static bool imu_read(decoded_message *decoded, const Slamd__V1__Imu *message, er
            array_check("Imu.accel", message->accel, message->count, 3 * sizeof(double), error);
 }
 
+static bool depth_read(decoded_message *decoded, const Slamd__V1__Depth *message, error *error) {
+    decoded->depth = (slamd_depth){message->width, message->height, array_items(message->disparity)};
+    uint64_t pixels = (uint64_t)message->width * message->height;
+    return frame_read(decoded, message->frame, error) &&
+           array_check("Depth.disparity", message->disparity, pixels, sizeof(uint16_t), error);
+}
+
 static bool message_read(decoded_message *decoded, const void *message, error *error) {
     switch (decoded->topic) {
     case TOPIC_SESSION:
@@ -315,8 +322,10 @@ static bool message_read(decoded_message *decoded, const void *message, error *e
         return keyframe_read(decoded, message, error);
     case TOPIC_IMAGES:
         return images_read(decoded, message, error);
-    default:
+    case TOPIC_IMU:
         return imu_read(decoded, message, error);
+    default:
+        return depth_read(decoded, message, error);
     }
 }
 
@@ -331,6 +340,7 @@ slamd_status message_decode(decoded_message *decoded, topic_id topic, byte_view 
         [TOPIC_KEYFRAME] = &slamd__v1__keyframe__descriptor,
         [TOPIC_IMAGES] = &slamd__v1__images__descriptor,
         [TOPIC_IMU] = &slamd__v1__imu__descriptor,
+        [TOPIC_DEPTH] = &slamd__v1__depth__descriptor,
     };
     if (!message_arena_reset(&decoded->arena, body.size))
         return SLAMD_NO_RESOURCES;

@@ -28,6 +28,7 @@ typedef struct decoded_message {
     slamd_keyframe keyframe;
     slamd_images images;
     slamd_imu imu;
+    slamd_depth depth;
 } decoded_message;
 
 /* Replaces what the message held. On SLAMD_MALFORMED, `error` is only the cause. */

@@ -6,8 +6,11 @@ _Static_assert(SLAMD_TOPIC_FEATURES == 1 << TOPIC_FEATURES && SLAMD_TOPIC_PYRAMI
                    SLAMD_TOPIC_STEREO == 1 << TOPIC_STEREO && SLAMD_TOPIC_TRACKS == 1 << TOPIC_TRACKS &&
                    SLAMD_TOPIC_POSE == 1 << TOPIC_POSE && SLAMD_TOPIC_KEYFRAME == 1 << TOPIC_KEYFRAME &&
                    SLAMD_TOPIC_IMAGES == 1 << TOPIC_IMAGES && SLAMD_TOPIC_IMU == 1 << TOPIC_IMU &&
-                   TOPIC_COUNT == TOPIC_IMU + 1,
+                   SLAMD_TOPIC_DEPTH == 1 << TOPIC_DEPTH && TOPIC_COUNT == TOPIC_DEPTH + 1,
                "the installed header's sets are topic_sets, and have every topic");
+
+_Static_assert(SLAMD_DISPARITY_SCALE == DISPARITY_SCALE && SLAMD_DISPARITY_UNKNOWN == DISPARITY_UNKNOWN,
+               "the installed header reads disparities as they are made");
 
 topic_set topics_needed(topic_set wanted) {
     return topic_in(wanted, TOPIC_KEYFRAME) && wanted != SLAMD_TOPIC_KEYFRAME ? wanted | SLAMD_TOPIC_POSE
@@ -71,6 +74,7 @@ static void gatherer_fill_frame(gatherer *gatherer, topic_set shown, topic_set m
         .keyframe = topic_in(shown, TOPIC_KEYFRAME) ? &parts[TOPIC_KEYFRAME]->keyframe : NULL,
         .images = topic_in(shown, TOPIC_IMAGES) ? &parts[TOPIC_IMAGES]->images : NULL,
         .imu = topic_in(shown, TOPIC_IMU) ? &parts[TOPIC_IMU]->imu : NULL,
+        .depth = topic_in(shown, TOPIC_DEPTH) ? &parts[TOPIC_DEPTH]->depth : NULL,
     };
     gatherer_advance(gatherer, &frame);
     gatherer->frame = frame;

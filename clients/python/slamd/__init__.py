@@ -30,6 +30,7 @@ from slamd.frontend import EncodedImage, Frontend
 from slamd.messages import (
     TOPICS,
     Body,
+    Depth,
     Features,
     Finding,
     Frame,
@@ -80,6 +81,7 @@ __all__ = [
     "Busy",
     "Control",
     "Damaged",
+    "Depth",
     "DeviceError",
     "Disconnected",
     "EncodedImage",

@@ -13,6 +13,7 @@ from slamd import schema
 from slamd.errors import Malformed
 from slamd.messages import (
     Body,
+    Depth,
     Features,
     Finding,
     Images,
@@ -34,6 +35,7 @@ from slamd.messages import (
 Payload = Union[bytes, memoryview]
 
 F32, F64, U8, I8, U32, U64, I64 = (np.dtype(code) for code in ("<f4", "<f8", "u1", "i1", "<u4", "<u8", "<i8"))
+U16 = np.dtype("<u2")
 
 
 class Decoded(NamedTuple):
@@ -217,6 +219,10 @@ def imu_from(message: Any) -> Imu:
     return Imu(count, time_ns, view(message, "gyro", F64, count, 3), view(message, "accel", F64, count, 3))
 
 
+def depth_from(message: Any) -> Depth:
+    return Depth(view(message, "disparity", U16, message.height, message.width))
+
+
 PART_READERS: dict[str, Callable[[Any], Part]] = {
     "features": features_from,
     "pyramid": pyramid_from,
@@ -226,6 +232,7 @@ PART_READERS: dict[str, Callable[[Any], Part]] = {
     "keyframe": keyframe_from,
     "images": images_from,
     "imu": imu_from,
+    "depth": depth_from,
 }
 
 

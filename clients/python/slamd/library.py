@@ -19,6 +19,7 @@ from slamd.errors import MissingExtra
 from slamd.messages import (
     TOPICS,
     Body,
+    Depth,
     Features,
     Finding,
     Frame,
@@ -42,6 +43,7 @@ SONAME = "libslamd.so.0"  # it changes when the structs below do
 TOPIC_BITS = {topic: 2 << position for position, topic in enumerate(TOPICS)}
 
 F32, F64, U8, I8, U32, U64, I64 = (np.dtype(code) for code in ("f4", "f8", "u1", "i1", "u4", "u8", "i8"))
+U16 = np.dtype("u2")
 
 
 class Status(enum.IntEnum):
@@ -148,6 +150,7 @@ CKeyframe = structure(
 )
 CImages = structure("slamd_images", width=c_uint32, height=c_uint32, left=Bytes, right=Bytes)
 CImu = structure("slamd_imu", count=c_uint32, time_ns=Bytes, gyro=Bytes, accel=Bytes)
+CDepth = structure("slamd_depth", width=c_uint32, height=c_uint32, disparity=Bytes)
 CFrame = structure(
     "slamd_frame",
     index=c_uint64,
@@ -165,6 +168,7 @@ CFrame = structure(
     keyframe=POINTER(CKeyframe),
     images=POINTER(CImages),
     imu=POINTER(CImu),
+    depth=POINTER(CDepth),
 )
 Vector = c_double * 3
 
@@ -390,6 +394,10 @@ def imu_from(imu: Any) -> Imu:
     )
 
 
+def depth_from(depth: Any) -> Depth:
+    return Depth(matrix(depth.disparity, U16, depth.height, depth.width))
+
+
 def frame_from(frame: Any, session: Session, loans: Loans | None) -> Frame:
     """With `loans`, the features are not copied yet, and are added to those."""
     topics = frame.topics
@@ -410,4 +418,5 @@ def frame_from(frame: Any, session: Session, loans: Loans | None) -> Frame:
         keyframe=keyframe_from(frame, stereo, tracks) if topics & TOPIC_BITS["keyframe"] else None,
         images=images_from(frame.images[0]) if topics & TOPIC_BITS["images"] else None,
         imu=imu_from(frame.imu[0]) if topics & TOPIC_BITS["imu"] else None,
+        depth=depth_from(frame.depth[0]) if topics & TOPIC_BITS["depth"] else None,
     )

@@ -18,10 +18,12 @@ from slamd import script
 if TYPE_CHECKING:
     import cv2
 
-TOPICS = ("features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images", "imu")
+TOPICS = ("features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images", "imu", "depth")
 """The topics of a frame, in the order sent."""
 
 INT8_SCALE = 127
+DISPARITY_SCALE = 64
+DISPARITY_UNKNOWN = 65535
 
 
 class SessionState(enum.Enum):
@@ -266,7 +268,37 @@ class Imu:
     accel: NDArray[np.float64]  # [count, 3], m/s^2, gravity included
 
 
-Part = Union[Features, Pyramid, Stereo, Tracks, Pose, Keyframe, Images, Imu]
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """Dense disparity of the rectified left image."""
+
+    disparity: NDArray[np.uint16]  # [height, width], as sent: 64 to a pixel, and 65535 where unknown
+
+    def pixels(self) -> NDArray[np.float32]:
+        """[height, width] disparities in pixels; NaN where unknown."""
+        result = self.disparity.astype(np.float32)
+        result /= DISPARITY_SCALE
+        result[self.disparity == DISPARITY_UNKNOWN] = np.nan
+        return result
+
+    def metres(self, rig: Rig) -> NDArray[np.float32]:
+        """[height, width] depths along z; NaN where unknown, and infinite where the disparity is 0."""
+        with np.errstate(divide="ignore"):
+            return np.float32(rig.fx * rig.baseline) / self.pixels()
+
+    def has_point(self) -> NDArray[np.bool_]:
+        """[height, width]: where the depth is finite. Index the left image with it for the greys of `points`."""
+        result: NDArray[np.bool_] = (self.disparity != 0) & (self.disparity != DISPARITY_UNKNOWN)
+        return result
+
+    def points(self, rig: Rig) -> NDArray[np.float32]:
+        """[n, 3] in the rectified left camera, one for each pixel of `has_point`, row by row."""
+        v, u = np.nonzero(self.has_point())
+        z = rig.fx * rig.baseline * DISPARITY_SCALE / self.disparity[v, u]
+        return np.stack([(u - rig.cx) * z / rig.fx, (v - rig.cy) * z / rig.fy, z], axis=-1).astype(np.float32)
+
+
+Part = Union[Features, Pyramid, Stereo, Tracks, Pose, Keyframe, Images, Imu, Depth]
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,6 +319,7 @@ class Frame:
     keyframe: Keyframe | None = None
     images: Images | None = None
     imu: Imu | None = None
+    depth: Depth | None = None
 
     @property
     def rig(self) -> Rig:

@@ -9,6 +9,7 @@
  * z forward. Lengths are metres. Members have the names and meanings that slamd.proto gives them. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,13 +60,14 @@ enum {
     SLAMD_TOPIC_POSE = 1 << 5,
     SLAMD_TOPIC_KEYFRAME = 1 << 6,
     SLAMD_TOPIC_IMAGES = 1 << 7,
-    SLAMD_TOPIC_IMU = 1 << 8
+    SLAMD_TOPIC_IMU = 1 << 8,
+    SLAMD_TOPIC_DEPTH = 1 << 9
 };
 
 /* Start from zeros, which are the defaults. Nothing that it points to is kept. */
 typedef struct slamd_options {
     /* slamd computes only what is subscribed to, so name what you read. The default is all that a recording
-     * holds; live, it is all but pyramids and images. */
+     * holds; live, it is all but pyramids, images and depth. */
     uint32_t topics;
     uint32_t fallback_topics; /* taken instead from a session that has none of `topics` */
 
@@ -195,6 +197,15 @@ typedef struct slamd_imu {
     const double *accel; /* [count][3], m/s^2, gravity included */
 } slamd_imu;
 
+#define SLAMD_DISPARITY_SCALE 64 /* units to a pixel */
+#define SLAMD_DISPARITY_UNKNOWN 65535
+
+/* Dense disparity of the rectified left image. */
+typedef struct slamd_depth {
+    uint32_t width, height;
+    const uint16_t *disparity; /* [height][width] */
+} slamd_depth;
+
 /* It and all its arrays last until the next slamd_next or slamd_close. */
 typedef struct slamd_frame {
     uint64_t index;
@@ -214,7 +225,44 @@ typedef struct slamd_frame {
     const slamd_keyframe *keyframe;
     const slamd_images *images;
     const slamd_imu *imu;
+    const slamd_depth *depth;
 } slamd_frame;
+
+/* These two are inline, so that they serve libslamd's frames too. The rig is `frame->session->rig`. */
+
+/* Fills [height][width] with depths along z: NaN where unknown, and infinite where the disparity is 0. */
+static inline void slamd_depth_metres(const slamd_depth *depth, const slamd_rig *rig, float *metres) {
+    float product = (float)(rig->fx * rig->baseline * SLAMD_DISPARITY_SCALE);
+    for (size_t i = 0; i < (size_t)depth->width * depth->height; i++) {
+        uint16_t disparity = depth->disparity[i];
+        metres[i] = disparity == SLAMD_DISPARITY_UNKNOWN ? NAN
+                    : disparity == 0                     ? INFINITY
+                                                         : product / (float)disparity;
+    }
+}
+
+/* Writes a point in the rectified left camera for each pixel that has a finite depth, row by row, and returns
+ * their number. `xyz` has room for [height * width][3]. `pixels`, unless NULL, gets each point's index in the
+ * image. */
+static inline size_t slamd_depth_points(const slamd_depth *depth, const slamd_rig *rig, float *xyz,
+                                        uint32_t *pixels) {
+    size_t count = 0;
+    for (uint32_t v = 0, pixel = 0; v < depth->height; v++) {
+        for (uint32_t u = 0; u < depth->width; u++, pixel++) {
+            uint16_t disparity = depth->disparity[pixel];
+            if (disparity == 0 || disparity == SLAMD_DISPARITY_UNKNOWN)
+                continue;
+            double z = rig->fx * rig->baseline * SLAMD_DISPARITY_SCALE / disparity;
+            xyz[3 * count] = (float)((u - rig->cx) * z / rig->fx);
+            xyz[3 * count + 1] = (float)((v - rig->cy) * z / rig->fy);
+            xyz[3 * count + 2] = (float)z;
+            if (pixels)
+                pixels[count] = pixel;
+            count++;
+        }
+    }
+    return count;
+}
 
 typedef struct slamd_client slamd_client;
 
