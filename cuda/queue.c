@@ -15,6 +15,7 @@ typedef struct sequence {
 typedef struct cuda_queue {
     int device;
     cudaStream_t stream;
+    cudaEvent_t link; /* where another queue is chained to this one */
     int sequence_count;
     sequence *sequences;
     cudaGraph_t recording; /* NULL except while a sequence is written */
@@ -29,14 +30,18 @@ typedef struct cuda_queue {
 } cuda_queue;
 
 static command_queue *cuda_open_queue(device_context *context, const memory_block blocks[BLOCK_ROLES],
-                                      profile *profile, error *error) {
+                                      queue_options options, error *error) {
     (void)blocks;
     cudaStream_t stream;
+    int least, greatest;
     if (!CUDA_CHECK(cudaSetDevice(context->info.index), error) ||
-        !CUDA_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), error))
+        !CUDA_CHECK(cudaDeviceGetStreamPriorityRange(&least, &greatest), error) ||
+        !CUDA_CHECK(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                                 options.is_urgent ? greatest : least),
+                    error))
         return NULL;
     cuda_queue *own = memory_zeroed(1, sizeof *own);
-    *own = (cuda_queue){context->info.index, stream, .profile = profile};
+    *own = (cuda_queue){context->info.index, stream, .profile = options.profile};
     return own;
 }
 
@@ -50,6 +55,8 @@ static void cuda_close_queue(command_queue *queue) {
     CUDA_RELEASE(cudaStreamSynchronize(own->stream));
     CUDA_RELEASE(cudaStreamDestroy(own->stream));
     sequences_forget(own);
+    if (own->link)
+        CUDA_RELEASE(cudaEventDestroy(own->link));
     for (int i = 0; i < MAX_TIMED_STEPS && own->events[i]; i++)
         CUDA_RELEASE(cudaEventDestroy(own->events[i]));
     free(own->sequences);
@@ -149,4 +156,15 @@ static bool cuda_wait(command_queue *queue, error *error) {
     return ok;
 }
 
-const queue_functions cuda_queues = {cuda_open_queue, cuda_close_queue, cuda_enqueue, cuda_submit, cuda_wait};
+static bool cuda_chain(command_queue *queue, command_queue *other, error *error) {
+    const cuda_queue *own = queue;
+    cuda_queue *first = other;
+    return CUDA_CHECK(cudaSetDevice(own->device), error) &&
+           (first->link ||
+            CUDA_CHECK(cudaEventCreateWithFlags(&first->link, cudaEventDisableTiming), error)) &&
+           CUDA_CHECK(cudaEventRecord(first->link, first->stream), error) &&
+           CUDA_CHECK(cudaStreamWaitEvent(own->stream, first->link, 0), error);
+}
+
+const queue_functions cuda_queues = {cuda_open_queue, cuda_close_queue, cuda_enqueue,
+                                     cuda_submit,     cuda_wait,        .chain = cuda_chain};

@@ -18,6 +18,7 @@ typedef struct lane {
     unsigned outputs;
     bool is_saved; /* by failover_save_image */
     const active_device *started_in;
+    const active_device *reference_started_in; /* by compute_start_reference; or NULL */
     /* Callers hold its address across a second start, which may be on another device. Its arrays lie in the
      * engine that finished it. */
     pair_results results;
@@ -96,17 +97,12 @@ static bool start_step(active_device *active, void *context, error *error) {
     if (active->previous)
         pair = memcpy(active->copies[call->lane], pair, SIDES * plan_image_pitch(&call->compute->plan));
     lane->started_in = active;
-    if (!engine_start(active->engine, call->lane, pair, lane->outputs, error))
-        return false;
-    /* While a GPU works the copy delays nothing. On a CPU it would, so there it waits for a keyframe. */
-    lane->is_saved = lane->outputs & OUTPUT_TRACKING && active->info.type != DEVICE_CPU;
-    if (lane->is_saved)
-        failover_save_image(call->compute->failover, call->lane, lane->pair);
-    return true;
+    return engine_start(active->engine, call->lane, pair, lane->outputs, error);
 }
 
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
     compute->lanes[lane].pair = pair[LEFT].pixels;
+    compute->lanes[lane].is_saved = false;
     compute->lanes[lane].outputs = outputs & compute->plan.outputs;
     return failover_run(compute->failover, start_step, &(lane_call){compute, .lane = lane}, error);
 }
@@ -127,26 +123,47 @@ const pair_results *compute_finish(compute *compute, int lane, error *error) {
     return is_done ? &compute->lanes[lane].results : NULL;
 }
 
-/* Tracking needs the lane's pyramids on this device. The caller keeps the results that it has. */
-static bool lane_bring_over(active_device *active, lane_call *call, error *error) {
-    return call->compute->lanes[call->lane].started_in == active ||
-           (start_step(active, call, error) && engine_finish(active->engine, call->lane, error));
+/* Tracking needs the lane's pyramids on this device. */
+static bool call_do(active_device *active, lane_call *call, call_part part, error *error) {
+    return (call->call->kind == STAGE_OWN_LANE || call->compute->lanes[call->lane].started_in == active ||
+            start_step(active, call, error)) &&
+           engine_call(active->engine, call->lane, call->call, call->task, part, error);
 }
 
 static bool call_step(active_device *active, void *context, error *error) {
     lane_call *call = context;
-    return (call->call->kind == STAGE_OWN_LANE || lane_bring_over(active, call, error)) &&
-           engine_call(active->engine, call->lane, call->call, call->task, error);
+    bool is_started =
+        call->call->kind == STAGE_CALL && call->compute->lanes[call->lane].reference_started_in == active;
+    return call_do(active, call, is_started ? CALL_FINISH : CALL_WHOLE, error);
 }
 
 static bool compute_call(compute *compute, int lane, const stage *call, void *task, error *error) {
     return failover_run(compute->failover, call_step, &(lane_call){compute, lane, call, task}, error);
 }
 
+static void lane_save_image(compute *compute, int index) {
+    lane *lane = &compute->lanes[index];
+    if (!lane->is_saved)
+        failover_save_image(compute->failover, index, lane->pair);
+    lane->is_saved = true;
+}
+
+/* While a GPU works, the copy for failover delays nothing. On a CPU it would, so there it waits until the
+ * image becomes the reference. */
+static bool follow_step(active_device *active, void *context, error *error) {
+    lane_call *call = context;
+    if (active->info.type == DEVICE_CPU)
+        return call_do(active, call, CALL_WHOLE, error);
+    if (!call_do(active, call, CALL_START, error))
+        return false;
+    lane_save_image(call->compute, call->lane);
+    return call_do(active, call, CALL_FINISH, error);
+}
+
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
-    return count == 0 ||
-           compute_call(compute, lane, &follow_call, &(track_task){requests, count, results}, error);
+    lane_call call = {compute, lane, &follow_call, &(track_task){requests, count, results}};
+    return count == 0 || failover_run(compute->failover, follow_step, &call, error);
 }
 
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
@@ -155,15 +172,27 @@ bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, 
            compute_call(compute, lane, &corners_call, &(track_task){cells, count, results}, error);
 }
 
+static bool start_reference_step(active_device *active, void *context, error *error) {
+    lane_call *corners = context, keep = {corners->compute, corners->lane, &keep_reference_call, NULL};
+    corners->compute->lanes[corners->lane].reference_started_in = active;
+    return (((const track_task *)corners->task)->count == 0 || call_do(active, corners, CALL_START, error)) &&
+           call_do(active, &keep, CALL_START, error);
+}
+
+bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
+    return failover_run(compute->failover, start_reference_step,
+                        &(lane_call){compute, lane, &corners_call, &(track_task){cells, count, NULL}}, error);
+}
+
 static bool keep_step(active_device *active, void *context, error *error) {
     lane_call *call = context;
     if (!call_step(active, call, error))
         return false;
-    lane *lane = &call->compute->lanes[call->lane];
-    if (!lane->is_saved)
-        failover_save_image(call->compute->failover, call->lane, lane->pair);
+    lane_save_image(call->compute, call->lane);
     failover_note_reference(call->compute->failover, call->lane);
+    lane *lane = &call->compute->lanes[call->lane];
     lane->is_saved = false;
+    lane->reference_started_in = NULL;
     return true;
 }
 

@@ -39,10 +39,11 @@ int compute_lane_count(const compute *compute);
 bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error);
 
 /* Starts on a pair from compute_allocate_pair, which must stay untouched until compute_finish and the lane's
- * tracking calls have returned. A CPU does all the work here. `outputs` may be 0. */
+ * tracking calls have returned. `outputs` may be 0. With OUTPUT_TRACKING, what that needs comes first: CUDA
+ * does the rest beside the tracking calls, and other devices in compute_finish. */
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error);
 
-/* Waits for the lane. The results are valid until it is started again. NULL on failure. */
+/* Waits for the lane. The results are valid until it is started again. Safe to repeat. NULL on failure. */
 const pair_results *compute_finish(compute *compute, int lane, error *error);
 
 /* Brute force. Keeps each keypoint of `a` whose nearest in `b` is closer than `ratio` times the second
@@ -52,8 +53,8 @@ const pair_results *compute_finish(compute *compute, int lane, error *error);
 int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
                   keypoint_match *matches, error *error);
 
-/* The pixel work of tracking, on a finished lane that was started with OUTPUT_TRACKING. One thread at a time,
- * with at most TRACK_MAX_REQUESTS items; each item gets a result. */
+/* The pixel work of tracking, on a lane that was started with OUTPUT_TRACKING, finished or not. One thread at
+ * a time, with at most TRACK_MAX_REQUESTS items; each item gets a result. */
 
 int compute_track_levels(const compute *compute);
 
@@ -67,6 +68,10 @@ bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, 
 
 /* Makes the lane's left image the reference. */
 bool compute_keep_reference(compute *compute, int lane, error *error);
+
+/* Sets a GPU going on those two calls, which must be the next, in that order and with these cells. They then
+ * only wait, and the host has worked meanwhile. */
+bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error);
 
 /* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. Fails once
  * another device has taken over, so that no benchmark mixes two. */

@@ -68,10 +68,15 @@ typedef void *command_mark;
 
 typedef bool sequence_writer(void *context);
 
+typedef struct queue_options {
+    profile *profile; /* unless NULL, commands run one at a time, and each wait adds their times to it */
+    bool is_urgent;   /* its commands go before those of other queues */
+} queue_options;
+
 typedef struct queue_functions {
-    /* With a profile, commands run one at a time, and each wait adds their times to it. NULL on failure. */
-    command_queue *(*open)(device_context *context, const memory_block blocks[BLOCK_ROLES], profile *profile,
-                           error *error);
+    /* NULL on failure. */
+    command_queue *(*open)(device_context *context, const memory_block blocks[BLOCK_ROLES],
+                           queue_options options, error *error);
     void (*close)(command_queue *queue); /* waits first */
 
     /* Within a sequence the command need wait only for `*after`, which then becomes this command. */
@@ -83,6 +88,13 @@ typedef struct queue_functions {
 
     /* False if any command since the last wait has failed. */
     bool (*wait)(command_queue *queue, error *error);
+
+    /* Sets the enqueued commands going. NULL where enqueueing does that. */
+    bool (*flush)(command_queue *queue, error *error);
+
+    /* The queue's next commands wait for those that `other` has now. NULL where two queues must not use one
+     * block at once. */
+    bool (*chain)(command_queue *queue, command_queue *other, error *error);
 } queue_functions;
 
 typedef enum host_access {

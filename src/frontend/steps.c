@@ -63,6 +63,7 @@ static void steps_screen(steps *steps, uint64_t index, const motion_results *mot
     steps->pairs_to_screen = is_judged ? 0 : steps->pairs_to_screen - 1;
 }
 
+/* The pose comes before the lane's other results. */
 static bool steps_track(steps *steps, frame_work *work, error *error) {
     frame_report *report = &work->result.report;
     bool is_wanted = report->outputs & OUTPUT_TRACKING;
@@ -72,7 +73,6 @@ static bool steps_track(steps *steps, frame_work *work, error *error) {
     tracker_frame input = {
         .lane = work->lane,
         .pair = frame->images,
-        .results = report->results,
         .index = frame->index,
         .time_ns = frame->time_ns,
         .segment = frame->segment,
@@ -97,11 +97,20 @@ static bool steps_track(steps *steps, frame_work *work, error *error) {
     report->motion = &work->motion;
     if (!steps->hides_findings)
         finding_log_add(&steps->findings, frame->index, &motion->pose);
-    return steps_require(steps, work, report->outputs, error);
+    return true;
 }
 
 bool steps_complete(steps *steps, frame_work *work, error *error) {
-    return steps_finish(steps, work, error) && steps_track(steps, work, error);
+    const frame_report *report = &work->result.report;
+    if (!steps_track(steps, work, error)) {
+        steps_discard(steps, work);
+        return false;
+    }
+    if (!steps_finish(steps, work, error) || !steps_require(steps, work, report->outputs, error))
+        return false;
+    if (report->motion && report->motion->pose.is_keyframe)
+        tracker_keep_keyframe(steps->tracker, work->result.frame->images, report->results);
+    return true;
 }
 
 void steps_discard(steps *steps, frame_work *work) {

@@ -22,9 +22,10 @@ struct corner_detector {
     const rig *rig;
     const rig_error *rig_error;
     const image_grid *excluded;
-    int room;
-    int level;     /* the population up to which blocks were filled the last time */
-    unsigned turn; /* moves the choice of cells on from search to search */
+    int room, empty_count;
+    bool is_kept[MAX_TRACKS]; /* of the candidate's observations */
+    int level;                /* the population up to which blocks were filled the last time */
+    unsigned turn;            /* moves the choice of cells on from search to search */
     corner_cell cells[MAX_CELLS];
     int width, height; /* of the part of level 1 that can hold corners */
     int columns, rows, blocks_across, block_count;
@@ -70,25 +71,26 @@ void corner_detector_close(corner_detector *detector) {
     free(detector);
 }
 
-/* Older points come first, so they are the ones that stay. */
-static void corner_detector_count(corner_detector *detector, landmarks *landmarks) {
+/* Older points come first, so they are the ones that stay. Returns how many do. */
+static int corner_detector_count(corner_detector *detector, const pose_candidate *candidate) {
     memset(detector->population, 0, sizeof detector->population);
     memset(detector->blocks, 0, (size_t)detector->block_count * sizeof(block));
     float across = (float)detector->columns / (float)detector->width,
           down = (float)detector->rows / (float)detector->height;
     int kept = 0;
-    for (int i = 0; i < landmarks->count; i++) {
-        point2 at = landmarks->at[i].anchor.at;
+    for (int i = 0; candidate && i < candidate->observations.count; i++) {
+        point2 at = candidate->seen[i].at;
         int column = int_clamp((int)((at.x / 2 - CORNER_MARGIN + 0.5F) * across), 0, detector->columns - 1);
         int row = int_clamp((int)((at.y / 2 - CORNER_MARGIN + 0.5F) * down), 0, detector->rows - 1);
         uint8_t *population = &detector->population[row * detector->columns + column];
-        if (*population == MOST_IN_A_CELL || image_grid_covers(detector->excluded, at))
-            continue;
-        ++*population;
-        detector->blocks[row / BLOCK_SIDE * detector->blocks_across + column / BLOCK_SIDE].population++;
-        landmarks->at[kept++] = landmarks->at[i];
+        detector->is_kept[i] = fit_is_inlier(&candidate->fit, i) && *population < MOST_IN_A_CELL &&
+                               !image_grid_covers(detector->excluded, at);
+        *population += detector->is_kept[i];
+        detector->blocks[row / BLOCK_SIDE * detector->blocks_across + column / BLOCK_SIDE].population +=
+            detector->is_kept[i];
+        kept += detector->is_kept[i];
     }
-    landmarks->count = kept;
+    return kept;
 }
 
 static point2 cell_middle(const corner_cell *cell) {
@@ -96,6 +98,8 @@ static point2 cell_middle(const corner_cell *cell) {
 }
 
 static int block_list_empty(corner_detector *detector, int index, int count) {
+    if (detector->level <= detector->blocks[index].population)
+        return count;
     int left = index % detector->blocks_across * BLOCK_SIDE,
         top = index / detector->blocks_across * BLOCK_SIDE;
     point2 shift =
@@ -144,18 +148,27 @@ static void block_take_best(block *block, track_result *found, landmarks *landma
     block->population++;
 }
 
-bool corner_detector_search(corner_detector *detector, compute *compute, int lane, landmarks *landmarks,
-                            corner_counts *counts, error *error) {
-    *counts = (corner_counts){0};
+const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate) {
     if (detector->block_count == 0)
-        return true;
-    detector->room = MAX_TRACKS - landmarks->count;
-    corner_detector_count(detector, landmarks);
-    if (2 * landmarks->count < WANTED_TRACKS) {
+        return NULL;
+    detector->room = MAX_TRACKS - (candidate ? candidate->fit.inliers : 0);
+    if (2 * corner_detector_count(detector, candidate) < WANTED_TRACKS) {
         detector->level = 3 * BLOCK_CELLS;
         detector->turn = 0;
     }
-    int count = corner_detector_list_empty(detector);
+    detector->empty_count = corner_detector_list_empty(detector);
+    return detector->is_kept;
+}
+
+bool corner_detector_start_reference(const corner_detector *detector, compute *compute, int lane,
+                                     error *error) {
+    return compute_start_reference(compute, lane, detector->empty, detector->empty_count, error);
+}
+
+bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
+                            error *error) {
+    *counts = (corner_counts){0};
+    int count = detector->empty_count;
     if (!compute_find_corners(compute, lane, detector->empty, count, detector->found, error))
         return false;
     for (track_result *found = detector->found; found < detector->found + count; found++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "odometry/image_grid.h"
-#include "odometry/landmarks.h"
+#include "odometry/pose_tracker.h"
 
 typedef struct corner_detector corner_detector;
 
@@ -14,11 +14,19 @@ typedef struct corner_counts {
     int found, matched; /* the second have a stereo match */
 } corner_counts;
 
-/* Thins out crowded cells, and finds the best corners of empty ones. False only if the device fails. */
-bool corner_detector_search(corner_detector *detector, compute *compute, int lane, landmarks *landmarks,
-                            corner_counts *counts, error *error);
+/* Chooses empty cells among the inliers of `candidate`, which may be NULL. Returns which of its observations
+ * stay, once crowded cells are thinned out, until the next plan; NULL for all. */
+const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate);
+
+/* compute_start_reference, with those cells. This and the next are false only if the device fails. */
+bool corner_detector_start_reference(const corner_detector *detector, compute *compute, int lane,
+                                     error *error);
+
+/* Finds their best corners. */
+bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
+                            error *error);
 
 /* Adds the matched ones, where there are fewest points first. They come last, with only their strengths set,
  * and their matches are in `matches`. Returns how many there are, which is at most MAX_TRACKS minus the
- * points that the search was given. */
+ * inliers that the plan was given. */
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]);

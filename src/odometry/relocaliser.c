@@ -53,38 +53,48 @@ static void relocaliser_describe(relocaliser *relocaliser, const pair_results *r
     relocaliser->is_pending = false;
 }
 
-void relocaliser_set_keyframe(relocaliser *relocaliser, const tracker_frame *frame) {
+void relocaliser_set_keyframe(relocaliser *relocaliser, const image pair[SIDES],
+                              const pair_results *results) {
     if (!relocaliser)
         return;
     relocaliser->is_pending = true;
-    if ((frame->results->outputs & OUTPUTS_OF_KEYPOINTS) == OUTPUTS_OF_KEYPOINTS)
-        relocaliser_describe(relocaliser, frame->results);
+    if ((results->outputs & OUTPUTS_OF_KEYPOINTS) == OUTPUTS_OF_KEYPOINTS)
+        relocaliser_describe(relocaliser, results);
     for (int side = 0; relocaliser->is_pending && side < SIDES; side++)
-        memcpy(relocaliser->pair[side].pixels, frame->pair[side].pixels, image_bytes(&frame->pair[side]));
+        memcpy(relocaliser->pair[side].pixels, pair[side].pixels, image_bytes(&pair[side]));
 }
 
-/* The keyframe borrows the frame's lane, which is then run again. */
-static bool relocaliser_find_features(relocaliser *relocaliser, const tracker_frame *frame, error *error) {
+static const pair_results *lane_run(compute *compute, int lane, const image pair[SIDES], unsigned outputs,
+                                    error *error) {
+    return compute_start(compute, lane, pair, outputs, error) ? compute_finish(compute, lane, error) : NULL;
+}
+
+/* The keyframe borrows the frame's lane, which is then run again. NULL if the device fails. */
+static const pair_results *relocaliser_find_features(relocaliser *relocaliser, const tracker_frame *frame,
+                                                     error *error) {
     compute *compute = relocaliser->compute;
-    unsigned outputs = frame->results->outputs | OUTPUT_FEATURES;
+    const pair_results *results = compute_finish(compute, frame->lane, error);
+    if (!results)
+        return NULL;
+    unsigned outputs = results->outputs | OUTPUT_FEATURES;
     if (relocaliser->is_pending) {
-        if (!compute_start(compute, frame->lane, relocaliser->pair, OUTPUTS_OF_KEYPOINTS, error) ||
-            !compute_finish(compute, frame->lane, error))
-            return false;
-        relocaliser_describe(relocaliser, frame->results);
+        results = lane_run(compute, frame->lane, relocaliser->pair, OUTPUTS_OF_KEYPOINTS, error);
+        if (!results)
+            return NULL;
+        relocaliser_describe(relocaliser, results);
     }
-    return outputs == frame->results->outputs ||
-           (compute_start(compute, frame->lane, frame->pair, outputs, error) &&
-            compute_finish(compute, frame->lane, error));
+    return outputs == results->outputs ? results
+                                       : lane_run(compute, frame->lane, frame->pair, outputs, error);
 }
 
 bool relocaliser_try(relocaliser *relocaliser, const tracker_frame *frame, pose_tracker *pose_tracker,
                      const pose *reference_from_keyframe, const pose *guess, error *error) {
     if (!relocaliser || (!relocaliser->is_pending && relocaliser->keypoints.count < LEAST_MATCHES))
         return true;
-    if (!relocaliser_find_features(relocaliser, frame, error))
+    const pair_results *results = relocaliser_find_features(relocaliser, frame, error);
+    if (!results)
         return false;
-    const keypoint_set *left = &frame->results->keypoints[LEFT];
+    const keypoint_set *left = &results->keypoints[LEFT];
     int count = compute_match(relocaliser->compute, &relocaliser->keypoints, left, 0.85F,
                               relocaliser->matches, error);
     observations_clear(&relocaliser->observations, pose_tracker->rig);

@@ -12,7 +12,7 @@ bool relocaliser_open(compute *compute, relocaliser **opened, error *error);
 void relocaliser_close(relocaliser *relocaliser);
 
 /* Few keyframes are ever looked for, so features that nobody has asked for are found only then. */
-void relocaliser_set_keyframe(relocaliser *relocaliser, const tracker_frame *frame);
+void relocaliser_set_keyframe(relocaliser *relocaliser, const image pair[SIDES], const pair_results *results);
 
 /* Adds the features to the frame's results. False only if the device fails. */
 bool relocaliser_try(relocaliser *relocaliser, const tracker_frame *frame, pose_tracker *pose_tracker,

@@ -39,10 +39,11 @@ void track_table_accept(track_table *table, const pose_candidate *candidate, tra
         landmarks->at[i].has_track_ended = !landmarks->at[i].is_confirmed;
 }
 
-void track_table_renew(track_table *table, const pose_candidate *candidate, const rig_error *error) {
+void track_table_renew(track_table *table, const pose_candidate *candidate, const bool *is_kept,
+                       const rig_error *error) {
     table->renewed.count = 0;
     for (int i = 0; candidate && i < candidate->observations.count; i++) {
-        if (!fit_is_inlier(&candidate->fit, i))
+        if (!(is_kept ? is_kept[i] : fit_is_inlier(&candidate->fit, i)))
             continue;
         const track_result *seen = &candidate->seen[i];
         const residuals *residuals = &candidate->fit.residuals;

@@ -15,8 +15,10 @@ typedef struct track_table {
 /* Publishes a located frame's inliers, and ends the other tracks. */
 void track_table_accept(track_table *table, const pose_candidate *candidate, track_set *tracks);
 
-/* Fills `renewed` with those inliers. `candidate` may be NULL, and `error` is the rig's in this frame. */
-void track_table_renew(track_table *table, const pose_candidate *candidate, const rig_error *error);
+/* Fills `renewed` with those inliers, or with the observations that `is_kept` flags if that is not NULL.
+ * `candidate` may be NULL, and `error` is the rig's in this frame. */
+void track_table_renew(track_table *table, const pose_candidate *candidate, const bool *is_kept,
+                       const rig_error *error);
 
 /* Starts and publishes the tracks of the last `count` of `renewed`, which are new corners. */
 void track_table_start(track_table *table, int count, const rig_error *error, track_set *tracks);

@@ -19,6 +19,10 @@ void tracker_close(tracker *tracker); /* accepts NULL */
 /* The results are valid until the next step. NULL if the device fails. */
 const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame, error *error);
 
+/* After a step that made a keyframe, with its lane's results. Without this, no later frame is found again by
+ * that keyframe's features. */
+void tracker_keep_keyframe(tracker *tracker, const image pair[SIDES], const pair_results *results);
+
 /* These are valid until the next step too. The first is that finding of the last pose which shows that no
  * pose of this set-up can be right, or NULL. The second is the latest, and is empty unless stereo matches
  * have failed. */

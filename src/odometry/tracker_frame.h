@@ -7,10 +7,9 @@
 #include "image/frame_set.h"
 
 typedef struct tracker_frame {
-    int lane;                    /* finished, after being started with OUTPUT_TRACKING */
-    const image *pair;           /* what it was started on; not yet handed back */
-    const pair_results *results; /* the lane's; the tracker may add features and stereo to them */
-    uint64_t index;              /* Frame.index, which seeds RANSAC */
+    int lane;          /* started with OUTPUT_TRACKING; the tracker may add features to its results */
+    const image *pair; /* what it was started on; not yet handed back */
+    uint64_t index;    /* Frame.index, which seeds RANSAC */
     int64_t time_ns;
     uint32_t segment;      /* a change starts again from the origin */
     const imu_sample *imu; /* those that came since the frame before, in order of arrival */

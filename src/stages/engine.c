@@ -6,6 +6,16 @@
 #include "base/memory.h"
 #include "stages/lanes.h"
 
+/* A pair that is tracked is done in two parts, so that its pose waits for nothing else. */
+typedef enum pair_part { PART_TRACKING = 1, PART_REST = 2, PART_WHOLE = 3 } pair_part;
+
+typedef struct lane_state {
+    command_queue *queue;  /* NULL on a CPU */
+    command_queue *urgent; /* for the first part and the calls; `queue` too, unless the family has chains */
+    uint8_t *pair;
+    bool has_rest_due, is_finished;
+} lane_state;
+
 struct engine {
     plan plan;
     device_context *device;
@@ -13,8 +23,8 @@ struct engine {
     kernel_set kernels;
     int lane_count; /* for pairs; the one after them is for calls that have their own */
     lane_memory lanes[MAX_LANES + 1];
-    command_queue *queues[MAX_LANES + 1]; /* NULL on a CPU */
-    command_queue *timed_queue;           /* on lane 0; NULL until a profile is asked for */
+    lane_state states[MAX_LANES + 1];
+    command_queue *timed_queue; /* on lane 0; NULL until a profile is asked for */
     profile times;
     workers *workers; /* NULL on a GPU */
     uv_mutex_t busy;  /* for the workers and the work region of a CPU, which all lanes share */
@@ -36,7 +46,8 @@ static job job_make(engine *engine, int index, error *error) {
         .kernels = &engine->kernels,
         .device_block = &lane->blocks[BLOCK_LANE],
         .host_block = &lane->host_block,
-        .queue = engine->queues[index],
+        .pair = engine->states[index].pair,
+        .queue = engine->states[index].queue,
         .workers = engine->workers,
     };
 }
@@ -68,6 +79,16 @@ static bool engine_choose_kernels(engine *engine, error *error) {
     return true;
 }
 
+static bool engine_open_queues(engine *engine, int lane, error *error) {
+    const queue_functions *queues = engine->family->queues;
+    const memory_block *blocks = engine->lanes[lane].blocks;
+    lane_state *state = &engine->states[lane];
+    state->urgent = state->queue = queues->open(engine->device, blocks, (queue_options){0}, error);
+    if (state->queue && queues->chain)
+        state->urgent = queues->open(engine->device, blocks, (queue_options){.is_urgent = true}, error);
+    return state->urgent;
+}
+
 static bool engine_prepare(engine *engine, error *error) {
     const plan *plan = &engine->plan;
     bool is_cpu = engine->family->access == HOST_ITSELF;
@@ -75,11 +96,8 @@ static bool engine_prepare(engine *engine, error *error) {
                : !engine_choose_kernels(engine, error))
         return false;
     bool ok = lanes_open(engine->lanes, engine->lane_count, engine->device, plan, error);
-    for (int i = 0; ok && !is_cpu && i <= engine->lane_count; i++) {
-        engine->queues[i] =
-            engine->family->queues->open(engine->device, engine->lanes[i].blocks, NULL, error);
-        ok = engine->queues[i];
-    }
+    for (int i = 0; ok && !is_cpu && i <= engine->lane_count; i++)
+        ok = engine_open_queues(engine, i, error);
     for (int i = 0; ok && i < plan->stage_count; i++) {
         job job = job_make(engine, engine_lane_for(engine, plan->stages[i], 0), error);
         stage_do(&job, i, plan->stages[i]->fill);
@@ -104,8 +122,12 @@ engine *engine_open(device_context *device, const plan *plan, int lane_count, er
 void engine_close(engine *engine) {
     if (!engine)
         return;
-    for (int i = 0; i <= engine->lane_count && engine->queues[i]; i++)
-        engine->family->queues->close(engine->queues[i]);
+    for (const lane_state *state = engine->states;
+         state <= engine->states + engine->lane_count && state->queue; state++) {
+        if (state->urgent && state->urgent != state->queue)
+            engine->family->queues->close(state->urgent);
+        engine->family->queues->close(state->queue);
+    }
     if (engine->timed_queue)
         engine->family->queues->close(engine->timed_queue);
     workers_close(engine->workers);
@@ -145,17 +167,24 @@ uint8_t *engine_allocate_pair(engine *engine, error *error) {
     return pair.start;
 }
 
-static bool pair_needs(const job *job, const stage *stage) {
-    return stage->kind == STAGE_OF_PAIR && stage->needed_for & job->outputs;
+typedef struct pair_work {
+    job *job;
+    pair_part part;
+} pair_work;
+
+static bool pair_needs(const pair_work *work, const stage *stage) {
+    return stage->kind == STAGE_OF_PAIR && stage->needed_for & work->job->outputs &&
+           work->part & (stage->needed_for & OUTPUT_TRACKING ? PART_TRACKING : PART_REST);
 }
 
 static bool pair_launch(void *context) {
-    job *job = context;
+    const pair_work *work = context;
+    job *job = work->job;
     const plan *plan = job->plan;
     command_mark ends[MAX_STAGES] = {0};
     for (int i = 0; i < plan->stage_count; i++) {
         const stage *stage = plan->stages[i];
-        if (!pair_needs(job, stage))
+        if (!pair_needs(work, stage))
             continue;
         job->last = stage->input ? ends[plan_index_of(plan, stage->input)] : NULL;
         stage_do(job, i, stage->launch);
@@ -165,22 +194,27 @@ static bool pair_launch(void *context) {
     return job->ok;
 }
 
-static bool pair_start(engine *engine, job *job, uint8_t *pair, unsigned outputs) {
+static bool pair_do(engine *engine, job *job, pair_part part) {
+    const plan *plan = job->plan;
+    pair_work work = {job, part};
+    if (job->queue) {
+        job->ok = !job->outputs || engine->family->queues->submit(job->queue, job->outputs << 2 | part,
+                                                                  pair_launch, &work, job->error);
+        return job->ok || job_wait(job);
+    }
+    uv_mutex_lock(&engine->busy);
+    for (int i = 0; i < plan->stage_count; i++)
+        stage_do(job, i, pair_needs(&work, plan->stages[i]) ? plan->stages[i]->run : NULL);
+    uv_mutex_unlock(&engine->busy);
+    return job->ok;
+}
+
+static void pair_begin(job *job, uint8_t *pair, unsigned outputs) {
     const plan *plan = job->plan;
     job->pair = pair;
     job->outputs = job->host->results.outputs = outputs;
     for (int i = 0; i < plan->stage_count; i++)
         stage_do(job, i, plan->stages[i]->kind == STAGE_OF_PAIR ? plan->stages[i]->begin : NULL);
-    if (job->queue) {
-        job->ok =
-            !outputs || engine->family->queues->submit(job->queue, outputs, pair_launch, job, job->error);
-        return job->ok || job_wait(job);
-    }
-    uv_mutex_lock(&engine->busy);
-    for (int i = 0; i < plan->stage_count; i++)
-        stage_do(job, i, pair_needs(job, plan->stages[i]) ? plan->stages[i]->run : NULL);
-    uv_mutex_unlock(&engine->busy);
-    return job->ok;
 }
 
 static bool pair_finish(job *job) {
@@ -193,41 +227,66 @@ static bool pair_finish(job *job) {
 }
 
 bool engine_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error) {
+    lane_state *state = &engine->states[lane];
     job job = job_make(engine, lane, error);
-    return pair_start(engine, &job, pair, outputs);
+    state->pair = pair;
+    state->is_finished = state->has_rest_due = false;
+    pair_begin(&job, pair, outputs);
+    if (!(outputs & OUTPUT_TRACKING))
+        return pair_do(engine, &job, PART_WHOLE);
+    job.queue = state->urgent;
+    bool is_started = pair_do(engine, &job, PART_TRACKING);
+    if (!is_started || outputs == OUTPUT_TRACKING)
+        return is_started;
+    state->has_rest_due = state->urgent == state->queue;
+    job.queue = state->queue;
+    return state->has_rest_due || (engine->family->queues->chain(state->queue, state->urgent, error) &&
+                                   pair_do(engine, &job, PART_REST));
 }
 
 const pair_results *engine_finish(engine *engine, int lane, error *error) {
+    lane_state *state = &engine->states[lane];
     job job = job_make(engine, lane, error);
-    return pair_finish(&job) ? &job.host->results : NULL;
+    if (job.outputs == OUTPUT_TRACKING)
+        job.queue = state->urgent;
+    state->is_finished = state->is_finished ||
+                         ((!state->has_rest_due || pair_do(engine, &job, PART_REST)) && pair_finish(&job));
+    return state->is_finished ? &job.host->results : NULL;
 }
 
 bool engine_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error) {
     if (!engine->workers && !engine->timed_queue &&
-        !(engine->timed_queue =
-              engine->family->queues->open(engine->device, engine->lanes[0].blocks, &engine->times, error)))
+        !(engine->timed_queue = engine->family->queues->open(
+              engine->device, engine->lanes[0].blocks, (queue_options){.profile = &engine->times}, error)))
         return false;
     job job = job_make(engine, 0, error);
     job.queue = engine->timed_queue;
     job.profile = &engine->times;
     engine->times.count = 0;
-    bool ok = pair_start(engine, &job, pair, outputs) && pair_finish(&job);
+    pair_begin(&job, pair, outputs);
+    bool ok = pair_do(engine, &job, PART_WHOLE) && pair_finish(&job);
     *profile = engine->times;
     return ok;
 }
 
-bool engine_call(engine *engine, int lane, const stage *call, void *task, error *error) {
-    job job = job_make(engine, engine_lane_for(engine, call, lane), error);
+bool engine_call(engine *engine, int lane, const stage *call, void *task, call_part part, error *error) {
+    lane = engine_lane_for(engine, call, lane);
+    job job = job_make(engine, lane, error);
+    job.queue = engine->states[lane].urgent;
     job.task = task;
     int index = plan_index_of(job.plan, call);
-    stage_do(&job, index, call->begin);
-    if (job.queue) {
-        stage_do(&job, index, call->launch);
-    } else {
+    if (part & CALL_START) {
+        stage_do(&job, index, call->begin);
+        stage_do(&job, index, job.queue ? call->launch : NULL);
+    }
+    if (part == CALL_START)
+        return job_set_going(&job) || job_wait(&job);
+    if (!job.queue) {
         uv_mutex_lock(&engine->busy);
         stage_do(&job, index, call->run);
         uv_mutex_unlock(&engine->busy);
     }
+    job.has_commands = true;
     job_wait(&job);
     stage_do(&job, index, call->finish);
     return job_wait(&job);
@@ -253,8 +312,9 @@ bool engine_copy(engine *engine, void *to, const void *from, size_t bytes, error
 }
 
 bool comparison_call(comparison *comparison, const stage *call, void *task, void *plain_task) {
-    comparison->has_failed = !engine_call(comparison->engines[0], 0, call, task, comparison->error) ||
-                             !engine_call(comparison->engines[1], 0, call, plain_task, comparison->error);
+    comparison->has_failed =
+        !engine_call(comparison->engines[0], 0, call, task, CALL_WHOLE, comparison->error) ||
+        !engine_call(comparison->engines[1], 0, call, plain_task, CALL_WHOLE, comparison->error);
     return !comparison->has_failed;
 }
 

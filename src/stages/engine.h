@@ -25,9 +25,13 @@ bool engine_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, err
 const pair_results *engine_finish(engine *engine, int lane, error *error);
 bool engine_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);
 
+/* A call may be made in two parts, with the same task, so that the host works while a GPU does. A CPU does
+ * all the work in the second. */
+typedef enum call_part { CALL_START = 1, CALL_FINISH = 2, CALL_WHOLE = 3 } call_part;
+
 /* Runs one of the plan's calls, whose header gives the type of its task. One with a lane of its own ignores
  * `lane`. */
-bool engine_call(engine *engine, int lane, const stage *call, void *task, error *error);
+bool engine_call(engine *engine, int lane, const stage *call, void *task, call_part part, error *error);
 
 /* For tests: lane 0's buffers on the host, and a copy between the host and any of the engine's memory. */
 const placement *engine_placement(const engine *engine);

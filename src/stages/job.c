@@ -88,6 +88,14 @@ void job_download(job *job, const void *buffer, size_t bytes) {
         job_flush(job);
 }
 
+bool job_set_going(job *job) {
+    job_flush(job);
+    const queue_functions *queues = job->context->info.family->queues;
+    if (job->ok && job->queue && queues->flush)
+        job->ok = queues->flush(job->queue, job->error);
+    return job->ok;
+}
+
 bool job_wait(job *job) {
     error later;
     job_flush(job);

@@ -65,6 +65,9 @@ void job_download(job *job, const void *buffer, size_t bytes);
  * them. */
 void job_flush(job *job);
 
+/* For commands that nobody waits for yet. Returns `job->ok`. */
+bool job_set_going(job *job);
+
 /* It waits after a failure too, since earlier commands may still be using the caller's memory. Returns
  * `job->ok`. */
 bool job_wait(job *job);

@@ -9,7 +9,7 @@ typedef struct engine engine;
 
 typedef enum stage_kind {
     STAGE_OF_PAIR,  /* runs when a pair is started */
-    STAGE_CALL,     /* runs when the host asks, on a lane that has finished its pair, and is waited for */
+    STAGE_CALL,     /* runs when the host asks, on a lane that was started for tracking, and is waited for */
     STAGE_OWN_LANE, /* a call that needs no pair. Its lane has no `fixed` or `common` region */
 } stage_kind;
 
@@ -27,8 +27,9 @@ struct stage {
     stage_kind kind;
     unsigned output;                          /* the OUTPUT_ flag that it adds, if any */
     bool (*is_enabled)(const config *config); /* NULL: always */
-    unsigned needed_for;                      /* it runs for a pair that is started for any of these flags */
-    const stage *input; /* its launches wait for this stage's, and may run beside those of all others */
+    unsigned needed_for; /* it runs for a pair that is started for any of these flags; a pose waits for it
+                            only if OUTPUT_TRACKING is one */
+    const stage *input;  /* its launches wait for this stage's, and may run beside those of all others */
 
     /* Takes its buffers from the regions, notes them in a zeroed struct of `buffers_bytes`, and points its
      * part of the placement's results at them. It is called several times, and must only compute addresses.

@@ -15,7 +15,7 @@ static const stage *const stages[] = {
 #if SLAMD_SURF
     &surf_detect_stage, &stereo_stage, &surf_describe_stage,
 #endif
-    &pyramid_stage, &images_stage,
+    &pyramid_stage, &gradients_stage, &images_stage,
     &follow_call, &corners_call, &keep_reference_call, &match_call,
 };
 // clang-format on

@@ -168,7 +168,7 @@ static inline bool track_cases_make(const plan *plan, corner_cell cells[TRACK_CA
 
 static inline void session_call(const session *session, const stage *call, void *task) {
     error error;
-    if (!engine_call(session->engine, 0, call, task, &error))
+    if (!engine_call(session->engine, 0, call, task, CALL_WHOLE, &error))
         fail_because("%s", error.message);
 }
 

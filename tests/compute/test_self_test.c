@@ -57,9 +57,9 @@ static bool choose_as_opencl(device_context *context, const gpu_limits *limits, 
     return true;
 }
 
-static command_queue *open_no_queue(device_context *context, const memory_block *blocks, profile *profile,
-                                    error *error) {
-    (void)blocks, (void)profile, (void)error;
+static command_queue *open_no_queue(device_context *context, const memory_block *blocks,
+                                    queue_options options, error *error) {
+    (void)blocks, (void)options, (void)error;
     return context;
 }
 
@@ -96,7 +96,7 @@ static double launches_of(const char *name) {
 static void a_gpu_of_any_size_has_work_for_the_merge_and_for_later_launches(void **state) {
     (void)state;
     const queue_functions queues = {open_no_queue, close_no_queue, count_launch, write_at_once,
-                                    wait_for_nothing};
+                                    .wait = wait_for_nothing};
     const device_family counting = {"counting",
                                     HOST_BY_COPY,
                                     .allocate = cpu_family.allocate,
@@ -112,7 +112,8 @@ static void a_gpu_of_any_size_has_work_for_the_merge_and_for_later_launches(void
         engine *engine = engine_open(&device, &plan, 1, &error);
         assert_non_null(engine);
         launches.count = 0;
-        assert_true(engine_start(engine, 0, engine_allocate_pair(engine, &error), plan.outputs, &error));
+        assert_true(engine_start(engine, 0, engine_allocate_pair(engine, &error),
+                                 plan.outputs & ~(unsigned)OUTPUT_TRACKING, &error));
         assert_true(launches_of("merge") > 0 && launches_of("detect") > 1);
         assert_true(launches_of("describe") > 1 && launches_of("stereo search") > 1);
         engine_close(engine);

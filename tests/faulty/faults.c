@@ -115,16 +115,17 @@ const pair_results *__wrap_engine_finish(engine *engine, int lane, error *error)
     return results;
 }
 
-bool __wrap_engine_call(engine *engine, int lane, const stage *call, void *task, error *error) {
+bool __wrap_engine_call(engine *engine, int lane, const stage *call, void *task, call_part part,
+                        error *error) {
     bool is_tracking = call == &follow_call || call == &corners_call;
     const char *function = is_tracking                    ? "track"
                            : call == &keep_reference_call ? "keep_reference"
                                                           : "find_nearest";
     if (fault_lets_pass(fault_of(engine), function, error))
-        return __real_engine_call(engine, lane, call, task, error);
+        return __real_engine_call(engine, lane, call, task, part, error);
     /* A device that dies may leave anything behind. */
     const track_task *tracking = task;
-    if (is_tracking)
+    if (is_tracking && part & CALL_FINISH)
         memset(tracking->results, 0x5A, (size_t)tracking->count * sizeof *tracking->results);
     return false;
 }

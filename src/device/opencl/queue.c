@@ -23,15 +23,15 @@ typedef struct opencl_queue {
 } opencl_queue;
 
 static command_queue *opencl_open_queue(device_context *context, const memory_block blocks[BLOCK_ROLES],
-                                        profile *profile, error *error) {
+                                        queue_options options, error *error) {
     const opencl_context *device = (opencl_context *)context;
     cl_int status = CL_SUCCESS;
     cl_command_queue queue = device->api.clCreateCommandQueue(
-        device->context, device->id, profile ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+        device->context, device->id, options.profile ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
     if (!OPENCL_STATUS(status, "clCreateCommandQueue", error))
         return NULL;
     opencl_queue *own = memory_zeroed(1, sizeof *own);
-    *own = (opencl_queue){device, &device->api, queue, .profile = profile};
+    *own = (opencl_queue){device, &device->api, queue, .profile = options.profile};
     memcpy(own->blocks, blocks, sizeof own->blocks);
     return own;
 }
@@ -146,12 +146,17 @@ static bool opencl_enqueue(command_queue *queue, const command *command, command
     return true;
 }
 
+static bool opencl_flush(command_queue *queue, error *error) {
+    const opencl_queue *own = queue;
+    return OPENCL_CALL(own->cl, clFlush(own->queue), error);
+}
+
 static bool opencl_submit(command_queue *queue, unsigned key, sequence_writer *write, void *context,
                           error *error) {
     (void)key;
-    const opencl_queue *own = queue;
-    return write(context) && OPENCL_CALL(own->cl, clFlush(own->queue), error);
+    return write(context) && opencl_flush(queue, error);
 }
 
-const queue_functions opencl_queues = {opencl_open_queue, opencl_close_queue, opencl_enqueue, opencl_submit,
-                                       opencl_wait};
+/* No chains: it is undefined if one queue changes a buffer while another uses it (OpenCL 1.2, A.1). */
+const queue_functions opencl_queues = {opencl_open_queue, opencl_close_queue, opencl_enqueue,
+                                       opencl_submit,     opencl_wait,        .flush = opencl_flush};

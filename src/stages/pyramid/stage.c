@@ -70,26 +70,36 @@ static const kernel kernels[] = {
     {0},
 };
 
-static void pyramid_launch(job *job) {
-    const pyramid_buffers *own = job->buffers;
-    const pyramid_level *levels = job->device->results.levels[LEFT];
-    pyramid_arguments arguments = {
+static pyramid_arguments arguments_for(const job *job, int index) {
+    const pyramid_buffers *own = placement_buffers(job->device, &pyramid_stage);
+    const pyramid_level *level = &job->device->results.levels[LEFT][index],
+                        *finer = index ? level - 1 : level;
+    return (pyramid_arguments){
         .pair = job->device->results.images[LEFT].pixels,
         .image_pitch = plan_image_pitch(job->plan),
         .side_pitch = own->bytes / SIDES / sizeof(float),
         .weights = weights_of(job->plan),
+        .finer = {finer->width, finer->height, finer->intensity, finer->dx, finer->dy},
+        .level = {level->width, level->height, level->intensity, level->dx, level->dy},
     };
+}
+
+static void pyramid_launch(job *job) {
     for (int i = 0; i < levels_for(job->plan, job->outputs); i++) {
-        const pyramid_level *level = &levels[i];
-        arguments.finer = arguments.level;
-        arguments.level =
-            (level_argument){level->width, level->height, level->intensity, level->dx, level->dy};
-        job_launch(job, &kernels[i ? REDUCE : CONVERT], level->width, level->height, SIDES, &arguments);
-        if (level->dx && job->outputs & OUTPUT_PYRAMID)
-            job_launch(job, &kernels[GRADIENTS], level->width, level->height, SIDES, &arguments);
+        pyramid_arguments arguments = arguments_for(job, i);
+        job_launch(job, &kernels[i ? REDUCE : CONVERT], arguments.level.width, arguments.level.height, SIDES,
+                   &arguments);
     }
-    if (job->outputs & OUTPUT_PYRAMID)
-        job_download(job, levels->intensity, own->bytes);
+}
+
+static void gradients_launch(job *job) {
+    for (int i = 0; i < job->plan->config.pyramid.levels && has_gradients(job->plan, job->outputs); i++) {
+        pyramid_arguments arguments = arguments_for(job, i);
+        job_launch(job, &kernels[GRADIENTS], arguments.level.width, arguments.level.height, SIDES,
+                   &arguments);
+    }
+    const pyramid_buffers *own = placement_buffers(job->device, &pyramid_stage);
+    job_download(job, job->device->results.levels[LEFT]->intensity, own->bytes);
 }
 
 static void plain_convert(const uint8_t *pixels, float *intensity, size_t count) {
@@ -149,14 +159,22 @@ static void gradients_task(void *context, int side, int band, int worker) {
     }
 }
 
+static pyramid_work work_for(const job *job) {
+    const pyramid_buffers *own = placement_buffers(job->host, &pyramid_stage);
+    return (pyramid_work){job->plan, &job->host->results, CPU_PICK(pyramid_loops, job->cpu_variant),
+                          own->scratch, 0};
+}
+
 static void pyramid_run(job *job) {
-    const pyramid_buffers *own = job->host_buffers;
-    pyramid_work work = {job->plan, &job->host->results, CPU_PICK(pyramid_loops, job->cpu_variant),
-                         own->scratch, 0};
+    pyramid_work work = work_for(job);
     for (; work.level < levels_for(job->plan, job->outputs); work.level++) {
         int bands = divide_up(work.results->levels[LEFT][work.level].height, BAND_ROWS);
         job_run(job, work.level ? "reduce" : "convert", bands, intensity_task, &work);
     }
+}
+
+static void gradients_run(job *job) {
+    pyramid_work work = work_for(job);
     if (has_gradients(job->plan, job->outputs))
         job_run(job, "gradients", divide_up(job->plan->height, BAND_ROWS), gradients_task, &work);
 }
@@ -184,4 +202,12 @@ const stage pyramid_stage = {
     .launch = pyramid_launch,
     .run = pyramid_run,
     .compare = pyramid_compare,
+};
+
+const stage gradients_stage = {
+    .name = "gradients",
+    .needed_for = OUTPUT_PYRAMID,
+    .input = &pyramid_stage,
+    .launch = gradients_launch,
+    .run = gradients_run,
 };

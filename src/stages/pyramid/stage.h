@@ -4,7 +4,9 @@
 #include "stages/pyramid/maths.h"
 #include "stages/stage.h"
 
-extern const stage pyramid_stage;
+/* The first makes the intensities, which is all that tracking needs. The second adds the gradients, and
+ * brings both to the host. */
+extern const stage pyramid_stage, gradients_stage;
 
 /* The levels that are built for tracking, whatever pyramid.levels says; 0 with tracking off. */
 int pyramid_track_levels(const plan *plan);

@@ -1,0 +1,185 @@
+#include "base/clock.h"
+#include "odometry/fit_analysis.h"
+#include "odometry/health/findings.h"
+#include "odometry/search.h"
+#include "odometry/tracker_state.h"
+
+/* A prediction that moves the points by this much shows that the rig is moving. The IMU's may be trusted for
+ * less. */
+#define MOVING_PX 2.5
+#define IMU_MOVING_PX 1.0
+
+/* For this long after a frame was located, constant velocity still rests on a measurement. */
+#define FRESH_VELOCITY_S 0.25
+
+/* Under this mean disparity, errors of the rig that nothing can show decide the translation. */
+#define LEAST_DISPARITY_PX 0.6
+
+/* With one image, the depths are not measured again, so their errors last from step to step. */
+#define ONE_IMAGE_INFLATION 4
+
+/* Chi-squared's 99.9% for six degrees. Beyond it, the IMU's prediction is not fused with the fit. */
+#define CONSISTENT_SQUARED 22.5
+
+/* The errors of the IMU's predictions last from frame to frame, while the fits' errors cancel, so fusing them
+ * at face value would add drift. With this, the prediction counts only where the images are weak. */
+#define PREDICTION_INFLATION 100
+
+prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const inertial_estimate *imu) {
+    /* If the clock stands still or steps back, the last period is used again. */
+    if (frame->time_ns > tracker->time_ns)
+        tracker->period_s =
+            fmax((double)((uint64_t)frame->time_ns - (uint64_t)tracker->time_ns) / NS_PER_S, 1e-4);
+    tracker->lost_s += tracker->period_s;
+    uncertain_pose coasted = motion_model_predict(&tracker->motion_model, tracker->period_s);
+    prediction made = {{coasted.mean, coasted.mean}, imu && imu->has_step, imu && imu->is_settled, false};
+    if (made.has_imu) {
+        made.guesses[0] = imu->step.mean;
+        /* Before the velocity and gravity are known, the gyroscope alone is of use. */
+        if (imu->step.covariance.at[0][0] > coasted.covariance.at[0][0])
+            memcpy(made.guesses[0].translation, coasted.mean.translation, sizeof coasted.mean.translation);
+    }
+    for (int i = 0; i < 2; i++)
+        made.guesses[i] = pose_multiply(&made.guesses[i], &tracker->path.motion.mean);
+    path_predict(&tracker->path, made.uses_imu ? &imu->step : &coasted);
+
+    pose step = made.uses_imu ? imu->step.mean : pose_exp(&tracker->motion_model.velocity, tracker->period_s);
+    twist moved = twist_in_pixels(&step, &tracker->rig, tracker->inverse_depth);
+    made.is_moving = sqrt(twist_dot(&moved, &moved)) > (made.uses_imu ? IMU_MOVING_PX : MOVING_PX);
+    return made;
+}
+
+/* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
+static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const prediction *made,
+                           error *error) {
+    search search = {
+        .pose_tracker = &tracker->pose_tracker,
+        .relocaliser = tracker->relocaliser,
+        .inlier_share = tracker->inlier_share,
+        .prediction = &made->guesses[0],
+        .second_prediction = made->has_imu ? &made->guesses[1] : NULL,
+        .last_located = &tracker->located.mean,
+        .reference_from_keyframe = &tracker->path.reference.mean,
+    };
+    if (!search_run(&search, frame, error))
+        return false;
+    if (!tracker->pose_tracker.best)
+        return true;
+    const motion_model *model = &tracker->motion_model;
+    double periods = fmax(tracker->lost_s / tracker->period_s, 1);
+    scene_frame scene = {&tracker->path.motion,
+                         made->uses_imu ||
+                             (model->velocity_span_s > 0 && model->coasted_s < FRESH_VELOCITY_S),
+                         model->coasted_s, periods};
+    pose back = pose_inverse(&tracker->located.mean),
+         since = pose_multiply(&tracker->pose_tracker.best->fit.motion, &back);
+    twist way = pose_log(&since);
+    pose step = pose_exp(&way, 1 / periods);
+    return health_judge_motion(&tracker->health, &scene, &step, tracker->period_s, &tracker->results.pose,
+                               error);
+}
+
+/* Returns the cameras' own step from the last frame that was located. */
+static uncertain_pose tracker_advance(tracker *tracker, uncertain_pose motion, int inliers, bool uses_imu) {
+    uncertain_pose step = uncertain_pose_between(&motion, &tracker->located);
+    tracker->located = motion;
+    if (uses_imu) {
+        uncertain_pose predicted = tracker->path.motion;
+        predicted.covariance = matrix6_add(&(matrix6){0}, &predicted.covariance, PREDICTION_INFLATION);
+        uncertain_pose_fuse(&motion, &predicted, CONSISTENT_SQUARED);
+    }
+    path_correct(&tracker->path, &motion);
+    step.covariance = matrix6_add(&step.covariance, &tracker->path.offset_step, 1);
+    motion_model_correct(&tracker->motion_model, tracker->period_s, &step, tracker->lost_s);
+    tracker->lost_s = 0;
+    tracker->results.pose.is_lost = false;
+    tracker->results.pose.inliers = (uint32_t)inliers;
+    return step;
+}
+
+/* The left camera's motion from the reference frame. The rig's error is estimated only over the whole way
+ * from one reference frame to the next, so that no part of it counts twice. */
+static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *candidate, bool is_reference) {
+    const fit *fit = &candidate->fit;
+    const rig *rig = &tracker->rig;
+    rig_filter *filter = &tracker->rig_filter;
+    fit_analysis analysis = fit_analyse(fit, &candidate->observations, candidate->seen, &filter->in_force);
+    double assumed_px = filter->offset,
+           doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
+    if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right)
+        rig_filter_update(filter, rig, &fit->motion, &analysis.evidence);
+    else
+        tracker->knock_px = fit->knock_px;
+    uncertain_pose motion = fit_analysis_motion(&analysis, fit, filter->offset - assumed_px);
+    path_note_offset(&tracker->path, &analysis.by_offset, filter->offset_variance + doubt);
+    tracker->inlier_share = (double)fit->inliers / candidate->in_view;
+    tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
+    if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
+        matrix6 unknown = matrix6_diagonal(motion_model_ignorance().at[0][0], 0);
+        motion.covariance = matrix6_add(&motion.covariance, &unknown, tracker->lost_s * tracker->lost_s);
+        findings_add(&tracker->results.pose, FINDING_AMBIGUOUS,
+                     "nothing is near enough to have a disparity, so the translation is unknown; bring "
+                     "something within %.0f m into view, use a longer baseline, and check that left and "
+                     "right are not the same image",
+                     rig->fx * rig->baseline_m / 2);
+    }
+    track_table_accept(&tracker->tracks, candidate, &tracker->results.tracks);
+    return motion;
+}
+
+/* The same by the right camera alone, whose candidate is NULL if it is lost too. */
+static bool tracker_locate_right(tracker *tracker, const prediction *made, uncertain_pose *motion,
+                                 error *error) {
+    pose_tracker *right = &tracker->health.stereo.right;
+    if (!right_view_search(right, &tracker->pose_tracker, made->guesses, 1 + made->has_imu, error))
+        return false;
+    const rig_filter *filter = &tracker->rig_filter;
+    pose beside = right_from_left(&tracker->rig, &filter->in_force);
+    uncertain_pose predicted =
+        uncertain_pose_multiply(&(uncertain_pose){.mean = beside}, &tracker->path.motion);
+    /* No stereo match can confirm a sudden change of motion. */
+    if (right->best && step_check_judge(&tracker->health.scene.steps, right->best, &tracker->rig, &predicted,
+                                        tracker->lost_s / tracker->period_s)
+                           .is_surprising)
+        right->best = NULL;
+    if (right->best) {
+        fit_analysis analysis =
+            fit_analyse(&right->best->fit, &right->best->observations, right->best->seen, &filter->in_force);
+        uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, 0);
+        path_note_offset(&tracker->path, &analysis.by_offset, filter->offset_variance);
+        *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);
+    }
+    return true;
+}
+
+bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,
+                    uncertain_pose *step, error *error) {
+    const health *health = &tracker->health;
+    bool has_points = tracker->tracks.landmarks.count > 0;
+    bool has_left = health->is_usable[LEFT] && !health->is_blank_alone[LEFT];
+    if (has_points && health->is_usable[LEFT] && !tracker_locate(tracker, frame, made, error))
+        return false;
+    const pose_candidate *candidate = tracker->pose_tracker.best;
+    uncertain_pose motion;
+    if (candidate) {
+        *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
+        bool is_reference = *role != FRAME_PLAIN && !health->keeps_reference;
+        if (is_reference && !tracker_start_reference(tracker, frame, error))
+            return false;
+        motion = tracker_accept(tracker, candidate, is_reference);
+    } else if (has_points && !has_left && health->is_usable[RIGHT] && !health->stereo.fault.code) {
+        if (!tracker_locate_right(tracker, made, &motion, error))
+            return false;
+        candidate = health->stereo.right.best;
+        *role = FRAME_PLAIN;
+    }
+    if (candidate && (candidate != tracker->pose_tracker.best || tracker->pose_tracker.ignores_right)) {
+        motion.covariance = matrix6_add(&(matrix6){0}, &motion.covariance, ONE_IMAGE_INFLATION);
+        tracker->has_stale_depths = true;
+    }
+    if (candidate)
+        *step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
+    else
+        motion_model_coast(&tracker->motion_model, tracker->period_s);
+    return true;
+}

@@ -1,0 +1,71 @@
+/* What the tracker's files share: tracker.c takes a frame through its steps, tracker_motion.c predicts and
+ * finds its motion, and tracker_reference.c makes it the reference. All return false only if the device
+ * fails. */
+#pragma once
+
+#include "odometry/body.h"
+#include "odometry/corner_detector.h"
+#include "odometry/frame_role.h"
+#include "odometry/health/health.h"
+#include "odometry/motion_model.h"
+#include "odometry/path.h"
+#include "odometry/relocaliser.h"
+#include "odometry/track_table.h"
+#include "odometry/tracker.h"
+
+struct tracker {
+    compute *compute;
+    rig rig;
+    bool self_calibrates;
+    pose left_from_rectified;
+    corner_detector *corner_detector;
+    relocaliser *relocaliser;
+    inertial *inertial; /* NULL without an IMU */
+    pose_tracker pose_tracker;
+    track_table tracks;
+    health health;
+    uint64_t keyframe_count;
+
+    /* Of the segment. */
+    path path;
+    motion_model motion_model;
+    rig_filter rig_filter;
+    body body;
+    int64_t time_ns;
+    double period_s; /* since the frame before */
+    /* The cameras' own motion of the last frame that was located or became the reference. */
+    uncertain_pose located;
+    double lost_s;        /* since that frame */
+    double inlier_share;  /* of the points in view, in the last frame that was located */
+    double inverse_depth; /* their mean */
+    role_history roles;
+    bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
+    const bool
+        *kept_points; /* of the frame that is becoming the reference, as corner_detector_plan gives them */
+    float knock_px;   /* to the rig since the reference frame, in the current one */
+
+    motion_results results;
+};
+
+static inline bool tracker_may_calibrate(const tracker *tracker) {
+    return tracker->self_calibrates && !tracker->has_stale_depths;
+}
+
+typedef struct prediction {
+    pose guesses[2]; /* current_from_reference, the likelier first */
+    bool has_imu, uses_imu, is_moving;
+} prediction;
+
+/* Moves the path on by the best prediction. */
+prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const inertial_estimate *imu);
+
+/* Finds the frame's pose if it can, and its role. `step` is then the cameras' own. */
+bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,
+                    uncertain_pose *step, error *error);
+
+/* As soon as a frame that was located is known to become the reference: sets the device going on that. */
+bool tracker_start_reference(tracker *tracker, const tracker_frame *frame, error *error);
+
+/* Makes the frame the reference: after that, or if it is lost and has the points. */
+bool tracker_renew_reference(tracker *tracker, const tracker_frame *frame, frame_role role, bool uses_imu,
+                             error *error);
