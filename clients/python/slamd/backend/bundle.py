@@ -13,6 +13,7 @@ from gtsam import noiseModel
 from numpy.typing import NDArray
 
 import slamd
+from slamd.backend.gtsam_versions import eliminate_by_qr
 
 Floats = NDArray[np.float64]
 
@@ -184,12 +185,10 @@ class Bundle:
 
     def _optimise(self) -> None:
         """Gauss-Newton, points first and the last pose last, so that its covariance comes at no cost."""
-        order = gtsam.Ordering()
-        for key in (*range(self._last + 1, self._values.size()), *range(self._last + 1)):
-            order.push_back(key)
+        order = [*range(self._last + 1, self._values.size()), *range(self._last + 1)]
         for _ in range(MAX_ITERATIONS):
             try:  # by QR, since GTSAM's Cholesky takes a far point, whose depth is so uncertain, for singular
-                solved = self._graph.linearize(self._values).eliminateSequential(order, gtsam.EliminateQR)
+                solved = eliminate_by_qr(self._graph.linearize(self._values), order)
                 change = solved.optimize()
             except RuntimeError:  # a near point has gone behind every camera, so keep the last estimate
                 return

@@ -8,6 +8,7 @@ import gtsam
 import numpy as np
 
 from slamd.backend.bundle import FIXED_POSE_NOISE, WEAK_COVARIANCE, Floats, Step, magnitude
+from slamd.backend.gtsam_versions import AttitudeFactor
 
 # What the odometry may drift by. Its covariance leaves out errors of calibration, which on a real rig are the larger.
 DRIFT_FRACTION = 0.05  # of the distance travelled, and of the angle turned
@@ -149,7 +150,7 @@ class PoseGraph:
         guess = sum(weight * values.atPose3(key).rotation().rotate(up) for key, up, weight in ups)
         for key, up, weight in ups:
             noise = gtsam.noiseModel.Isotropic.Sigma(2, GRAVITY_SIGMA_RAD / np.sqrt(weight))
-            yield gtsam.AttitudeFactorPose3(key, gtsam.Unit3(guess), noise, gtsam.Unit3(up))
+            yield AttitudeFactor(key, gtsam.Unit3(guess), noise, gtsam.Unit3(up))
 
     def _solve(self, loops: list[gtsam.BetweenFactorPose3], values: gtsam.Values) -> gtsam.Values:
         graph = gtsam.NonlinearFactorGraph(self._steps)
