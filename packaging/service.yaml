@@ -4,7 +4,7 @@ source:
 camera:
   calibration: calibration.yaml
 publish:
-  endpoint: tcp://127.0.0.1:5555
+  endpoint: tcp://127.0.0.1:5555 # or, for the members of the group slamd, ipc:///var/lib/slamd/publish.sock
   viewer_endpoint: tcp://127.0.0.1:5556
 record:
   path: ~/run-%Y%m%d-%H%M%S.mcap # in /var/lib/slamd; each start has its own file, so a restart keeps the earlier ones

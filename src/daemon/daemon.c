@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "daemon/control/handler.h"
+#include "daemon/input.h"
 #include "daemon/live.h"
 #include "daemon/progress.h"
 #include "daemon/replay.h"
@@ -23,12 +24,12 @@ typedef struct event_loop {
     pipeline *pipeline;
     progress progress;
     control_handler handler;
-    service service;
+    service *service;
 } event_loop;
 
 static void event_loop_stop(uv_loop_t *loop) {
     event_loop *events = loop->data;
-    service_tell_stopping(&events->service);
+    service_tell_stopping(events->service);
     pipeline_stop(events->pipeline);
 }
 
@@ -76,10 +77,9 @@ static bool event_loop_play(event_loop *events, const producer *producer, contro
         .server = server, .producer = producer, .pipeline = events->pipeline, .stop = event_loop_stop};
     if (server)
         control_handler_start(&events->handler, &events->loop);
-    service_start(&events->service, &events->loop, events->pipeline);
+    service_start(events->service, &events->loop, events->pipeline);
     event_loop_serve(events);
-    service_tell_stopping(&events->service);
-    service_close(&events->service);
+    service_tell_stopping(events->service);
     session_state outcome = pipeline_join(events->pipeline, error);
     pipeline_status status = pipeline_read_status(events->pipeline);
     progress_summarize(&status, outcome);
@@ -101,9 +101,9 @@ static void producer_announce(const producer *producer, const control_server *se
         log_info("paused until `slamd ctl play` or `slamd ctl step`");
 }
 
-static bool producer_play(const producer *producer, control_server *server, error *error) {
+static bool producer_play(const producer *producer, control_server *server, service *service, error *error) {
     producer_announce(producer, server);
-    event_loop events = {.progress.producer = producer};
+    event_loop events = {.progress.producer = producer, .service = service};
     int status = uv_loop_init(&events.loop);
     if (status != 0)
         return error_set(error, ERROR_OUTPUT, "cannot start: %s; check `ulimit -n`", uv_strerror(status));
@@ -116,6 +116,14 @@ static bool producer_play(const producer *producer, control_server *server, erro
     return played;
 }
 
+static producer *producer_open(const config *config, const char *recording, service *service, error *error) {
+    if (recording)
+        return replay_open(config, recording, error);
+    source *source = input_open(config, error);
+    service_note_open_input(service);
+    return source ? live_open(config, source, error) : NULL;
+}
+
 /* The control socket comes first, so that a command which is sent during start-up waits for the loop. */
 static bool daemon_play(const config *config, const char *recording, error *error) {
     stop_hold(true);          /* only the loop is ever interrupted; a signal during start-up waits for it */
@@ -124,8 +132,11 @@ static bool daemon_play(const config *config, const char *recording, error *erro
     control_server *server;
     if (!control_server_open(config, &server, error))
         return false;
-    producer *producer = recording ? replay_open(config, recording, error) : live_open(config, error);
-    bool played = producer && producer_play(producer, server, error);
+    service service;
+    service_open(&service);
+    producer *producer = producer_open(config, recording, &service, error);
+    bool played = producer && producer_play(producer, server, &service, error);
+    service_close(&service);
     control_server_close(server);
     if (producer)
         (recording ? replay_close : live_close)(producer);

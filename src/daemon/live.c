@@ -154,9 +154,9 @@ static producer *live_make(run *run, grabber *grabber) {
     return &live->producer;
 }
 
-producer *live_open(const config *config, error *error) {
-    run *run =
-        run_open(config, &(frontend_options){.stops_on_setup_fault = true, .deliver = live_deliver}, error);
+producer *live_open(const config *config, source *source, error *error) {
+    run *run = run_open_with(
+        config, source, &(frontend_options){.stops_on_setup_fault = true, .deliver = live_deliver}, error);
     grabber *grabber = run ? grabber_open(config, run->source, run->frames, run->frame_count, error) : NULL;
     if (grabber)
         return live_make(run, grabber);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "daemon/producer.h"
+#include "source/source.h"
 
-/* Opens the run and starts the grabber. `config` must outlive the result. On failure returns NULL and fills
- * `error`. */
-producer *live_open(const config *config, error *error);
+/* Takes over the source, opens the run and starts the grabber. `config` must outlive the result. On failure
+ * returns NULL and fills `error`. */
+producer *live_open(const config *config, source *source, error *error);
 void live_close(producer *producer);

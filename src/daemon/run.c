@@ -17,9 +17,7 @@ static bool run_allocate_frames(run *run, error *error) {
 }
 
 static bool run_start(run *run, const frontend_options *options, error *error) {
-    run->source = input_open(run->config, error);
-    if (!run->source ||
-        !input_files_check_run(&(input_files){.config = run->config, .source = run->source}, error))
+    if (!input_files_check_run(&(input_files){.config = run->config, .source = run->source}, error))
         return false;
     const source_info *source = source_describe(run->source);
     frontend_options own = *options;
@@ -32,8 +30,14 @@ static bool run_start(run *run, const frontend_options *options, error *error) {
 }
 
 run *run_open(const config *config, const frontend_options *options, error *error) {
+    source *source = input_open(config, error);
+    return source ? run_open_with(config, source, options, error) : NULL;
+}
+
+run *run_open_with(const config *config, source *source, const frontend_options *options, error *error) {
     run *run = memory_zeroed(1, sizeof *run);
     run->config = config;
+    run->source = source;
     if (run_start(run, options, error))
         return run;
     run_close(run);

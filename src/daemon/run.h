@@ -18,4 +18,7 @@ typedef struct run {
  * result. On failure returns NULL and fills `error`. */
 run *run_open(const config *config, const frontend_options *options, error *error);
 
+/* The same with an input that is open already, which it takes over even if it fails. */
+run *run_open_with(const config *config, source *source, const frontend_options *options, error *error);
+
 void run_close(run *run); /* accepts NULL */

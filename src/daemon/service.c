@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "base/memory.h"
 
 #define STATUS_PERIOD_MS 1000
+#define INPUT_WAIT_MS 2000 /* most inputs open or fail sooner, and the start then shows which */
 #define CLOSE_WAIT_S 1
 #define NS_PER_US 1000
 
@@ -21,13 +23,38 @@ static void service_warn(int number) {
     log_warning("cannot notify the service manager: %s; check NOTIFY_SOCKET", strerror(number));
 }
 
+/* 0 if no watchdog is meant for this process. */
+static int64_t watchdog_read_ns(void) {
+    uint64_t period_us;
+    return sd_watchdog_enabled(0, &period_us) > 0 && period_us < INT64_MAX / NS_PER_US
+               ? (int64_t)period_us * NS_PER_US
+               : 0;
+}
+
+static bool message_comes_within(int fd, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) != 0;
+}
+
+/* The first message ends the wait. A manager's watchdog starts with READY. */
+static void notify_until_input_is_open(int fd) {
+    if (message_comes_within(fd, INPUT_WAIT_MS))
+        return;
+    sd_notify(0, "READY=1");
+    sd_notify(0, "STATUS=opening the input");
+    int64_t feed_ms = watchdog_read_ns() / 2 / NS_PER_MS + 1;
+    while (watchdog_read_ns() &&
+           !message_comes_within(fd, feed_ms < INPUT_WAIT_MS ? (int)feed_ms : INPUT_WAIT_MS))
+        sd_notify(0, "WATCHDOG=1");
+}
+
 /* It owns `argument` and the descriptor in it, since it may outlive the service. */
 static void *notify_thread_run(void *argument) {
     int fd = *(int *)argument;
     free(argument);
+    notify_until_input_is_open(fd);
     char text[SERVICE_MESSAGE_BYTES];
     for (bool has_warned = false; TEMP_FAILURE_RETRY(recv(fd, text, sizeof text, 0)) > 0;) {
-        int status = sd_notify(0, text);
+        int status = *text ? sd_notify(0, text) : 0;
         if (status < 0 && !has_warned)
             service_warn(-status);
         has_warned |= status < 0;
@@ -36,24 +63,23 @@ static void *notify_thread_run(void *argument) {
     return NULL;
 }
 
-static bool service_start_thread(service *service) {
+static void service_start_thread(service *service) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         service_warn(errno);
-        return false;
+        return;
     }
     int *argument = memory_zeroed(1, sizeof *argument);
     *argument = ends[0];
     int status = pthread_create(&service->thread, NULL, notify_thread_run, argument);
     if (status == 0) {
         service->queue_fd = ends[1];
-        return true;
+        return;
     }
     service_warn(status);
     free(argument);
     close(ends[0]);
     close(ends[1]);
-    return false;
 }
 
 /* Never waits: the message is dropped if the queue is full. */
@@ -88,14 +114,6 @@ static void on_watchdog_due(uv_timer_t *handle) {
         service_send(service, "WATCHDOG=1");
 }
 
-/* 0 if no watchdog is meant for this process. */
-static int64_t watchdog_read_ns(void) {
-    uint64_t period_us;
-    return sd_watchdog_enabled(0, &period_us) > 0 && period_us < INT64_MAX / NS_PER_US
-               ? (int64_t)period_us * NS_PER_US
-               : 0;
-}
-
 static void service_start_timer(service *service, uv_loop_t *loop, uv_timer_t *timer, uv_timer_cb on_due,
                                 int64_t period_ms) {
     uv_timer_init(loop, timer);
@@ -103,10 +121,20 @@ static void service_start_timer(service *service, uv_loop_t *loop, uv_timer_t *t
     uv_timer_start(timer, on_due, 0, period_ms > 0 ? (uint64_t)period_ms : 1);
 }
 
-void service_start(service *service, uv_loop_t *loop, pipeline *pipeline) {
-    *service = (struct service){.pipeline = pipeline, .queue_fd = -1, .watchdog_ns = watchdog_read_ns()};
+void service_open(service *service) {
+    *service = (struct service){.queue_fd = -1, .watchdog_ns = watchdog_read_ns()};
     const char *name = getenv("NOTIFY_SOCKET");
-    if (!name || !*name || !service_start_thread(service))
+    if (name && *name)
+        service_start_thread(service);
+}
+
+void service_note_open_input(service *service) {
+    service_send(service, "");
+}
+
+void service_start(service *service, uv_loop_t *loop, pipeline *pipeline) {
+    service->pipeline = pipeline;
+    if (service->queue_fd < 0)
         return;
     service_send(service, "READY=1");
     service_start_timer(service, loop, &service->status_timer, on_status_due, STATUS_PERIOD_MS);

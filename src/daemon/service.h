@@ -1,4 +1,4 @@
-/* Tells a service manager how the run goes, through libsystemd, from the event loop. Without
+/* Tells a service manager how the run goes, through libsystemd, from the main thread. Without
  * NOTIFY_SOCKET it does nothing. */
 #pragma once
 
@@ -18,6 +18,11 @@ typedef struct service {
     char status[SERVICE_MESSAGE_BYTES]; /* as last sent */
     bool is_stopping, is_stuck;
 } service;
+
+/* Comes just before the input is opened. If that is slow, the run is called ready meanwhile, since a FIFO or
+ * a large bag can take longer than a manager waits for a start. */
+void service_open(service *service);
+void service_note_open_input(service *service);
 
 /* Says that the run is ready. The caller closes the timers with the loop's other handles. */
 void service_start(service *service, uv_loop_t *loop, pipeline *pipeline);

@@ -91,6 +91,7 @@ static void a_call_that_hangs_starves_the_watchdog_until_it_returns(void **state
     uv_loop_init(&bench.loop);
     uv_async_init(&bench.loop, &ended, NULL);
     pipeline *pipeline = pipeline_start(&producer, &ended, &error);
+    service_open(&bench.service);
     service_start(&bench.service, &bench.loop, pipeline);
 
     while (pipeline_read_status(pipeline).busy_ns < WATCHDOG_MS * NS_PER_MS)

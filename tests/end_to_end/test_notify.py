@@ -8,6 +8,7 @@ import pytest
 
 import controlling
 import harness
+import noise
 
 WATCHDOG_US = 200_000
 
@@ -81,6 +82,16 @@ def test_a_run_that_cannot_start_is_never_ready(manager, tmp_path):
     manager.socket.settimeout(0)
     with pytest.raises(BlockingIOError):
         manager.until("")
+
+
+def test_an_input_that_is_slow_to_open_does_not_hold_up_the_start(manager, tmp_path):
+    os.mkfifo(fifo := tmp_path / "video")
+    with harness.Process(fifo, *noise.rig(96, 64), "--device=cpu", "--endpoint=none", env=manager.env) as slamd:
+        assert manager.until("STATUS=") == ["READY=1", "STATUS=opening the input"]
+        manager.await_feeds()
+        fifo.write_bytes(b"YUV4MPEG2 W192 H64 F20:1 Cmono\nFRAME\n" + noise.image(0, 192, 64).tobytes())
+        manager.until("STOPPING=1")
+        assert slamd.wait() == 0, slamd.stderr
 
 
 def test_a_manager_that_is_gone_costs_one_warning(dataset, socket_path):
