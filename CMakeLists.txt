@@ -22,13 +22,13 @@ find_package(PkgConfig REQUIRED)
 
 include(cmake/module.cmake)
 include(cmake/common.cmake)
+find_package(Threads REQUIRED)
 add_subdirectory(clients/c)
 install(FILES src/wire/slamd.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/slamd)
 if(NOT SLAMD_DAEMON)
   return()
 endif()
 
-find_package(Threads REQUIRED)
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
 # Lowest layer first. A folder can include only the folders that it links.

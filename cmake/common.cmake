@@ -24,5 +24,5 @@ endfunction()
 
 slamd_common(base error.c file.c text_file.c)
 slamd_common(mcap cursor.c decompress.c pass.c reader.c registry.c resync.c)
-slamd_common(wire channel.c endpoint.c keys.c pose_tally.c recording.c rig_message.c security.c topics.c)
+slamd_common(wire channel.c endpoint.c keys.c pose_tally.c recording.c rig_message.c security.c topics.c unpack.c)
 target_sources(slamd_wire_common PRIVATE ${SLAMD_GENERATED}/slamd.pb-c.c ${SLAMD_GENERATED}/slamd.pb-c.h)

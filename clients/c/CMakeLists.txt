@@ -17,7 +17,8 @@ add_library(slamd-client SHARED $<TARGET_OBJECTS:slamd_client_code>
   $<TARGET_OBJECTS:slamd_base_common> $<TARGET_OBJECTS:slamd_mcap_common> $<TARGET_OBJECTS:slamd_wire_common>)
 set_target_properties(slamd-client PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME client)
 slamd_export_only(slamd-client ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_libraries(slamd-client PRIVATE $<BUILD_INTERFACE:PkgConfig::CLIENT> ${DEFLATE_LIBRARY})
+target_link_libraries(slamd-client PRIVATE $<BUILD_INTERFACE:PkgConfig::CLIENT> $<BUILD_INTERFACE:Threads::Threads>
+  ${DEFLATE_LIBRARY})
 target_include_directories(slamd-client INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 include(CMakePackageConfigHelpers)

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,7 @@ static const char *bind_failure_text(int cause) {
 }
 
 static void socket_choose_ip_version(void *socket, const char *endpoint) {
+    /* With the option, a name such as localhost would stand for its IPv6 address alone. */
     int ipv6 = text_after(endpoint, "tcp://[") != NULL;
     zmq_setsockopt(socket, ZMQ_IPV6, &ipv6, sizeof ipv6);
 }
@@ -166,6 +168,15 @@ void endpoint_size_buffer(int fd) {
 void endpoint_disconnect(int fd) {
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     shutdown(fd, SHUT_RDWR);
+}
+
+bool endpoint_check_permission(const char *endpoint, error *error) {
+    const char *path = text_after(endpoint, "ipc://");
+    return !path || *path == '@' || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 || errno != EACCES ||
+           error_set(error, ERROR_OUTPUT,
+                     "this user may not connect to %s, which takes permission to write the socket and to "
+                     "enter its folder; join the socket's group (slamd, for the service), or use tcp://",
+                     endpoint);
 }
 
 bool endpoint_connect(void *socket, const char *endpoint, error *error) {

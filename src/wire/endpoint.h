@@ -31,4 +31,8 @@ void endpoint_size_buffer(int fd);
 /* Breaks an accepted connection and discards what is unsent. ZeroMQ then closes `fd`. */
 void endpoint_disconnect(int fd);
 
+/* Fails if the endpoint is a socket file that this user may not connect to, which ZeroMQ would try in silence
+ * for ever. One that is not there yet passes. */
+bool endpoint_check_permission(const char *endpoint, error *error);
+
 bool endpoint_connect(void *socket, const char *endpoint, error *error);

@@ -22,10 +22,10 @@ def mask(topics):
 
 
 class Probe:
-    def __init__(self, source, topics=(), timeout_ms=-1, keys=()):
+    def __init__(self, source, topics=(), timeout_ms=-1, keys=(), **options):
         words = [str(word) for word in (PROBE, source, mask(topics), timeout_ms, *keys)]
         limit = ["timeout", str(harness.TIMEOUT_S)]
-        self.popen = subprocess.Popen([*limit, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.popen = subprocess.Popen([*limit, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
     def line(self):
         return json.loads(self.popen.stdout.readline())

@@ -1,5 +1,6 @@
 /* Prints all that libslamd-client hands out, as a line of JSON for each call, with a CRC-32 for each array.
- * Usage: client_probe SOURCE TOPICS TIMEOUT_MS [KEY SERVER_KEY] */
+ * Usage: client_probe SOURCE TOPICS TIMEOUT_MS [KEY SERVER_KEY]
+ * With PROBE_LATEST in its environment, it sets takes_latest. */
 #include <jansson.h>
 #include <libdeflate.h>
 #include <slamd/client.h>
@@ -163,12 +164,15 @@ static void line_print(json_t *line) {
 
 int main(int argc, char **argv) {
     slamd_options options = {.topics = strtoul(argv[2], NULL, 10),
+                             .takes_latest = getenv("PROBE_LATEST") != NULL,
                              .key = argc > 5 ? argv[4] : NULL,
                              .server_key = argc > 5 ? argv[5] : NULL};
     int timeout_ms = (int)strtol(argv[3], NULL, 10);
     slamd_client *client;
     slamd_status opened = strstr(argv[1], "://") ? slamd_connect(argv[1], &options, &client)
                                                  : slamd_open_recording(argv[1], &options, &client);
+    if (options.takes_latest) /* it is busy until its input ends */
+        getchar();
     const slamd_frame *frame;
     slamd_status status;
     while ((status = slamd_next(client, timeout_ms, &frame)) == SLAMD_OK || status == SLAMD_TIMEOUT)

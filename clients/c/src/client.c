@@ -209,6 +209,8 @@ static slamd_status options_read(slamd_client *client, const void *given, size_t
 }
 
 static slamd_status client_start(slamd_client *client, const slamd_options *options) {
+    if (client->kind == &SOCKET_FEED && options->takes_latest)
+        client->kind = &LATEST_FEED;
     const feed_kind *kind = client->kind;
     client->feed = calloc(1, kind->state_bytes);
     if (!client->feed)

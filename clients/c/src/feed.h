@@ -30,7 +30,7 @@ typedef struct feed_kind {
     slamd_status (*receive)(void *state, int64_t deadline_ms, feed_message *message, error *error);
 } feed_kind;
 
-extern const feed_kind SOCKET_FEED, FILE_FEED;
+extern const feed_kind SOCKET_FEED, LATEST_FEED, FILE_FEED;
 
 #define NO_DEADLINE INT64_MAX
 

@@ -15,6 +15,9 @@
 /* ZeroMQ reports a disconnection just before it hands over the connection's last messages. */
 #define LAST_MESSAGES_MS 500
 
+/* A socket file may appear at any time, and no event tells if it is closed to us. */
+#define PERMISSION_CHECK_MS 250
+
 typedef struct socket_feed {
     const char *endpoint;
     channel channel;
@@ -70,7 +73,8 @@ static bool socket_take_events(socket_feed *feed, error *error) {
         if (is_cut && feed->has_connected && feed->lost_at_ms == NO_DEADLINE)
             feed->lost_at_ms = feed_now_ms() + LAST_MESSAGES_MS;
     }
-    return feed->has_connected || security_check_handshake(channel, feed->endpoint, error);
+    return feed->has_connected || (security_check_handshake(channel, feed->endpoint, error) &&
+                                   endpoint_check_permission(feed->endpoint, error));
 }
 
 static bool socket_take_part(socket_feed *feed) {
@@ -88,6 +92,8 @@ static slamd_status socket_await_part(socket_feed *feed, int64_t deadline_ms, er
             return SLAMD_REFUSED;
         int64_t now_ms = feed_now_ms(),
                 end_ms = feed->lost_at_ms < deadline_ms ? feed->lost_at_ms : deadline_ms;
+        bool checks_again = !feed->has_connected && end_ms > now_ms + PERMISSION_CHECK_MS;
+        end_ms = checks_again ? now_ms + PERMISSION_CHECK_MS : end_ms;
         int ready = zmq_poll(items, COUNT_OF(items),
                              end_ms == NO_DEADLINE ? -1
                              : end_ms > now_ms     ? end_ms - now_ms
@@ -104,7 +110,7 @@ static slamd_status socket_await_part(socket_feed *feed, int64_t deadline_ms, er
                 feed->endpoint);
             return SLAMD_DISCONNECTED;
         }
-        if (ready == 0)
+        if (ready == 0 && !checks_again)
             return SLAMD_TIMEOUT;
     }
     return SLAMD_OK;

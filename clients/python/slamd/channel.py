@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 
 import zmq
@@ -30,6 +31,21 @@ KEEPALIVE = {zmq.TCP_KEEPALIVE: 1, zmq.TCP_KEEPALIVE_IDLE: 3, zmq.TCP_KEEPALIVE_
 
 LONGEST_POLL_S = 3600.0  # milliseconds must fit an int
 
+# A socket file may appear at any time, and no event tells if it is closed to us.
+PERMISSION_CHECK_S = 0.25
+
+
+def is_forbidden(endpoint: str) -> bool:
+    """Whether it is a socket file that this user may not connect to, which ZeroMQ would try in silence for ever."""
+    path = endpoint.removeprefix("ipc://")
+    if path == endpoint or path.startswith("@"):
+        return False
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return not os.access(path, os.W_OK, effective_ids=True) and os.path.exists(path)
+
 
 class Channel:
     """Has a context of its own, so that it works in a forked process and leaves no thread behind."""
@@ -44,6 +60,8 @@ class Channel:
         self.socket: zmq.Socket[bytes] = self._context.socket(kind)
         for option, value in {zmq.LINGER: 0, zmq.RCVHWM: queue, **KEEPALIVE}.items():
             self.socket.set(option, value)
+        # With the option, a name such as localhost would stand for its IPv6 address alone.
+        self.socket.set(zmq.IPV6, endpoint.startswith("tcp://["))
         if keys:
             self.socket.curve_publickey, self.socket.curve_secretkey, self.socket.curve_serverkey = keys
         self.socket.monitor("inproc://monitor", EVENTS)
@@ -93,7 +111,13 @@ class Channel:
         while True:
             end = min((end for end in (deadline, self._lost_at) if end is not None), default=math.inf)
             wait_s = max(end - time.monotonic(), 0)
-            ready = dict(self._poller.poll(math.ceil(1000 * min(wait_s, LONGEST_POLL_S))))
+            longest_s = LONGEST_POLL_S if self._has_connected else PERMISSION_CHECK_S
+            ready = dict(self._poller.poll(math.ceil(1000 * min(wait_s, longest_s))))
+            if not ready and not self._has_connected and is_forbidden(self.endpoint):
+                raise Unreachable(
+                    f"this user may not connect to {self.endpoint}, which takes permission to write the socket and to "
+                    "enter its folder; join the socket's group (slamd, for the service), or use tcp://"
+                )
             if self._monitor in ready:
                 event = parse_monitor_message(self._monitor.recv_multipart())
                 self._note(event["event"], event["value"])

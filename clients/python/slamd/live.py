@@ -12,6 +12,7 @@ from slamd.decode import Decoded, decode
 from slamd.errors import Disconnected, Malformed, UsageError
 from slamd.gather import chosen_topics, needed_topics
 from slamd.keys import AnyPath, Keys, read_keys
+from slamd.latest import LatestFeed
 from slamd.messages import Session
 from slamd.stream import Stream
 
@@ -57,6 +58,7 @@ def subscribe(
     key: AnyPath | None = None,
     server_key: AnyPath | None = None,
     queue: int = DEFAULT_QUEUE,
+    latest: bool = False,
 ) -> Stream:
     """The frames of the session at this endpoint. It returns at once, and slamd may start later.
 
@@ -65,6 +67,7 @@ def subscribe(
     key         this client's NAME.key_secret
     server_key  slamd's NAME.key
     queue       frames that may wait here, before slamd waits or drops
+    latest      a newer frame replaces one that has not been taken, so slamd never waits for this client
     """
     wanted = chosen_topics(topics)
     if timeout is not None and not timeout >= 0:
@@ -72,4 +75,5 @@ def subscribe(
     if not 1 <= queue <= MAX_QUEUE:
         raise UsageError(f"the queue is {queue}; give a number of frames from 1 to {MAX_QUEUE}")
     schema.message_classes()  # now, rather than while the first frame waits
-    return Stream(SocketFeed(endpoint, needed_topics(wanted), read_keys(key, server_key), queue), wanted, timeout)
+    feed = SocketFeed(endpoint, needed_topics(wanted), read_keys(key, server_key), queue)
+    return Stream(LatestFeed(feed) if latest else feed, wanted, timeout)

@@ -39,7 +39,7 @@ def open_stream(
         stream = live.subscribe(source, topics, timeout=arguments.timeout, queue=queue, **keys)
         script.say(name, f"waiting for slamd at {source}")
         return stream
-    if re.fullmatch(r"[\w.-]+:\d+", source) and not os.path.exists(source):
+    if re.fullmatch(r"([\w.-]+|\[[\w:.%]+\]):\d+", source) and not os.path.exists(source):
         raise UsageError(f"'{source}' is no file; for an endpoint, write tcp://{source}")
     if os.path.isdir(source):
         raise UsageError(f"'{source}' is a folder; play it with `slamd FOLDER --record run.mcap`, and give that file")

@@ -76,6 +76,7 @@ typedef struct slamd_options {
     const char *server_key;       /* the path of slamd's NAME.key */
     int32_t queue;                /* messages that may wait here before slamd waits or drops; by default 16 */
     uint32_t takes_partial_start; /* not 0: also deliver the frames that were under way at joining */
+    uint64_t takes_latest;        /* not 0: a newer frame replaces one that has not been taken */
 } slamd_options;
 
 /* The rectified stereo camera. */
