@@ -134,8 +134,10 @@ def open_writer(path: Path, kind: str, chunk_bytes: int) -> Any:
     return new
 
 
-def write(path: Path, kind: str, entries: Iterable[Entry], chunk_bytes: int = 16000, **options: bool) -> Path:
-    """Times of arrival have nothing to do with the stamps, and another topic lies between the messages."""
+def write(
+    path: Path, kind: str, entries: Iterable[Entry], chunk_bytes: int = 16000, arrivals_ns: Any = None, **options: bool
+) -> Path:
+    """By default, times of arrival have nothing to do with the stamps. Another topic lies between the messages."""
     is_ros1 = kind in ROS1_KINDS
     path = path.with_suffix(".bag") if is_ros1 else path
     store = ROS1 if is_ros1 else ROS2
@@ -145,8 +147,9 @@ def write(path: Path, kind: str, entries: Iterable[Entry], chunk_bytes: int = 16
         for number, entry in enumerate(entries):
             if entry.topic not in connections:
                 connections[entry.topic] = writer.add_connection(entry.topic, entry.type_name, typestore=store)
-            writer.write(other, 10**9 + 1000 * number, b"\0\1\0\0" * (1 if is_ros1 else 2))
-            writer.write(connections[entry.topic], 10**9 + 1000 * number + 1, entry.serialise(is_ros1, **options))
+            arrival_ns = arrivals_ns[number] if arrivals_ns else 10**9 + 1000 * number + 1
+            writer.write(other, arrival_ns - 1, b"\0\1\0\0" * (1 if is_ros1 else 2))
+            writer.write(connections[entry.topic], arrival_ns, entry.serialise(is_ros1, **options))
     return path
 
 

@@ -53,8 +53,8 @@ SLAMD_API slamd_status slamd_frontend_open(const char *config, const slamd_front
 SLAMD_API slamd_status slamd_frontend_push_imu(slamd_frontend *frontend, int64_t time_ns,
                                                const double gyro[3], const double accel[3]);
 
-/* A frame: one image for each camera, left first. It returns once the pixels may be reused. With the queue
- * full, it takes nothing and is SLAMD_BUSY. */
+/* A frame: one image for each camera, left first, or with `source.split` one that holds both. It returns once
+ * the pixels may be reused. With the queue full, it takes nothing and is SLAMD_BUSY. */
 SLAMD_API slamd_status slamd_frontend_push(slamd_frontend *frontend, int64_t time_ns,
                                            const slamd_image *images, size_t image_count);
 

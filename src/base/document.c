@@ -96,9 +96,14 @@ static int token_depth_change(yaml_token_type_t type) {
     }
 }
 
+static bool token_is_costly(yaml_token_type_t type) {
+    return type == YAML_ANCHOR_TOKEN || type == YAML_ALIAS_TOKEN || type == YAML_TAG_TOKEN ||
+           type == YAML_TAG_DIRECTIVE_TOKEN;
+}
+
 static bool tokens_check(const document_text *file, yaml_parser_t *parser, error *error) {
     int depth = 0;
-    for (int count = 0;; count++) {
+    for (int count = 0;;) {
         yaml_token_t token;
         if (!yaml_parser_scan(parser, &token))
             return syntax_refuse(file, parser, error);
@@ -106,6 +111,7 @@ static bool tokens_check(const document_text *file, yaml_parser_t *parser, error
         size_t line = token.start_mark.line + 1;
         yaml_token_delete(&token);
         depth += token_depth_change(type);
+        count += !file->may_be_long || token_is_costly(type);
         if (type == YAML_STREAM_END_TOKEN || depth < 0) /* the parser reports a stray bracket */
             return true;
         if (depth > MAX_DEPTH || count > MAX_TOKENS)

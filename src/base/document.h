@@ -11,6 +11,7 @@ typedef struct document_text {
     const char *path, *kind; /* for messages; `kind` is a noun such as "config" */
     char *text;              /* the caller's; ends with a zero */
     size_t size;
+    bool may_be_long; /* a program wrote it, so only the caller's limit on `size` bounds its entries */
 } document_text;
 
 /* On success the caller deletes `document`, which has no root node if the text is empty. On failure fills

@@ -27,7 +27,7 @@ bool name_has(const char *name, const char *word) {
 }
 
 bool name_is_variant_word(const char *word, size_t length) {
-    return name_has_word("image/raw/rect/rectified/color/mono/gray/grey/compressed", word, length);
+    return name_has_word("image/raw/rect/rectified/color/mono/gray/grey/compressed/zstd", word, length);
 }
 
 bool name_is_rectified(const char *topic) {
@@ -39,7 +39,8 @@ bool names_are_one_topic(const char *played, const char *topic) {
     topic += *topic == '/';
     size_t length = strlen(topic);
     return length && strncmp(played, topic, length) == 0 &&
-           (!played[length] || strcmp(played + length, "/compressed") == 0);
+           (!played[length] || strcmp(played + length, "/compressed") == 0 ||
+            strcmp(played + length, "/zstd") == 0);
 }
 
 static size_t next_camera_word(const char **name) {

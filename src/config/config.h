@@ -34,6 +34,9 @@ typedef enum toggle { TOGGLE_OFF, TOGGLE_ON, TOGGLE_AUTO } toggle;
 
 typedef enum pixel_format { PIXELS_AUTO, PIXELS_GREY, PIXELS_YUYV, PIXELS_MJPEG } pixel_format;
 
+/* Where the two images lie in one that holds both. The left camera's comes first. */
+typedef enum image_split { SPLIT_NONE, SPLIT_SIDE_BY_SIDE, SPLIT_TOP_BOTTOM } image_split;
+
 /* The numbers that the names in camera.pair end in, left first. */
 typedef struct camera_numbers {
     bool is_set;
@@ -45,6 +48,7 @@ typedef struct source_settings {
     bool is_path_implied; /* it is only where the patterns of `left` and `right` start */
     char *layout;         /* "auto", or a layout's name in lower case */
     char *left, *right;   /* file patterns, topics or cameras; NULL if unset */
+    image_split split;
     double rate_hz;
     int bit_depth; /* 0: auto */
     integer_range range;
@@ -52,7 +56,7 @@ typedef struct source_settings {
     int64_t count; /* -1: all */
     double speed;  /* 0: max */
     bool loop;
-    double pair_tolerance_ms;
+    double pair_tolerance_ms;     /* NaN: auto */
     char *left_info, *right_info; /* a bag's CameraInfo topics; NULL if unset */
     pixel_format pixel_format;
     camera_numbers pair; /* camera.pair chooses the images too */

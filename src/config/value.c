@@ -313,7 +313,8 @@ bool value_set_text(config_builder *builder, const config_key *key, const char *
     if (!takes_list(key) || text[0] != '[' || text[length - 1] != ']')
         return value_set(builder, &(setting){key, &text, 1, false, where, NULL}, error);
     yaml_document_t document;
-    if (!document_parse(&(document_text){where, "list", (char *)text, length}, &document, error))
+    if (!document_parse(&(document_text){.path = where, .kind = "list", .text = (char *)text, .size = length},
+                        &document, error))
         return error_set(error, ERROR_CONFIG,
                          "%s. In the list for '%s', quote an item that holds brackets, braces or ' #'",
                          error->message, key->name);

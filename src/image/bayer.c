@@ -25,6 +25,14 @@ bayer_pattern bayer_pattern_parse(const char *text) {
     return BAYER_NONE;
 }
 
+bayer_pattern bayer_pattern_at(bayer_pattern pattern, size_t x, size_t y) {
+    if (pattern == BAYER_NONE || pattern == BAYER_UNKNOWN)
+        return pattern;
+    /* The four are in the order of their red pixel's place in the cell, row by row. */
+    size_t red_place = (size_t)(pattern - BAYER_RGGB) ^ (x % 2 + y % 2 * 2);
+    return (bayer_pattern)(BAYER_RGGB + red_place);
+}
+
 typedef struct tile {
     int pixels[TILE + 2][TILE + 2];
 } tile;

@@ -11,6 +11,9 @@ typedef struct bayer_scratch {
 /* The pattern in a ROS encoding such as "bayer_rggb8", anywhere in the text; else BAYER_NONE. */
 bayer_pattern bayer_pattern_parse(const char *text);
 
+/* The pattern of the part of an image that starts at this pixel. */
+bayer_pattern bayer_pattern_at(bayer_pattern pattern, size_t x, size_t y);
+
 /* Whether an image that is labelled as grey is clearly a mosaic. */
 bool bayer_detect(const raw_image *raw, const image *grey);
 

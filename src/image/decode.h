@@ -10,12 +10,14 @@
 /* Keeps its buffers from one file to the next. One thread at a time. */
 typedef struct image_decoder image_decoder;
 
-/* Pixels as a camera's driver delivers them: 8 or 16 bits of grey, or 8 bits of each of 3 or 4 channels. */
+/* Pixels as a camera's driver delivers them: grey, or 3 or 4 channels of colour, of 8 or 16 bits each. Two
+ * channels are YUV 4:2:2, whose luma is the grey. */
 typedef struct image_raster {
     uint32_t width, height;
     uint32_t row_bytes; /* with any padding */
     int channels, sample_bytes;
-    bool is_big_endian, is_blue_first;
+    bool is_big_endian, is_blue_first, is_chroma_first;
+    int chroma_halves; /* the size of the planes that follow the rows, in halves of theirs; never read */
     bayer_pattern pattern;
     const uint8_t *bytes;
     size_t size;
@@ -25,7 +27,8 @@ typedef struct image_raster {
 image_decoder *image_decoder_open(int bit_depth);
 void image_decoder_close(image_decoder *decoder); /* accepts NULL */
 
-/* Some cameras put extra bytes before a JPEG's markers. In a file, those count as damage. */
+/* Some cameras put extra bytes before a JPEG's markers. Without this, only those that cannot be a sign of
+ * damage pass. */
 void image_decoder_allow_padding(image_decoder *decoder);
 
 /* Each later decode also fills `raw`, for a pair_converter. The caller keeps it; NULL ends that. */

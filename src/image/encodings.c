@@ -6,22 +6,27 @@
 #include "base/memory.h"
 #include "image/bayer.h"
 
+typedef enum sample_order { PLAIN, BLUE_FIRST, CHROMA_FIRST, PLANAR_420, PLANAR_444 } sample_order;
+
 typedef struct pixel_encoding {
     const char *name;
     int channels, sample_bytes;
-    bool is_blue_first;
+    sample_order order;
 } pixel_encoding;
 
+/* cv_bridge gives OpenCV's names, such as 8UC3, to an image without an encoding, so those have its order. */
 static const pixel_encoding encodings[] = {
-    {"mono8", 1, 1, false},        {"mono16", 1, 2, false},
-    {"rgb8", 3, 1, false},         {"bgr8", 3, 1, true},
-    {"rgba8", 4, 1, false},        {"bgra8", 4, 1, true},
-    {"8UC1", 1, 1, false},         {"16UC1", 1, 2, false},
-    {"8UC3", 3, 1, true}, /* what cv_bridge calls OpenCV's colour when it is given no encoding */
-    {"bayer_rggb8", 1, 1, false},  {"bayer_bggr8", 1, 1, false},
-    {"bayer_gbrg8", 1, 1, false},  {"bayer_grbg8", 1, 1, false},
-    {"bayer_rggb16", 1, 2, false}, {"bayer_bggr16", 1, 2, false},
-    {"bayer_gbrg16", 1, 2, false}, {"bayer_grbg16", 1, 2, false},
+    {"mono8", 1, 1, PLAIN},        {"mono16", 1, 2, PLAIN},        {"8UC1", 1, 1, PLAIN},
+    {"16UC1", 1, 2, PLAIN},        {"rgb8", 3, 1, PLAIN},          {"rgb16", 3, 2, PLAIN},
+    {"rgba8", 4, 1, PLAIN},        {"rgba16", 4, 2, PLAIN},        {"bgr8", 3, 1, BLUE_FIRST},
+    {"bgr16", 3, 2, BLUE_FIRST},   {"bgra8", 4, 1, BLUE_FIRST},    {"bgra16", 4, 2, BLUE_FIRST},
+    {"8UC3", 3, 1, BLUE_FIRST},    {"16UC3", 3, 2, BLUE_FIRST},    {"8UC4", 4, 1, BLUE_FIRST},
+    {"16UC4", 4, 2, BLUE_FIRST},   {"yuv422", 2, 1, CHROMA_FIRST}, {"uyvy", 2, 1, CHROMA_FIRST},
+    {"yuv422_yuy2", 2, 1, PLAIN},  {"yuyv", 2, 1, PLAIN},          {"nv12", 1, 1, PLANAR_420},
+    {"nv21", 1, 1, PLANAR_420},    {"nv24", 1, 1, PLANAR_444},     {"bayer_rggb8", 1, 1, PLAIN},
+    {"bayer_bggr8", 1, 1, PLAIN},  {"bayer_gbrg8", 1, 1, PLAIN},   {"bayer_grbg8", 1, 1, PLAIN},
+    {"bayer_rggb16", 1, 2, PLAIN}, {"bayer_bggr16", 1, 2, PLAIN},  {"bayer_gbrg16", 1, 2, PLAIN},
+    {"bayer_grbg16", 1, 2, PLAIN},
 };
 
 bool encoding_describe(const char *name, image_raster *raster) {
@@ -31,9 +36,20 @@ bool encoding_describe(const char *name, image_raster *raster) {
             return false;
     raster->channels = known->channels;
     raster->sample_bytes = known->sample_bytes;
-    raster->is_blue_first = known->is_blue_first;
+    raster->is_blue_first = known->order == BLUE_FIRST;
+    raster->is_chroma_first = known->order == CHROMA_FIRST;
+    raster->chroma_halves = known->order == PLANAR_420 ? 1 : known->order == PLANAR_444 ? 4 : 0;
     raster->pattern = bayer_pattern_parse(known->name);
     return true;
+}
+
+/* Some publishers of planar images count the chroma into the step, so that step times height is the size. */
+void encoding_set_data(image_raster *raster, const uint8_t *bytes, size_t size) {
+    raster->bytes = bytes;
+    raster->size = size;
+    if (size == (uint64_t)raster->row_bytes * raster->height)
+        raster->row_bytes =
+            (uint32_t)(2 * (uint64_t)raster->row_bytes / (uint64_t)(2 + raster->chroma_halves));
 }
 
 void encodings_append_names(error *error) {

@@ -7,6 +7,9 @@
  * encoding. */
 bool encoding_describe(const char *name, image_raster *raster);
 
+/* Gives a described raster the data of its Image message. */
+void encoding_set_data(image_raster *raster, const uint8_t *bytes, size_t size);
+
 /* Adds the names of all those to the end of the message. */
 void encodings_append_names(error *error);
 

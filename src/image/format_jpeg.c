@@ -8,6 +8,8 @@
 
 #include "image/formats.h"
 
+#define READ_AHEAD_BYTES 8 /* libjpeg's bit buffer, whose bytes it does not count as extra */
+
 typedef struct jpeg_reader {
     struct jpeg_decompress_struct state;
     struct jpeg_error_mgr errors;
@@ -29,14 +31,45 @@ static void on_error(j_common_ptr state) {
     longjmp(reader->escape, 1);
 }
 
+/* How many bytes of one value come just before `end`, up to `limit`. */
+static size_t count_repeats_before(decode_job *job, size_t end, size_t limit) {
+    uint8_t piece[256], value = 0;
+    size_t count = 0;
+    for (limit = limit < end ? limit : end; count < limit;) {
+        size_t size = limit - count < sizeof piece ? limit - count : sizeof piece;
+        if (!job_read(job, end - count - size, piece, size))
+            return 0;
+        value = count ? value : piece[size - 1];
+        for (; size > 0; size--, count++)
+            if (piece[size - 1] != value)
+                return count;
+    }
+    return count;
+}
+
+/* Damage can make the decoder finish early, and then leaves extra bytes before a marker, as padding does. But
+ * padding repeats one value, and starts where the decoder stopped. Between restart markers cameras add a few
+ * bytes of any value, which libjpeg reports later, and as a sum. */
+static bool is_padding(const jpeg_reader *reader) {
+    const struct jpeg_decompress_struct *state = &reader->state;
+    decode_job *job = reader->job;
+    size_t extra = (size_t)state->err->msg_parm.i[0];
+    if (state->input_scan_number == 0 || job->decoder->allows_padding ||
+        (state->restart_interval && extra <= (size_t)READ_AHEAD_BYTES * state->MCUs_per_row *
+                                                 state->MCU_rows_in_scan / state->restart_interval))
+        return true;
+    size_t end = job->block_offset + (size_t)(state->src->next_input_byte - job->decoder->block);
+    size_t most = extra + 2 * (size_t)READ_AHEAD_BYTES, repeats = count_repeats_before(job, end, most);
+    return repeats >= extra && repeats < most;
+}
+
 /* libjpeg only warns of damaged data, and invents the missing pixels. A few warnings are about the header
  * alone. */
 static void on_message(j_common_ptr state, int level) {
     const jpeg_reader *reader = state->client_data;
     int code = state->err->msg_code;
     bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
-                    (code == JWRN_EXTRANEOUS_DATA &&
-                     (reader->state.input_scan_number == 0 || reader->job->decoder->allows_padding));
+                    (code == JWRN_EXTRANEOUS_DATA && is_padding(reader));
     if (level < 0 && !harmless)
         on_error(state);
 }

@@ -23,6 +23,32 @@ static void swap_bytes(const uint8_t *restrict from, uint8_t *restrict to, size_
     }
 }
 
+/* In place. */
+static void swap_red_and_blue_words(uint8_t *row, size_t size, size_t channels) {
+    for (uint8_t *pixel = row; pixel < row + size; pixel += 2 * channels) {
+        uint8_t blue[2];
+        memcpy(blue, pixel, 2);
+        memcpy(pixel, pixel + 4, 2);
+        memcpy(pixel + 4, blue, 2);
+    }
+}
+
+/* The row with red and the high bytes first, which may be in `block`. */
+static const uint8_t *reorder(const image_raster *raster, const uint8_t *row, size_t size, uint8_t *block) {
+    bool is_little_endian = raster->sample_bytes == 2 && !raster->is_big_endian;
+    if (!is_little_endian && !raster->is_blue_first)
+        return row + raster->is_chroma_first;
+    if (raster->sample_bytes == 1)
+        swap_red_and_blue(row, block, size, (size_t)raster->channels);
+    else if (is_little_endian)
+        swap_bytes(row, block, size);
+    else
+        memcpy(block, row, size);
+    if (raster->sample_bytes == 2 && raster->is_blue_first)
+        swap_red_and_blue_words(block, size, (size_t)raster->channels);
+    return block;
+}
+
 static bool read_raster(decode_job *job, const image_raster *raster) {
     sample_format format;
     if (!job_set_size(job, raster->width, raster->height) ||
@@ -36,19 +62,14 @@ static bool read_raster(decode_job *job, const image_raster *raster) {
         return job_fail(job, "it has fewer bytes than its rows need");
 
     uint8_t *block = job->decoder->block;
-    _Static_assert(sizeof job->decoder->block / 4 >= IMAGE_MAX_SIDE, "the widest row must fit");
-    bool is_little_endian = raster->sample_bytes == 2 && !raster->is_big_endian;
+    _Static_assert(sizeof job->decoder->block / 8 >= IMAGE_MAX_SIDE, "the widest row must fit");
     for (size_t y = 0; job->target && y < raster->height; y++) {
         const uint8_t *row = raster->bytes + y * raster->row_bytes;
         uint8_t *grey = job->target->pixels + y * width;
-        if (raster->is_blue_first)
-            swap_red_and_blue(row, block, used_bytes, (size_t)raster->channels);
-        else if (is_little_endian)
-            swap_bytes(row, block, used_bytes);
         if (used_bytes == width)
             memcpy(grey, row, width);
         else
-            grey_from_samples(&format, raster->is_blue_first || is_little_endian ? block : row, grey, width);
+            grey_from_samples(&format, reorder(raster, row, used_bytes, block), grey, width);
     }
     return true;
 }

@@ -8,11 +8,13 @@
 #include "base/memory.h"
 #include "image/encodings.h"
 #include "source/conversion.h"
+#include "source/split.h"
 
 struct image_reader {
     image_decoder *decoder;
     pair_converter *converter;
     raw_image raws[FRAME_SET_MAX_IMAGES];
+    splitter splitter;
     image_copy upright; /* of an image whose rows run backwards */
 };
 
@@ -20,6 +22,7 @@ image_reader *image_reader_open(const source_settings *settings) {
     image_reader *reader = memory_zeroed(1, sizeof *reader);
     reader->decoder = image_decoder_open(settings->bit_depth);
     reader->converter = conversion_open(settings);
+    reader->splitter.split = settings->split;
     return reader;
 }
 
@@ -28,12 +31,15 @@ void image_reader_close(image_reader *reader) {
         return;
     image_decoder_close(reader->decoder);
     raw_pair_free(reader->raws);
+    splitter_free(&reader->splitter);
     free(reader->converter);
     free(reader->upright.bytes);
     free(reader);
 }
 
-const char *camera_image_name(int camera) {
+static const char *image_name(const image_reader *reader, int camera) {
+    if (reader->splitter.split != SPLIT_NONE)
+        return "the image";
     return camera == LEFT ? "the left image" : "the right image";
 }
 
@@ -90,7 +96,7 @@ static bool file_check(image_reader *reader, const char *name, const slamd_image
 
 bool image_reader_check(image_reader *reader, int camera, const slamd_image *given, image *size,
                         error *error) {
-    const char *name = camera_image_name(camera);
+    const char *name = image_name(reader, camera);
     if (!given || !given->data)
         return error_set(error, ERROR_INPUT, "%s is a null pointer; point it at the pixels", name);
     image_raster raster;
@@ -98,13 +104,17 @@ bool image_reader_check(image_reader *reader, int camera, const slamd_image *giv
     if (raster_describe(given, &raster) ? !pixels_check(name, given, &raster, error)
                                         : !file_check(reader, name, given, &own, error))
         return false;
+    if (!split_halve(reader->splitter.split, name, &own, error))
+        return false;
     if (size->width == 0)
         *size = own;
     return (own.width == size->width && own.height == size->height) ||
-           error_set(error, ERROR_INPUT,
-                     "%s is %dx%d, but the rig's images are %dx%d; push images of that size, or open a front "
-                     "end with a calibration for these",
-                     name, own.width, own.height, size->width, size->height);
+           error_set(
+               error, ERROR_INPUT,
+               "%s%s is %dx%d, but the rig's images are %dx%d; push images of that size, or open a front "
+               "end with a calibration for these",
+               reader->splitter.split == SPLIT_NONE ? "" : "each half of ", name, own.width, own.height,
+               size->width, size->height);
 }
 
 bool image_copy_set(image_copy *copy, const slamd_image *given, error *error) {
@@ -138,7 +148,7 @@ bool image_copy_set(image_copy *copy, const slamd_image *given, error *error) {
 
 static bool image_reader_decode(image_reader *reader, int camera, const slamd_image *given, image *target,
                                 error *error) {
-    const char *name = camera_image_name(camera);
+    const char *name = image_name(reader, camera);
     image_raster raster;
     if (!raster_describe(given, &raster))
         return image_decode_mosaic_bytes(reader->decoder, name, given->data, given->size,
@@ -151,13 +161,27 @@ static bool image_reader_decode(image_reader *reader, int camera, const slamd_im
     return image_decode_raster(reader->decoder, name, &raster, target, error) == DECODE_OK;
 }
 
-bool image_reader_fill(image_reader *reader, const slamd_image *images, bool restarts, frame_set *frame,
-                       error *error) {
+static bool image_reader_decode_all(image_reader *reader, const slamd_image *images, frame_set *frame,
+                                    error *error) {
+    splitter *splitter = &reader->splitter;
+    if (splitter->split != SPLIT_NONE) {
+        image_decoder_set_raw(reader->decoder, &splitter->raw);
+        return splitter_reserve(splitter, frame->images, error) &&
+               image_reader_decode(reader, LEFT, images, &splitter->whole, error) &&
+               splitter_cut(splitter, frame->images, reader->raws, error);
+    }
     for (int camera = 0; camera < frame->image_count; camera++) {
         image_decoder_set_raw(reader->decoder, &reader->raws[camera]);
         if (!image_reader_decode(reader, camera, &images[camera], &frame->images[camera], error))
             return false;
     }
+    return true;
+}
+
+bool image_reader_fill(image_reader *reader, const slamd_image *images, bool restarts, frame_set *frame,
+                       error *error) {
+    if (!image_reader_decode_all(reader, images, frame, error))
+        return false;
     if (restarts)
         pair_converter_restart(reader->converter);
     conversion_apply(reader->converter, reader->raws, frame->images);

@@ -21,16 +21,15 @@ image_reader *image_reader_open(const source_settings *settings);
 void image_reader_close(image_reader *reader); /* accepts NULL */
 
 /* Checks all but a file's contents after its header. If `size` has a width, the image must be of that size;
- * otherwise `size` gets the image's. */
+ * otherwise `size` gets the image's. With source.split, that is the size of each half. */
 bool image_reader_check(image_reader *reader, int camera, const slamd_image *given, image *size,
                         error *error);
 
 /* The rest take images that have passed that check. */
 
-/* Fills the frame's images. `restarts` says that it does not continue the frame before. */
+/* Fills the frame's images, from one alone with source.split. `restarts` says that it does not continue the
+ * frame before. */
 bool image_reader_fill(image_reader *reader, const slamd_image *images, bool restarts, frame_set *frame,
                        error *error);
 
 bool image_copy_set(image_copy *copy, const slamd_image *given, error *error);
-
-const char *camera_image_name(int camera); /* such as "the left image" */

@@ -1,7 +1,6 @@
 #include "library/input.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -39,8 +38,7 @@ frame_input *frame_input_open(const session_setup *setup) {
     input->setup = *setup;
     input->reader = image_reader_open(settings);
     input->imu = imu_buffer_open(SESSION_MAX_IMU_SAMPLES);
-    input->synchroniser.tolerance_ns =
-        llround(fmin(settings->pair_tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
+    input->synchroniser.tolerance_ms = settings->pair_tolerance_ms;
     return input;
 }
 
@@ -98,12 +96,20 @@ slamd_status frame_input_push_imu(frame_input *input, int64_t time_ns, const dou
                : SLAMD_BAD_INPUT;
 }
 
+static double tolerance_ms(const frame_input *input) {
+    return (double)input->synchroniser.tolerance_ns / NS_PER_MS;
+}
+
+static bool is_split(const frame_input *input) {
+    return input->setup.config->source.split != SPLIT_NONE;
+}
+
 static void frame_input_skip(frame_input *input, int count) {
     if (count > 0)
         log_warning("skipping frame %" PRIu64
                     ", since the other camera gave no image within source.pair_tolerance_ms (%g) of it; "
                     "check that both deliver, and share a clock",
-                    input->next_index, input->setup.config->source.pair_tolerance_ms);
+                    input->next_index, tolerance_ms(input));
     input->next_index += (uint64_t)count;
     input->skipped_count += (uint64_t)count;
 }
@@ -180,7 +186,7 @@ static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, cons
 
 /* `size` is the session's, or gets that of the first image. */
 static bool frame_input_check(frame_input *input, const slamd_image *images, image *size, error *error) {
-    for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++)
+    for (int camera = 0; camera < (is_split(input) ? 1 : FRAME_SET_MAX_IMAGES); camera++)
         if (!image_reader_check(input->reader, camera, images ? &images[camera] : NULL, size, error))
             return false;
     return true;
@@ -188,9 +194,16 @@ static bool frame_input_check(frame_input *input, const slamd_image *images, ima
 
 slamd_status frame_input_push(frame_input *input, int64_t time_ns, const slamd_image *images,
                               size_t image_count, bool is_awaited, error *error) {
-    if (image_count != FRAME_SET_MAX_IMAGES) {
+    if (is_split(input) && image_count != 1) {
         error_format(error, ERROR_INPUT,
-                     "the frame has %zu image%s, but the rig has %d cameras; give one for each, left first",
+                     "the frame has %zu images, but with source.split one holds both sides; give that alone",
+                     image_count);
+        return SLAMD_BAD_INPUT;
+    }
+    if (!is_split(input) && image_count != FRAME_SET_MAX_IMAGES) {
+        error_format(error, ERROR_INPUT,
+                     "the frame has %zu image%s, but the rig has %d cameras; give one for each, left first, "
+                     "or set source.split",
                      image_count, image_count == 1 ? "" : "s", FRAME_SET_MAX_IMAGES);
         return SLAMD_BAD_INPUT;
     }
@@ -220,6 +233,13 @@ static slamd_status frame_input_submit_match(frame_input *input, int camera, con
 
 slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t time_ns,
                                     const slamd_image *given, error *error) {
+    if (is_split(input) && camera == 0)
+        return frame_input_push(input, time_ns, given, 1, false, error);
+    if (is_split(input)) {
+        error_format(error, ERROR_INPUT,
+                     "with source.split, one image holds both sides; push it as camera 0");
+        return SLAMD_BAD_INPUT;
+    }
     if (camera >= FRAME_SET_MAX_IMAGES) {
         error_format(error, ERROR_INPUT,
                      "the rig has no camera %" PRIu32 "; give 0 for the left one, or 1 for the right",
@@ -229,7 +249,13 @@ slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t
     image size = input->size;
     if (!time_check(time_ns, error) || !image_reader_check(input->reader, (int)camera, given, &size, error))
         return SLAMD_BAD_INPUT;
+    synchroniser_note_time(&input->synchroniser, (int)camera, time_ns);
     image_match match;
+    while (synchroniser_find_waiting(&input->synchroniser, &match)) {
+        slamd_status status = frame_input_submit_match(input, -1, &match, error);
+        if (status != SLAMD_OK)
+            return status;
+    }
     if (synchroniser_find(&input->synchroniser, (int)camera, time_ns, given, &match))
         return frame_input_submit_match(input, (int)camera, &match, error);
     int displaced_count = synchroniser_add(&input->synchroniser, (int)camera, time_ns, given, error);
@@ -243,7 +269,7 @@ slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t
                  "each camera has given %d images, and no two are within source.pair_tolerance_ms (%g); the "
                  "newest right one is %.3f ms after the newest left one. Give both cameras one clock or, if "
                  "they do fire together, raise that tolerance",
-                 SYNCHRONISER_DEPTH, input->setup.config->source.pair_tolerance_ms, offset_ms);
+                 SYNCHRONISER_DEPTH, tolerance_ms(input), offset_ms);
     return SLAMD_BAD_INPUT;
 }
 

@@ -4,11 +4,31 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "source/pairing.h"
+#include "source/times.h"
 
 void synchroniser_free(synchroniser *synchroniser) {
     for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++)
         for (int i = 0; i < SYNCHRONISER_DEPTH; i++)
             free(synchroniser->queues[camera].images[i].copy.bytes);
+}
+
+void synchroniser_note_time(synchroniser *synchroniser, int camera, int64_t time_ns) {
+    camera_queue *queue = &synchroniser->queues[camera];
+    if (queue->has_time && time_ns > queue->last_time_ns)
+        synchroniser->steps_ns[synchroniser->step_count++ % SYNCHRONISER_STEPS] =
+            time_ns - queue->last_time_ns;
+    queue->has_time = true;
+    queue->last_time_ns = time_ns;
+
+    int64_t steps_ns[SYNCHRONISER_STEPS];
+    memcpy(steps_ns, synchroniser->steps_ns, sizeof steps_ns);
+    size_t count =
+        synchroniser->step_count < SYNCHRONISER_STEPS ? synchroniser->step_count : SYNCHRONISER_STEPS;
+    times_sort(steps_ns, count);
+    /* The lower median, since a pause makes a step too long, and nothing makes one too short. */
+    synchroniser->tolerance_ns =
+        pairing_tolerance_ns(synchroniser->tolerance_ms, count ? steps_ns[(count - 1) / 2] : 0);
 }
 
 static uint64_t distance_ns(int64_t a, int64_t b) {
@@ -35,6 +55,14 @@ static void queue_remove_oldest(camera_queue *queue, int count) {
         memmove(queue->images, queue->images + 1, (size_t)--queue->count * sizeof oldest);
         queue->images[queue->count] = oldest;
     }
+}
+
+bool synchroniser_find_waiting(const synchroniser *synchroniser, image_match *match) {
+    const camera_queue *first = synchroniser->queues;
+    for (int i = 0; i < first->count; i++)
+        if (synchroniser_find(synchroniser, -1, first->images[i].time_ns, NULL, match))
+            return true;
+    return false;
 }
 
 bool synchroniser_find(const synchroniser *synchroniser, int camera, int64_t time_ns,

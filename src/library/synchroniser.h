@@ -1,11 +1,12 @@
 /* Makes frames of images that the cameras deliver one by one, by their times. Each camera's images must come
- * in order, but one camera may be several images ahead. It starts zeroed, except for the tolerance. One
+ * in order, but one camera may be several images ahead. It starts zeroed, except for `tolerance_ms`. One
  * thread at a time. */
 #pragma once
 
 #include "library/image_reader.h"
 
 enum { SYNCHRONISER_DEPTH = 16 }; /* images of one camera that may wait for partners */
+enum { SYNCHRONISER_STEPS = 8 };  /* between images, from which the period is taken */
 
 typedef struct waiting_image {
     int64_t time_ns;
@@ -15,10 +16,15 @@ typedef struct waiting_image {
 typedef struct camera_queue {
     int count;
     waiting_image images[SYNCHRONISER_DEPTH]; /* oldest first; those past `count` keep their buffers */
+    bool has_time;
+    int64_t last_time_ns;
 } camera_queue;
 
 typedef struct synchroniser {
-    int64_t tolerance_ns;
+    double tolerance_ms;  /* source.pair_tolerance_ms */
+    int64_t tolerance_ns; /* in effect, once a time has been noted */
+    int64_t steps_ns[SYNCHRONISER_STEPS];
+    size_t step_count; /* in all; the newest replace the oldest */
     camera_queue queues[FRAME_SET_MAX_IMAGES];
 } synchroniser;
 
@@ -32,11 +38,18 @@ typedef struct image_match {
 
 void synchroniser_free(synchroniser *synchroniser);
 
+/* Learns the frame period, which an automatic tolerance follows. Safe to repeat. */
+void synchroniser_note_time(synchroniser *synchroniser, int camera, int64_t time_ns);
+
+/* Whether waiting images make a frame, now that the tolerance has grown. The match is valid until the next
+ * change. */
+bool synchroniser_find_waiting(const synchroniser *synchroniser, image_match *match);
+
 /* Whether the image completes a frame. It changes nothing, and the match is valid until the next change. */
 bool synchroniser_find(const synchroniser *synchroniser, int camera, int64_t time_ns,
                        const slamd_image *given, image_match *match);
 
-/* Removes the match's images, and the unpaired ones. `camera` is that of synchroniser_find. */
+/* Removes the match's images, and the unpaired ones. `camera` is that of synchroniser_find, or else -1. */
 void synchroniser_remove(synchroniser *synchroniser, int camera, const image_match *match);
 
 /* Copies an image that completes no frame. Returns how many older images it displaced, or -1 on failure. */

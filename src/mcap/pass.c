@@ -261,10 +261,12 @@ static uint64_t pass_skip_damage(pass *pass, const record *fault) {
         searches ? cursor_find_data(pass->cursor, pass->search_offset, pass->has_unchunked_messages) : 0;
     if (next == fault->offset && !pass->has_data_ended)
         next = cursor_find_data(pass->cursor, next + 1, pass->has_unchunked_messages);
-    if (!next && pass_is_cut_short(pass, fault))
+    if (!next && pass_is_cut_short(pass, fault)) {
         info->is_cut_short = true;
-    else if (next || !pass->has_data_ended)
+        info->is_cut_after_data = pass->has_data_ended;
+    } else if (next || !pass->has_data_ended) {
         info_add_gap(info, pass->search_offset, next ? next : info->file_bytes);
+    }
     pass->search_offset = next + 1;
     pass->has_data_ended = false;
     return next;

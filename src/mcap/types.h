@@ -29,6 +29,7 @@ typedef struct mcap_info {
     uint64_t damage_offset;
     bool has_lost_messages; /* as far as a pass can tell; a file that is only cut short has not */
     bool is_cut_short;
+    bool is_cut_after_data; /* and so lacks only its summary or footer */
 
     /* Of the latest pass so far: the damaged places that may have held messages. */
     uint64_t gap_count, gap_bytes, first_gap_offset;

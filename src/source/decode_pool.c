@@ -77,7 +77,7 @@ static int count_workers(const config *config, const source *source) {
 
 static int decode_pool_pairs_needed(const config *config, const source *source) {
     /* Half as many again as the workers fill at once, so that one slow file does not idle the others. */
-    int in_work = count_workers(config, source) * 3 / 4;
+    int in_work = count_workers(config, source) * 3 / (source_describe(source)->is_split ? 2 : 4);
     /* Where pairs are small they also come fast, and as many again ride out a later stage's hiccup. */
     const rig *rig = &source_describe(source)->rig;
     int lead = LEAD_MAX_PIXELS / (rig->width * rig->height);
@@ -104,8 +104,9 @@ static slot *claim(decode_pool *pool, int *side) {
     slot->pair = pool->spare[--pool->spare_count];
     slot->pair->index = (uint64_t)pool->claim_index;
     slot->pair->time_ns = source_time_ns(pool->source, pool->claim_index);
-    slot->pending = SIDES;
-    pool->half_claimed = slot;
+    bool is_split = source_describe(pool->source)->is_split;
+    slot->pending = is_split ? 1 : SIDES;
+    pool->half_claimed = is_split ? NULL : slot;
     find_next_claim(pool, pool->claim_index + 1);
     return slot;
 }
@@ -120,9 +121,22 @@ static bool slot_is_whole(const slot *slot) {
     return slot->statuses[LEFT] == DECODE_OK && slot->statuses[RIGHT] == DECODE_OK;
 }
 
+/* A split pair counts as its left image, and its right one never fails. */
+static decode_status decode(const decode_pool *pool, image_decoder *decoder, splitter *splitter, slot *slot,
+                            int side) {
+    frame_set *pair = slot->pair;
+    if (source_describe(pool->source)->is_split)
+        return source_read_split(pool->source, decoder, splitter, (int64_t)pair->index, pair->images,
+                                 slot->raws, &slot->errors[side]);
+    image_decoder_set_raw(decoder, &slot->raws[side]);
+    return source_read(pool->source, decoder, (int64_t)pair->index, side, &pair->images[side],
+                       &slot->errors[side]);
+}
+
 static void work(void *argument) {
     decode_pool *pool = argument;
     image_decoder *decoder = image_decoder_open(pool->config->source.bit_depth);
+    splitter splitter = {.split = pool->config->source.split};
     uv_mutex_lock(&pool->lock);
     while (!pool->stopped) {
         if (!can_claim(pool)) {
@@ -137,9 +151,7 @@ static void work(void *argument) {
         if (more)
             uv_cond_signal(&pool->work);
         int64_t start_ns = clock_now_ns();
-        image_decoder_set_raw(decoder, &slot->raws[side]);
-        slot->statuses[side] = source_read(pool->source, decoder, (int64_t)slot->pair->index, side,
-                                           &slot->pair->images[side], &slot->errors[side]);
+        slot->statuses[side] = decode(pool, decoder, &splitter, slot, side);
         slot->has_vanished[side] = slot->statuses[side] == DECODE_UNREADABLE &&
                                    source_has_vanished(pool->source, (int64_t)slot->pair->index, side);
         int64_t took_ns = clock_now_ns() - start_ns;
@@ -151,6 +163,7 @@ static void work(void *argument) {
             uv_cond_broadcast(&pool->ready);
     }
     uv_mutex_unlock(&pool->lock);
+    splitter_free(&splitter);
     image_decoder_close(decoder);
 }
 

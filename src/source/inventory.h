@@ -41,6 +41,7 @@ typedef struct inventory {
     bool has_final_pixels; /* slamd has converted them before, as in a recording */
     int64_t images_lost_at_start;
     const char *loss_cause; /* of the first lost images, with its cure; a constant */
+    const char *cut_file;   /* the bag's last file, if its end is missing; not owned */
     size_t break_count;
     int64_t *breaks; /* rising: each Frame.index that starts a new segment */
 

@@ -11,6 +11,7 @@ enum { WAS_REACHED = 1, WAS_UNREADABLE = 2 };
 /* Images that a bag has lost, which have no Frame.index. */
 typedef struct unlisted_loss {
     int64_t images, unpaired_images;
+    bool has_cut_end; /* nothing says how many that held */
 } unlisted_loss;
 
 struct loss_counter {
@@ -46,8 +47,10 @@ static bool add_unlisted(const loss_counter *counter, int64_t index, unlisted_lo
     const pair_entry *pair = &inventory->pairs[position];
     if (position == 0)
         loss->images += inventory->images_lost_at_start;
-    if (counter->plays_to_end || index + 1 < counter->info.end_index)
+    if (counter->plays_to_end || index + 1 < counter->info.end_index) {
         loss->images += pair->images_lost_after;
+        loss->has_cut_end |= inventory->cut_file && (size_t)position + 1 == inventory->pair_count;
+    }
     loss->unpaired_images += !pair->files[LEFT] != !pair->files[RIGHT];
     return pair->files[LEFT] && pair->files[RIGHT];
 }
@@ -114,7 +117,13 @@ static bool check_locked(const loss_counter *counter, error *error) {
             path, counter->vanishing_reason.message);
     int64_t lost = counter->unreadable_pairs + unlisted_pairs(counter->unlisted);
     if (10 * lost <= counter->selected_pairs)
-        return true;
+        return !counter->unlisted.has_cut_end ||
+               error_set(error, ERROR_INPUT,
+                         "%s is cut short, so the results are incomplete; see the warning above, and copy it "
+                         "again or, to accept what "
+                         "is there, set source.count to %" PRId64,
+                         counter->inventory->cut_file,
+                         counter->info.pair_count - counter->info.first_index % counter->info.pair_count);
     bool has_unlisted = counter->unlisted.images > 0;
     return error_set(error, ERROR_INPUT,
                      "%s%" PRId64 " of the %" PRId64

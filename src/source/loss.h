@@ -1,6 +1,7 @@
-/* Counts what a run could not read, and decides whether it must end as a failure: if the input vanished, or
- * if over a tenth of the selected pairs were lost. A pair counts once, however often a loop or a seek comes
- * to it, and only if the run got that far. Any thread may call these, between open and close. */
+/* Counts what a run could not read, and decides whether it must end as a failure: if the input vanished or
+ * is cut short, or if over a tenth of the selected pairs were lost. A pair counts once, however often a loop
+ * or a seek comes to it, and only if the run got that far. Any thread may call these, between open and close.
+ */
 #pragma once
 
 #include "config/config.h"

@@ -8,6 +8,12 @@
 #include "base/error.h"
 #include "source/inventory.h"
 
+/* source.pair_tolerance_ms in nanoseconds, for frames this far apart; a period of 0 is unknown. */
+int64_t pairing_tolerance_ns(double tolerance_ms, int64_t period_ns);
+
+/* The typical time between the images of the faster side; 0 if each has only one. */
+int64_t pairing_period_ns(const inventory *inventory);
+
 /* By each file's time_ns, in order of epoch and time. A pair's time is its left image's. Fails if most images
  * are further than the tolerance from the other side's. */
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error);

@@ -10,6 +10,14 @@
 #include "source/clock_steps.h"
 #include "source/times.h"
 
+#define LEAST_AUTO_TOLERANCE_NS (5 * NS_PER_MS)
+
+int64_t pairing_tolerance_ns(double tolerance_ms, int64_t period_ns) {
+    if (isnan(tolerance_ms))
+        return period_ns / 10 > LEAST_AUTO_TOLERANCE_NS ? period_ns / 10 : LEAST_AUTO_TOLERANCE_NS;
+    return llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
+}
+
 static int compare_moments(const image_file *a, const image_file *b) {
     if (a->epoch != b->epoch)
         return a->epoch < b->epoch ? -1 : 1;
@@ -48,8 +56,7 @@ static int64_t distance_ns(const image_file *a, const image_file *b) {
     return a->epoch == b->epoch ? llabs(a->time_ns - b->time_ns) : INT64_MAX;
 }
 
-/* Half the frame period: images nearer than this belong to one frame, even if too far apart to be used. */
-static int64_t same_frame_ns(const inventory *inventory) {
+int64_t pairing_period_ns(const inventory *inventory) {
     int64_t period_ns = 0;
     for (int side = 0; side < SIDES; side++) {
         const image_list *list = &inventory->images[side];
@@ -57,7 +64,12 @@ static int64_t same_frame_ns(const inventory *inventory) {
         if (step_ns && (!period_ns || step_ns < period_ns))
             period_ns = step_ns;
     }
-    return period_ns / 2;
+    return period_ns;
+}
+
+/* Images nearer than this belong to one frame, even if too far apart to be used. */
+static int64_t same_frame_ns(const inventory *inventory) {
+    return pairing_period_ns(inventory) / 2;
 }
 
 /* Returns how many pairs are whole. */
@@ -108,10 +120,6 @@ static int64_t typical_offset_ns(const image_list *left, const image_list *right
     return offset_ns;
 }
 
-static int64_t tolerance_in_ns(double tolerance_ms) {
-    return llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
-}
-
 /* A camera that is late by over half a period lies nearest to the other's next frame. So where the nearest
  * images are not simultaneous, but the two sides start and end equally far apart, that is the likelier
  * offset. Otherwise 0. */
@@ -133,13 +141,13 @@ static const char *direction(int64_t offset_ns) {
     return offset_ns < 0 ? "earlier" : "later";
 }
 
-static bool refuse_offset(const inventory *inventory, size_t whole, size_t possible, double tolerance_ms,
+static bool refuse_offset(const inventory *inventory, size_t whole, size_t possible, int64_t tolerance_ns,
                           int64_t offset_ns, error *error) {
     return error_set(error, ERROR_INPUT,
                      "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
                      "time stamps, from %s on, are typically %.15g ms %s than the left. If the cameras fired "
                      "together, raise source.pair_tolerance_ms above that",
-                     whole, possible, tolerance_ms, inventory->images[RIGHT].files->path,
+                     whole, possible, size_in_ms(tolerance_ns), inventory->images[RIGHT].files->path,
                      size_in_ms(offset_ns), direction(offset_ns));
 }
 
@@ -147,7 +155,8 @@ bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
     image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     sort_without_repeats(left, LEFT);
     sort_without_repeats(right, RIGHT);
-    int64_t tolerance_ns = tolerance_in_ns(tolerance_ms), offset_ns = typical_offset_ns(left, right);
+    int64_t tolerance_ns = pairing_tolerance_ns(tolerance_ms, pairing_period_ns(inventory));
+    int64_t offset_ns = typical_offset_ns(left, right);
     int64_t lag = lag_ns(inventory, offset_ns);
     if (lag && llabs(lag) <= tolerance_ns) {
         log_warning("the right time stamps start and end %.15g ms %s than the left, so that is taken off "
@@ -162,7 +171,7 @@ bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
     size_t possible = left->count < right->count ? left->count : right->count;
     if (2 * whole >= possible)
         return true;
-    refuse_offset(inventory, whole, possible, tolerance_ms, lag ? lag : offset_ns, error);
+    refuse_offset(inventory, whole, possible, tolerance_ns, lag ? lag : offset_ns, error);
     if (llabs(lag) > llabs(offset_ns))
         error_format(error, ERROR_INPUT,
                      "%s; a tolerance between %.15g and that would pair each with the nearest instead",
@@ -176,15 +185,16 @@ bool pairing_by_arrival(inventory *inventory, double tolerance_ms, error *error)
 
 bool pairing_check_times(const inventory *inventory, double tolerance_ms, error *error) {
     int64_t *offsets_ns = memory_zeroed(inventory->pair_count, sizeof *offsets_ns);
+    int64_t tolerance_ns = pairing_tolerance_ns(tolerance_ms, pairing_period_ns(inventory));
     size_t whole = 0, possible = 0;
     for (size_t i = 0; i < inventory->pair_count; i++) {
         const image_file *const *files = inventory->pairs[i].files;
         if (!files[LEFT] || !files[RIGHT])
             continue;
         offsets_ns[possible++] = files[RIGHT]->time_ns - files[LEFT]->time_ns;
-        whole += distance_ns(files[LEFT], files[RIGHT]) <= tolerance_in_ns(tolerance_ms);
+        whole += distance_ns(files[LEFT], files[RIGHT]) <= tolerance_ns;
     }
-    bool ok = 2 * whole >= possible || refuse_offset(inventory, whole, possible, tolerance_ms,
+    bool ok = 2 * whole >= possible || refuse_offset(inventory, whole, possible, tolerance_ns,
                                                      times_median(offsets_ns, possible), error);
     free(offsets_ns);
     return ok;

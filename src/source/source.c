@@ -85,6 +85,16 @@ decode_status source_read(const source *source, image_decoder *decoder, int64_t 
     return DECODE_OK;
 }
 
+decode_status source_read_split(const source *source, image_decoder *decoder, splitter *splitter,
+                                int64_t index, const image images[SIDES], raw_image raws[SIDES],
+                                error *error) {
+    if (!splitter_reserve(splitter, images, error))
+        return DECODE_UNREADABLE;
+    image_decoder_set_raw(decoder, &splitter->raw);
+    decode_status status = source_read(source, decoder, index, LEFT, &splitter->whole, error);
+    return status == DECODE_OK && !splitter_cut(splitter, images, raws, error) ? DECODE_UNREADABLE : status;
+}
+
 bool source_has_vanished(const source *source, int64_t index, int side) {
     const image_file *file = entry_at(source, index)->files[side];
     /* A link that leads nowhere may have been so from the start. */
@@ -129,6 +139,14 @@ static bool resolve_rig(source *source, const char *image_path, const image *siz
                              layout_check_rig(&source->inventory, &source->config->camera, rig, error);
 }
 
+static bool resolve_split_rig(source *source, const char *image_path, image size, error *error) {
+    char *name = memory_print("each side of %s", image_path);
+    bool ok = split_halve(source->config->source.split, image_path, &size, error) &&
+              resolve_rig(source, name, &size, error);
+    free(name);
+    return ok;
+}
+
 /* Sizes are judged by the headers, before any pixel is read. The first good pair decides the rig. */
 static probe_result probe_pair(source *source, const pair_entry *pair, image_decoder *decoder, error *error) {
     const char *paths[SIDES] = {pair->files[LEFT]->path, pair->files[RIGHT]->path};
@@ -146,6 +164,8 @@ static probe_result probe_pair(source *source, const pair_entry *pair, image_dec
         return PROBE_REFUSED;
     }
     probe_result result = probe_pixels(source, pair, decoder, left, error);
+    if (result == PROBE_GOOD && source->info.is_split)
+        return resolve_split_rig(source, paths[LEFT], left, error) ? PROBE_GOOD : PROBE_REFUSED;
     return result == PROBE_GOOD && !resolve_rig(source, paths[LEFT], &left, error) ? PROBE_REFUSED : result;
 }
 
@@ -187,6 +207,7 @@ static bool open_dataset(source *source, const recording_codec *codec, error *er
     if (!info->layout)
         return false;
     info->path = source->path;
+    info->is_split = source->config->source.split != SPLIT_NONE && !source->inventory.has_final_pixels;
     if (!select_pairs(source, error) || !probe_first_readable(source, error))
         return false;
     resolve_times(source, source->config->source.rate_hz);

@@ -10,6 +10,7 @@
 #include "image/decode.h"
 #include "source/recording_codec.h"
 #include "source/source_info.h"
+#include "source/split.h"
 
 typedef struct source source;
 
@@ -46,6 +47,11 @@ bool source_is_paired(const source *source, int64_t index, error *error);
 /* Fills one side of a pair that has both. `target` has the rig's size; `decoder` is the calling thread's. */
 decode_status source_read(const source *source, image_decoder *decoder, int64_t index, int side,
                           const image *target, error *error);
+
+/* Fills both sides at once, for a source that `is_split`. `splitter` is the calling thread's too. */
+decode_status source_read_split(const source *source, image_decoder *decoder, splitter *splitter,
+                                int64_t index, const image images[SIDES], raw_image raws[SIDES],
+                                error *error);
 
 /* After source_read failed: whether the image's file has gone, or the bag has shrunk, since it was listed. */
 bool source_has_vanished(const source *source, int64_t index, int side);

@@ -19,5 +19,6 @@ typedef struct source_info {
      * in a later lap, and is INT64_MAX if there is no source.count. */
     int64_t end_index;
     bool has_final_pixels; /* they need no pair_converter */
+    bool is_split;         /* each pair is one file or message */
     bool is_camera;        /* pairs come at their own pace, whether or not they are taken */
 } source_info;

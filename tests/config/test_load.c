@@ -60,7 +60,7 @@ static void defaults_are_as_documented(void **state) {
     assert_true(!config->file && !config->name && !config->source.path);
     assert_string_equal(config->source.layout, "auto");
     assert_true(config->source.rate_hz == 20 && config->source.speed == 1 && config->source.count == -1);
-    assert_true(config->source.pair_tolerance_ms == 5 && config->source.bit_depth == 0 &&
+    assert_true(isnan(config->source.pair_tolerance_ms) && config->source.bit_depth == 0 &&
                 !config->source.loop);
     assert_true(isnan(config->camera.fx) && isnan(config->camera.baseline_m) && config->camera.width == 0);
     assert_string_equal(config->devices.items[0], "auto");

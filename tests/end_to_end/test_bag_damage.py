@@ -45,11 +45,11 @@ def test_the_open_chunk_of_a_killed_recorder_plays(tmp_path, expected):
     overwrite(data, after(data, b"index_pos="), bytes(8))
     overwrite(data, after(data, b"size="), bytes(8))  # the last field, then the data's length
     path.write_bytes(data[: data.rindex(b"mono8") + 100])
-    assert bags.play(path).bodies("features") == expected[:-1]
+    assert bags.play(path, exit_code=3).bodies("features") == expected[:-1]
 
 
 @pytest.mark.parametrize("kind", [*bags.ROS1_KINDS, "sqlite3", "mcap", "mcap-file"])
-def test_a_bag_that_is_cut_short_plays_its_start(tmp_path, expected, kind):
+def test_a_bag_that_is_cut_short_plays_its_start_and_fails(tmp_path, expected, kind):
     ballast = np.random.default_rng(0).integers(0, 256, (2, 1100, 1000), "u1")  # each fills a chunk of MCAP
     entries = (
         bags.infos()
@@ -60,8 +60,10 @@ def test_a_bag_that_is_cut_short_plays_its_start(tmp_path, expected, kind):
     path = bags.write(tmp_path / "bag", kind, entries)
     (file,) = [path] if path.is_file() else path.glob("bag.*")
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
-    run = bags.play(path)
+    run = bags.play(path, exit_code=3)
     assert run.bodies("features") == expected[:6]
+    assert "is cut short" in run.on("session")[-1].error and "source.count to 6" in run.stderr
+    assert bags.play(path, {"source.count": 6}).bodies("features") == expected[:6]
     assert "playing what can be read" in run.stderr or "leaving out" in run.stderr
 
 
@@ -88,7 +90,7 @@ def test_an_image_that_is_damaged_or_of_another_size_is_skipped(tmp_path):
     assert f"{bags.TOPICS[0]} message 2" in run.stderr
 
 
-@pytest.mark.parametrize("name", ["32FC1", "yuv422"])
+@pytest.mark.parametrize("name", ["32FC1", "8UC2"])
 def test_other_encodings_are_refused_by_name(tmp_path, name):
     entries = [bags.image(topic, bags.START_NS, bags.picture(0, 0), name) for topic in bags.TOPICS]
     message = bags.refusal(bags.write(tmp_path / "raw", "ros1", entries), 3, bags.RIG)
@@ -112,6 +114,26 @@ def test_files_that_are_no_bags(tmp_path, name, data, cause):
     if data is not None:
         (tmp_path / name).write_bytes(data)
     assert cause in bags.refusal(tmp_path / name, 3)
+
+
+@pytest.mark.parametrize("kind", ["ros1", "mcap"])
+def test_a_bag_that_is_cut_in_its_index_has_lost_nothing(tmp_path, expected, kind):
+    path = bags.write(tmp_path / "bag", kind, bags.infos() + bags.pairs(FRAMES))
+    (file,) = [path] if path.is_file() else path.glob("bag.*")
+    file.write_bytes(file.read_bytes()[:-50])
+    assert bags.play(path).bodies("features") == expected
+
+
+@pytest.mark.parametrize("size", [0, 5, 200])
+@pytest.mark.parametrize("kind", ["sqlite3", "mcap"])
+def test_a_last_part_that_is_cut_to_nothing_fails_after_the_others(tmp_path, expected, kind, size):
+    folder = bags.write(tmp_path / "bag", kind, bags.infos() + bags.pairs(FRAMES))
+    (file,) = folder.glob("bag.*")
+    (folder / f"last{file.suffix}").write_bytes(file.read_bytes()[:size])
+    names = f"[{file.name}, last{file.suffix}]"
+    (folder / "metadata.yaml").write_text(f"rosbag2_bagfile_information: {{relative_file_paths: {names}}}")
+    run = bags.play(folder, exit_code=3)
+    assert run.bodies("features") == expected and "is cut short" in run.on("session")[-1].error
 
 
 def test_an_empty_last_file_costs_no_other(tmp_path):

@@ -140,6 +140,12 @@ def test_a_large_database_is_unpacked_and_no_copy_is_left(tmp_path, monkeypatch,
         ("8UC3", "u1", [0, 1, 2], 8),
         ("rgba8", "u1", [2, 1, 0, 1], 8),
         ("bgra8", "u1", [0, 1, 2, 1], 8),
+        ("8UC4", "u1", [0, 1, 2, 1], 8),
+        ("rgb16", "<u2", [2, 1, 0], 16),
+        ("bgr16", ">u2", [0, 1, 2], 16),
+        ("rgba16", ">u2", [2, 1, 0, 1], 16),
+        ("bgra16", "<u2", [0, 1, 2, 1], 12),
+        ("16UC3", "<u2", [0, 1, 2], 16),
     ],
 )
 @pytest.mark.parametrize(("kind", "padding"), [("ros1", 0), ("mcap", 3)])
@@ -150,12 +156,38 @@ def test_encodings_and_row_padding(tmp_path, kind, padding, encoding, dtype, ord
         pixels = random.integers(0, 1 << bits, shape).astype(dtype[-2:])
         bags.write_file(tmp_path / "folder", side, bags.START_NS, pixels)
         entries.append(
-            bags.image(topic, bags.START_NS, pixels[..., order] if order else pixels.astype(dtype), encoding, padding)
+            bags.image(topic, bags.START_NS, (pixels[..., order] if order else pixels).astype(dtype), encoding, padding)
         )
     settings = {**bags.RIG, "source.bit_depth": 12 if bits == 12 else "auto"}
     run = bags.play(bags.write(tmp_path / "bag", kind, entries), settings)
     assert run.on("pyramid")[0].left == (expected := bags.play(tmp_path / "folder", settings).on("pyramid")[0]).left
     assert run.on("pyramid")[0].right == expected.right
+
+
+@pytest.mark.parametrize("encoding", ["yuv422", "uyvy", "yuv422_yuy2", "YUYV", "nv12", "nv21", "nv24"])
+def test_yuv_gives_its_luma(tmp_path, expected, encoding):
+    entries = bags.pairs(FRAMES)
+    for entry in entries:
+        luma = entry.fields["data"]
+        if encoding.startswith("nv"):
+            data = np.r_[luma, ~luma, ~luma][: len(luma) * (6 if encoding == "nv24" else 3) // 2]
+        else:
+            data = np.c_[(~luma, luma) if encoding in ("yuv422", "uyvy") else (luma, ~luma)].ravel()
+        step = bags.WIDTH if encoding in ("nv12", "nv24") else len(data) // bags.HEIGHT
+        entry.fields.update(encoding=encoding, data=data, step=step)
+    bags.assert_same(bags.play(bags.write(tmp_path / "bag", "mcap", entries), bags.RIG), expected)
+
+
+@pytest.mark.parametrize(
+    ("period_ms", "apart_ms", "setting", "count"),
+    [(100, 7, "auto", 5), (100, 11, "auto", 4), (100, 7, 5, 4), (20, 4, "auto", 5)],
+)
+def test_the_tolerance_follows_the_period(tmp_path, period_ms, apart_ms, setting, count):
+    entries = bags.pairs(range(5))
+    for number, entry in enumerate(entries):
+        entry.stamp_ns = bags.START_NS + (number // 2 * period_ms + (number == 5) * apart_ms) * 10**6
+    run = bags.play(bags.write(tmp_path / "bag", "ros1", entries), {**bags.RIG, "source.pair_tolerance_ms": setting})
+    assert len(run.on("pose")) == count
 
 
 @pytest.mark.parametrize(
@@ -217,7 +249,7 @@ def test_zero_stamps(tmp_path):
     assert bags.play(bags.write(tmp_path / "counted", "ros1", entries), bags.RIG).on("pose")[0].frame.time_ns == 0
     for entry in entries:
         entry.stamp_ns = 0
-    message = bags.refusal(bags.write(tmp_path / "all", "ros1", entries), 3, bags.RIG)
+    message = bags.refusal(bags.write(tmp_path / "all", "ros1", entries, arrivals_ns=[5] * len(entries)), 3, bags.RIG)
     assert f"header stamps of {bags.TOPICS[0]} are all zero" in message
 
 

@@ -163,6 +163,15 @@ def test_a_side_by_side_camera_gives_what_a_folder_does(bench, tmp_path, name):
     assert keypoints(run) == keypoints_from_folder(tmp_path, [np.hsplit(as_sent(wide(n), name), 2) for n in range(8)])
 
 
+@pytest.mark.parametrize("name", ["YUYV", "MJPG"])
+def test_a_camera_with_one_side_above_the_other(bench, tmp_path, name):
+    camera = bench.plug({name: {(2 * WIDTH, HEIGHT): [20], (WIDTH, 2 * HEIGHT): [20]}}, padding=24)
+    with bench.play("/dev/video0", "--set=source.count=1", "--set=source.split=top-bottom") as live:
+        camera.send(np.vstack(sides(0)), stamp(0))
+        run = live.end(stop=False)
+    assert keypoints(run) == keypoints_from_folder(tmp_path, [np.vsplit(as_sent(np.vstack(sides(0)), name), 2)])
+
+
 @pytest.mark.parametrize(
     ("name", "quantization", "colorspace", "is_limited"),
     [

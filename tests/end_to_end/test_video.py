@@ -202,10 +202,10 @@ def test_a_pipe_waits_for_a_slow_subscriber(tmp_path):
 
 
 @pytest.mark.parametrize("tail", [frame(3)[:-1], b"FRA", b"\n"], ids=["pixels", "marker", "line end"])
-def test_a_cut_last_frame_is_skipped(play, expected, tail):
+def test_a_cut_last_frame_fails_after_the_others(play, expected, tail):
     run = play(video(3) + tail)
-    assert features(run) == features(expected)[:3]
-    assert "cut short in frame 3" in run.stderr
+    assert run.exit_code == 3 and run.bodies("features") == features(expected)[:3]
+    assert "cut short in frame 3" in run.on("session")[-1].error
     assert run.on("session")[-1].frames_skipped == 1
 
 

@@ -20,14 +20,17 @@ static y4m_status frame_read(y4m *y4m, int64_t number, size_t input_size, uint32
         fuzz_require(may_fit);
         if (number == 0)
             luma_levels_set(&levels, format->bit_depth, 0, format->is_limited);
-        image sides[SIDES] = {{format->width / SIDES, format->height, NULL}};
-        sides[RIGHT] = sides[LEFT];
+        image sides[SIDES] = {format->side, format->side};
         for (int side = 0; side < SIDES; side++)
             sides[side].pixels = malloc(image_bytes(sides));
         raw_image raws[SIDES] = {{0}};
-        luma_plane plane = {luma, luma_row_bytes(format->packing, format->width), format->packing, &levels,
-                            BAYER_NONE};
-        fuzz_require(luma_split(&plane, sides, raws, SIDES));
+        luma_plane plane = {luma,
+                            luma_row_bytes(format->packing, format->width),
+                            format->packing,
+                            &levels,
+                            BAYER_NONE,
+                            format->split};
+        fuzz_require(luma_split(&plane, sides, raws));
         raw_pair_free(raws);
         for (int side = 0; side < SIDES; side++) {
             for (size_t i = 0; i < image_bytes(sides); i++)
@@ -63,10 +66,10 @@ static uint32_t video_read(int descriptor, size_t size) {
     static y4m y4m;
     error error = {0};
     uint32_t sum = 0;
-    if (y4m_start(&y4m, "input", descriptor, &error)) {
+    if (y4m_start(&y4m, "input", descriptor, size % 2 ? SPLIT_TOP_BOTTOM : SPLIT_SIDE_BY_SIDE, &error)) {
         const y4m_format *format = &y4m.format;
-        fuzz_require(format->width >= SIDES && format->width <= SIDES * IMAGE_MAX_SIDE);
-        fuzz_require(format->height >= 1 && format->height <= IMAGE_MAX_SIDE);
+        fuzz_require(format->side.width >= 1 && format->side.width <= IMAGE_MAX_SIDE);
+        fuzz_require(format->side.height >= 1 && format->side.height <= IMAGE_MAX_SIDE);
         fuzz_require(format->rate_hz >= 0 && format->rate_hz <= 1e6);
         int64_t first_offset = y4m.reader.offset, count = 0;
         y4m_status status;

@@ -262,7 +262,8 @@ def test_bad_input_is_refused_and_changes_nothing(pairs, expected):
         for words, call, *arguments in [
             ("right image is 160x119, but the rig's images are 160x120", frontend.track, 0, left, right[1:]),
             ("is float32", frontend.track, 0, left.astype(np.float32), right),
-            ("is NoneType", frontend.push, 0, left, None),
+            ("is NoneType", frontend.push, 0, None, right),
+            ("has 1 image", frontend.push, 0, left, None),
             ("is 0x120", frontend.push, 0, left[:, :0], right),
             ("whole number", frontend.track, 0.5, left, right),
             ("out of range", frontend.track, 2**62, left, right),
@@ -439,3 +440,25 @@ def test_a_missing_library_is_explained(monkeypatch, tmp_path):
     monkeypatch.setenv("SLAMD_LIBRARY", str(tmp_path / "absent.so"))
     with pytest.raises(slamd.MissingExtra, match="absent.so.*SLAMD_LIBRARY"):
         slamd.Frontend(CONFIG)
+
+
+@pytest.mark.parametrize(("split", "join"), [("side-by-side", np.hstack), ("top-bottom", np.vstack)])
+def test_one_image_that_holds_both_sides(pairs, expected, split, join):
+    with slamd.Frontend({**CONFIG, "source": {"split": split}}, topics=slamd.TOPICS) as frontend:
+        with pytest.raises(slamd.UsageError, match="give that alone"):
+            frontend.track(0, *pairs[0])
+        with pytest.raises(slamd.UsageError, match="each half of the image is"):
+            frontend.track(0, pairs[0][0])
+        frames = [frontend.track(0, join(pairs[0]))]
+        frontend.push(PERIOD_NS, join(pairs[1]))
+        frontend.push_image(0, 2 * PERIOD_NS, join(pairs[2]))
+        frames += take_rest(frontend)
+    assert contents(frames) == contents(expected[:3])
+
+
+def test_the_tolerance_follows_the_period_from_the_first_pair(pairs):
+    with slamd.Frontend(CONFIG) as frontend:
+        for index, apart_ms in enumerate([7, 7, 11, 9]):
+            for camera in (0, 1):
+                frontend.push_image(camera, (100 * index + apart_ms * camera) * 10**6, pairs[index][camera])
+        assert [frame.index for frame in take_rest(frontend)] == [0, 1, 3]

@@ -118,6 +118,15 @@ def describe(image: AnyImage) -> Described:
     return library.IMAGE.pack(array.ctypes.data, shape[1], shape[0], stride, encoding[0], 0, encoding[1]), array
 
 
+def describe_frame(left: AnyImage, right: AnyImage | None) -> tuple[bytes, int, object]:
+    """The array of slamd_image, its length, and what must be held while it is used."""
+    first = describe(left)
+    if right is None:
+        return first[0], 1, first
+    second = describe(right)
+    return first[0] + second[0], 2, (first, second)
+
+
 def plain_value(value: Any) -> Any:
     if isinstance(value, (np.ndarray, np.generic)):
         return value.tolist()
@@ -155,6 +164,7 @@ class Frontend:
     logger   gets slamd's log
 
     An image is a numpy array, grey or in OpenCV's BGR order, or an EncodedImage. It is copied during the call.
+    With source.split, `left` holds both sides, and there is no `right`.
     Any thread may push, one at a time may take frames, and none may be in a call during close(). UsageError, Busy
     and Timeout from a push, track() or next() leave the front end usable.
     """
@@ -190,13 +200,13 @@ class Frontend:
             self._finalizer()
             raise error
 
-    def track(self, time_ns: int, left: AnyImage, right: AnyImage) -> Frame:
+    def track(self, time_ns: int, left: AnyImage, right: AnyImage | None = None) -> Frame:
         """One frame's results, which this thread computes. No frame may be in flight."""
-        first, second = describe(left), describe(right)
+        images, count, _owners = describe_frame(left, right)
         library.end_loans(self._loans, kept_count=1)
         try:
             status = self._library.slamd_frontend_track(
-                self._handle, nanoseconds(time_ns), first[0] + second[0], 2, WAIT_STEP_MS, self._frame_address
+                self._handle, nanoseconds(time_ns), images, count, WAIT_STEP_MS, self._frame_address
             )
             while status == Status.TIMEOUT:
                 status = self._library.slamd_frontend_next(self._handle, WAIT_STEP_MS, self._frame_address)
@@ -205,11 +215,11 @@ class Frontend:
             library.end_loans(self._loans)  # the newest may now be two frames old
             raise
 
-    def push(self, time_ns: int, left: AnyImage, right: AnyImage) -> None:
+    def push(self, time_ns: int, left: AnyImage, right: AnyImage | None = None) -> None:
         """Starts a frame, whose results next() gives. With the queue full, it takes nothing and raises Busy."""
-        first, second = describe(left), describe(right)
+        images, count, _owners = describe_frame(left, right)
         library.end_loans(self._loans)
-        self._check(self._library.slamd_frontend_push(self._handle, nanoseconds(time_ns), first[0] + second[0], 2))
+        self._check(self._library.slamd_frontend_push(self._handle, nanoseconds(time_ns), images, count))
         self._last_pusher = threading.get_ident()
 
     def push_image(self, camera: int, time_ns: int, image: AnyImage) -> None:

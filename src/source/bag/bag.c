@@ -30,6 +30,8 @@ bag *bag_open(const char *path, const config *config, const recording_codec *cod
     if (bag->contents->list(bag, inventory, error) &&
         (parts_have_metadata(path) || continuity_check(bag, error))) {
         lost_images_count(bag, inventory);
+        /* A recording that ends with a killed run is as valid here as it is for a replay. */
+        inventory->cut_file = is_recording ? NULL : bag_reader_cut_file(reader);
         return bag;
     }
     bag_close(bag);
@@ -49,8 +51,7 @@ bool bag_resolve_rig(bag *bag, const char *image_name, const image *size, rig *r
 }
 
 bool bag_has_shrunk(const bag *bag, const image_file *file) {
-    const bag_file *part = bag_reader_file(bag->reader, bag->stamps.stamps[file->message].location.file);
-    return !bag_file_read(part, part->size - 1, &(uint8_t){0}, 1, &(error){0});
+    return bag_reader_has_shrunk(bag->reader, bag->stamps.stamps[file->message].location.file);
 }
 
 decode_status bag_read(bag *bag, const image_file *file, int side, image_decoder *decoder, image *target,

@@ -1,4 +1,4 @@
-/* The files of one bag, open, with the blocks that were last read from them, which all threads share: a chunk
+/* The files of one bag, with the blocks that were last read from them, which all threads share: a chunk
  * is unpacked once, however many threads want its messages. Once it is open, any thread may call these. */
 #pragma once
 
@@ -25,6 +25,12 @@ const topic_index *bag_reader_topic_index(const bag_reader *reader);
 int bag_reader_file_count(const bag_reader *reader);
 const bag_file *bag_reader_file(const bag_reader *reader, int number);
 int bag_reader_threads(const bag_reader *reader);
+
+/* A name for the last file if that is cut short, and else NULL. */
+const char *bag_reader_cut_file(const bag_reader *reader);
+
+/* Whether the file is shorter than when it was listed, or cannot be read any more. */
+bool bag_reader_has_shrunk(bag_reader *reader, int number);
 
 /* The message, without rosbag2's own compression. With `head_only` it may end after BAG_HEAD_BYTES. On
  * failure returns NULL, and the error's message is only the cause. */

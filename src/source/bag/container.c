@@ -107,6 +107,8 @@ static bool unpack_to_copy(bag_file *file, zstd_file *packed, error *error) {
     file->path = memory_print("/proc/self/fd/%d", file->descriptor);
     if (!ok)
         return false;
+    if (file->is_listed)
+        return zstd_file_copy(packed, file->descriptor, UINT64_MAX, error);
     log_info("unpacking %s to a temporary file in %s", file->name, folder);
     if (!zstd_file_copy(packed, file->descriptor, UINT64_MAX, error))
         return false;
@@ -125,7 +127,8 @@ static bool open_container(bag_file *file, error *error) {
         return error_set(error, ERROR_INPUT, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return error_set(error, ERROR_INPUT, "it is not a regular file");
-    file->size = (uint64_t)status.st_size;
+    if (!file->is_listed)
+        file->size = (uint64_t)status.st_size;
     uint8_t start[START_BYTES];
     if (!view_is_zstd(read_start(file->descriptor, start)))
         return attach_container(file, error);
@@ -136,14 +139,34 @@ static bool open_container(bag_file *file, error *error) {
     return ok;
 }
 
+void bag_file_suspend(bag_file *file) {
+    if (file->state)
+        file->container->close(file);
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->state = NULL;
+    file->descriptor = -1;
+}
+
+bool bag_file_resume(bag_file *file, error *error) {
+    free(file->path);
+    file->path = memory_print("%s", file->name);
+    file->is_copy = false;
+    if (open_container(file, error) && (!file->container->load || file->container->load(file, error)))
+        return true;
+    bag_file_suspend(file);
+    return false;
+}
+
 bool bag_file_open(bag_file *file, const char *path, int number, topic_index *topic_index, error *error) {
-    *file = (bag_file){.name = memory_print("%s", path), .path = memory_print("%s", path), .number = number};
-    if (!open_container(file, error) || !file->container->list(file, topic_index, error))
+    *file = (bag_file){.name = memory_print("%s", path), .number = number};
+    if (!bag_file_resume(file, error) || !file->container->list(file, topic_index, error))
         return error_set(error, ERROR_INPUT,
                          "%s: cannot read this bag: %s; check the path and the file, or copy it again", path,
                          error->message);
     if (topic_index->is_out_of_memory)
         return error_set(error, ERROR_INPUT, "%s has more messages than memory can list; split it", path);
+    file->is_listed = true;
     if (file->damage.code != ERROR_NONE)
         log_warning("%s is damaged or was not closed (%s); playing what can be read", path,
                     file->damage.message);
@@ -151,10 +174,7 @@ bool bag_file_open(bag_file *file, const char *path, int number, topic_index *to
 }
 
 void bag_file_close(bag_file *file) {
-    if (file->container && file->container->close)
-        file->container->close(file);
-    if (file->descriptor >= 0)
-        close(file->descriptor);
+    bag_file_suspend(file);
     free(file->name);
     free(file->path);
 }

@@ -17,16 +17,17 @@ typedef struct bag_gap {
 } bag_gap;
 
 typedef struct bag_file {
-    char *name; /* the user's path */
-    char *path; /* of what is read, which differs for a file that had to be unpacked */
-    int number; /* for bag_location.file */
-    int descriptor;
+    char *name;     /* the user's path */
+    char *path;     /* of what is read, which differs for a file that had to be unpacked */
+    int number;     /* for bag_location.file */
+    int descriptor; /* -1 while it is suspended */
     uint64_t size;
-    bool is_copy; /* unpacked, and we may write to it */
+    bool is_listed; /* from then on its size, damage and gap stay as they are */
+    bool is_copy;   /* unpacked, and we may write to it */
     const container *container;
     void *state;  /* the container's */
     error damage; /* the cause of the first that listing found; its code is ERROR_NONE if there was none */
-    bool is_cut_short; /* its end is missing */
+    bool is_cut_short; /* its end is missing, and may have held messages */
     bag_gap gap;
 } bag_file;
 
@@ -36,7 +37,8 @@ struct container {
     bool (*recognise)(byte_view start);
     /* Optional. It may be called when only the start of the file is written, and `path` is soon gone. */
     bool (*open)(bag_file *file, error *error);
-    void (*close)(bag_file *file); /* optional */
+    bool (*load)(bag_file *file, error *error); /* optional; once all of the file is there */
+    void (*close)(bag_file *file);              /* optional */
     /* Adds every message. What follows damage may be left out, and that is not a failure. */
     bool (*list)(bag_file *file, topic_index *topic_index, error *error);
 
@@ -55,6 +57,10 @@ bool bag_file_is_recognised(const char *path);
 /* Opens and lists the file, and warns of damage. Close it even if this fails. */
 bool bag_file_open(bag_file *file, const char *path, int number, topic_index *topic_index, error *error);
 void bag_file_close(bag_file *file);
+
+/* Gives up the descriptors and any copy, until it is resumed. That fails with only the cause. */
+void bag_file_suspend(bag_file *file);
+bool bag_file_resume(bag_file *file, error *error);
 
 /* Fails, with only the cause, unless all of the bytes are there. */
 bool bag_file_read(const bag_file *file, uint64_t offset, void *bytes, size_t size, error *error);

@@ -59,6 +59,16 @@ static bool parse_ros_message(const void *context, byte_view head, stamp *stamp)
                             &scan->is_whole[stamp->number - 1]);
 }
 
+static void replace_zero_stamps(const bag_topic *topic, const stamp_list *stamps, imu_sample *samples) {
+    for (size_t i = 0; i < stamps->count; i++)
+        if (samples[stamps->stamps[i].number - 1].time_ns != 0)
+            return;
+    log_warning("the header stamps of %s are all zero, so its samples get their times of arrival",
+                topic->name);
+    for (size_t i = 0; i < stamps->count; i++)
+        samples[stamps->stamps[i].number - 1].time_ns = stamp_arrival_ns(&stamps->stamps[i]);
+}
+
 static bool read_ros(bag *bag, const bag_topic *topic, imu_log *log, error *error) {
     ros_scan scan = {topic->serialisation, calloc(topic->count, sizeof(imu_sample)),
                      calloc(topic->count, sizeof(bool))};
@@ -68,6 +78,8 @@ static bool read_ros(bag *bag, const bag_topic *topic, imu_log *log, error *erro
     bool ok = scan.samples && scan.is_whole
                   ? stamps_read(bag->reader, &topic, 1, parse_ros_message, &scan, &stamps, error)
                   : error_out_of_memory(error);
+    if (ok && stamps.count > 1)
+        replace_zero_stamps(topic, &stamps, scan.samples);
     for (size_t i = 0; ok && i < topic->count; i++)
         if (scan.is_whole[i] && imu_sample_is_usable(&scan.samples[i]))
             log->samples[log->count++] = scan.samples[i];

@@ -88,9 +88,12 @@ static bool score(const bag *bag, int side, const image *size, candidate *candid
     size_t prefix = shared_prefix(name, image);
     /* It must follow the image's name past the point where the other camera's differs. */
     bool is_beside = prefix > shared_length(image, bag->topics[!side]->name);
+    bool is_of_camera =
+        bag->topics[LEFT] == bag->topics[RIGHT]
+            ? topics_info_is_on_side(bag_reader_topic_index(bag->reader), candidate->topic, side)
+            : is_beside || names_same_camera(name, image);
     image_stage wanted = bag->config->camera.is_rectified ? STAGE_RECTIFIED : stage_of(image);
-    if ((!is_beside && !names_same_camera(name, image)) ||
-        (name_has(name, "depth") && !name_has(image, "depth")) ||
+    if (!is_of_camera || (name_has(name, "depth") && !name_has(image, "depth")) ||
         (wanted == STAGE_RAW && stage_of(name) == STAGE_RECTIFIED))
         return false;
     camera_info *info = &candidate->info;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "image/encodings.h"
+#include "source/bag/zstd_image.h"
 #include "source/times.h"
 
 /* After the first failure every read gives zero or nothing, so a parser checks once, at its end. */
@@ -151,9 +152,23 @@ decode_status message_read_image(byte_view message, serialisation serialisation,
         return refuse_damage(name, error);
     if (!encoding_describe(encoding, &raster))
         return refuse_encoding(name, encoding, error);
+    encoding_set_data(&raster, data.bytes, data.size);
+    return image_decode_raster(decoder, name, &raster, target, error);
+}
+
+static decode_status read_zstd_image(byte_view data, image_decoder *decoder, const char *name, image *target,
+                                     error *error) {
+    image_raster raster = {0};
+    byte_view text;
+    if (!zstd_image_read_fields(&data, &raster, &text))
+        return refuse_damage(name, error);
+    char encoding[64];
+    view_to_text(text, encoding, sizeof encoding);
+    if (!encoding_describe(encoding, &raster))
+        return refuse_encoding(name, encoding, error);
     raster.bytes = data.bytes;
     raster.size = data.size;
-    return image_decode_raster(decoder, name, &raster, target, error);
+    return zstd_image_decode(decoder, name, raster, target, error);
 }
 
 decode_status message_read_compressed_image(byte_view message, serialisation serialisation,
@@ -165,6 +180,8 @@ decode_status message_read_compressed_image(byte_view message, serialisation ser
     byte_view data = next_bytes(&parser, next_uint32(&parser));
     if (parser.failed)
         return refuse_damage(name, error);
+    if (strcmp(format, "zstd") == 0)
+        return read_zstd_image(data, decoder, name, target, error);
     if (encoding_is_depth_file(format))
         return refuse_encoding(name, format, error);
     decode_status status = target->pixels

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/document.h"
@@ -15,7 +16,8 @@
 #include "source/natural.h"
 
 #define METADATA_NAME "metadata.yaml"
-#define METADATA_MAX_BYTES (4 << 20)
+#define METADATA_MAX_BYTES (16 << 20) /* a topic takes about 1 KiB, and a file a quarter of that */
+#define PACKED_EXTENSION ".zstd"
 
 /* Where the name's extension starts, or NULL if it is not a bag's. */
 static const char *find_extension(const char *name) {
@@ -96,6 +98,32 @@ static const yaml_node_t *node_child(yaml_document_t *document, const yaml_node_
     return NULL;
 }
 
+/* The path of the same part, packed if `name` is not and unpacked if it is. The caller frees it. NULL if the
+ * folder has none. */
+static char *find_twin(const folder *folder, const char *name) {
+    const char *dot = strrchr(name, '.');
+    char *twin = dot && strcasecmp(dot, PACKED_EXTENSION) == 0 ? memory_print("%.*s", (int)(dot - name), name)
+                                                               : memory_print("%s" PACKED_EXTENSION, name);
+    char *path = folder_find_path(folder, twin);
+    free(twin);
+    return path;
+}
+
+/* The recorder packs a part and `ros2 bag play` unpacks one, each beside the other. Either may have been
+ * stopped midway, so the later of the two is not used. */
+static bool is_copy_of_twin(const folder *folder, const char *path) {
+    char *twin = find_twin(folder, basename(path));
+    struct stat own, other;
+    bool is_copy = twin && stat(path, &own) == 0 && stat(twin, &other) == 0;
+    if (is_copy) {
+        double later_s = difftime(own.st_mtime, other.st_mtime) +
+                         1e-9 * (double)(own.st_mtim.tv_nsec - other.st_mtim.tv_nsec);
+        is_copy = later_s != 0 ? later_s > 0 : strlen(path) < strlen(twin);
+    }
+    free(twin);
+    return is_copy;
+}
+
 /* Before version 4 the paths start with the folder's own name, which may have changed since. */
 static void add_listed(yaml_document_t *document, const folder *folder, bag_parts *parts) {
     const yaml_node_t *information =
@@ -107,6 +135,8 @@ static void add_listed(yaml_document_t *document, const folder *folder, bag_part
          item++) {
         const char *listed = document_node_text(yaml_document_get_node(document, *item));
         char *path = listed && *listed ? folder_find_path(folder, basename(listed)) : NULL;
+        if (!path && listed && *listed)
+            path = find_twin(folder, basename(listed));
         if (path)
             parts_add(parts, path);
         if (path || !listed)
@@ -121,7 +151,7 @@ static bool read_metadata(const char *path, const folder *folder, bag_parts *par
     text_file file;
     if (!text_file_read(&file, path, METADATA_MAX_BYTES, ERROR_INPUT, error))
         return false;
-    document_text text = {.path = path, .kind = "bag's metadata"};
+    document_text text = {.path = path, .kind = "bag's metadata", .may_be_long = true};
     for (int i = 0; i < file.line_count; i++)
         text.size += strlen(file.lines[i]) + 1;
     char *next = text.text = memory_zeroed(text.size + 1, 1);
@@ -138,15 +168,27 @@ static bool read_metadata(const char *path, const folder *folder, bag_parts *par
     return ok;
 }
 
-/* Recorders end the names of a split bag in _0, _1 and so on. -1 for another name. */
-static long part_number(const char *path) {
+/* These are -1 for a name without such a number. */
+static long leading_number(const char *path) {
+    const char *name = basename(path);
+    size_t length = strspn(name, DIGITS);
+    return length > 0 && name[length] == '_' ? strtol(name, NULL, 10) : -1;
+}
+
+static long trailing_number(const char *path) {
     const char *end = find_extension(path), *start = end;
     while (start > path && strchr(DIGITS, start[-1]))
         start--;
     return start < end && start > path && start[-1] == '_' ? strtol(start, NULL, 10) : -1;
 }
 
-/* ROS 1 may put the time of each split into its name, so digits do not count. */
+/* Recorders number the files of a split bag as NAME_0 or, in newer releases of ROS 2, as 0_NAME_TIME. */
+static bool numbers_follow(const char *a, const char *b) {
+    return (trailing_number(a) >= 0 && trailing_number(b) - 1 == trailing_number(a)) ||
+           (leading_number(a) >= 0 && leading_number(b) - 1 == leading_number(a));
+}
+
+/* A recorder may put the time of each split into its name, so digits do not count. */
 static bool names_match(const char *a, const char *b) {
     const char *a_end = find_extension(a), *b_end = find_extension(b);
     for (;; a++, b++) {
@@ -158,17 +200,20 @@ static bool names_match(const char *a, const char *b) {
 }
 
 static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
-    for (size_t i = 0; i < folder->count; i++)
-        if (find_extension(folder->entries[i].name))
-            parts_add(parts, folder_join(folder, folder->entries[i].name));
+    for (size_t i = 0; i < folder->count; i++) {
+        char *path = folder_join(folder, folder->entries[i].name);
+        if (find_extension(path) && !is_copy_of_twin(folder, path))
+            parts_add(parts, path);
+        else
+            free(path);
+    }
     if (parts->count == 0)
         return error_set(error, ERROR_INPUT,
                          "%s holds no .bag, .db3 or .mcap file; check the path and source.layout",
                          folder->path);
     natural_sort(parts->paths, (size_t)parts->count);
     for (int i = 1; i < parts->count; i++) {
-        long before = part_number(parts->paths[i - 1]);
-        if (before < 0 || part_number(parts->paths[i]) - 1 != before ||
+        if (!numbers_follow(parts->paths[i - 1], parts->paths[i]) ||
             !names_match(parts->paths[i - 1], parts->paths[i]))
             return error_set(error, ERROR_INPUT,
                              "%s holds several bags, such as %s and %s; give the path of one", folder->path,
@@ -178,12 +223,13 @@ static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
 }
 
 /* A recorder that was killed just after a split has not yet written to its last file. */
-static void drop_empty_end(bag_parts *parts) {
+static bool drop_empty_end(bag_parts *parts) {
     struct stat status;
     if (parts->count < 2 || stat(parts->paths[parts->count - 1], &status) != 0 || status.st_size > 0)
-        return;
+        return false;
     log_warning("%s is empty; playing the files before it", parts->paths[parts->count - 1]);
     free(parts->paths[--parts->count]);
+    return true;
 }
 
 /* A recorder that was killed leaves no metadata, or only a part of it. */
@@ -192,11 +238,12 @@ static bool find_in_folder(const folder *folder, bag_parts *parts, error *error)
     if (metadata && !read_metadata(metadata, folder, parts, error))
         log_warning("%s; using the files' names instead", error->message);
     free(metadata);
-    if (parts->count == 0) /* the files may have been renamed, or unpacked */
+    bool is_listed = parts->count > 0;
+    if (!is_listed) /* the files may have been renamed */
         parts->missing_count = 0;
-    if (parts->count == 0 && !add_unlisted(folder, parts, error))
+    if (!is_listed && !add_unlisted(folder, parts, error))
         return false;
-    drop_empty_end(parts);
+    parts->has_empty_end = drop_empty_end(parts) && is_listed;
     return true;
 }
 

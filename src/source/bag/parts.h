@@ -9,6 +9,7 @@ typedef struct bag_parts {
     int count;
     char **paths;                            /* in the order of recording */
     int missing_count, count_before_missing; /* files that the metadata lists, but that are not there */
+    bool has_empty_end;                      /* the last that it lists is empty, and left out */
 } bag_parts;
 
 /* Whether `path` is the metadata.yaml in a bag's folder, which then stands for the folder. */

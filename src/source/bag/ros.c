@@ -1,4 +1,7 @@
-/* A bag of ROS messages: two image topics, paired by their headers' stamps, and perhaps their CameraInfo. */
+/* A bag of ROS messages: one or two image topics, paired by their headers' stamps, and perhaps their
+ * CameraInfo. */
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "source/bag/contents.h"
@@ -50,18 +53,56 @@ static bool list_side(const bag *bag, int side, image_list *list, error *error) 
                                sizeof *list->files, error);
 }
 
+static bool has_only_zero_stamps(const stamp_list *list, int side) {
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->stamps[i].side == side && list->stamps[i].time_ns != 0)
+            return false;
+        count += list->stamps[i].side == side;
+    }
+    return count > 1;
+}
+
+/* Both sides change, so that they keep one clock. False if neither needs it. */
+static bool replace_zero_stamps(bag *bag) {
+    stamp_list *list = &bag->stamps;
+    int side = has_only_zero_stamps(list, LEFT) ? LEFT : RIGHT;
+    if (!has_only_zero_stamps(list, side) ||
+        stamp_arrival_ns(list->stamps) == stamp_arrival_ns(&list->stamps[list->count - 1]))
+        return false;
+    log_warning("the header stamps of %s are all zero, so the images are paired and timed by their times of "
+                "arrival, which are less exact; have the camera's driver fill in header.stamp",
+                bag->topics[side]->name);
+    for (size_t i = 0; i < list->count; i++)
+        list->stamps[i].time_ns = stamp_arrival_ns(&list->stamps[i]);
+    return true;
+}
+
 static bool list(bag *bag, inventory *inventory, error *error) {
     const source_settings *settings = &bag->config->source;
     if (!topics_choose_images(bag_reader_topic_index(bag->reader), bag->config, bag->path, bag->topics,
                               error))
         return false;
-    log_info("the left images are %s, and the right ones %s", bag->topics[LEFT]->name,
-             bag->topics[RIGHT]->name);
-    if (!stamps_read(bag->reader, bag->topics, SIDES, parse_stamp, bag, &bag->stamps, error) ||
-        !list_side(bag, LEFT, &inventory->images[LEFT], error) ||
-        !list_side(bag, RIGHT, &inventory->images[RIGHT], error))
+    bool is_split = settings->split != SPLIT_NONE;
+    if (is_split)
+        log_info("both images are in %s", bag->topics[LEFT]->name);
+    else
+        log_info("the left images are %s, and the right ones %s", bag->topics[LEFT]->name,
+                 bag->topics[RIGHT]->name);
+    if (!stamps_read(bag->reader, bag->topics, is_split ? 1 : SIDES, parse_stamp, bag, &bag->stamps, error))
         return false;
-    return pairing_by_arrival(inventory, settings->pair_tolerance_ms, error);
+    bool uses_arrival = replace_zero_stamps(bag);
+    image_list *images = inventory->images;
+    if (!list_side(bag, LEFT, &images[LEFT], error) ||
+        (!is_split && !list_side(bag, RIGHT, &images[RIGHT], error)))
+        return false;
+    for (size_t i = 0; is_split && i < images[LEFT].count; i++)
+        bag_list_image(bag, images[LEFT].files[i].message, &images[RIGHT]);
+    /* Partners arrive one after the other, however well the cameras are synchronised. */
+    double tolerance_ms = settings->pair_tolerance_ms;
+    if (uses_arrival && isnan(tolerance_ms))
+        tolerance_ms = (double)pairing_period_ns(inventory) / 2 / NS_PER_MS;
+    return pairing_by_arrival(inventory, tolerance_ms, error);
 }
 
 static decode_status decode(const bag *bag, byte_view message, const char *name, int side,

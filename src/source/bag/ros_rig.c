@@ -184,6 +184,8 @@ bool ros_resolve_rig(bag *bag, const char *image_name, const image *size, rig *r
             "only one of %s and %s is named as rectified; choose two topics of one kind or, if both "
             "are rectified, set camera.rectified to true",
             input.topics[LEFT], input.topics[RIGHT]);
+    if (bag->topics[LEFT] == bag->topics[RIGHT]) /* its name is neither camera's */
+        input.topics[LEFT] = input.topics[RIGHT] = NULL;
     if (!source_rig_is_configured(camera))
         return from_camera_info(bag, &input, image_name, size, rig, error);
     return (!source_rig_keys_need_check(camera) || check_keys(bag, &input, size, error)) &&

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "source/times.h"
 
 #define MIN_MESSAGES_PER_THREAD 8
 #define SEQUENCE_BYTES 4
@@ -22,6 +23,11 @@ typedef struct stamp_scan {
 char *stamp_name(const bag_reader *reader, const bag_topic *topic, const stamp *stamp) {
     return memory_print("%s, %s message %zu", bag_reader_file(reader, stamp->location.file)->name,
                         topic->name, stamp->number);
+}
+
+int64_t stamp_arrival_ns(const stamp *stamp) {
+    int64_t time_ns = stamp->location.arrival_ns;
+    return time_ns >= 0 && time_ns <= TIME_MAX_NS ? time_ns : 0;
 }
 
 bool stamps_are_copies(bag_reader *reader, const stamp *a, const stamp *b) {

@@ -25,6 +25,9 @@ typedef bool stamp_parser(const void *context, byte_view head, stamp *stamp);
 bool stamps_read(bag_reader *reader, const bag_topic *const *topics, int topic_count, stamp_parser *parse,
                  const void *context, stamp_list *list, error *error);
 
+/* When the recorder got the message; 0 if that is no usable time. */
+int64_t stamp_arrival_ns(const stamp *stamp);
+
 /* Whether two messages have the same bytes, apart from ROS 1's sequence number. False if either is
  * unreadable. */
 bool stamps_are_copies(bag_reader *reader, const stamp *a, const stamp *b);

@@ -20,6 +20,8 @@ static const struct {
     {"sensor_msgs/msg/CameraInfo", KIND_CAMERA_INFO},
     {"sensor_msgs/Imu", KIND_IMU},
     {"sensor_msgs/msg/Imu", KIND_IMU},
+    {"geometry_msgs/Transform", KIND_TRANSFORM},
+    {"geometry_msgs/msg/Transform", KIND_TRANSFORM},
     {"slamd.v1.Session", KIND_SESSION},
     {"slamd.v1.Images", KIND_RECORDED_PAIR},
     {"slamd.v1.Pose", KIND_RECORDED_POSE},

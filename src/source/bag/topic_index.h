@@ -15,6 +15,7 @@ typedef enum topic_kind {
     KIND_COMPRESSED_IMAGE,
     KIND_CAMERA_INFO,
     KIND_IMU,
+    KIND_TRANSFORM,
     KIND_SESSION, /* from here on, they are of slamd's own recordings */
     KIND_RECORDED_PAIR,
     KIND_RECORDED_POSE,
@@ -26,6 +27,7 @@ typedef struct bag_location {
     uint64_t block;
     uint32_t offset;
     int file;
+    int64_t arrival_ns; /* when the recorder got the message, as the file claims */
 } bag_location;
 
 typedef struct bag_topic {

@@ -18,12 +18,25 @@ typedef struct stereo_topics {
 /* What differs between the names of partners. Words come before numbers, and cam0 with cam1 before cam1 with
  * cam2: the first row that makes any pair is the only one to count. */
 static const char *const side_markers[][SIDES] = {
-    {"left", "right"},        {"infra1", "infra2"},   {"infrared_1", "infrared_2"},
-    {"fisheye1", "fisheye2"}, {"cam0", "cam1"},       {"cam_0", "cam_1"},
-    {"cam00", "cam01"},       {"camera0", "camera1"}, {"camera_0", "camera_1"},
-    {"camera00", "camera01"}, {"image0", "image1"},   {"image_0", "image_1"},
-    {"image_00", "image_01"}, {"_l", "_r"},           {"/l", "/r"},
-    {"cam1", "cam2"},         {"cam_1", "cam_2"},     {"camera1", "camera2"},
+    {"left", "right"},
+    {"infra1", "infra2"},
+    {"infrared_1", "infrared_2"},
+    {"fisheye1", "fisheye2"},
+    {"fisheye_1", "fisheye_2"},
+    {"cam0", "cam1"},
+    {"cam_0", "cam_1"},
+    {"cam00", "cam01"},
+    {"camera0", "camera1"},
+    {"camera_0", "camera_1"},
+    {"camera00", "camera01"},
+    {"image0", "image1"},
+    {"image_0", "image_1"},
+    {"image_00", "image_01"},
+    {"_l", "_r"},
+    {"/l", "/r"},
+    {"cam1", "cam2"},
+    {"cam_1", "cam_2"},
+    {"camera1", "camera2"},
     {"camera_1", "camera_2"},
 };
 
@@ -61,10 +74,21 @@ static bool are_partners(const char *left, const char *right, const char *const 
     return differ;
 }
 
-/* Of one camera's topics: lossless first, then rectified, then grey. */
+bool topics_info_is_on_side(const topic_index *topic_index, const bag_topic *info, int side) {
+    for (int i = 0; i < topic_index->count; i++) {
+        const bag_topic *other = topic_index->topics[i];
+        for (size_t marker = 0; is_info(other) && marker < COUNT_OF(side_markers); marker++)
+            if (are_partners((side == LEFT ? info : other)->name, (side == LEFT ? other : info)->name,
+                             side_markers[marker]))
+                return true;
+    }
+    return false;
+}
+
+/* Of one camera's topics: Image first, then the usual transport, then rectified, then grey. */
 static int preference(const bag_topic *topic) {
-    return 4 * (topic->kind == KIND_IMAGE) + 2 * name_is_rectified(topic->name) +
-           !name_has(topic->name, "color");
+    return 8 * (topic->kind == KIND_IMAGE) + 4 * !name_has(topic->name, "zstd") +
+           2 * name_is_rectified(topic->name) + !name_has(topic->name, "color");
 }
 
 typedef struct pair_search {
@@ -209,6 +233,25 @@ bool topics_find_info(const topic_index *topic_index, const char *key, const cha
     return find_named(topic_index, is_info, key, name, path, found, error);
 }
 
+static bool choose_split(const topic_index *topic_index, stereo_topics given, const char *path,
+                         const bag_topic *images[SIDES], error *error) {
+    if (given.sides[RIGHT] && given.sides[RIGHT] != given.sides[LEFT])
+        return error_set(error, ERROR_CONFIG,
+                         "with source.split, one topic holds both images; name it in source.left alone");
+    pair_search search = {.given = given};
+    for (int i = 0; i < topic_index->count; i++)
+        if (may_be_side(&search, topic_index->topics[i], LEFT))
+            search_offer(&search, (stereo_topics){{topic_index->topics[i], topic_index->topics[i]}});
+    memcpy(images, search.best.sides, sizeof search.best.sides);
+    if (images[LEFT] && !search.is_ambiguous)
+        return true;
+    error_format(error, ERROR_INPUT,
+                 "source.split is set, but %s has %s; set source.left to the topic that holds both images:",
+                 path, search.is_ambiguous ? "several cameras" : "only depth images");
+    list_topics(topic_index, is_image, error);
+    return false;
+}
+
 bool topics_choose_images(const topic_index *topic_index, const config *config, const char *path,
                           const bag_topic *images[SIDES], error *error) {
     if (!topic_index_find_kind(topic_index, KIND_IMAGE) &&
@@ -223,10 +266,13 @@ bool topics_choose_images(const topic_index *topic_index, const config *config, 
     if (!find_named(topic_index, is_image, "source.left", settings->left, path, &given[LEFT], error) ||
         !find_named(topic_index, is_image, "source.right", settings->right, path, &given[RIGHT], error))
         return false;
+    if (settings->split != SPLIT_NONE)
+        return choose_split(topic_index, search.given, path, images, error);
     if (given[LEFT] && given[LEFT] == given[RIGHT])
-        return error_set(error, ERROR_CONFIG,
-                         "source.left and source.right are both %s; name one topic for each camera",
-                         given[LEFT]->name);
+        return error_set(
+            error, ERROR_CONFIG,
+            "source.left and source.right are both %s; name one topic for each camera, or set source.split",
+            given[LEFT]->name);
     if (given[LEFT] && given[RIGHT])
         search.best = search.given;
     else
@@ -238,5 +284,10 @@ bool topics_choose_images(const topic_index *topic_index, const config *config, 
         error, ERROR_INPUT, "%s has %s; set source.left and source.right to two of its image topics:", path,
         search.is_ambiguous ? "several stereo pairs" : "no two topics that are named like a stereo pair");
     list_topics(topic_index, is_image, error);
+    if (!search.is_ambiguous)
+        error_format(
+            error, ERROR_INPUT,
+            "%s\n       If one topic holds both images, set source.split to side-by-side or top-bottom",
+            error->message);
     return false;
 }

@@ -195,8 +195,21 @@ static bool check_sides_differ(inventory *inventory, error *error) {
     return true;
 }
 
-static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
-                         error *error) {
+/* Each file is listed for both sides, and so pairs with itself. */
+static bool add_split(const folder *root, const source_settings *settings, inventory *inventory,
+                      error *error) {
+    if (settings->right && (!settings->left || strcmp(settings->left, settings->right) != 0))
+        return error_set(error, ERROR_CONFIG,
+                         "with source.split, each file holds both images; name them in source.left alone");
+    for (int side = 0; side < SIDES; side++)
+        if (!(settings->left ? add_pattern(&inventory->images[side], root, settings->left, LEFT, error)
+                             : image_list_add_folder(&inventory->images[side], root, error)))
+            return false;
+    return true;
+}
+
+static bool add_sides(const folder *root, const source_settings *settings, inventory *inventory,
+                      error *error) {
     if (!settings->left != !settings->right)
         return error_set(error, ERROR_CONFIG, "source.%s is set but source.%s is not; set both, or neither",
                          side_name(!settings->left), side_name(!settings->right));
@@ -204,7 +217,12 @@ static bool read_dataset(const folder *root, const source_settings *settings, in
                       ? add_pattern(&inventory->images[LEFT], root, settings->left, LEFT, error) &&
                             add_pattern(&inventory->images[RIGHT], root, settings->right, RIGHT, error)
                       : add_usual(root, settings, inventory, error);
-    if (!listed || !check_sides_differ(inventory, error))
+    return listed && check_sides_differ(inventory, error);
+}
+
+static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
+                         error *error) {
+    if (!(settings->split == SPLIT_NONE ? add_sides : add_split)(root, settings, inventory, error))
         return false;
     inventory_find_calibration(inventory, root);
     inventory_find_imu(inventory, root);

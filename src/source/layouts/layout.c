@@ -54,6 +54,14 @@ static const layout *layout_choose(const folder *root, const source_settings *se
         return NULL;
     }
     const layout *named = layout_named(settings->layout);
+    if (settings->split != SPLIT_NONE) {
+        if (!named || named == &layout_folders)
+            return &layout_folders;
+        error_format(error, ERROR_CONFIG,
+                     "the %s layout has a file for each side; leave out source.split or source.layout",
+                     named->name);
+        return NULL;
+    }
     if (named && !layout_suits_sides(named, settings))
         log_warning("the %s layout ignores this source.left and source.right; for them, set source.layout to "
                     "folders",
@@ -71,7 +79,8 @@ static const layout *layout_choose(const folder *root, const source_settings *se
         error_format(error, ERROR_INPUT, "%s\n       %s: %s", error->message, layouts[i]->name,
                      layouts[i]->expects);
     error_format(error, ERROR_INPUT,
-                 "%s\n       bag: a ROS 2 bag's metadata.yaml; or name a .bag, .db3 or .mcap file",
+                 "%s\n       bag: a ROS 2 bag's metadata.yaml; or name a .bag, .db3 or .mcap file\n"
+                 "       If each file holds both images, set source.split to side-by-side or top-bottom",
                  error->message);
     return NULL;
 }

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "image/decode.h"
 #include "source/conversion.h"
+#include "source/pairing.h"
 #include "source/stream/camera_devices.h"
 #include "source/stream/capture_clock.h"
 #include "source/stream/frame_sync.h"
@@ -41,7 +42,7 @@ typedef struct camera {
     image_decoder *decoder;
     raw_image raws[SIDES];
     pair_converter *converter;
-    image wide; /* a side-by-side JPEG, before it is split */
+    image whole; /* a JPEG of both sides, before it is split */
 
     int64_t unpaired_in_a_row, unpaired_stamps_ns[SIDES];
     _Atomic int64_t tried_count, damaged_count; /* of the pairs that were to be decoded */
@@ -55,7 +56,7 @@ static void camera_close(void *state) {
     image_decoder_close(camera->decoder);
     raw_pair_free(camera->raws);
     free(camera->converter);
-    free(camera->wide.pixels);
+    free(camera->whole.pixels);
     free(camera);
 }
 
@@ -66,12 +67,12 @@ static bool camera_allocate(camera *camera, error *error) {
     image_decoder_allow_padding(camera->decoder);
     if (camera->devices.count == SIDES || mode->encoding->setting != PIXELS_MJPEG)
         return true;
-    if (mode->width > IMAGE_MAX_SIDE)
+    if (mode->width > IMAGE_MAX_SIDE || mode->height > IMAGE_MAX_SIDE)
         return error_set(error, ERROR_INPUT,
-                         "%s gives JPEGs %d pixels wide, past the limit of %d; use a smaller size",
-                         camera->devices.name, mode->width, IMAGE_MAX_SIDE);
-    camera->wide = (image){mode->width, mode->height, malloc((size_t)mode->width * (size_t)mode->height)};
-    return camera->wide.pixels ||
+                         "%s gives JPEGs of %dx%d, past the limit of %d pixels a side; use a smaller size",
+                         camera->devices.name, mode->width, mode->height, IMAGE_MAX_SIDE);
+    camera->whole = (image){mode->width, mode->height, malloc((size_t)mode->width * (size_t)mode->height)};
+    return camera->whole.pixels ||
            error_set(error, ERROR_INPUT, "no memory for a %dx%d frame; use a smaller size", mode->width,
                      mode->height);
 }
@@ -96,8 +97,10 @@ static int64_t silence_limit_ns(const camera *camera) {
 static bool camera_start(camera *camera, error *error) {
     if (!camera_devices_start(&camera->devices, error))
         return false;
-    double tolerance_ns = fmin(camera->config->source.pair_tolerance_ms * NS_PER_MS,
-                               NEAREST_PERIODS * (double)camera->clock.period_ns);
+    int64_t period_ns = camera->clock.period_ns;
+    double tolerance_ns =
+        fmin((double)pairing_tolerance_ns(camera->config->source.pair_tolerance_ms, period_ns),
+             NEAREST_PERIODS * (double)period_ns);
     camera->sync = (frame_sync){.device_count = camera->devices.count, .tolerance_ns = llround(tolerance_ns)};
     for (int i = 0; i < camera->devices.count; i++) {
         const v4l2_device *device = &camera->devices.devices[i];
@@ -117,20 +120,23 @@ static bool frame_decode(camera *camera, int device_index, const v4l2_frame *fra
         return error_set(error, ERROR_INPUT,
                          "%s sent it damaged or incomplete; check the cable and the bus's load",
                          device->path);
-    luma_plane plane = {frame->bytes, device->stride, device->mode.encoding->packing,
-                        &camera->levels[device_index], device->mode.encoding->pattern};
+    luma_plane plane = {frame->bytes,
+                        device->stride,
+                        device->mode.encoding->packing,
+                        &camera->levels[device_index],
+                        device->mode.encoding->pattern,
+                        camera->devices.split};
     if (device->mode.encoding->setting == PIXELS_MJPEG) {
-        const image *target = camera->wide.pixels ? &camera->wide : &images[device_index];
+        const image *target = camera->whole.pixels ? &camera->whole : &images[device_index];
         if (image_decode_bytes(camera->decoder, device->path, frame->bytes, frame->size, target, error) !=
             DECODE_OK)
             return false;
-        if (target != &camera->wide)
+        if (target != &camera->whole)
             return true;
         plane.bytes = target->pixels;
         plane.stride = (size_t)target->width;
     }
-    return luma_split(&plane, &images[device_index], &camera->raws[device_index],
-                      SIDES / camera->devices.count) ||
+    return luma_split(&plane, &images[device_index], &camera->raws[device_index]) ||
            error_set(error, ERROR_INPUT, "no memory for the 16-bit frames of %s; use a smaller size",
                      device->path);
 }
@@ -170,7 +176,7 @@ static void note_unpaired(camera *camera, const frame_group *group) {
         "skipping the frames of %s: they are %.1f ms apart, and source.pair_tolerance_ms is %g. Trigger "
         "the cameras together or, for slow motion, raise that to %.0f",
         camera->devices.name, fabs(remainder((double)apart_ns, (double)period_ns)) / NS_PER_MS,
-        camera->config->source.pair_tolerance_ms, ceil(NEAREST_PERIODS * (double)period_ns / NS_PER_MS));
+        (double)camera->sync.tolerance_ns / NS_PER_MS, ceil(NEAREST_PERIODS * (double)period_ns / NS_PER_MS));
 }
 
 static void group_deliver(camera *camera, const frame_group *group, frame_queue *queue) {

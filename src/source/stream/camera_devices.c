@@ -30,13 +30,15 @@ static bool name_devices(camera_devices *camera, const source_settings *settings
     if (path_is_device(settings->path)) {
         camera->devices[camera->count++] = (v4l2_device){.path = settings->path, .descriptor = -1};
         camera->name = memory_print("%s", settings->path);
+        camera->split = split_of_stream(settings);
         return true;
     }
-    if (!settings->left || !settings->right || strcmp(settings->left, settings->right) == 0)
-        return error_set(
-            error, ERROR_CONFIG,
-            "source.left and source.right must name two cameras; give one that sends both sides in "
-            "a frame as the input, or in source.path");
+    if (!settings->left || !settings->right || strcmp(settings->left, settings->right) == 0 ||
+        settings->split != SPLIT_NONE)
+        return error_set(error, ERROR_CONFIG,
+                         "source.left and source.right must name two cameras, without source.split; give one "
+                         "that sends both sides in "
+                         "a frame as the input, or in source.path");
     camera->devices[camera->count++] = (v4l2_device){.path = settings->left, .descriptor = -1};
     camera->devices[camera->count++] = (v4l2_device){.path = settings->right, .descriptor = -1};
     camera->name = memory_print("%s with %s", settings->left, settings->right);
@@ -92,18 +94,18 @@ static bool device_choose_mode(const v4l2_device *device, const v4l2_request *re
 
 static bool resolve_rig(const camera_devices *camera, const config *config, const v4l2_mode *mode,
                         source_info *info, error *error) {
-    int sides = SIDES / camera->count, width = mode->width / sides;
-    if (width < 1 || mode->height < 1 || width > IMAGE_MAX_SIDE || mode->height > IMAGE_MAX_SIDE ||
-        mode->width % sides)
+    image side = {.width = mode->width, .height = mode->height};
+    if (!split_halve(camera->split, camera->name, &side, error) || side.width < 1 || side.height < 1 ||
+        side.width > IMAGE_MAX_SIDE || side.height > IMAGE_MAX_SIDE)
         error_format(error, ERROR_INPUT,
                      "%s gives %dx%d, which is past the limit of %d pixels a side or cannot be halved; set "
                      "camera.width and camera.height to one side's size",
                      camera->name, mode->width, mode->height, IMAGE_MAX_SIDE);
-    else if (stream_kind_resolve_info(config, width, mode->height, info, error))
+    else if (stream_kind_resolve_info(config, side.width, side.height, info, error))
         return true;
     if (camera->count == 1)
-        error_format(error, error->code, "%s. One device's frames hold both sides, so they are twice as wide",
-                     error->message);
+        error_format(error, error->code, "%s. One device's frames hold both sides, so they are twice as %s",
+                     error->message, camera->split == SPLIT_TOP_BOTTOM ? "high" : "wide");
     v4l2_modes_append(camera->devices->descriptor, error);
     return false;
 }
@@ -144,7 +146,9 @@ bool camera_devices_open(camera_devices *camera, const config *config, source_in
     if (!name_devices(camera, &config->source, error) || !v4l2_device_open(first, first->path, error) ||
         !request_size(&config->camera, &request, error))
         return false;
-    request.width *= SIDES / camera->count;
+    image whole = split_whole_size(camera->split, &(image){.width = request.width, .height = request.height});
+    request.width = whole.width;
+    request.height = whole.height;
     *info = (source_info){.layout = "camera", .path = camera->name, .is_camera = true};
     v4l2_mode mode;
     if (!device_choose_mode(first, &request, &mode, error) ||

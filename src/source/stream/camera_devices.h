@@ -8,7 +8,8 @@
 typedef struct camera_devices {
     int count;
     v4l2_device devices[SIDES];
-    char *name; /* for messages */
+    image_split split; /* of each device's frames */
+    char *name;        /* for messages */
 } camera_devices;
 
 bool camera_devices_probe(const source_settings *settings);

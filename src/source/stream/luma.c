@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "image/bayer.h"
 #include "image/grey.h"
 
 void luma_levels_set(luma_levels *levels, int bit_depth, int used_bits, bool is_limited) {
@@ -37,28 +38,21 @@ static void row_convert(const uint8_t *restrict samples, luma_packing packing, c
         grey[x] = levels->greys[grey[x]];
 }
 
-/* The pattern of an image that starts one column later. */
-static bayer_pattern pattern_shifted(bayer_pattern pattern) {
-    static const bayer_pattern shifted[BAYER_UNKNOWN + 1] = {[BAYER_RGGB] = BAYER_GRBG,
-                                                             [BAYER_GRBG] = BAYER_RGGB,
-                                                             [BAYER_GBRG] = BAYER_BGGR,
-                                                             [BAYER_BGGR] = BAYER_GBRG,
-                                                             [BAYER_UNKNOWN] = BAYER_UNKNOWN};
-    return shifted[pattern];
-}
-
-bool luma_split(const luma_plane *plane, const image *images, raw_image *raws, int count) {
-    size_t width = (size_t)images->width, side_bytes = luma_row_bytes(plane->packing, images->width);
-    for (size_t side = 0; side < (size_t)count; side++) {
+bool luma_split(const luma_plane *plane, const image *images, raw_image *raws) {
+    size_t width = (size_t)images->width;
+    for (int side = 0; side < (plane->split == SPLIT_NONE ? 1 : SIDES); side++) {
+        split_corner corner = split_find_corner(plane->split, images, side);
+        const uint8_t *start =
+            plane->bytes + corner.y * plane->stride + luma_row_bytes(plane->packing, (int)corner.x);
         raw_image *raw = &raws[side];
-        raw->pattern = side * width % 2 ? pattern_shifted(plane->pattern) : plane->pattern;
+        raw->pattern = bayer_pattern_at(plane->pattern, corner.x, corner.y);
         raw->is_16_bit = plane->packing == LUMA_WORDS;
         raw->black = plane->levels->black;
         raw->white = plane->levels->white;
         if (raw->is_16_bit && !raw_image_reserve(raw, image_bytes(images)))
             return false;
         for (size_t y = 0; y < (size_t)images->height; y++) {
-            const uint8_t *row = plane->bytes + y * plane->stride + side * side_bytes;
+            const uint8_t *row = start + y * plane->stride;
             uint8_t *grey = images[side].pixels + y * width;
             if (raw->is_16_bit)
                 row_convert_words(row, plane->levels, grey, raw->samples + y * width, width);

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "image/raw_image.h"
+#include "source/split.h"
 
 /* The grey of every sample value: round(255 (v - black) / (white - black)), within 0 to 255. */
 typedef struct luma_levels {
@@ -32,8 +32,9 @@ typedef struct luma_plane {
     luma_packing packing;
     const luma_levels *levels;
     bayer_pattern pattern;
+    image_split split;
 } luma_plane;
 
-/* Fills `count` images of one size, which lie side by side in the plane, and their raw images. False if there
- * is no memory for those. */
-bool luma_split(const luma_plane *plane, const image *images, raw_image *raws, int count);
+/* Fills one image or, if the plane is split, two of one size, and their raw images. False if there is no
+ * memory for those. */
+bool luma_split(const luma_plane *plane, const image *images, raw_image *raws);

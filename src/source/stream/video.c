@@ -1,8 +1,10 @@
-/* Side-by-side Y4M as a stream. A file is read by Frame.index, and a pipe in the order that it comes. */
+/* Y4M with both sides in each frame, as a stream.
+ * A file is read by Frame.index, and a pipe in the order that it comes. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,6 +39,8 @@ typedef struct video {
     int64_t luma_number; /* in a pipe, the frame that `luma` holds */
     int64_t skipped_in_a_row, expected_index;
     bool has_warned, has_warned_of_repeats;
+    error cut;          /* written once, before the next is set */
+    atomic_bool is_cut; /* the run has come to a last frame that is not whole */
 } video;
 
 static bool path_is_standard_input(const char *path) {
@@ -136,7 +140,7 @@ static bool video_describe(video *video, const config *config, source_info *info
     info->pair_count = video->index.count;
     info->rate_hz = format->rate_hz ? format->rate_hz : config->source.rate_hz;
     video->period_ns = NS_PER_S / info->rate_hz;
-    if (!stream_kind_resolve_info(config, format->width / SIDES, format->height, info, error))
+    if (!stream_kind_resolve_info(config, format->side.width, format->side.height, info, error))
         return false;
     luma_levels_set(&video->levels, format->bit_depth, config->source.bit_depth, format->is_limited);
     video->loss = info->pair_count ? loss_counter_open(&config->source, info, NULL) : NULL;
@@ -172,7 +176,7 @@ static void *video_open(const config *config, source_info *info, error *error) {
     video *video = memory_zeroed(1, sizeof *video);
     video->descriptor = -1;
     if (video_open_descriptor(video, config->source.path, info, error) &&
-        y4m_start(&video->y4m, info->path, video->descriptor, error) &&
+        y4m_start(&video->y4m, info->path, video->descriptor, split_of_stream(&config->source), error) &&
         video_read_first_frame(video, error) && video_describe(video, config, info, error))
         return video;
     video_close(video);
@@ -182,6 +186,13 @@ static void *video_open(const config *config, source_info *info, error *error) {
 static bool video_has_shrunk(const video *video) {
     struct stat status;
     return fstat(video->descriptor, &status) != 0 || status.st_size < video->y4m.reader.file_size;
+}
+
+static void video_note_cut(video *video, const error *reason) {
+    if (video->is_cut)
+        return;
+    video->cut = *reason;
+    video->is_cut = true;
 }
 
 /* Y4M_CUT is a frame to skip, whatever is wrong with it; the others mean that no more can be read. */
@@ -200,8 +211,9 @@ static y4m_status video_read_from_file(video *video, int64_t index, error *error
                      video->y4m.name);
         return Y4M_FAILED;
     }
-    /* A last frame that is cut short was never written whole, so it is no loss. */
-    if (status == Y4M_DAMAGED)
+    if (status == Y4M_CUT)
+        video_note_cut(video, error);
+    else
         loss_counter_add(video->loss, index, OUTCOME_UNREADABLE, error);
     return status == Y4M_DAMAGED && number == last ? Y4M_DAMAGED : Y4M_CUT;
 }
@@ -210,6 +222,8 @@ static y4m_status video_read_from_pipe(video *video, int64_t index, error *error
     y4m_status status = Y4M_FRAME;
     while (status == Y4M_FRAME && video->luma_number < index)
         status = y4m_read_frame(&video->y4m, ++video->luma_number, video->luma, error);
+    if (status == Y4M_CUT)
+        video_note_cut(video, error);
     return status;
 }
 
@@ -235,9 +249,10 @@ static bool video_is_repeat(video *video, int64_t index) {
 
 static bool video_fill(video *video, frame_set *pair, error *error) {
     const y4m_format *format = &video->y4m.format;
-    luma_plane plane = {video->luma, luma_row_bytes(format->packing, format->width), format->packing,
-                        &video->levels, BAYER_NONE};
-    if (!luma_split(&plane, pair->images, video->raws, SIDES))
+    luma_plane plane = {video->luma,     luma_row_bytes(format->packing, format->width),
+                        format->packing, &video->levels,
+                        BAYER_NONE,      format->split};
+    if (!luma_split(&plane, pair->images, video->raws))
         return error_set(error, ERROR_INPUT, "no memory for the 16-bit frames of %s; scale the video down",
                          video->y4m.name);
     conversion_apply(video->converter, video->raws, pair->images);
@@ -292,6 +307,11 @@ static bool video_run(void *state, frame_queue *queue, error *error) {
 
 static bool video_check_loss(void *state, error *error) {
     video *video = state;
+    if (video->is_cut)
+        return error_set(error, ERROR_INPUT,
+                         "%s, so the results are incomplete; copy or write it again, or select its whole "
+                         "frames with source.count",
+                         video->cut.message);
     return !video->loss || loss_counter_check(video->loss, error);
 }
 

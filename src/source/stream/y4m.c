@@ -84,23 +84,21 @@ static const char *tag_parse(const char *tag, header *header) {
     }
 }
 
-static bool header_check_size(const header *header, const char *name, error *error) {
+static bool header_check_size(header *header, const char *name, error *error) {
     if (!header->width || !header->height)
         return error_set(error, ERROR_INPUT,
                          "%s: the Y4M header gives no width or no height; write the video again, as in `%s`",
                          name, Y4M_RECIPE);
-    if (header->width > (uint64_t)SIDES * IMAGE_MAX_SIDE || header->height > IMAGE_MAX_SIDE)
+    image_split split = header->format.split;
+    image limit = split_whole_size(split, &(image){.width = IMAGE_MAX_SIDE, .height = IMAGE_MAX_SIDE});
+    if (header->width > (uint64_t)limit.width || header->height > (uint64_t)limit.height)
         return error_set(error, ERROR_INPUT,
-                         "%s is %" PRIu64 "x%" PRIu64
-                         ", past the limit of %dx%d for two images side by side; "
+                         "%s is %" PRIu64 "x%" PRIu64 ", past the limit of %dx%d for two images; "
                          "scale it down, as with ffmpeg's `-vf scale=iw/2:ih/2`",
-                         name, header->width, header->height, SIDES * IMAGE_MAX_SIDE, IMAGE_MAX_SIDE);
-    if (header->width % SIDES)
-        return error_set(error, ERROR_INPUT,
-                         "%s is %" PRIu64 " pixels wide, which is odd, so it is not two images side by side; "
-                         "join two videos with ffmpeg's `hstack` filter, or `crop` this one",
-                         name, header->width);
-    return true;
+                         name, header->width, header->height, limit.width, limit.height);
+    header->format.side = (image){.width = (int)header->width, .height = (int)header->height};
+    return split_halve(split, name, &header->format.side, error) ||
+           error_set(error, ERROR_INPUT, "%s. ffmpeg's `hstack` filter joins two videos", error->message);
 }
 
 static y4m_format header_to_format(const header *header) {
@@ -118,8 +116,8 @@ static y4m_format header_to_format(const header *header) {
 }
 
 /* Overwrites the line. */
-static bool header_parse(char *line, const char *name, y4m_format *format, error *error) {
-    header header = {.chroma = chroma_layouts, .format.bit_depth = 8};
+static bool header_parse(char *line, const char *name, image_split split, y4m_format *format, error *error) {
+    header header = {.chroma = chroma_layouts, .format = {.bit_depth = 8, .split = split}};
     char *rest = line + strlen(Y4M_MAGIC);
     for (char *tag; (tag = strsep(&rest, " \t\r\n"));) {
         const char *expected = *tag ? tag_parse(tag, &header) : NULL;
@@ -146,7 +144,7 @@ static bool report_fault(const y4m *y4m, error *error) {
                      y4m->name, strerror(y4m->reader.fault));
 }
 
-bool y4m_start(y4m *y4m, const char *name, int descriptor, error *error) {
+bool y4m_start(y4m *y4m, const char *name, int descriptor, image_split split, error *error) {
     y4m->name = name;
     byte_reader_start(&y4m->reader, descriptor);
     /* The magic comes first by itself, so that anything else is refused without waiting for a line's end. */
@@ -169,7 +167,7 @@ bool y4m_start(y4m *y4m, const char *name, int descriptor, error *error) {
                          "%s: the Y4M header is cut short, or past the limit of %d bytes; write the video "
                          "again, as in `%s`",
                          name, Y4M_MAX_LINE_BYTES, Y4M_RECIPE);
-    return header_parse(line, name, &y4m->format, error);
+    return header_parse(line, name, split, &y4m->format, error);
 }
 
 static bool formats_agree(const y4m_format *a, const y4m_format *b) {
@@ -183,7 +181,8 @@ static y4m_status marker_read(y4m *y4m, int64_t number, error *error) {
     size_t length = byte_reader_read_line(&y4m->reader, line, sizeof line);
     if (text_after(line, Y4M_MAGIC) && line_is_whole(line, length)) {
         y4m_format format;
-        if (!header_parse(line, y4m->name, &format, error) || !formats_agree(&format, &y4m->format)) {
+        if (!header_parse(line, y4m->name, y4m->format.split, &format, error) ||
+            !formats_agree(&format, &y4m->format)) {
             error_format(error, ERROR_INPUT,
                          "%s changes its size, rate or pixel format at frame %" PRId64
                          "; play the parts one by one",

@@ -14,8 +14,10 @@
 #define Y4M_RECIPE "ffmpeg -i VIDEO -vf fps=source_fps -pix_fmt gray -f yuv4mpegpipe - | slamd CONFIG.yaml -"
 
 typedef struct y4m_format {
-    int width, height; /* of both sides together; the width is even, and a side is within IMAGE_MAX_SIDE */
-    double rate_hz;    /* 0 if unknown */
+    int width, height; /* of both sides together */
+    image_split split;
+    image side;     /* the size of each, within IMAGE_MAX_SIDE */
+    double rate_hz; /* 0 if unknown */
     int bit_depth;
     luma_packing packing;
     bool is_limited, is_interlaced, is_bottom_field_first;
@@ -37,7 +39,7 @@ typedef enum y4m_status {
 } y4m_status;
 
 /* Reads the header. `name` and `descriptor` stay the caller's. On failure fills `error` with ERROR_INPUT. */
-bool y4m_start(y4m *y4m, const char *name, int descriptor, error *error);
+bool y4m_start(y4m *y4m, const char *name, int descriptor, image_split split, error *error);
 
 /* Fills `luma`, unless that is NULL. `number` is for the message, which `error` gets unless a frame was read.
  */

@@ -52,23 +52,27 @@ static bool add_message(void *context, const mcap_message *message, error *error
     lister *lister = context;
     if (message->channel->number >= lister->topic_count)
         add_new_channels(lister);
-    topic_index_add(
-        lister->topic_index, lister->topics[message->channel->number],
-        (bag_location){message->locator.offset, message->locator.chunk_offset, lister->file->number});
+    topic_index_add(lister->topic_index, lister->topics[message->channel->number],
+                    (bag_location){message->locator.offset, message->locator.chunk_offset,
+                                   lister->file->number, (int64_t)message->log_time_ns});
     return true;
 }
 
-static bool list(bag_file *file, topic_index *topic_index, error *error) {
+static bool load(bag_file *file, error *error) {
     file->state = mcap_open(file->path, error);
+    return file->state || keep_cause(file, error);
+}
+
+static bool list(bag_file *file, topic_index *topic_index, error *error) {
     lister lister = {.file = file, .topic_index = topic_index};
-    bool ok = file->state && mcap_list(file->state, add_message, &lister, error);
+    bool ok = mcap_list(file->state, add_message, &lister, error);
     free(lister.topics);
     if (!ok)
         return keep_cause(file, error);
     const mcap_info *info = mcap_describe(file->state);
     if (info->damage)
         bag_file_note_damage(file, info->damage_offset, info->damage);
-    file->is_cut_short |= info->is_cut_short;
+    file->is_cut_short = info->is_cut_short && !info->is_cut_after_data;
     if (info->has_lost_messages && info->gap_bytes > 0)
         bag_file_add_gap(file, (bag_gap){.block = info->first_gap_offset, .skipped_bytes = info->gap_bytes});
     return true;
@@ -130,6 +134,7 @@ static bool read_message(void *state, bag_location location, bool head_only, byt
 const container container_mcap = {
     .name = "MCAP",
     .recognise = recognise,
+    .load = load,
     .close = close_reader,
     .list = list,
     .cursor_open = cursor_open,

@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "source/bag/containers/ros1_record.h"
 
 #define MAGIC "#ROSBAG V2.0\n"
+#define TIME_BYTES 8
 #define INDEX_ENTRY_BYTES 12       /* a time, then an offset in the chunk */
 #define MAX_CONNECTIONS (1U << 20) /* recorders number them from 0 */
 
@@ -78,10 +80,14 @@ static bool next_record(lister *lister, uint64_t *offset, ros1_record *record) {
     return true;
 }
 
-static void add_message(lister *lister, bag_topic *topic, const chunk *chunk, uint64_t offset_in_chunk) {
-    bag_location location = {chunk->offset, (uint32_t)offset_in_chunk, lister->file->number};
+/* `time` has seconds and then nanoseconds, in 32 bits each. */
+static void add_message(lister *lister, bag_topic *topic, const chunk *chunk, uint64_t offset_in_chunk,
+                        byte_view time) {
+    uint64_t halves = time.size == TIME_BYTES ? view_little_endian(time) : 0;
+    int64_t arrival_ns = (int64_t)(halves & UINT32_MAX) * NS_PER_S + (int64_t)(halves >> 32);
+    bag_location location = {chunk->offset, (uint32_t)offset_in_chunk, lister->file->number, arrival_ns};
     if (!chunk->is_compressed)
-        location = (bag_location){chunk->data_offset + offset_in_chunk, 0, lister->file->number};
+        location = (bag_location){chunk->data_offset + offset_in_chunk, 0, lister->file->number, arrival_ns};
     topic_index_add(lister->topic_index, topic, location);
 }
 
@@ -94,7 +100,8 @@ static bool walk_plain_chunk(lister *lister, const chunk *chunk) {
         if (record.op == OP_CONNECTION && load_data(lister, &record, &data))
             add_connection(lister, &record, data);
         if (record.op == OP_MESSAGE)
-            add_message(lister, connection_of(lister, &record).topic, chunk, offset - chunk->data_offset);
+            add_message(lister, connection_of(lister, &record).topic, chunk, offset - chunk->data_offset,
+                        ros1_field(record.header, "time"));
     }
     return true;
 }
@@ -112,7 +119,8 @@ static bool walk_compressed_chunk(lister *lister, const chunk *chunk) {
             add_connection(lister, &record,
                            (byte_view){reader->chunk.bytes + record.data_offset, record.data_size});
         if (record.op == OP_MESSAGE)
-            add_message(lister, connection_of(lister, &record).topic, chunk, offset);
+            add_message(lister, connection_of(lister, &record).topic, chunk, offset,
+                        ros1_field(record.header, "time"));
     }
     return true;
 }
@@ -140,7 +148,8 @@ static bool read_index(lister *lister, const chunk *chunk) {
         if (topic && !load_data(lister, &record, &entries))
             return false;
         while (view_take(&entries, INDEX_ENTRY_BYTES, &entry))
-            add_message(lister, topic, chunk, view_little_endian((byte_view){entry.bytes + 8, 4}));
+            add_message(lister, topic, chunk, view_little_endian((byte_view){entry.bytes + TIME_BYTES, 4}),
+                        (byte_view){entry.bytes, TIME_BYTES});
     }
     return true;
 }
@@ -180,7 +189,9 @@ static bool may_stand_outside_chunk(lister *lister, const ros1_record *record) {
 
 static void list_chunks(lister *lister, uint64_t offset, uint64_t index_offset) {
     uint64_t file_size = lister->file->size;
-    lister->file->is_cut_short = index_offset == 0 || index_offset > file_size;
+    bool lacks_index = index_offset == 0 || index_offset > file_size;
+    /* Without an offset, only a record that is not whole shows that more had been recorded. */
+    lister->file->is_cut_short = index_offset > file_size;
     for (uint64_t next = offset; offset < file_size; offset = next) {
         ros1_record record;
         if (ros1_read_record(&lister->reader, offset, &record, &lister->cause) &&
@@ -188,16 +199,18 @@ static void list_chunks(lister *lister, uint64_t offset, uint64_t index_offset) 
             bag_file_note_damage(lister->file, offset, "a chunk is unfinished, or has a wrong length");
             chunk rest = {offset, record.data_offset, file_size, ros1_is_compressed(&record)};
             next = skip_damage(lister, offset, index_offset);
-            if (next == file_size && lister->file->is_cut_short && !rest.is_compressed)
+            lister->file->is_cut_short |= next == file_size && lacks_index;
+            if (next == file_size && lacks_index && !rest.is_compressed)
                 walk_plain_chunk(lister, &rest);
         } else if (!next_record(lister, &next, &record) || !may_stand_outside_chunk(lister, &record)) {
             note_damage(lister, offset);
             next = skip_damage(lister, offset, index_offset);
+            lister->file->is_cut_short |= next == file_size && lacks_index;
         } else if (record.op == OP_CHUNK) {
             list_chunk(lister, &(chunk){offset, record.data_offset, next, ros1_is_compressed(&record)});
         }
     }
-    if (lister->file->is_cut_short)
+    if (lacks_index)
         bag_file_note_damage(lister->file, file_size, "it ends without its index");
 }
 

@@ -116,12 +116,14 @@ static void add_gap_after(bag_file *file, int64_t last_row) {
 /* The bulk of a large message is on overflow pages, which this never touches. */
 static bool read_locations(bag_file *file, topic_index *topic_index, const topic_table *table) {
     sqlite3_stmt *row;
-    if (sqlite3_prepare_v2(file->state, "SELECT rowid, topic_id FROM messages", -1, &row, NULL) != SQLITE_OK)
+    if (sqlite3_prepare_v2(file->state, "SELECT rowid, topic_id, timestamp FROM messages", -1, &row, NULL) !=
+        SQLITE_OK)
         return false;
     int64_t last_row = 0;
     while (sqlite3_step(row) == SQLITE_ROW) {
         last_row = sqlite3_column_int64(row, 0);
-        bag_location location = {.block = (uint64_t)last_row, .file = file->number};
+        bag_location location = {
+            .block = (uint64_t)last_row, .file = file->number, .arrival_ns = sqlite3_column_int64(row, 2)};
         int64_t topic_id = sqlite3_column_int64(row, 1);
         for (int i = 0; i < table->count; i++)
             if (table->rows[i].id == topic_id)
@@ -136,9 +138,14 @@ static bool read_locations(bag_file *file, topic_index *topic_index, const topic
     return true;
 }
 
-static bool list(bag_file *file, topic_index *topic_index, error *error) {
-    /* No page is read twice, and a split bag has many files. */
+/* No page is read twice, and a split bag has many files. */
+static bool limit_cache(bag_file *file, error *error) {
+    (void)error;
     sqlite3_exec(file->state, "PRAGMA cache_size = 32", NULL, NULL, NULL);
+    return true;
+}
+
+static bool list(bag_file *file, topic_index *topic_index, error *error) {
     topic_table table = {0};
     if (read_topics(file->state, topic_index, &table) && read_locations(file, topic_index, &table))
         return true;
@@ -189,6 +196,7 @@ const container container_sqlite = {
     .name = "sqlite3",
     .recognise = recognise,
     .open = open_database,
+    .load = limit_cache,
     .close = close_database,
     .list = list,
     .cursor_open = cursor_open,
