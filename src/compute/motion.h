@@ -47,6 +47,7 @@ typedef struct pose_estimate {
     bool is_keyframe;
     body_estimate body;
     double right_rotation[3], disparity_offset_px; /* the rig's error that is still in the tracks */
+    double lens_error[5]; /* likewise */
     int finding_count;
     finding findings[MAX_FINDINGS];
 } pose_estimate;

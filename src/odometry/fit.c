@@ -144,7 +144,7 @@ int fit_wider_consensus(const observations *all, uint64_t seed, const pose *moti
     first.mean_disparity *= is_still ? 0.8 : 1;
     if (2 * extent_of(all, &residuals, false).scatter < first.scatter)
         return 0;
-    observations_clear(rest, all->rig);
+    observations_clear(rest, all->rig, all->radial);
     for (int i = 0; i < all->count; i++) {
         if (float4_at(residuals.squared, i) < CONSENSUS_SQUARED)
             continue;

@@ -36,20 +36,23 @@ static matrix6 regional_covariance(const observations *observations, const track
 }
 
 /* Eliminates the motion and the change of yaw. */
-static void evidence_set_offset(rig_evidence *evidence, const full_equations *equations, double weight) {
-    enum { FREE = COLUMN_OFFSET };
-    double block[FREE][FREE], solved[FREE][2], explained[2];
+static void evidence_set_steady(rig_evidence *evidence, const full_equations *equations, double weight) {
+    enum { FREE = COLUMN_STEADY, REST = STEADY_TERMS + 1 };
+    double block[FREE][FREE], solved[FREE][REST], explained[REST];
     for (int row = 0; row < FREE; row++) {
         memcpy(block[row], equations->at[row], sizeof block[row]);
         memcpy(solved[row], &equations->at[row][FREE], sizeof solved[row]);
     }
     block[COLUMN_YAW_CHANGE][COLUMN_YAW_CHANGE] += 1;
-    if (!matrix_solve(block[0], FREE, solved[0], 2))
+    if (!matrix_solve(block[0], FREE, solved[0], REST))
         return;
-    const double *row = equations->at[COLUMN_OFFSET];
-    matrix_multiply(row, solved[0], 1, FREE, 2, explained);
-    evidence->offset_information = weight * (row[COLUMN_OFFSET] - explained[0]);
-    evidence->offset_rhs = weight * (row[ALL_COLUMNS] - explained[1]);
+    for (int i = 0; i < STEADY_TERMS; i++) {
+        const double *row = equations->at[FREE + i];
+        matrix_multiply(row, solved[0], 1, FREE, REST, explained);
+        for (int j = 0; j < STEADY_TERMS; j++)
+            evidence->information[i][j] = weight * (row[FREE + j] - explained[j]);
+        evidence->rhs[i] = weight * (row[ALL_COLUMNS] - explained[STEADY_TERMS]);
+    }
 }
 
 /* A robust regression of the matches' row errors. */
@@ -81,23 +84,31 @@ fit_analysis fit_analyse(const fit *fit, const observations *observations, const
     double variance = (double)fit->noise * fit->noise;
     observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations, &gradients);
     fit_analysis analysis = {.evidence = row_evidence(fit, observations, seen, assumed)};
-    evidence_set_offset(&analysis.evidence, &equations, 1 / variance);
+    rig_evidence with_steady = analysis.evidence;
+    evidence_set_steady(&with_steady, &equations, 1 / variance);
     double disparity_px = fmax(fit_mean_disparity(fit, observations), 10);
-    if (analysis.evidence.offset_information * disparity_px * disparity_px < LEAST_OFFSET_INFORMATION)
-        analysis.evidence.offset_information = analysis.evidence.offset_rhs = 0;
+    if (with_steady.information[STEADY_OFFSET][STEADY_OFFSET] * disparity_px * disparity_px >=
+        LEAST_OFFSET_INFORMATION)
+        analysis.evidence = with_steady;
     analysis.evidence.knock_px = fit->knock_px;
 
     matrix6 regional = regional_covariance(observations, seen, &gradients, &fit->inverse_normal);
     analysis.covariance =
         matrix6_add(&analysis.covariance, &fit->inverse_normal, INDEPENDENT_SHARE * variance);
     analysis.covariance = matrix6_add(&analysis.covariance, &regional, REGIONAL_SHARE);
-    matrix_multiply(equations.at[COLUMN_OFFSET], fit->inverse_normal.at[0], 1, 6, 6, analysis.by_offset.at);
-    for (int i = 0; i < 6; i++)
-        analysis.by_offset.at[i] = -analysis.by_offset.at[i];
+    for (int i = 0; i < 6; i++) {
+        for (int k = 0; k < STEADY_TERMS; k++) {
+            for (int j = 0; j < 6; j++)
+                analysis.by_rig.at[i][k] -= fit->inverse_normal.at[i][j] * equations.at[j][COLUMN_STEADY + k];
+        }
+    }
     return analysis;
 }
 
-uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit, double offset_change_px) {
-    pose change = pose_exp(&analysis->by_offset, offset_change_px);
+uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,
+                                   const double rig_change[STEADY_TERMS]) {
+    twist moved;
+    matrix_multiply(analysis->by_rig.at[0], rig_change, 6, STEADY_TERMS, 1, moved.at);
+    pose change = pose_exp(&moved, 1);
     return (uncertain_pose){pose_multiply(&change, &fit->motion), analysis->covariance};
 }

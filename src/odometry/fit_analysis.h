@@ -8,7 +8,7 @@ typedef struct fit_analysis {
     /* Of a twist applied on the left of the fit's motion. It holds the residuals' noise and the errors that
      * neighbouring points share, for the rig as it was assumed. */
     matrix6 covariance;
-    twist by_offset; /* how the motion would change with a pixel more of the rig's offset */
+    rig_jacobian by_rig;
     rig_evidence evidence;
 } fit_analysis;
 
@@ -16,5 +16,6 @@ typedef struct fit_analysis {
 fit_analysis fit_analyse(const fit *fit, const observations *observations, const track_result *seen,
                          const rig_error *assumed);
 
-/* The motion for an offset that differs from the assumed one. */
-uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit, double offset_change_px);
+/* The motion for steady terms that differ from the assumed ones. */
+uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,
+                                   const double rig_change[STEADY_TERMS]);

@@ -24,10 +24,13 @@ anchor_predictor anchor_predictor_make(const rig *rig, const pose *motion) {
 
 bool anchor_predict(const anchor *anchor, const anchor_predictor *by, track_request *request) {
     const float *r = by->rotation;
-    float ray_x = (anchor->at.x - by->cx) * by->per_fx, ray_y = (anchor->at.y - by->cy) * by->per_fy,
-          moved[3];
+    stereo_ray from = radial_map_apply(by->radial,
+                                       (stereo_ray){(anchor->at.x - by->cx) * by->per_fx,
+                                                    (anchor->at.y - by->cy) * by->per_fy, anchor->disparity},
+                                       by->per_fx);
+    float moved[3];
     for (size_t i = 0; i < 3; i++)
-        moved[i] = r[3 * i] * ray_x + r[3 * i + 1] * ray_y + r[3 * i + 2] + by->shift[i] * anchor->disparity;
+        moved[i] = r[3 * i] * from.x + r[3 * i + 1] * from.y + r[3 * i + 2] + by->shift[i] * from.disparity;
     if (!(moved[2] > 0.4F && moved[2] < 2.5F))
         return false;
     float nearer = 1 / moved[2], x = moved[0] * nearer, y = moved[1] * nearer;
@@ -36,13 +39,16 @@ bool anchor_predict(const anchor *anchor, const anchor_predictor *by, track_requ
     float xx = r[0] - x * r[6], xy = (r[1] - x * r[7]) * (by->fx * by->per_fy);
     float yx = (r[3] - y * r[6]) * (by->fy * by->per_fx), yy = r[4] - y * r[7];
     float area = xx * yy - xy * yx, inverse = moved[2] / area;
+    stereo_ray to = radial_map_undo(by->radial, (stereo_ray){x, y, from.disparity * nearer}, by->per_fx);
     *request = (track_request){
         .from = anchor->at,
-        .guess = {by->fx * x + by->cx, by->fy * y + by->cy},
+        .guess = {by->fx * to.x + by->cx, by->fy * to.y + by->cy},
         .warp = {yy * inverse, -xy * inverse, -yx * inverse, xx * inverse},
-        .disparity = anchor->disparity * nearer,
+        .disparity = to.disparity,
     };
-    return area * nearer * nearer > 0.1F && track_fits(&by->image, request->guess);
+    /* Far outside the image, the radial map folds back into it. */
+    return area * nearer * nearer > 0.1F && fabsf(RADIAL_OF_RAY(by->radial, x, y)) < 0.1F &&
+           track_fits(&by->image, request->guess);
 }
 
 twist twist_in_pixels(const pose *motion, const rig *rig, double inverse_depth) {

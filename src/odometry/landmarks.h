@@ -28,9 +28,11 @@ double landmarks_strength(const landmarks *landmarks);
 typedef struct anchor_predictor {
     float rotation[9], shift[3]; /* the translation for each pixel of disparity */
     float fx, fy, cx, cy, per_fx, per_fy;
+    radial_map radial;
     integral_image image; /* only its size */
 } anchor_predictor;
 
+/* For ideal lenses. */
 anchor_predictor anchor_predictor_make(const rig *rig, const pose *motion);
 
 /* Where a motion puts an anchor, and how its patch is warped there, taking the surface to face the reference

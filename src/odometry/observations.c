@@ -5,8 +5,9 @@ typedef int32_t int4 __attribute__((vector_size(16)));
 /* A squared residual that is an outlier at any noise level, and small enough to square again. */
 #define OUTLIER_SQUARED 1e12F
 
-void observations_clear(observations *observations, const rig *rig) {
+void observations_clear(observations *observations, const rig *rig, radial_map radial) {
     observations->rig = rig;
+    observations->radial = radial;
     observations->count = 0;
 }
 
@@ -18,13 +19,21 @@ void observations_add(observations *observations, int source, const anchor *anch
     if (lane == 0)
         *group = (observation_group){.disparity_weight = {1, 1, 1, 1}};
     observations->source[observations->count++] = source;
-    group->ray_x[lane] = (anchor->at.x - (float)rig->cx) / (float)rig->fx;
-    group->ray_y[lane] = (anchor->at.y - (float)rig->cy) / (float)rig->fy;
-    group->disparity[lane] = anchor->disparity;
+    float fx = (float)rig->fx, fy = (float)rig->fy, cx = (float)rig->cx, cy = (float)rig->cy, per_fx = 1 / fx,
+          per_fy = 1 / fy;
+    stereo_ray from = radial_map_apply(
+        observations->radial,
+        (stereo_ray){(anchor->at.x - cx) * per_fx, (anchor->at.y - cy) * per_fy, anchor->disparity}, per_fx);
+    stereo_ray to = radial_map_apply(
+        observations->radial,
+        (stereo_ray){(seen->at.x - cx) * per_fx, (seen->at.y - cy) * per_fy, seen->disparity}, per_fx);
+    group->ray_x[lane] = from.x;
+    group->ray_y[lane] = from.y;
+    group->disparity[lane] = from.disparity;
     group->disparity_weight[lane] = 1 / anchor->variance;
-    group->x[lane] = seen->at.x - (float)rig->cx;
-    group->y[lane] = seen->at.y - (float)rig->cy;
-    group->seen_disparity[lane] = seen->disparity;
+    group->x[lane] = fx * to.x;
+    group->y[lane] = fy * to.y;
+    group->seen_disparity[lane] = to.disparity;
     /* The inverse of the covariance's Cholesky factor. */
     float floor = floor_px * floor_px, xx = seen->xx + floor, slant = seen->xy / xx;
     group->white_xx[lane] = 1 / sqrtf(xx);
@@ -58,11 +67,15 @@ void observations_copy(const observations *observations, int index, observation_
 typedef struct projector {
     float rotation[9], shift[3]; /* the translation for each pixel of disparity */
     float fx, fy, per_disparity; /* inverse depth */
+    radial_map unit_radial;      /* of one pixel */
 } projector;
 
 static projector projector_make(const rig *rig, const pose *motion) {
     double per_disparity = 1 / (rig->fx * rig->baseline_m);
-    projector projector = {.fx = (float)rig->fx, .fy = (float)rig->fy, .per_disparity = (float)per_disparity};
+    projector projector = {.fx = (float)rig->fx,
+                           .fy = (float)rig->fy,
+                           .per_disparity = (float)per_disparity,
+                           .unit_radial = radial_map_make(rig, 1)};
     for (int i = 0; i < 9; i++)
         projector.rotation[i] = (float)motion->rotation[i];
     for (int i = 0; i < 3; i++)
@@ -73,7 +86,7 @@ static projector projector_make(const rig *rig, const pose *motion) {
 typedef struct projection {
     float4 x, y, disparity;   /* predicted; x and y over the focal length */
     float4 error[3], by_d[3]; /* whitened, and their change with the anchor's disparity */
-    float4 disparity_by_d;
+    float4 nearer, disparity_by_d;
     float4 d_variance, d_rhs; /* the best change of the anchor's disparity is their product */
     float4 squared;
 } projection;
@@ -93,6 +106,7 @@ static inline __attribute__((always_inline)) projection project(const projector 
     int4 is_ahead = moved[2] > 0.05F;
     float4 nearer = 1 / float4_select(is_ahead, moved[2], zero + 1);
     projection p;
+    p.nearer = nearer;
     p.x = moved[0] * nearer;
     p.y = moved[1] * nearer;
     p.disparity = group->disparity * nearer;
@@ -131,6 +145,47 @@ void observations_residuals(const observations *observations, const pose *curren
     }
 }
 
+/* How the whitened errors shrink with each of the rig's terms. */
+static inline __attribute__((always_inline)) void rig_columns_fill(const projector *by,
+                                                                   const observation_group *group,
+                                                                   const projection *p, float4 root_weight,
+                                                                   float4 rows[4][ALL_COLUMNS + 1]) {
+    const float4 zero = {0};
+    const float *r = by->rotation, per_fx = 1 / by->fx;
+    float4 white = root_weight * group->white_d;
+    rows[0][COLUMN_YAW_CHANGE] = rows[1][COLUMN_YAW_CHANGE] = zero;
+    rows[2][COLUMN_YAW_CHANGE] = white * disparity_by_yaw(group->x - group->seen_disparity, per_fx);
+
+    /* What each adds to the disparity in the reference frame, and in the current one. */
+    float4 x0 = group->ray_x - per_fx * group->disparity, x1 = p->x - per_fx * p->disparity;
+    const float4 added[STEADY_TERMS][2] = {
+        [STEADY_OFFSET] = {zero + 1, zero + 1},
+        [STEADY_LENS + LENS_SLOPE] = {x0, x1},
+        [STEADY_LENS + LENS_CURVE] = {x0 * x0 - MEAN_X_SQUARED, x1 * x1 - MEAN_X_SQUARED},
+        [STEADY_LENS +
+            LENS_RADIAL] = {-group->disparity * RADIAL_OF_DISPARITY(by->unit_radial,
+                                                                    0.5F * (x0 + group->ray_x), group->ray_y),
+                            -p->disparity * RADIAL_OF_DISPARITY(by->unit_radial, 0.5F * (x1 + p->x), p->y)},
+    };
+    for (int k = 0; k < STEADY_TERMS; k++) {
+        for (int i = 0; i < 3; i++)
+            rows[i][COLUMN_STEADY + k] = -root_weight * p->by_d[i] * added[k][0];
+        rows[2][COLUMN_STEADY + k] += white * added[k][1];
+    }
+
+    /* The radial term also moves both rays. */
+    enum { RADIAL = COLUMN_STEADY + STEADY_LENS + LENS_RADIAL };
+    float4 from = p->nearer * RADIAL_OF_RAY(by->unit_radial, group->ray_x, group->ray_y),
+           to = RADIAL_OF_RAY(by->unit_radial, p->x, p->y), moved[3];
+    for (size_t i = 0; i < 3; i++)
+        moved[i] = from * (r[3 * i] * group->ray_x + r[3 * i + 1] * group->ray_y);
+    float4 x = root_weight * by->fx * (moved[0] - p->x * (moved[2] + to)),
+           y = root_weight * by->fy * (moved[1] - p->y * (moved[2] + to));
+    rows[0][RADIAL] += group->white_xx * x;
+    rows[1][RADIAL] += group->white_yx * x + group->white_yy * y;
+    rows[2][RADIAL] -= white * p->disparity * moved[2];
+}
+
 /* Adds one group to the upper triangle of `columns` normal equations, whose right-hand side is the next
  * column. `columns` is a constant at each call, so the loops unroll. */
 static inline __attribute__((always_inline)) void
@@ -155,20 +210,14 @@ group_add(const projector *by, const observation_group *group, float squared_sca
         rows[1][k] = yx * along_x[k] + yy * along_y[k];
         rows[2][k] = dd * nearer[k];
     }
-    if (columns == ALL_COLUMNS) {
-        float4 white = root_weight * group->white_d;
-        rows[0][COLUMN_YAW_CHANGE] = rows[1][COLUMN_YAW_CHANGE] = zero;
-        rows[2][COLUMN_YAW_CHANGE] = white * disparity_by_yaw(group->x - group->seen_disparity, 1 / by->fx);
-        for (int i = 0; i < 3; i++)
-            rows[i][COLUMN_OFFSET] = -root_weight * p.by_d[i];
-        rows[2][COLUMN_OFFSET] += white;
-    }
+    if (columns == ALL_COLUMNS)
+        rig_columns_fill(by, group, &p, root_weight, rows);
     for (int k = 0; k < columns; k++)
         rows[3][k] = p.by_d[0] * rows[0][k] + p.by_d[1] * rows[1][k] + p.by_d[2] * rows[2][k];
     for (int i = 0; i < 3; i++)
         rows[i][columns] = root_weight * p.error[i];
     rows[3][columns] = root_weight * p.d_rhs;
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (int a = 0; a < columns; a++) {
         float4 taken = p.d_variance * rows[3][a], term = zero;
         for (int b = a; b <= columns; b++) {

@@ -9,12 +9,13 @@
 
 #include "camera/rig.h"
 #include "compute/motion.h"
+#include "odometry/rig_error.h"
 #include "odometry/rigid.h"
 #include "stages/align/maths.h"
 
 typedef float float4 __attribute__((vector_size(16)));
 
-/* A point of the reference frame. Its disparity is free of the rig's error. */
+/* A point of the reference frame. Its disparity is free of the rig's error, but for the radial term. */
 typedef struct anchor {
     point2 at;
     float disparity, variance;
@@ -31,6 +32,7 @@ enum { OBSERVATION_GROUPS = MAX_TRACKS / 4 };
 
 typedef struct observations {
     const rig *rig;
+    radial_map radial; /* has been applied to all below */
     int count;
     int source[MAX_TRACKS]; /* the caller's number for each */
     observation_group groups[OBSERVATION_GROUPS];
@@ -53,10 +55,10 @@ static inline double float4_sum(float4 values) {
     return ((double)values[0] + values[1]) + ((double)values[2] + values[3]);
 }
 
-void observations_clear(observations *observations, const rig *rig);
+void observations_clear(observations *observations, const rig *rig, radial_map radial);
 
-/* `seen` is free of the rig's error. `floor_px` is noise that the alignment cannot know of, added to its own
- * estimate. */
+/* `seen` is as free of the rig's error as an anchor. `floor_px` is noise that the alignment cannot know of,
+ * added to its own estimate. */
 void observations_add(observations *observations, int source, const anchor *anchor, const track_result *seen,
                       float floor_px);
 
@@ -75,9 +77,8 @@ void observations_normal_equations(const rig *rig, const observation_group *grou
                                    const pose *current_from_reference, float squared_scale, matrix6 *normal,
                                    twist *rhs);
 
-/* Beyond the motion's twist: a change of the rig's yaw since the reference frame, and an offset of the
- * disparities in both frames. */
-enum { COLUMN_YAW_CHANGE = 6, COLUMN_OFFSET, ALL_COLUMNS };
+/* Beyond the motion's twist: a change of the rig's yaw since the reference frame, and the steady terms. */
+enum { COLUMN_YAW_CHANGE = 6, COLUMN_STEADY, ALL_COLUMNS = COLUMN_STEADY + STEADY_TERMS };
 
 typedef struct full_equations {
     double at[ALL_COLUMNS][ALL_COLUMNS + 1]; /* the last column is the right-hand side */

@@ -11,9 +11,12 @@
 /* The steps between two keyframes follow the same points, and so share some of their errors. */
 #define KEYFRAME_INFLATION 1.25
 
+/* The rig's filter allows for poor lenses, so that they do not mislead it. Most are better. */
+#define RIG_SHARE 0.6
+
 void path_start(path *path) {
     uncertain_pose exact = {.mean = POSE_IDENTITY};
-    *path = (struct path){POSE_IDENTITY, exact, exact, exact, exact, .offset_variance = 0};
+    *path = (struct path){POSE_IDENTITY, exact, exact, exact, exact, .by_rig = {{{0}}}};
 }
 
 /* The covariance of a sum of two errors that may be fully correlated, as those of successive predictions are:
@@ -46,20 +49,26 @@ void path_predict(path *path, const uncertain_pose *step) {
                                     add_correlated(&carried, &step->covariance)};
 }
 
-void path_note_offset(path *path, const twist *by_offset, double variance) {
-    twist change;
-    for (int i = 0; i < 6; i++)
-        change.at[i] = by_offset->at[i] - path->by_offset.at[i];
-    path->offset_step = (matrix6){0};
-    matrix_add_propagated(change.at, &variance, 6, 1, path->offset_step.at[0]);
-    path->by_offset = *by_offset;
-    path->offset_variance = variance;
+void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter, double offset_doubt) {
+    rig_jacobian change;
+    for (int i = 0; i < 6; i++) {
+        for (int k = 0; k < STEADY_TERMS; k++)
+            change.at[i][k] = by_rig->at[i][k] - path->by_rig.at[i][k];
+    }
+    path->by_rig = *by_rig;
+    for (int i = 0; i < STEADY_TERMS; i++) {
+        for (int k = 0; k < STEADY_TERMS; k++)
+            path->rig_covariance[i][k] = RIG_SHARE * filter->covariance[i][k];
+    }
+    path->rig_covariance[STEADY_OFFSET][STEADY_OFFSET] += offset_doubt;
+    path->rig_step = (matrix6){0};
+    matrix_add_propagated(change.at[0], path->rig_covariance[0], 6, STEADY_TERMS, path->rig_step.at[0]);
 }
 
 void path_correct(path *path, const uncertain_pose *motion) {
     path->motion = (uncertain_pose){pose_normalise(&motion->mean), motion->covariance};
     path->step = uncertain_pose_between(&path->motion, &path->previous);
-    path->step.covariance = matrix6_add(&path->step.covariance, &path->offset_step, 1);
+    path->step.covariance = matrix6_add(&path->step.covariance, &path->rig_step, 1);
 }
 
 void path_widen(path *path, const matrix6 *covariance) {
@@ -81,8 +90,9 @@ static pose path_world_from_current(const path *path) {
 void path_set_reference(path *path) {
     pose world_from_current = path_world_from_current(path);
     path->world_from_reference = pose_normalise(&world_from_current);
-    matrix_add_propagated(path->by_offset.at, &path->offset_variance, 6, 1, path->motion.covariance.at[0]);
-    path->by_offset = (twist){0};
+    matrix_add_propagated(path->by_rig.at[0], path->rig_covariance[0], 6, STEADY_TERMS,
+                          path->motion.covariance.at[0]);
+    path->by_rig = (rig_jacobian){0};
     path->reference = uncertain_pose_multiply(&path->motion, &path->reference);
     path->motion = (uncertain_pose){.mean = POSE_IDENTITY};
 }

@@ -6,6 +6,7 @@
 
 #include "camera/rig.h"
 #include "compute/motion.h"
+#include "odometry/rig_error.h"
 #include "odometry/rigid.h"
 
 typedef struct path {
@@ -15,11 +16,11 @@ typedef struct path {
     uncertain_pose previous;  /* that of the frame before */
     uncertain_pose step;      /* current_from_previous */
 
-    /* The rig's offset is one error of every motion from the reference frame, so a step has only a part of
-     * it. */
-    twist by_offset; /* of the last motion that was measured */
-    double offset_variance;
-    matrix6 offset_step; /* its share of the covariance since the one before */
+    /* The rig's error is the same in every motion from the reference frame, so a step has only a part of it.
+     */
+    rig_jacobian by_rig; /* of the last motion that was measured */
+    double rig_covariance[STEADY_TERMS][STEADY_TERMS];
+    matrix6 rig_step; /* its share of the covariance since the one before */
 } path;
 
 void path_start(path *path);
@@ -27,8 +28,8 @@ void path_start(path *path);
 /* Moves on to a new frame by a predicted step. Unless path_correct follows, the frame is lost. */
 void path_predict(path *path, const uncertain_pose *step);
 
-/* A frame that is located takes both. `by_offset` is how its motion changes with the rig's offset. */
-void path_note_offset(path *path, const twist *by_offset, double variance);
+/* A frame that is located takes both. `offset_doubt` adds to the variance of the filter's offset. */
+void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter, double offset_doubt);
 void path_correct(path *path, const uncertain_pose *motion);
 
 /* Adds to the current frame's error. */

@@ -22,10 +22,16 @@ double pose_tracker_search_radius_px(const pose_tracker *pose_tracker) {
     return 2 << top_level(pose_tracker);
 }
 
+anchor_predictor pose_tracker_predictor(const pose_tracker *pose_tracker, const pose *motion) {
+    anchor_predictor predictor = anchor_predictor_make(pose_tracker->rig, motion);
+    predictor.radial = pose_tracker_radial(pose_tracker);
+    return predictor;
+}
+
 /* Asks for every `stride`th point that is in view, and returns how many that makes. */
 static int pose_tracker_predict(pose_tracker *pose_tracker, const pose *motion, bool only_confirmed,
                                 int stride) {
-    anchor_predictor predictor = anchor_predictor_make(pose_tracker->rig, motion);
+    anchor_predictor predictor = pose_tracker_predictor(pose_tracker, motion);
     int count = 0;
     for (int i = 0, skipped = 0; i < pose_tracker->landmarks->count; i++) {
         const landmark *point = &pose_tracker->landmarks->at[i];
@@ -61,7 +67,7 @@ static bool pose_tracker_follow(pose_tracker *pose_tracker, int count, bool is_r
     float floor_px = (float)(1 << level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX);
     candidate->in_view = count;
     candidate->level = level;
-    observations_clear(&candidate->observations, pose_tracker->rig);
+    observations_clear(&candidate->observations, pose_tracker->rig, pose_tracker_radial(pose_tracker));
     for (int i = 0; i < count; i++) {
         if (pose_tracker->results[i].quality == 0)
             continue;

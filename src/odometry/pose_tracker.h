@@ -43,6 +43,13 @@ typedef struct pose_tracker {
     track_result results[MAX_TRACKS];
 } pose_tracker;
 
+static inline radial_map pose_tracker_radial(const pose_tracker *pose_tracker) {
+    return radial_map_make(pose_tracker->rig, pose_tracker->rig_error->lens[LENS_RADIAL]);
+}
+
+/* Predicts the anchors' places in the image as it is, with the lenses' radial error. */
+anchor_predictor pose_tracker_predictor(const pose_tracker *pose_tracker, const pose *motion);
+
 void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed);
 
 /* False only if the device fails. `uses_all_points` follows every point roughly, not only a sample of those

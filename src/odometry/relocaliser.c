@@ -97,7 +97,7 @@ bool relocaliser_try(relocaliser *relocaliser, const tracker_frame *frame, pose_
     const keypoint_set *left = &results->keypoints[LEFT];
     int count = compute_match(relocaliser->compute, &relocaliser->keypoints, left, 0.85F,
                               relocaliser->matches, error);
-    observations_clear(&relocaliser->observations, pose_tracker->rig);
+    observations_clear(&relocaliser->observations, pose_tracker->rig, pose_tracker_radial(pose_tracker));
     for (int i = 0; i < count; i++) {
         const keypoint_match *match = &relocaliser->matches[i];
         const float *xy = &left->xy[2 * (size_t)match->b];

@@ -1,6 +1,7 @@
 #include "odometry/rig_error.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/maths.h"
 #include "odometry/matrix.h"
@@ -8,27 +9,31 @@
 
 /* One standard deviation of each term: as calibrated, and of its drift from one reference frame to the next.
  */
-#define CALIBRATED_PX 0.25
+#define CALIBRATED_ROW_PX 0.25
 #define DRIFT_PX 0.003
+static const double CALIBRATED_PX[STEADY_TERMS] = {0.5, 0.5, 1.5, 5},
+                    STEADY_DRIFT_PX[STEADY_TERMS] = {DRIFT_PX, 0.01, 0.01, 0.03};
+
+/* Of the distance to the image's corner. A lens with more than this has not been calibrated at all. */
+#define LARGEST_RADIAL_SHARE 0.025
 
 /* A rig on a car vibrates by a tenth of a pixel, and comes back. One with play may not, so less is let pass.
  */
 #define VIBRATION_PX 0.18
 
-/* What the lens's own errors add to one frame's evidence. They last for many frames, which this allows for.
+/* What the errors that no term holds add to one frame's evidence. They last for many frames, which this
+ * allows for.
  */
 #define ROW_NOISE_PX 0.5
-#define OFFSET_NOISE_PX 0.4
+static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 
 /* The share of a turn's image motion that those errors make look like parallax, allowed for likewise. */
-#define TURN_NOISE 0.25
-
-/* Several times the most of it that real lenses have shown. */
-#define LARGEST_TURN_ERROR 0.1
+#define TURN_NOISE 0.03
 
 /* Normal equations take the points' errors to be independent, and so overstate what they know by about this.
  */
-#define OVERCONFIDENCE 10.0
+#define ROW_OVERCONFIDENCE 10.0
+#define OVERCONFIDENCE 20.0
 
 /* Row errors under this may as well be the lenses', and cost no matches. */
 #define CLEAR_ROW_PX 0.5
@@ -44,17 +49,18 @@
 #define MOST_PLAY_PX 0.2
 #define PLAY_FRAMES 50
 
-/* With this much play, a turn's evidence counts twice as much, since the rig is then the larger error. */
+/* With this much play, half as much is taken for vibration. */
 #define CLEAR_PLAY_PX 0.06
 
 /* What a pixel of yaw does to the disparities, on average over an ordinary view. */
-#define OFFSET_BY_YAW (-1.15)
+#define OFFSET_BY_YAW (-1 - MEAN_X_SQUARED)
 
 void rig_filter_start(rig_filter *filter) {
-    double variance = maths_square(CALIBRATED_PX);
+    double variance = maths_square(CALIBRATED_ROW_PX);
     *filter = (rig_filter){.row_covariance = {{variance, 0}, {0, variance}},
-                           .offset_variance = variance,
-                           .yaw_variance = variance / 2};
+                           .yaw_variance = maths_square(CALIBRATED_PX[STEADY_OFFSET]) / 2};
+    for (int i = 0; i < STEADY_TERMS; i++)
+        filter->covariance[i][i] = maths_square(CALIBRATED_PX[i]);
 }
 
 float rig_filter_vibration_px(const rig_filter *filter) {
@@ -93,7 +99,7 @@ bool rig_filter_adopt(rig_filter *filter, const rig_error *turn) {
         return false;
     rig_filter_knock(filter, &change);
     /* What turned the rig about two axes has not spared the third, which a survey cannot see. */
-    filter->offset_variance += 1;
+    filter->covariance[STEADY_OFFSET][STEADY_OFFSET] += 1;
     filter->yaw_variance += 1;
     return true;
 }
@@ -106,69 +112,112 @@ static void rig_filter_update_rows(rig_filter *filter, const rig_evidence *evide
     matrix_multiply(noise[0], evidence->row_rhs, 2, 2, 1, innovation);
     for (int i = 0; i < 2; i++) {
         innovation[i] += terms[i] - filter->rows[i];
-        double jump = fmax(
-            maths_square(innovation[i]) - maths_square(CLEAR_ROW_PX) - 9 * OVERCONFIDENCE * noise[i][i], 0);
+        double jump = fmax(maths_square(innovation[i]) - maths_square(CLEAR_ROW_PX) -
+                               9 * ROW_OVERCONFIDENCE * noise[i][i],
+                           0);
         filter->row_covariance[i][i] += maths_square(DRIFT_PX) + 0.01 * filter->play_px2 + JUMP_SHARE * jump;
         for (int j = 0; j < 2; j++)
-            noise[i][j] = OVERCONFIDENCE * noise[i][j] + (i == j) * maths_square(ROW_NOISE_PX);
+            noise[i][j] = ROW_OVERCONFIDENCE * noise[i][j] + (i == j) * maths_square(ROW_NOISE_PX);
     }
     kalman_update(filter->rows, filter->row_covariance[0], 2, (double[]){1, 0, 0, 1}, innovation, noise[0],
                   2);
     rig_filter_apply_rows(filter);
 }
 
-/* The variance of the offset's evidence, with this share of a turn's image motion. Infinite if there is none.
- */
-static double offset_noise(const rig *rig, const pose *motion, const rig_evidence *evidence,
-                           double turn_share) {
+/* The change of the steady terms that one frame measures. */
+typedef struct measurement {
+    double change[STEADY_TERMS], noise[STEADY_TERMS][STEADY_TERMS];
+    double offset, offset_noise; /* the offset's alone, with the lenses' terms as well known as they are */
+} measurement;
+
+static bool measure(const rig_filter *filter, const rig *rig, const pose *motion,
+                    const rig_evidence *evidence, measurement *made) {
+    enum { N = STEADY_TERMS };
     twist moved = pose_log(motion);
     double distance_m = sqrt(maths_dot(moved.at, moved.at)),
            turn_rad = sqrt(maths_dot(moved.at + 3, moved.at + 3));
-    if (!(distance_m > 0 && evidence->offset_information > 0))
-        return INFINITY;
-    return OVERCONFIDENCE / evidence->offset_information + maths_square(OFFSET_NOISE_PX) +
-           maths_square(turn_share * turn_rad * rig->fx * rig->baseline_m / distance_m);
+    double information[N][N], spread[N][N], weights[N] = {[STEADY_OFFSET] = 1};
+    *made = (measurement){0};
+    memcpy(information, evidence->information, sizeof information);
+    for (int i = 0; i < N; i++) {
+        information[i][i] += 1e-4;
+        made->noise[i][i] = 1;
+    }
+    if (!(distance_m > 0 && evidence->information[STEADY_OFFSET][STEADY_OFFSET] > 0) ||
+        !matrix_solve(information[0], N, made->noise[0], N))
+        return false;
+    matrix_multiply(made->noise[0], evidence->rhs, N, N, 1, made->change);
+    for (int i = 0; i < N; i++) {
+        for (int j = 0; j < N; j++) {
+            made->noise[i][j] =
+                OVERCONFIDENCE * made->noise[i][j] + (i == j) * maths_square(STEADY_NOISE_PX[i]);
+            if (i == STEADY_OFFSET && j == STEADY_OFFSET)
+                made->noise[i][j] +=
+                    maths_square(TURN_NOISE * turn_rad * rig->fx * rig->baseline_m / distance_m);
+            spread[i][j] =
+                made->noise[i][j] + (i >= STEADY_LENS && j >= STEADY_LENS ? filter->covariance[i][j] : 0);
+        }
+    }
+    if (!matrix_solve(spread[0], N, weights, 1))
+        return false;
+    made->offset_noise = 1 / weights[STEADY_OFFSET];
+    for (int i = 0; i < N; i++)
+        made->offset += made->offset_noise * weights[i] * made->change[i];
+    return true;
 }
 
 double rig_filter_doubt(const rig_filter *filter, const rig *rig, const pose *motion,
                         const rig_evidence *evidence) {
-    double noise = offset_noise(rig, motion, evidence, LARGEST_TURN_ERROR);
-    return noise < INFINITY ? fmax(maths_square(evidence->offset_rhs / evidence->offset_information) -
-                                       4 * (noise + filter->offset_variance),
-                                   0)
-                            : 0;
+    measurement made;
+    return measure(filter, rig, motion, evidence, &made)
+               ? fmax(maths_square(made.offset) -
+                          4 * (made.offset_noise + filter->covariance[STEADY_OFFSET][STEADY_OFFSET]),
+                      0)
+               : 0;
 }
 
-static void rig_filter_update_offset(rig_filter *filter, const rig *rig, const pose *motion,
+static void rig_filter_apply_lens(rig_filter *filter, const rig *rig) {
+    double corner_squared = (maths_square(rig->width / rig->fx) + maths_square(rig->height / rig->fy)) / 4;
+    double *lens = filter->steady + STEADY_LENS, largest_px = LARGEST_RADIAL_SHARE * rig->fx / corner_squared;
+    lens[LENS_RADIAL] = maths_clamp(lens[LENS_RADIAL], -largest_px, largest_px);
+    for (int i = 0; i < LENS_TERMS; i++)
+        filter->in_force.lens[i] = (float)lens[i];
+}
+
+static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const pose *motion,
                                      const rig_evidence *evidence) {
-    double least_noise = offset_noise(rig, motion, evidence, LARGEST_TURN_ERROR);
-    if (!(least_noise < INFINITY))
+    measurement made;
+    if (!measure(filter, rig, motion, evidence, &made))
         return;
-    double innovation = evidence->offset_rhs / evidence->offset_information;
     filter->surprise_count = fmin(filter->surprise_count + 1, SURPRISE_FRAMES);
-    filter->surprise += (innovation / sqrt(least_noise) - filter->surprise) / filter->surprise_count;
+    filter->surprise += (made.offset / sqrt(made.offset_noise) - filter->surprise) / filter->surprise_count;
     double jump = JUMP_SHARE * (fmax(maths_square(filter->surprise) - maths_square(SURPRISING), 0) +
                                 maths_square(evidence->knock_px));
     filter->play_px2 = fmin(filter->play_px2 + PLAY_SHARE * jump, maths_square(MOST_PLAY_PX));
-    filter->offset_variance += maths_square(DRIFT_PX) + filter->play_px2 + jump;
+    double *offset_variance = &filter->covariance[STEADY_OFFSET][STEADY_OFFSET],
+           identity[STEADY_TERMS][STEADY_TERMS] = {0};
+    for (int i = 0; i < STEADY_TERMS; i++) {
+        filter->covariance[i][i] += maths_square(STEADY_DRIFT_PX[i]);
+        identity[i][i] = 1;
+    }
+    *offset_variance += filter->play_px2 + jump;
     filter->yaw_variance += filter->play_px2 + jump;
 
-    double noise = offset_noise(rig, motion, evidence,
-                                TURN_NOISE / (1 + filter->play_px2 / maths_square(CLEAR_PLAY_PX)));
-    double gain = filter->offset_variance / (filter->offset_variance + noise);
-    double change = gain * innovation, of_yaw = change * filter->yaw_variance / filter->offset_variance;
-    filter->surprise -= change / sqrt(least_noise);
-    filter->offset += change;
-    filter->offset_variance *= 1 - gain;
-    filter->yaw_variance *= 1 - gain;
-    filter->in_force.terms[RIG_OFFSET] += (float)(change - of_yaw);
-    filter->in_force.terms[RIG_YAW] += (float)(of_yaw / OFFSET_BY_YAW);
+    double yaw_share = filter->yaw_variance / *offset_variance, before = filter->steady[STEADY_OFFSET];
+    kalman_update(filter->steady, filter->covariance[0], STEADY_TERMS, identity[0], made.change,
+                  made.noise[0], STEADY_TERMS);
+    double change = filter->steady[STEADY_OFFSET] - before;
+    filter->surprise -= change / sqrt(made.offset_noise);
+    filter->yaw_variance = yaw_share * *offset_variance;
+    filter->in_force.terms[RIG_OFFSET] += (float)(change * (1 - yaw_share));
+    filter->in_force.terms[RIG_YAW] += (float)(change * yaw_share / OFFSET_BY_YAW);
+    rig_filter_apply_lens(filter, rig);
 }
 
 void rig_filter_update(rig_filter *filter, const rig *rig, const pose *motion, const rig_evidence *evidence) {
     filter->play_px2 -= filter->play_px2 / PLAY_FRAMES;
     rig_filter_update_rows(filter, evidence);
-    rig_filter_update_offset(filter, rig, motion, evidence);
+    rig_filter_update_steady(filter, rig, motion, evidence);
     float *yaw = &filter->in_force.terms[RIG_YAW], largest_px = (float)(RIG_LARGEST_TURN_RAD * rig->fx);
     *yaw = fmaxf(fminf(*yaw + evidence->knock_px, largest_px), -largest_px);
 }

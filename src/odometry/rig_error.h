@@ -1,14 +1,14 @@
-/* The error of the rig's calibration: how the right camera has turned, and an offset of all disparities.
+/* The error of the rig's calibration: how the right camera has turned, an offset of all disparities, and the
+ * lenses' errors.
  *
  * It is estimated on line, and held still. Pitch and roll show in the rows. The offset shows only under
- * translation, where depth from motion and depth from disparity must agree; so do the lenses' own errors,
- * which is why that evidence counts for little at a time, and for less in a turn. They also hide the
- * difference between a steady yaw and an offset, so one measurement serves both, and what is large is put
- * down to yaw. A change of yaw from one frame to the next is measured far better, and a knock is followed at
- * once. */
+ * translation, where depth from motion and depth from disparity must agree. The lenses' errors show there
+ * too, so they and the offset are estimated together. They hide the difference between a steady yaw and an
+ * offset, so one measurement serves both, and what is large is put down to yaw. A change of yaw from one
+ * frame to the next is measured far better, and a knock is followed at once. */
 #pragma once
 
-#include "camera/rig.h"
+#include "odometry/lens_error.h"
 
 /* A degree is corrected, and this leaves room to measure one. */
 #define RIG_LARGEST_TURN_RAD 0.022
@@ -18,13 +18,15 @@ enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_TERMS };
 
 typedef struct rig_error {
     float terms[RIG_TERMS];
+    float lens[LENS_TERMS];
 } rig_error;
 
 /* What the error adds to the disparity, and to the row in the right image, of a point at (x, y) there. Both
- * coordinates are from the principal point, over the focal length. */
+ * coordinates are from the principal point, over the focal length. The radial term is not among it. */
 static inline float rig_error_of_disparity(const rig_error *error, float x, float y) {
     const float *e = error->terms;
-    return e[RIG_OFFSET] - e[RIG_YAW] * (1 + x * x) + (e[RIG_PITCH] * x + e[RIG_ROLL]) * y;
+    return e[RIG_OFFSET] - e[RIG_YAW] * (1 + x * x) + (e[RIG_PITCH] * x + e[RIG_ROLL]) * y +
+           error->lens[LENS_SLOPE] * x + error->lens[LENS_CURVE] * (x * x - MEAN_X_SQUARED);
 }
 
 static inline float rig_error_of_row(const rig_error *error, float x, float y) {
@@ -32,18 +34,27 @@ static inline float rig_error_of_row(const rig_error *error, float x, float y) {
     return (e[RIG_YAW] * y + e[RIG_ROLL]) * x - e[RIG_PITCH] * (1 + y * y);
 }
 
+/* What shows only in motion: the offset, and then the lenses' terms. */
+enum { STEADY_OFFSET, STEADY_LENS, STEADY_TERMS = STEADY_LENS + LENS_TERMS };
+
+/* How a motion's twist would change with a pixel more of each. */
+typedef struct rig_jacobian {
+    double at[6][STEADY_TERMS];
+} rig_jacobian;
+
 /* What one frame says of the change from the error that it assumed, as normal equations. */
 typedef struct rig_evidence {
-    double row_information[2][2], row_rhs[2]; /* pitch and roll */
-    double offset_information, offset_rhs;
+    double row_information[2][2], row_rhs[2];                          /* pitch and roll */
+    double information[STEADY_TERMS][STEADY_TERMS], rhs[STEADY_TERMS]; /* zeros if it says nothing */
     float knock_px; /* the change of yaw since the reference frame, if it is beyond vibration */
 } rig_evidence;
 
 typedef struct rig_filter {
     double rows[2], row_covariance[2][2];
-    double offset, offset_variance; /* of the uniform offset and the steady yaw together */
-    double yaw_variance;            /* the yaw's part of that */
-    double surprise;                /* the offset's recent innovations, in standard deviations */
+    /* This offset is the uniform one and the steady yaw together. */
+    double steady[STEADY_TERMS], covariance[STEADY_TERMS][STEADY_TERMS];
+    double yaw_variance; /* the yaw's part of the offset's */
+    double surprise;     /* the offset's recent innovations, in standard deviations */
     double surprise_count;
     double play_px2; /* grows with each knock or surprise, and fades: a rig that has moved will move again */
     rig_error in_force; /* the estimate, less what is not yet clear */
@@ -57,6 +68,15 @@ void rig_filter_update(rig_filter *filter, const rig *rig, const pose *motion, c
 /* The variance of the offset that this evidence, before it is used, gives reason to fear. */
 double rig_filter_doubt(const rig_filter *filter, const rig *rig, const pose *motion,
                         const rig_evidence *evidence);
+
+/* Takes `assumed` to `now`, as a change of the steady terms. A change of yaw is an offset and a curve. */
+static inline void rig_error_change(const rig_error *assumed, const rig_error *now,
+                                    double change[STEADY_TERMS]) {
+    double yaw = now->terms[RIG_YAW] - assumed->terms[RIG_YAW];
+    change[STEADY_OFFSET] = now->terms[RIG_OFFSET] - assumed->terms[RIG_OFFSET] - yaw * (1 + MEAN_X_SQUARED);
+    for (int i = 0; i < LENS_TERMS; i++)
+        change[STEADY_LENS + i] = now->lens[i] - assumed->lens[i] - (i == LENS_CURVE ? yaw : 0);
+}
 
 /* The angles have changed by this much, which is more than the matches could follow. */
 void rig_filter_knock(rig_filter *filter, const rig_error *change);

@@ -39,6 +39,14 @@ void track_table_accept(track_table *table, const pose_candidate *candidate, tra
         landmarks->at[i].has_track_ended = !landmarks->at[i].is_confirmed;
 }
 
+static float carried_disparity(const pose_candidate *candidate, int index) {
+    const rig *rig = candidate->observations.rig;
+    point2 at = candidate->seen[index].at;
+    stereo_ray ray = {(float)((at.x - rig->cx) / rig->fx), (float)((at.y - rig->cy) / rig->fy),
+                      float4_at(candidate->fit.residuals.disparity, index)};
+    return radial_map_undo(candidate->observations.radial, ray, (float)(1 / rig->fx)).disparity;
+}
+
 void track_table_renew(track_table *table, const pose_candidate *candidate, const bool *is_kept,
                        const rig_error *error) {
     table->renewed.count = 0;
@@ -53,7 +61,7 @@ void track_table_renew(track_table *table, const pose_candidate *candidate, cons
          * the right image lacks carries its depth over. */
         point->anchor = seen->disparity_variance > 0
                             ? anchor_from_match(seen, error, table->rig)
-                            : (anchor){seen->at, float4_at(residuals->disparity, i),
+                            : (anchor){seen->at, carried_disparity(candidate, i),
                                        float4_at(residuals->disparity_variance, i) +
                                            2 * ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX};
     }

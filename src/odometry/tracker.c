@@ -58,6 +58,7 @@ static void tracker_publish(tracker *tracker, const inertial_estimate *imu, bool
     pose->right_rotation[1] = (terms[RIG_YAW] + tracker->knock_px) / tracker->rig.fx;
     pose->right_rotation[2] = terms[RIG_ROLL] / tracker->rig.fx;
     pose->disparity_offset_px = terms[RIG_OFFSET];
+    lens_error_publish(tracker->rig_filter.in_force.lens, &tracker->rig, pose->lens_error);
     /* The first frame is the origin, so its pose is no prediction. */
     if (is_first && pose->is_keyframe) {
         pose->is_lost = false;

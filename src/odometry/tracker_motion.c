@@ -89,7 +89,7 @@ static uncertain_pose tracker_advance(tracker *tracker, uncertain_pose motion, i
         uncertain_pose_fuse(&motion, &predicted, CONSISTENT_SQUARED);
     }
     path_correct(&tracker->path, &motion);
-    step.covariance = matrix6_add(&step.covariance, &tracker->path.offset_step, 1);
+    step.covariance = matrix6_add(&step.covariance, &tracker->path.rig_step, 1);
     motion_model_correct(&tracker->motion_model, tracker->period_s, &step, tracker->lost_s);
     tracker->lost_s = 0;
     tracker->results.pose.is_lost = false;
@@ -104,14 +104,17 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     const rig *rig = &tracker->rig;
     rig_filter *filter = &tracker->rig_filter;
     fit_analysis analysis = fit_analyse(fit, &candidate->observations, candidate->seen, &filter->in_force);
-    double assumed_px = filter->offset,
-           doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
+    rig_error assumed = filter->in_force;
+    double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
     if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right)
         rig_filter_update(filter, rig, &fit->motion, &analysis.evidence);
     else
         tracker->knock_px = fit->knock_px;
-    uncertain_pose motion = fit_analysis_motion(&analysis, fit, filter->offset - assumed_px);
-    path_note_offset(&tracker->path, &analysis.by_offset, filter->offset_variance + doubt);
+    /* The fit has already allowed for a knock. */
+    assumed.terms[RIG_YAW] += fit->knock_px - tracker->knock_px;
+    rig_error_change(&assumed, &filter->in_force, change);
+    uncertain_pose motion = fit_analysis_motion(&analysis, fit, change);
+    path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
     tracker->inlier_share = (double)fit->inliers / candidate->in_view;
     tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
     if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
@@ -145,8 +148,8 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
     if (right->best) {
         fit_analysis analysis =
             fit_analyse(&right->best->fit, &right->best->observations, right->best->seen, &filter->in_force);
-        uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, 0);
-        path_note_offset(&tracker->path, &analysis.by_offset, filter->offset_variance);
+        uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, (double[STEADY_TERMS]){0});
+        path_note_rig(&tracker->path, &analysis.by_rig, filter, 0);
         *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);
     }
     return true;

@@ -243,6 +243,8 @@ static Slamd__V1__Pose pose_message(Slamd__V1__Frame *header, const pose_estimat
     message.findings = parts->finding_list;
     message.n_right_rotation = COUNT_OF(pose->right_rotation);
     message.right_rotation = (double *)pose->right_rotation;
+    message.n_lens_error = COUNT_OF(pose->lens_error);
+    message.lens_error = (double *)pose->lens_error;
     message.disparity_offset = pose->disparity_offset_px;
     return message;
 }

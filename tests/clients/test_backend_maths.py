@@ -163,6 +163,20 @@ def test_the_rigs_error_is_taken_off_the_right_coordinates():
     assert worst_miss(mapped(told), truth(5)) < 0.005 and worst_miss(mapped(untold), truth(5)) > 0.05
 
 
+def test_the_lenses_error_is_taken_off_both_images():
+    lens, told, untold = np.array([0.3, 0.4, -2, 0.003, -0.012]), [], []
+    for frame in World().frames(5):
+        ideal = rays = (frame.keyframe.tracks.uvu - (centre := (RIG.cx, RIG.cy, RIG.cx))) / (RIG.fx, RIG.fy, RIG.fx)
+        for _ in range(5):
+            rays = ideal / (1 + lens[3] + lens[4] * (rays[:, [0, 0, 2]] ** 2 + rays[:, [1]] ** 2))
+        uvu = rays * (RIG.fx, RIG.fy, RIG.fx) + centre
+        uvu[:, 2] -= lens[0] + lens[1] * rays[:, 2] + lens[2] * rays[:, 2] ** 2
+        told.append(with_changes(frame, {"lens_error": lens}, {"uvu": uvu}))
+        untold.append(with_changes(frame, tracks={"uvu": uvu}))
+        np.testing.assert_allclose(told[-1].pose.corrected_uvu(RIG, uvu), frame.keyframe.tracks.uvu, atol=0.02)
+    assert worst_miss(mapped(told), truth(5)) < worst_miss(mapped(untold), truth(5)) / 5
+
+
 def test_tracks_count_by_their_sigmas():
     random, told, untold = np.random.default_rng(2), [], []
     for frame in World().frames(5):

@@ -1,7 +1,9 @@
 """How near the poses are to the truth, on real and rendered data, all with the default settings."""
 
+import dataclasses
 import re
 
+import cv2
 import numpy as np
 import pytest
 from evo.tools import file_interface
@@ -38,6 +40,21 @@ def test_kittis_shape_is_right_and_its_covariance_holds_in_both_directions(kitti
     assert measures.ate_m(kitti.truth, forward.poses, fits_scale=True) <= 0.035
     squares = measures.forward_backward_nees(forward, backward)
     assert 1 <= np.median(squares) <= 10 and np.mean(squares > measures.CHI_SQUARED_6_AT_99_PERCENT) <= 0.1
+
+
+@pytest.mark.parametrize("corner_share", [-0.012, 0.012])
+def test_a_small_lens_error_is_learnt(kitti, corner_share, tmp_path):
+    height, width = cv2.imread(str(kitti.pairs[0][0]), cv2.IMREAD_GRAYSCALE).shape
+    intrinsics = np.array([[707.0912, 0, 601.8873], [0, 707.0912, 183.1104], [0, 0, 1]])
+    k1 = corner_share * 4 * intrinsics[0, 0] ** 2 / (width**2 + height**2)
+    maps = cv2.initUndistortRectifyMap(intrinsics, (k1, 0, 0, 0), None, intrinsics, (width, height), cv2.CV_32FC1)
+    pairs = [tuple(tmp_path / f"{number}_{side}.pgm" for side in "lr") for number in range(len(kitti.pairs))]
+    for source, bent in zip(sum(kitti.pairs, ()), sum(pairs, ())):
+        cv2.imwrite(str(bent), cv2.remap(cv2.imread(str(source), cv2.IMREAD_GRAYSCALE), *maps, cv2.INTER_CUBIC))
+    plain, bent = measures.estimate(kitti), measures.estimate(dataclasses.replace(kitti, pairs=pairs))
+    assert not bent.is_lost.any()
+    # The filter is slow to believe it, and a straight drive of 30 frames shows little.
+    assert 0.5 < (bent.messages[-1].lens_error[4] - plain.messages[-1].lens_error[4]) / k1 < 1.1
 
 
 def test_fast_motion_by_hand_is_followed_on_every_fourth_frame():

@@ -3,6 +3,7 @@
 
 #include "odometry/fit_analysis.h"
 #include "odometry/landmarks.h"
+#include "odometry/matrix.h"
 
 static const rig RIG = {1200, 400, 700, 710, 590, 205, .baseline_m = 0.5};
 static const twist DRIVE = {{0.1, -0.05, -1.5, 0.01, -0.04, 0.02}};
@@ -10,6 +11,7 @@ static const twist DRIVE = {{0.1, -0.05, -1.5, 0.01, -0.04, 0.02}};
 typedef struct scene {
     float most_disparity, noise_px, knock_px, offset_px;
     int outlier_percent;
+    float lens[LENS_TERMS];
 } scene;
 
 static track_result SEEN[MAX_TRACKS]; /* of the last scene */
@@ -24,7 +26,10 @@ static float gaussian(uint64_t *seed) {
 static void observe(uint64_t *seed, scene scene, const pose *motion, float floor_px,
                     observations *observations) {
     anchor_predictor predictor = anchor_predictor_make(&RIG, motion);
-    observations_clear(observations, &RIG);
+    predictor.radial = radial_map_make(&RIG, scene.lens[LENS_RADIAL]);
+    rig_error error = {.terms[RIG_OFFSET] = scene.offset_px};
+    memcpy(error.lens, scene.lens, sizeof error.lens);
+    observations_clear(observations, &RIG, (radial_map){0});
     while (observations->count < 399) {
         anchor point = {{(float)test_random(seed, 10, 1190), (float)test_random(seed, 10, 390)},
                         scene.most_disparity * (float)test_random(seed, 0, 1000) / 1000,
@@ -38,8 +43,10 @@ static void observe(uint64_t *seed, scene scene, const pose *motion, float floor
         seen.at.y = truth.guess.y + noise * gaussian(seed);
         rig_error knock = {.terms[RIG_YAW] = scene.knock_px};
         seen.disparity = truth.disparity + rig_error_at(&knock, &RIG, truth.guess, truth.disparity).x +
-                         scene.offset_px + scene.noise_px * gaussian(seed);
-        point.disparity += scene.offset_px + scene.noise_px * gaussian(seed);
+                         rig_error_at(&error, &RIG, truth.guess, truth.disparity).x +
+                         scene.noise_px * gaussian(seed);
+        point.disparity +=
+            rig_error_at(&error, &RIG, point.at, point.disparity).x + scene.noise_px * gaussian(seed);
         SEEN[observations->count] = seen;
         observations_add(observations, 0, &point, &seen, floor_px);
     }
@@ -100,16 +107,24 @@ static void a_knock_is_followed_and_vibration_is_not(void **state) {
     assert_near(fit.knock_px, 0, 0.01);
 }
 
-static void an_offset_is_measured_and_moves_the_motion_as_its_jacobian_says(void **state) {
+static void each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_says(void **state) {
     (void)state;
     static fit fit;
     pose truth = pose_exp(&DRIVE, 1);
-    fit_analysis analysis = analyse(&(uint64_t){5}, (scene){40, .offset_px = 0.05F}, &truth, 0, &fit);
-    assert_near(analysis.evidence.offset_rhs / analysis.evidence.offset_information, 0.05, 0.003);
-    twist error = error_of(&fit.motion, &truth);
-    assert_true(error.at[2] > 0.001);
-    for (int i = 0; i < 6; i++)
-        assert_near(error.at[i], -0.05 * analysis.by_offset.at[i], i < 3 ? 1e-4 : 3e-6);
+    for (int term = 0; term < STEADY_TERMS; term++) {
+        const float size_px = term == STEADY_LENS + LENS_RADIAL ? 0.5F : 0.05F;
+        scene scene = {.most_disparity = 40};
+        *(term == STEADY_OFFSET ? &scene.offset_px : &scene.lens[term - STEADY_LENS]) = size_px;
+        fit_analysis analysis = analyse(&(uint64_t){5}, scene, &truth, 0, &fit);
+        rig_evidence *evidence = &analysis.evidence;
+        assert_true(matrix_solve(evidence->information[0], STEADY_TERMS, evidence->rhs, 1));
+        for (int i = 0; i < STEADY_TERMS; i++)
+            assert_near(evidence->rhs[i] / size_px, i == term, 0.06);
+        twist error = error_of(&fit.motion, &truth), left = {0};
+        for (int i = 0; i < 6; i++)
+            left.at[i] = error.at[i] + size_px * analysis.by_rig.at[i][term];
+        assert_true(twist_dot(&left, &left) < 0.06 * 0.06 * twist_dot(&error, &error));
+    }
 }
 
 static double cost_at(const observations *observations, const twist *change, double factor,
@@ -162,7 +177,7 @@ int main(void) {
         cmocka_unit_test(consensus_finds_a_fast_start_among_many_outliers),
         cmocka_unit_test(the_covariance_matches_the_errors),
         cmocka_unit_test(a_knock_is_followed_and_vibration_is_not),
-        cmocka_unit_test(an_offset_is_measured_and_moves_the_motion_as_its_jacobian_says),
+        cmocka_unit_test(each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_says),
         cmocka_unit_test(the_normal_equations_are_the_costs_finite_differences),
         cmocka_unit_test(far_points_fix_the_rotation_and_say_little_of_the_translation),
     };

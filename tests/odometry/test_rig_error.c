@@ -17,8 +17,8 @@ static void follow(rig_filter *filter, int frames, const twist *step, double off
         rig_evidence evidence = {
             .row_information = {{1000, 0}, {0, 200}},
             .row_rhs = {1000 * (pitch_px - terms[RIG_PITCH]), -200 * terms[RIG_ROLL]},
-            .offset_information = 1000,
-            .offset_rhs = 1000 * (offset_px - filter->offset),
+            .information[STEADY_OFFSET][STEADY_OFFSET] = 1000,
+            .rhs[STEADY_OFFSET] = 1000 * (offset_px - filter->steady[STEADY_OFFSET]),
         };
         rig_filter_update(filter, &RIG, &motion, &evidence);
     }
@@ -29,9 +29,9 @@ static void a_small_offset_is_learnt_and_then_held_through_a_turn(void **state) 
     rig_filter filter;
     rig_filter_start(&filter);
     follow(&filter, 50, &STRAIGHT, 0.3, 0);
-    assert_near(filter.offset, 0.3, 0.03);
+    assert_near(filter.steady[STEADY_OFFSET], 0.3, 0.03);
     follow(&filter, 20, &TURN, -0.8, 0);
-    assert_near(filter.offset, 0.3, 0.03);
+    assert_near(filter.steady[STEADY_OFFSET], 0.3, 0.03);
 }
 
 static void a_large_error_is_learnt_at_once_and_put_down_to_yaw(void **state) {
@@ -40,9 +40,32 @@ static void a_large_error_is_learnt_at_once_and_put_down_to_yaw(void **state) {
     rig_filter_start(&filter);
     follow(&filter, 100, &STRAIGHT, 0, 0);
     follow(&filter, 5, &STRAIGHT, 3, 0);
-    assert_near(filter.offset, 3, 0.2);
+    assert_near(filter.steady[STEADY_OFFSET], 3, 0.2);
     assert_near(filter.in_force.terms[RIG_OFFSET], 0, 0.1);
     assert_true(filter.in_force.terms[RIG_YAW] < -2);
+}
+
+/* In a turn, a radial error looks much like an offset. */
+static void a_lens_error_is_told_from_an_offset_up_to_its_limit(void **state) {
+    (void)state;
+    enum { RADIAL = STEADY_LENS + LENS_RADIAL };
+    const double radials_px[] = {-9, 100}, learnt_px[] = {-9, 21.5};
+    for (int trial = 0; trial < 2; trial++) {
+        rig_filter filter;
+        rig_filter_start(&filter);
+        for (int frame = 0; frame < 100; frame++) {
+            double offset = -filter.steady[STEADY_OFFSET], radial = radials_px[trial] - filter.steady[RADIAL];
+            pose motion = pose_exp(&TURN, 1);
+            rig_evidence evidence = {
+                .information = {[STEADY_OFFSET] = {400, [RADIAL] = 40}, [RADIAL] = {40, [RADIAL] = 5}},
+                .rhs = {400 * offset + 40 * radial, [RADIAL] = 40 * offset + 5 * radial},
+            };
+            rig_filter_update(&filter, &RIG, &motion, &evidence);
+        }
+        assert_near(filter.in_force.lens[LENS_RADIAL], learnt_px[trial], 1);
+        if (trial == 0)
+            assert_near(filter.steady[STEADY_OFFSET], 0, 0.1);
+    }
 }
 
 static void a_row_error_is_applied_only_if_it_is_clear(void **state) {
@@ -76,6 +99,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_offset_is_learnt_and_then_held_through_a_turn),
         cmocka_unit_test(a_large_error_is_learnt_at_once_and_put_down_to_yaw),
+        cmocka_unit_test(a_lens_error_is_told_from_an_offset_up_to_its_limit),
         cmocka_unit_test(a_row_error_is_applied_only_if_it_is_clear),
         cmocka_unit_test(the_errors_terms_are_those_of_a_turned_camera),
     };

@@ -196,6 +196,7 @@ def pose_from(message: Any) -> Pose:
         tuple(Finding(finding.code, finding.text) for finding in message.findings),
         optional_doubles(message, "right_rotation", 3),
         message.disparity_offset,
+        optional_doubles(message, "lens_error", 5),
     )
 
 

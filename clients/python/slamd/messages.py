@@ -213,6 +213,7 @@ class Pose:
     # The estimated error of the rig that is still in this frame's right coordinates.
     right_rotation: NDArray[np.float64] | None = None  # rotation vector, true right camera from the nominal one
     disparity_offset: float = 0.0  # pixels, to subtract from every disparity
+    lens_error: NDArray[np.float64] | None = None  # five coefficients, which `corrected_uvu` applies
 
     def matrix(self) -> NDArray[np.float64]:
         """4x4 world_from_left."""
@@ -227,15 +228,19 @@ class Pose:
     def corrected_uvu(
         self, rig: Rig, uvu: NDArray[np.float32], v_right: NDArray[np.float32] | None = None
     ) -> NDArray[np.float64]:
-        """This frame's [n, 3] tracks or stereo points, with the rig's error taken off u right."""
+        """This frame's [n, 3] tracks or stereo points, with the rig's error taken off."""
         result = np.array(uvu, np.float64)
-        result[:, 2] += self.disparity_offset
+        lens = np.zeros(5) if self.lens_error is None else self.lens_error
+        result[:, 2] += self.disparity_offset + np.polyval(lens[2::-1], (result[:, 2] - rig.cx) / rig.fx)
         if self.right_rotation is not None and (angle := np.linalg.norm(self.right_rotation)):
             quaternion = np.append(np.sin(angle / 2) / angle * self.right_rotation, np.cos(angle / 2))
             v = result[:, 1] if v_right is None else v_right
             rays = np.column_stack([(result[:, 2] - rig.cx) / rig.fx, (v - rig.cy) / rig.fy, np.ones(len(result))])
             x, _, z = (rays @ rigid_matrix(np.zeros(3), quaternion)[:3, :3]).T
             result[:, 2] = rig.fx * x / z + rig.cx
+        offsets = result - (rig.cx, rig.cy, rig.cx)
+        squares = (offsets[:, [0, 0, 2]] / rig.fx) ** 2 + (offsets[:, [1]] / rig.fy) ** 2
+        result += offsets * (lens[3] + lens[4] * squares)
         return result
 
 

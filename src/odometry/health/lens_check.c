@@ -46,7 +46,8 @@ static double cost_without(lens_check *check, const pose_candidate *candidate, c
         return INFINITY;
     /* The rig's filter has taken up as much of the distortion as an offset can, so that must be free too. */
     rig_evidence evidence = fit_analyse(&check->fit, corrected, candidate->seen, &(rig_error){0}).evidence;
-    float offset_px = (float)(evidence.offset_rhs / (evidence.offset_information + 0.1));
+    float offset_px =
+        (float)(evidence.rhs[STEADY_OFFSET] / (evidence.information[STEADY_OFFSET][STEADY_OFFSET] + 0.1));
     for (observation_group *g = corrected->groups; g < corrected->groups + divide_up(corrected->count, 4);
          g++) {
         g->disparity -= offset_px;
@@ -71,9 +72,13 @@ void lens_check_add(lens_check *check, const pose_candidate *candidate, const ri
     if (!is_in_doubt && ++check->skipped_count % CHECK_PERIOD != 0)
         return;
     check->check_count++;
-    double none = cost_without(check, candidate, rig, 0), costs[3];
+    /* The observations are already free of what the rig's filter has learnt, which counts here too. */
+    double learnt = -candidate->observations.radial.by_square *
+                    (maths_square(rig->width / rig->fx) + maths_square(rig->height / rig->fy)) / 4;
+    double none = cost_without(check, candidate, rig, -learnt), costs[3];
     for (int i = 0; i < 3; i++)
-        costs[i] = cost_without(check, candidate, rig, check->distortion + (i - 1) * DISTORTION_STEP);
+        costs[i] =
+            cost_without(check, candidate, rig, check->distortion - learnt + (i - 1) * DISTORTION_STEP);
     double slope = (costs[2] - costs[0]) / 2, curvature = costs[2] - 2 * costs[1] + costs[0];
     if (!isfinite(none + curvature) || none == 0)
         return;

@@ -108,6 +108,18 @@ static int lines_difference(const lines *lines, int a, int b, int samples) {
     return sum;
 }
 
+/* Undistortion leaves black parts along opposite edges, which are alike but say nothing. */
+static bool lines_have_black_ends(const lines *lines) {
+    int black = 0;
+    for (int i = 0; i < SEAM_SAMPLES; i++) {
+        const uint8_t *start =
+            lines->pixels + (size_t)((2 * i + 1) * lines->length / (2 * SEAM_SAMPLES)) * lines->along;
+        black += start[0] <= BLANK_DEVIATION &&
+                 start[(size_t)(lines->count - 1) * lines->across] <= BLANK_DEVIATION;
+    }
+    return 8 * black > SEAM_SAMPLES;
+}
+
 /* Whether the last line runs on into the first, and two others that lie side by side do not. The first test
  * is cheap, and few images pass it. */
 static bool lines_are_rolled(const lines *lines) {
@@ -117,11 +129,11 @@ static bool lines_are_rolled(const lines *lines) {
                     lines_difference(lines, last - 1, last, LINE_SAMPLES)))
         return false;
     int joint = lines_difference(lines, last, 0, SEAM_SAMPLES), largest = 0, second = 0;
-    /* Black borders are alike too, but say nothing. */
+    /* Nor do plain borders. */
     struct lines shifted = *lines;
     shifted.across = lines->along * (size_t)(lines->length / 8);
     shifted.length -= lines->length / 8;
-    if (3 * joint >= 2 * lines_difference(&shifted, 0, 1, SEAM_SAMPLES) ||
+    if (lines_have_black_ends(lines) || 3 * joint >= 2 * lines_difference(&shifted, 0, 1, SEAM_SAMPLES) ||
         3 * joint >=
             2 * lines_difference(lines, last - int_min(last / 4, 16), int_min(last / 4, 16), SEAM_SAMPLES))
         return false;
