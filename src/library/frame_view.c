@@ -131,6 +131,7 @@ static void view_pose(frame_view *view, const pose_estimate *estimate) {
     pose->findings = pose->finding_count ? view->finding_list : NULL;
     pose->right_rotation = view_copy(view, estimate->right_rotation, sizeof estimate->right_rotation);
     pose->disparity_offset = estimate->disparity_offset_px;
+    pose->lens_error = view_copy(view, estimate->lens_error, sizeof estimate->lens_error);
 }
 
 /* A keyframe shares its arrays with the frame's other topics. */

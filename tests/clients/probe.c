@@ -81,10 +81,11 @@ static json_t *findings_json(const slamd_pose *pose) {
 static json_t *pose_json(const slamd_pose *pose) {
     if (!pose)
         return NULL;
-    return json_pack("[boooiibo?oof]", pose->is_lost, doubles_json(pose->position, 3),
+    return json_pack("[boooiibo?oofo]", pose->is_lost, doubles_json(pose->position, 3),
                      doubles_json(pose->orientation, 4), doubles_json(pose->covariance, 36), pose->inliers,
                      pose->segment, pose->is_keyframe, body_json(pose->body), findings_json(pose),
-                     doubles_json(pose->right_rotation, 3), pose->disparity_offset);
+                     doubles_json(pose->right_rotation, 3), pose->disparity_offset,
+                     doubles_json(pose->lens_error, 5));
 }
 
 static json_t *features_json(const slamd_features *features) {

@@ -206,7 +206,8 @@ def test_an_error_comes_after_the_frames(last, status, words):
 @pytest.mark.parametrize("body", [BODY, {**BODY, "uses_imu": False, "gyro_bias": [], "accel_bias": []}, None])
 def test_a_poses_body_and_findings(body):
     findings = [{"code": "imu", "text": "it has a gap"}, {"code": "of_a_later_release"}]
-    sent = part("pose", 0, body=body, findings=findings, right_rotation=[1, 2, 3], disparity_offset=0.5)
+    errors = {"right_rotation": [1, 2, 3], "disparity_offset": 0.5, "lens_error": [4, 5, 6, 7, 8]}
+    sent = part("pose", 0, body=body, findings=findings, **errors)
     (frame,), _ = receive(["pose"], session(), sent, END)
     assert frame["parts"]["pose"] == described(harness.Message("pose", sent[1]).value)
 

@@ -254,6 +254,8 @@ static bool pose_read(decoded_message *decoded, const Slamd__V1__Pose *message, 
                       COUNT_OF(pose->covariance), error) ||
         !doubles_view("Pose.right_rotation", message->right_rotation, message->n_right_rotation,
                       &pose->right_rotation, 3, error) ||
+        !doubles_view("Pose.lens_error", message->lens_error, message->n_lens_error, &pose->lens_error, 5,
+                      error) ||
         (message->body && !body_read(&decoded->body, message->body, error)) ||
         !findings_read(decoded, message, error))
         return false;

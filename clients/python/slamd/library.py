@@ -139,6 +139,7 @@ CPose = structure(
     findings=POINTER(POINTER(CFinding)),
     right_rotation=Bytes,
     disparity_offset=c_double,
+    lens_error=Bytes,
 )
 CKeyframe = structure(
     "slamd_keyframe",
@@ -331,6 +332,7 @@ def pose_from(pose: Any) -> Pose:
         tuple(finding_from(pose.findings[i][0]) for i in range(pose.finding_count)),
         vector(pose.right_rotation, F64, 3),
         pose.disparity_offset,
+        vector(pose.lens_error, F64, 5),
     )
 
 

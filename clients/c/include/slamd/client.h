@@ -175,6 +175,7 @@ typedef struct slamd_pose {
     /* The estimated error of the rig that is still in this frame's right coordinates. */
     const double *right_rotation; /* [3]: rotation vector, true right camera from the nominal one */
     double disparity_offset;      /* pixels, to subtract from every disparity */
+    const double *lens_error;     /* [5]: as slamd.proto says */
 } slamd_pose;
 
 typedef struct slamd_keyframe {
