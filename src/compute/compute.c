@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "compute/failover.h"
 #include "stages/align/stage.h"
+#include "stages/depth/stage.h"
 #include "stages/match/stage.h"
 #include "stages/pyramid/stage.h"
 #include "stages/table.h"
@@ -139,6 +140,11 @@ static bool call_step(active_device *active, void *context, error *error) {
 
 static bool compute_call(compute *compute, int lane, const stage *call, void *task, error *error) {
     return failover_run(compute->failover, call_step, &(lane_call){compute, lane, call, task}, error);
+}
+
+bool compute_depth(compute *compute, int lane, error *error) {
+    disparity_map *map = &compute->lanes[lane].results.disparity;
+    return map->values || compute_call(compute, lane, &depth_call, map, error);
 }
 
 static void lane_save_image(compute *compute, int index) {

@@ -46,6 +46,10 @@ bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned
 /* Waits for the lane. The results are valid until it is started again. Safe to repeat. NULL on failure. */
 const pair_results *compute_finish(compute *compute, int lane, error *error);
 
+/* Makes the disparity of a lane that has finished a pair for OUTPUT_DEPTH, unless its results have it. Not
+ * beside a call of tracking, or another of these. */
+bool compute_depth(compute *compute, int lane, error *error);
+
 /* Brute force. Keeps each keypoint of `a` whose nearest in `b` is closer than `ratio` times the second
  * nearest, and has it as its own nearest. Both sets were made with this config, at any image size; `matches`
  * has room for a->count. Returns how many there are, in the order of `a`, or -1 on failure. One thread at a

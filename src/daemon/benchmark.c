@@ -109,6 +109,9 @@ static void benchmark_take_result(void *context, frontend_result *result) {
     benchmark *bench = context;
     for (int side = 0; result->report.results && side < SIDES; side++)
         bench->keypoints += result->report.results->keypoints[side].count;
+    /* The front end keeps a failure. */
+    if (result->report.results)
+        frame_report_make_depth(&result->report, &(error){0});
     bench->results++;
     frontend_release(bench->frontend);
 }

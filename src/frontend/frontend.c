@@ -10,6 +10,7 @@
 
 typedef struct slot {
     frame_work work;
+    frontend *frontend;
     bool has_helper; /* so the odometry thread leaves it alone */
     bool is_started; /* false if that failed, or was not tried */
 } slot;
@@ -28,6 +29,7 @@ struct frontend {
     uv_cond_t has_work, has_changed;               /* for the odometry thread, and for callers */
     uint64_t pushed, started, delivered, released; /* counts of frames */
     bool is_starting, is_completing;               /* a thread is taking that step, without the lock */
+    uv_thread_t completer;                         /* the thread that is completing */
     int last_lane;
     bool has_lost_frame; /* so later ones would follow a gap */
     bool is_closing;
@@ -92,6 +94,7 @@ static void frontend_complete(frontend *frontend) {
     frontend_result *result = &slot->work.result;
     bool is_lost = frontend->has_lost_frame || !slot->is_started;
     frontend->is_completing = true;
+    frontend->completer = uv_thread_self();
     uv_mutex_unlock(&frontend->lock);
 
     error error;
@@ -194,6 +197,40 @@ bool frontend_allocate_frame(frontend *frontend, frame_set *frame, error *error)
     return compute_allocate_pair(frontend->steps.compute, frame->images, error);
 }
 
+/* Later work on a delivered frame counts as completing one, so that at most two threads are in the device's
+ * code at once. False if this thread is completing one already, and so is within `deliver`. */
+static bool later_work_begin(frontend *frontend) {
+    uv_thread_t self = uv_thread_self();
+    uv_mutex_lock(&frontend->lock);
+    bool is_within = frontend->is_completing && uv_thread_equal(&frontend->completer, &self);
+    while (frontend->is_completing && !is_within)
+        uv_cond_wait(&frontend->has_changed, &frontend->lock);
+    frontend->is_completing = true;
+    frontend->completer = self;
+    uv_mutex_unlock(&frontend->lock);
+    return !is_within;
+}
+
+/* `failure` is NULL if there was none. */
+static void later_work_end(frontend *frontend, bool has_begun, frontend_result *result,
+                           const error *failure) {
+    result->device = compute_selector(frontend->steps.compute);
+    uv_mutex_lock(&frontend->lock);
+    if (failure)
+        frontend_fail(frontend, failure);
+    frontend->is_completing = !has_begun;
+    frontend_notify(frontend);
+    uv_mutex_unlock(&frontend->lock);
+}
+
+static bool slot_make_depth(void *context, error *error) {
+    slot *slot = context;
+    bool has_begun = later_work_begin(slot->frontend);
+    bool is_made = steps_make_depth(&slot->frontend->steps, &slot->work, error);
+    later_work_end(slot->frontend, has_begun, &slot->work.result, is_made ? NULL : error);
+    return is_made;
+}
+
 static frontend_result result_make(const frontend *frontend, frame_set *frame, unsigned outputs, void *tag) {
     return (frontend_result){
         .frame = frame,
@@ -212,6 +249,9 @@ void frontend_push(frontend *frontend, frame_set *frame, unsigned outputs, void 
     uint64_t number = frontend->pushed++;
     slot *slot = frontend_slot(frontend, number);
     slot->work.result = result_make(frontend, frame, outputs, tag);
+    slot->work.result.report.make_depth = slot_make_depth;
+    slot->work.result.report.depth_context = slot;
+    slot->frontend = frontend;
     slot->has_helper = mode == PUSH_AND_HELP;
     slot->is_started = false;
     if ((mode != PUSH_AND_RETURN || frontend_has_gpu(frontend)) && frontend->started == number &&
@@ -233,24 +273,11 @@ bool frontend_help(frontend *frontend) {
     return is_pending;
 }
 
-/* It counts as completing a frame, so that at most two threads are in the device's code at once. */
 bool frontend_add_outputs(frontend *frontend, frontend_result *result, unsigned outputs, error *error) {
-    uv_mutex_lock(&frontend->lock);
-    while (frontend->is_completing)
-        uv_cond_wait(&frontend->has_changed, &frontend->lock);
-    frontend->is_completing = true;
-    uv_mutex_unlock(&frontend->lock);
-
+    bool has_begun = later_work_begin(frontend);
     result->report.outputs |= outputs;
     bool is_added = steps_require(&frontend->steps, (frame_work *)result, outputs, error);
-    result->device = compute_selector(frontend->steps.compute);
-
-    uv_mutex_lock(&frontend->lock);
-    if (!is_added)
-        frontend_fail(frontend, error);
-    frontend->is_completing = false;
-    frontend_notify(frontend);
-    uv_mutex_unlock(&frontend->lock);
+    later_work_end(frontend, has_begun, result, is_added ? NULL : error);
     return is_added;
 }
 

@@ -3,7 +3,8 @@
  *
  * Each frame takes two steps. It is started, once a lane of the device is free; then it is completed, which
  * waits for the device, runs the odometry and the health checks, and delivers the result. The odometry thread
- * does both, unless a caller who would wait anyway does them, which saves waking a thread twice.
+ * does both, unless a caller who would wait anyway does them, which saves waking a thread twice. Dense depth
+ * comes after both, when the result's reader calls frame_report_make_depth.
  *
  * One thread at a time pushes. Any thread may call the rest, between open and close. */
 #pragma once
@@ -66,7 +67,7 @@ void frontend_push(frontend *frontend, frame_set *frame, unsigned outputs, void 
  * once, if there is none. It waits for a lane, so the caller must not hold them all. */
 bool frontend_help(frontend *frontend);
 
-/* Computes more OUTPUT_ flags for a valid result. Its pose stays as it is. Not from within `deliver`. */
+/* Computes more OUTPUT_ flags for a valid result. Its pose stays as it is. */
 bool frontend_add_outputs(frontend *frontend, frontend_result *result, unsigned outputs, error *error);
 
 /* Releases the oldest delivered result, which frees its lane. Also from within `deliver`. */

@@ -32,11 +32,20 @@ bool run_outputs_await_room(run_outputs *outputs, const frame_report *report) {
            publisher_await_room(outputs->publisher, topics_from_frame(report));
 }
 
+static bool trajectory_add(run_outputs *outputs, const frame_report *report, uint64_t skipped_count,
+                           error *error) {
+    return !outputs->trajectory || trajectory_write(outputs->trajectory, report, skipped_count, error);
+}
+
 bool run_outputs_send(run_outputs *outputs, const frame_report *report, const char *device,
                       uint64_t skipped_count, error *error) {
     if (strcmp(device, outputs->device) != 0)
         publisher_set_device(outputs->publisher, device);
     outputs->device = device;
+    /* The publisher makes the depth, which no reader of the trajectory should wait for. */
+    if (report->outputs & OUTPUT_DEPTH)
+        return trajectory_add(outputs, report, skipped_count, error) &&
+               publisher_send(outputs->publisher, report, skipped_count, error);
     return publisher_send(outputs->publisher, report, skipped_count, error) &&
-           (!outputs->trajectory || trajectory_write(outputs->trajectory, report, skipped_count, error));
+           trajectory_add(outputs, report, skipped_count, error);
 }

@@ -117,17 +117,32 @@ void steps_discard(steps *steps, frame_work *work) {
     compute_finish(steps->compute, work->lane, &(error){0});
 }
 
-/* The odometry's kernels and its host work take turns, so it is timed as one, by the host's clock. */
+bool steps_make_depth(steps *steps, frame_work *work, error *error) {
+    meter_start(&steps->meters[METER_DEPTH], clock_now_ns());
+    bool is_made = compute_depth(steps->compute, work->lane, error);
+    meter_stop(&steps->meters[METER_DEPTH], clock_now_ns());
+    return is_made;
+}
+
+static bool step_profile(steps *steps, frame_work *work, const char *name,
+                         bool (*step)(struct steps *steps, frame_work *work, error *error), profile *profile,
+                         error *error) {
+    int64_t start_ns = clock_now_ns();
+    bool is_done = step(steps, work, error);
+    profile_add(profile, name, (double)(clock_now_ns() - start_ns) / NS_PER_MS);
+    return is_done;
+}
+
+/* The odometry and dense depth are calls, so each is timed as one, by the host's clock. */
 bool steps_profile(steps *steps, frame_work *work, profile *profile, error *error) {
     unsigned outputs = work->result.report.outputs;
     if (!compute_profile(steps->compute, work->result.frame->images, outputs, profile, error))
         return false;
-    if (!(outputs & OUTPUT_TRACKING))
+    if (!(outputs & (OUTPUT_TRACKING | OUTPUT_DEPTH)))
         return true;
-    if (!steps_start(steps, work, error) || !steps_finish(steps, work, error))
-        return false;
-    int64_t start_ns = clock_now_ns();
-    bool is_tracked = steps_track(steps, work, error);
-    profile_add(profile, "tracks and pose", (double)(clock_now_ns() - start_ns) / NS_PER_MS);
-    return is_tracked;
+    return steps_start(steps, work, error) && steps_finish(steps, work, error) &&
+           (!(outputs & OUTPUT_TRACKING) ||
+            step_profile(steps, work, "tracks and pose", steps_track, profile, error)) &&
+           (!(outputs & OUTPUT_DEPTH) ||
+            step_profile(steps, work, "depth", steps_make_depth, profile, error));
 }

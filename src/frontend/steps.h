@@ -9,7 +9,7 @@
 #include "frontend/result.h"
 #include "odometry/tracker.h"
 
-typedef enum step_meter { METER_START, METER_FINISH, METER_ODOMETRY, STEP_METERS } step_meter;
+typedef enum step_meter { METER_START, METER_FINISH, METER_ODOMETRY, METER_DEPTH, STEP_METERS } step_meter;
 
 typedef struct steps {
     bool stops_on_setup_fault, hides_findings; /* as in frontend_options */
@@ -43,5 +43,8 @@ void steps_discard(steps *steps, frame_work *work);
 
 /* Runs a finished lane again if its results lack any of these OUTPUT_ flags. It keeps those that it has. */
 bool steps_require(steps *steps, frame_work *work, unsigned outputs, error *error);
+
+/* For a completed frame, while no other is being completed. */
+bool steps_make_depth(steps *steps, frame_work *work, error *error);
 
 bool steps_profile(steps *steps, frame_work *work, profile *profile, error *error);

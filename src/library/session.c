@@ -63,6 +63,9 @@ static void session_pass_on(void *context, frontend_result *result) {
     library_session *session = context;
     queued_result *queued = result->tag;
     error error;
+    if (result->report.results && topic_in(session->setup.topics, TOPIC_DEPTH) &&
+        !frame_report_make_depth(&result->report, &error))
+        result->report.results = NULL;
     queued->device = result->device;
     queued->is_lost = !result->report.results || !frame_view_fill(&queued->view, &result->report,
                                                                   session->setup.topics, queued->borrows);

@@ -16,7 +16,7 @@ enum {
     OUTPUT_IMAGES = 8,
     OUTPUT_TRACKING = 16, /* the pyramids, left on the device for tracking */
     OUTPUT_KEYFRAME = 32, /* no work of a device: the front end adds the keypoints if this is a keyframe */
-    OUTPUT_DEPTH = 64,
+    OUTPUT_DEPTH = 64,    /* the pair, left on the device for compute_depth */
 };
 
 /* The outputs for which keypoints are detected. */
@@ -67,5 +67,5 @@ typedef struct pair_results {
                             back */
     int level_count;
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
-    disparity_map disparity;
+    disparity_map disparity; /* without values until it is made, which may be after the rest */
 } pair_results;

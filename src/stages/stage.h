@@ -9,7 +9,7 @@ typedef struct engine engine;
 
 typedef enum stage_kind {
     STAGE_OF_PAIR,  /* runs when a pair is started */
-    STAGE_CALL,     /* runs when the host asks, on a lane that was started for tracking, and is waited for */
+    STAGE_CALL,     /* runs when the host asks, on a lane that was started for its flags, and is waited for */
     STAGE_OWN_LANE, /* a call that needs no pair. Its lane has no `fixed` or `common` region */
 } stage_kind;
 

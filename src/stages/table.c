@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "stages/align/stage.h"
+#include "stages/depth/stage.h"
 #include "stages/match/stage.h"
 #include "stages/pyramid/stage.h"
 #include "stages/rectify/stage.h"
@@ -16,7 +17,7 @@ static const stage *const stages[] = {
     &surf_detect_stage, &stereo_stage, &surf_describe_stage,
 #endif
     &pyramid_stage, &gradients_stage, &images_stage,
-    &follow_call, &corners_call, &keep_reference_call, &match_call,
+    &follow_call, &corners_call, &keep_reference_call, &match_call, &depth_call,
 };
 // clang-format on
 _Static_assert(COUNT_OF(stages) <= MAX_STAGES, "raise MAX_STAGES");

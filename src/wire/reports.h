@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
 #include "camera/rig.h"
 #include "compute/motion.h"
 #include "config/config.h"
@@ -42,4 +43,12 @@ typedef struct frame_report {
     bool has_imu;                 /* the run has one, even if this frame has no samples */
     int imu_count;
     const imu_sample *imu;
+    bool (*make_depth)(void *context, error *error);
+    void *depth_context;
 } frame_report;
+
+/* Call it before reading the results' disparity. Dense depth takes longer than all the rest, so it is made
+ * only now, on this thread, when the pose has gone out. */
+static inline bool frame_report_make_depth(const frame_report *report, error *error) {
+    return !(report->outputs & OUTPUT_DEPTH) || report->make_depth(report->depth_context, error);
+}

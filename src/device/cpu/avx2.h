@@ -63,3 +63,35 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
 }
+
+VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
+    return (uchars)_mm256_min_epu8((__m256i)a, (__m256i)b);
+}
+
+VECTOR_FUNCTION uchars uchars_spread_least(uchars value) {
+    __m128i half =
+        _mm_min_epu8(_mm256_castsi256_si128((__m256i)value), _mm256_extracti128_si256((__m256i)value, 1));
+    return (uchars)_mm256_broadcastb_epi8(_mm_minpos_epu16(_mm_min_epu8(half, _mm_srli_epi16(half, 8))));
+}
+
+VECTOR_FUNCTION uchars uchars_from_before(uchars before, uchars value) {
+    __m256i middle = _mm256_permute2x128_si256((__m256i)before, (__m256i)value, 0x21);
+    return (uchars)_mm256_alignr_epi8((__m256i)value, middle, 15);
+}
+
+VECTOR_FUNCTION uchars uchars_from_after(uchars value, uchars after) {
+    __m256i middle = _mm256_permute2x128_si256((__m256i)value, (__m256i)after, 0x21);
+    return (uchars)_mm256_alignr_epi8(middle, (__m256i)value, 1);
+}
+
+VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
+    return (uchars)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)entries));
+}
+
+VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
+    return (uchars)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+}
+
+VECTOR_FUNCTION uint64_t uchars_at_most(uchars a, uchars b) {
+    return (uint32_t)_mm256_movemask_epi8((__m256i)(uchars_min(a, b) == a));
+}

@@ -54,3 +54,37 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
 }
+
+VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
+    return (uchars)_mm512_min_epu8((__m512i)a, (__m512i)b);
+}
+
+VECTOR_FUNCTION uchars uchars_spread_least(uchars value) {
+    __m256i half =
+        _mm256_min_epu8(_mm512_castsi512_si256((__m512i)value), _mm512_extracti64x4_epi64((__m512i)value, 1));
+    __m128i quarter = _mm_min_epu8(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+    return (uchars)_mm512_broadcastb_epi8(
+        _mm_minpos_epu16(_mm_min_epu8(quarter, _mm_srli_epi16(quarter, 8))));
+}
+
+VECTOR_FUNCTION uchars uchars_from_before(uchars before, uchars value) {
+    return (uchars)_mm512_alignr_epi8((__m512i)value, _mm512_alignr_epi64((__m512i)value, (__m512i)before, 6),
+                                      15);
+}
+
+VECTOR_FUNCTION uchars uchars_from_after(uchars value, uchars after) {
+    return (uchars)_mm512_alignr_epi8(_mm512_alignr_epi64((__m512i)after, (__m512i)value, 2), (__m512i)value,
+                                      1);
+}
+
+VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
+    return (uchars)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)entries));
+}
+
+VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
+    return (uchars)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+}
+
+VECTOR_FUNCTION uint64_t uchars_at_most(uchars a, uchars b) {
+    return _mm512_cmple_epu8_mask((__m512i)a, (__m512i)b);
+}

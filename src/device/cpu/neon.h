@@ -52,3 +52,32 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return vaddvq_u32(vcgtq_f32(a, b) & (uint32x4_t){1, 2, 4, 8});
 }
+
+VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
+    return vminq_u8(a, b);
+}
+
+VECTOR_FUNCTION uchars uchars_spread_least(uchars value) {
+    return vdupq_n_u8(vminvq_u8(value));
+}
+
+VECTOR_FUNCTION uchars uchars_from_before(uchars before, uchars value) {
+    return vextq_u8(before, value, 15);
+}
+
+VECTOR_FUNCTION uchars uchars_from_after(uchars value, uchars after) {
+    return vextq_u8(value, after, 1);
+}
+
+VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
+    return vld1q_u8(entries);
+}
+
+VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
+    return vqtbl1q_u8(table, indices);
+}
+
+VECTOR_FUNCTION uint64_t uchars_at_most(uchars a, uchars b) {
+    uint8x16_t bits = vcleq_u8(a, b) & (uint8x16_t){1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+    return vaddv_u8(vget_low_u8(bits)) | (uint64_t)vaddv_u8(vget_high_u8(bits)) << 8;
+}

@@ -22,6 +22,7 @@
 typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef uint8_t uchars __attribute__((vector_size(4 * LANES)));
 
 #define VECTOR_FUNCTION static inline __attribute__((always_inline))
 
@@ -68,5 +69,21 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b);
 
 /* A bit for each lane in which a > b. */
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b);
+
+VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b);
+
+/* The least byte in every byte. */
+VECTOR_FUNCTION uchars uchars_spread_least(uchars value);
+
+/* Each byte becomes the one before it, or the one after it, as if the two vectors were one. */
+VECTOR_FUNCTION uchars uchars_from_before(uchars before, uchars value);
+VECTOR_FUNCTION uchars uchars_from_after(uchars value, uchars after);
+
+/* Sixteen bytes as a table, and its entries at indices under 16. */
+VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries);
+VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices);
+
+/* A bit for each byte in which a <= b. */
+VECTOR_FUNCTION uint64_t uchars_at_most(uchars a, uchars b);
 
 #include VECTOR_OPERATIONS

@@ -47,6 +47,8 @@ static bool publisher_await_sockets(publisher *publisher, topic_set topics) {
 
 static packet *publisher_pack(publisher *publisher, topic_id topic, const outgoing_frame *frame,
                               error *error) {
+    if (frame->live && topic == TOPIC_DEPTH && !frame_report_make_depth(frame->live, error))
+        return NULL;
     pool *pool = publisher->pools[topic];
     packet *packet = frame->live ? topic_encode(topic, frame->live, pool)
                                  : pool_take(pool, frame->recorded->messages[topic].size);
