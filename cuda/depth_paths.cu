@@ -42,6 +42,20 @@ struct fused_minima : plain_minima {
 #endif
 };
 
+/* The compiler would turn this into shifts, masks and selects, which share their pipe with the minima. */
+static __device__ __forceinline__ uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c) {
+    uint32_t result;
+    asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+}
+
+/* In both halves. `edge` is 0 or FLAG. */
+template <uint32_t FLAG, int USUAL, int AT_EDGE>
+static __device__ __forceinline__ uint32_t penalty(uint32_t edge) {
+    static_assert((USUAL - AT_EDGE) % FLAG == 0, "the flag is a factor of the difference");
+    return multiply_add(edge, 0U - (USUAL - AT_EDGE) / FLAG * BOTH_HALVES, USUAL * BOTH_HALVES);
+}
+
 /* Aligned for the widest load that its size allows. */
 template <int COUNT> struct alignas(COUNT % 4 == 0 ? 16 : COUNT % 2 == 0 ? 8 : 4) words {
     uint32_t at[COUNT];
@@ -64,10 +78,10 @@ template <int K, typename Minima> struct path_lane {
         : lane(min(lane_index(), range / (2 * K) - 1)), lanes(range / (2 * K)), first_cell(2 * K * lane),
           none_below(lane == 0 ? 0xFFU : 0), none_above(lane == lanes - 1 ? 0xFF0000U : 0) {}
 
-    /* The pointers are to the group's first pixel. */
+    /* The pointers are to the group's first pixel, and to its match at the lane's first disparity. */
     __device__ group_descriptors<K> load(const uint32_t *left, const uint32_t *right) const {
         return {*reinterpret_cast<const words<COLUMN_GROUP> *>(left),
-                *reinterpret_cast<const words<2 * K + COLUMN_GROUP> *>(right - first_cell - 2 * K)};
+                *reinterpret_cast<const words<2 * K + COLUMN_GROUP> *>(right - 2 * K)};
     }
 
     static __device__ words<K> costs(const group_descriptors<K> &group, int pixel) {
@@ -75,8 +89,8 @@ template <int K, typename Minima> struct path_lane {
         words<K> costs;
 #pragma unroll
         for (int j = 0; j < K; j++)
-            costs.at[j] = __popc(left ^ group.right.at[2 * K + pixel - j]) +
-                          __popc(left ^ group.right.at[K + pixel - j]) * 0x10000U;
+            costs.at[j] = multiply_add(__popc(left ^ group.right.at[K + pixel - j]), 0x10000U,
+                                       __popc(left ^ group.right.at[2 * K + pixel - j]));
         return costs;
     }
 
@@ -89,15 +103,16 @@ template <int K, typename Minima> struct path_lane {
     }
 
     /* Moves the path on to a pixel with these costs, and returns what it adds there. */
-    __device__ words<K> advance(words<K> &path, const words<K> &costs, bool is_edge) const {
+    template <uint32_t EDGE_FLAG>
+    __device__ words<K> advance(words<K> &path, const words<K> &costs, uint32_t flags) const {
         uint32_t halves = least_halves(path);
         uint32_t least = Minima::warp_least(Minima::lesser(halves, __byte_perm(halves, 0, 0x1032)));
         uint32_t before = __shfl_sync(ALL_LANES, path.at[K - 1], lane - 1);
         uint32_t after = __shfl_sync(ALL_LANES, path.at[0], lane + 1);
-        uint32_t first_below = __byte_perm(before, path.at[K - 1], 0x5432) | none_below;
-        uint32_t last_above = __byte_perm(path.at[0], after, 0x5432) | none_above;
-        uint32_t small = (is_edge ? SMALL_AT_EDGE : SMALL_PENALTY) * BOTH_HALVES;
-        uint32_t large = (is_edge ? LARGE_AT_EDGE : LARGE_PENALTY) * BOTH_HALVES;
+        uint32_t first_below = __byte_perm(before, path.at[K - 1], 0x5432) + none_below;
+        uint32_t last_above = __byte_perm(path.at[0], after, 0x5432) + none_above;
+        uint32_t small = penalty<EDGE_FLAG, SMALL_PENALTY, SMALL_AT_EDGE>(flags & EDGE_FLAG);
+        uint32_t large = penalty<EDGE_FLAG, LARGE_PENALTY, LARGE_AT_EDGE>(flags & EDGE_FLAG);
         words<K> added;
 #pragma unroll
         for (int j = 0; j < K; j++) {
@@ -117,7 +132,7 @@ template <int K, typename Minima> struct path_lane {
         words<K> keys;
 #pragma unroll
         for (int j = 0; j < K; j++)
-            keys.at[j] = sums.at[j] * 256 + (j | (j + K) << 16);
+            keys.at[j] = multiply_add(sums.at[j], 256, j | (j + K) << 16);
         uint32_t halves = least_halves(keys);
         uint32_t own = min(__byte_perm(halves, 0, 0x4140), __byte_perm(halves, 0, 0x4342)) + first_cell;
         uint32_t best = Minima::warp_least(own);
@@ -137,43 +152,46 @@ template <int K, typename Minima> struct path_lane {
  */
 template <int K, typename Minima, bool IS_LEFTWARD>
 static __device__ __forceinline__ void row_follow(const depth_arguments &arguments, int y) {
-    constexpr int AHEAD = K <= 2 ? 3 : 1;
+    constexpr int AHEAD = K <= 2 ? 3 : 1, STEP = IS_LEFTWARD ? -1 : 1;
+    static_assert(2 * AHEAD * COLUMN_GROUP <= SPARE_DESCRIPTORS, "loads run past the row's end");
     const depth_shape &shape = arguments.shape;
     const path_lane<K, Minima> lane(shape.range);
-    const uint32_t *left = arguments.descriptors + descriptor_row(&shape, LEFT, y);
-    const uint32_t *right = arguments.descriptors + descriptor_row(&shape, RIGHT, y);
-    auto *out = reinterpret_cast<group_added<K> *>(arguments.added + (IS_LEFTWARD * shape.height + y) *
-                                                                         added_row_bytes(&shape)) +
-                lane.lane;
-    int last = shape.padded_width / COLUMN_GROUP - 1;
-    auto group_at = [=](int step) { return IS_LEFTWARD ? max(last - step, 0) : min(step, last); };
-    auto load = [&](int step) {
-        return lane.load(left + COLUMN_GROUP * group_at(step), right + COLUMN_GROUP * group_at(step));
+    int groups = shape.padded_width / COLUMN_GROUP, start = IS_LEFTWARD ? groups - 1 : 0;
+    const uint32_t *left = arguments.descriptors + descriptor_row(&shape, LEFT, y) + COLUMN_GROUP * start;
+    const uint32_t *right = left + size_t(shape.height) * descriptor_pitch(&shape) - lane.first_cell;
+    uint8_t *row = arguments.added + (IS_LEFTWARD * shape.height + y) * added_row_bytes(&shape);
+    auto *out = reinterpret_cast<group_added<K> *>(row) + start * lane.lanes + lane.lane;
+    auto load = [&]() {
+        group_descriptors<K> group = lane.load(left, right);
+        left += STEP * COLUMN_GROUP;
+        right += STEP * COLUMN_GROUP;
+        return group;
     };
     group_descriptors<K> ahead[AHEAD];
 #pragma unroll
     for (int i = 0; i < AHEAD; i++)
-        ahead[i] = load(i);
+        ahead[i] = load();
     words<K> path = {};
     uint32_t previous = 0;
-    for (int first = 0; first <= last; first += AHEAD) {
+    for (int remaining = groups; remaining > 0; remaining -= AHEAD) {
 #pragma unroll
         for (int i = 0; i < AHEAD; i++) {
             group_descriptors<K> group = ahead[i];
-            ahead[i] = load(first + i + AHEAD);
+            ahead[i] = load();
             group_added<K> packed = {};
 #pragma unroll
             for (int step = 0; step < COLUMN_GROUP; step++) {
                 int pixel = IS_LEFTWARD ? COLUMN_GROUP - 1 - step : step;
                 uint32_t flags = IS_LEFTWARD ? previous : group.left.at[pixel];
-                words<K> added = lane.advance(path, lane.costs(group, pixel), flags & EDGE_ON_LEFT);
+                words<K> added = lane.template advance<EDGE_ON_LEFT>(path, lane.costs(group, pixel), flags);
                 previous = group.left.at[pixel];
 #pragma unroll
                 for (int j = 0; j < K; j++)
                     packed.at[pixel / 2 * K + j] += added.at[j] << 8 * (pixel % 2);
             }
-            if (first + i <= last && lane_index() < lane.lanes)
-                out[group_at(first + i) * lane.lanes] = packed;
+            if (i < remaining)
+                *out = packed;
+            out += STEP * lane.lanes;
         }
     }
 }
@@ -210,7 +228,7 @@ static __device__ __forceinline__ void columns_follow(const depth_arguments &arg
     int bottom = stripe_start(&shape, stripe + 1), y = max(top - LEAD_IN_ROWS, 0),
         pitch = descriptor_pitch(&shape);
     const uint32_t *left = arguments.descriptors + descriptor_row(&shape, LEFT, y) + x;
-    const uint32_t *right = arguments.descriptors + descriptor_row(&shape, RIGHT, y) + x;
+    const uint32_t *right = arguments.descriptors + descriptor_row(&shape, RIGHT, y) + x - lane.first_cell;
     int added_pitch = shape.padded_width / COLUMN_GROUP * lane.lanes;
     const auto *rightward = reinterpret_cast<const group_added<K> *>(arguments.added) +
                             size_t(top) * added_pitch + group_index * lane.lanes + lane.lane;
@@ -229,7 +247,7 @@ static __device__ __forceinline__ void columns_follow(const depth_arguments &arg
             group = lane.load(left += pitch, right += pitch);
 #pragma unroll
         for (int pixel = 0; pixel < COLUMN_GROUP; pixel++)
-            lane.advance(paths[pixel], costs[pixel], flags.at[pixel] & EDGE_ABOVE);
+            lane.template advance<EDGE_ABOVE>(paths[pixel], costs[pixel], flags.at[pixel]);
     };
     for (; y < top; y++)
         step_down(true);

@@ -4,10 +4,11 @@
 #include "stages/depth/maths.h"
 
 enum {
-    DESCRIBED_ROWS = 4, /* by one thread, whose windows share their pixels */
-    SPECKLE_TILE = 32,  /* pixels a side */
-    SWEPT_PIXELS = 4,   /* by one thread, so that a warp writes whole lines of the host's memory */
-    TEAM_CELLS = 16,    /* disparities of an OpenCL thread */
+    DESCRIBED_ROWS = 4,     /* by one thread, whose windows share their pixels */
+    SPARE_DESCRIPTORS = 32, /* after the last row, which loads that run ahead may read */
+    SPECKLE_TILE = 32,      /* pixels a side */
+    SWEPT_PIXELS = 4,       /* by one thread, so that a warp writes whole lines of the host's memory */
+    TEAM_CELLS = 16,        /* disparities of an OpenCL thread */
 };
 
 typedef struct depth_arguments {

@@ -20,7 +20,7 @@ static size_t nibbles_bytes(const depth_shape *shape) {
 }
 
 size_t depth_scratch_bytes(const depth_shape *shape) {
-    return 3 * added_row_bytes(shape) + nibbles_bytes(shape) +
+    return 3 * added_row_bytes(shape) + nibbles_bytes(shape) + aligned((size_t)shape->padded_width) +
            aligned((size_t)shape->width * sizeof(uint32_t));
 }
 
@@ -30,7 +30,8 @@ static depth_row depth_row_make(const depth_work *work, int worker) {
     row.costs = row.down + added_row_bytes(shape);
     row.sums = row.costs + added_row_bytes(shape);
     row.nibbles = row.sums + added_row_bytes(shape);
-    row.votes = (uint32_t *)(row.nibbles + nibbles_bytes(shape));
+    row.least_sums = row.nibbles + nibbles_bytes(shape);
+    row.votes = (uint32_t *)(row.least_sums + aligned((size_t)shape->padded_width));
     return row;
 }
 

@@ -20,8 +20,9 @@ typedef struct depth_row {
     const uint32_t *left, *right; /* descriptors */
     uint16_t *disparity;          /* the result; NULL above the stripe, where only the downward paths run */
     uint8_t *down;                /* [padded_width][range]: those paths' costs at the row above, or zeros */
-    uint8_t *costs, *sums;        /* the same size */
+    uint8_t *costs, *sums;        /* the same size; the bytes on either side of the sums may be read */
     uint8_t *nibbles;             /* [DESCRIPTOR_NIBBLES][descriptor_pitch] */
+    uint8_t *least_sums;          /* [padded_width] */
     uint32_t *votes;              /* [width] */
 } depth_row;
 

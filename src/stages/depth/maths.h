@@ -50,16 +50,16 @@ MATHS_FUNCTION size_t descriptor_row(const depth_shape *shape, int side, int y) 
     return (size_t)(side * shape->height + y) * (size_t)descriptor_pitch(shape) + (size_t)shape->range;
 }
 
-/* A descriptor has 20 bits of a census, 10 of the horizontal gradient in a thermometer code, and two flags.
- * Only the left image sets those, so they add the same to each of a pixel's costs. */
-#define EDGE_ON_LEFT 0x40000000U
-#define EDGE_ABOVE 0x80000000U
-#define DESCRIPTOR_BITS 0x3FFFFFFFU
-#define FLAT_DESCRIPTOR 0x01F00000U /* of a window without any texture */
+/* A descriptor has two flags, 10 bits of the horizontal gradient in a thermometer code, and 20 of a census.
+ * Only the left image sets the flags, so they add the same to each of a pixel's costs. */
+#define EDGE_ON_LEFT 1U
+#define EDGE_ABOVE 2U
+#define DESCRIPTOR_BITS 0xFFFFFFFCU
+#define FLAT_DESCRIPTOR 0x7CU /* of a window without any texture */
 
 /* For windows that touch the mask. No gradient has their codes, and they are far from one another. */
-#define MASKED_LEFT (0x15555555U | EDGE_ON_LEFT | EDGE_ABOVE)
-#define MASKED_RIGHT 0x2AAAAAAAU
+#define MASKED_LEFT (0x55555554U | EDGE_ON_LEFT | EDGE_ABOVE)
+#define MASKED_RIGHT 0xAAAAAAA8U
 
 /* A descriptor's window starts this far above its pixel and to the left. */
 enum { WINDOW_REACH = 2, WINDOW_ROWS = 5, WINDOW_COLUMNS = 6 };
@@ -82,8 +82,13 @@ MATHS_FUNCTION uint8_t window_mean(const window_row *row, int column) {
     return (uint8_t)((row->greys[column] + row->greys[column + 1] + 1) >> 1);
 }
 
+/* Without a branch, which would keep the compiler from vectorising. */
+MATHS_FUNCTION uint8_t bit_if(bool is_set, uint8_t bit) {
+    return (uint8_t)(-(int)is_set & bit);
+}
+
 MATHS_FUNCTION uint8_t census_bit(const window_row *row, int column, uint8_t centre, uint8_t bit) {
-    return window_mean(row, column) > centre ? bit : (uint8_t)0;
+    return bit_if(window_mean(row, column) > centre, bit);
 }
 
 /* Row 0 or 4 has three bits, and row 1 or 3 the other five. */
@@ -95,12 +100,12 @@ MATHS_FUNCTION uint8_t census_byte(const window_row *outer, const window_row *in
 }
 
 MATHS_FUNCTION uint8_t gradient_bit(int16_t gradient, int16_t level, uint8_t bit) {
-    return gradient > level ? bit : (uint8_t)0;
+    return bit_if(gradient > level, bit);
 }
 
 MATHS_FUNCTION uint8_t edge_bit(uint8_t a, uint8_t b, uint8_t bit) {
     uint8_t high = a > b ? a : b, low = a > b ? b : a;
-    return (uint8_t)(high - low) >= EDGE_GREYS ? bit : (uint8_t)0;
+    return bit_if((uint8_t)(high - low) >= EDGE_GREYS, bit);
 }
 
 /* No gain or offset changes the census, and the gradient's levels double, so a gain moves it by a bit at
@@ -110,17 +115,18 @@ MATHS_FUNCTION uint32_t depth_describe(const window_row *rows) {
     int16_t gradient =
         (int16_t)(rows[1].greys[3] - rows[1].greys[1] + 2 * (rows[2].greys[3] - rows[2].greys[1]) +
                   rows[3].greys[3] - rows[3].greys[1]);
-    uint8_t third = census_bit(&rows[2], 0, centre, 1) | census_bit(&rows[2], 1, centre, 2) |
-                    census_bit(&rows[2], 3, centre, 4) | census_bit(&rows[2], 4, centre, 8) |
-                    gradient_bit(gradient, -46, 16) | gradient_bit(gradient, -21, 32) |
-                    gradient_bit(gradient, -10, 64) | gradient_bit(gradient, -5, 128);
-    uint8_t fourth =
-        gradient_bit(gradient, -2, 1) | gradient_bit(gradient, 1, 2) | gradient_bit(gradient, 4, 4) |
-        gradient_bit(gradient, 9, 8) | gradient_bit(gradient, 20, 16) | gradient_bit(gradient, 45, 32) |
-        edge_bit(rows[2].greys[2], rows[2].greys[1], 64) | edge_bit(rows[2].greys[2], rows[1].greys[2], 128);
-    uint16_t low =
+    uint8_t first = edge_bit(rows[2].greys[2], rows[2].greys[1], EDGE_ON_LEFT) |
+                    edge_bit(rows[2].greys[2], rows[1].greys[2], EDGE_ABOVE) |
+                    gradient_bit(gradient, -46, 4) | gradient_bit(gradient, -21, 8) |
+                    gradient_bit(gradient, -10, 16) | gradient_bit(gradient, -5, 32) |
+                    gradient_bit(gradient, -2, 64) | gradient_bit(gradient, 1, 128);
+    uint8_t second = gradient_bit(gradient, 4, 1) | gradient_bit(gradient, 9, 2) |
+                     gradient_bit(gradient, 20, 4) | gradient_bit(gradient, 45, 8) |
+                     census_bit(&rows[2], 0, centre, 16) | census_bit(&rows[2], 1, centre, 32) |
+                     census_bit(&rows[2], 3, centre, 64) | census_bit(&rows[2], 4, centre, 128);
+    uint16_t high =
         (uint16_t)(census_byte(&rows[0], &rows[1], centre) | census_byte(&rows[4], &rows[3], centre) << 8);
-    return low | (uint32_t)(uint16_t)(third | fourth << 8) << 16;
+    return (uint16_t)(first | second << 8) | (uint32_t)high << 16;
 }
 
 /* Whether the mask allows the windows of all pixels from `first_x` to `last_x`. */

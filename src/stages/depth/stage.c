@@ -34,8 +34,8 @@ static void depth_place(placement *placement, void *buffers) {
                                 .image_pitch = plan_image_pitch(plan),
                                 .masks = {rectify_mask(placement, LEFT), rectify_mask(placement, RIGHT)}};
     size_t described_rows = SIDES * (placement->is_for_cpu ? workers : (size_t)shape.height);
-    planes->descriptors =
-        region_take(common, described_rows * (size_t)descriptor_pitch(&shape), sizeof(uint32_t));
+    planes->descriptors = region_take(
+        common, described_rows * (size_t)descriptor_pitch(&shape) + SPARE_DESCRIPTORS, sizeof(uint32_t));
     if (placement->is_for_cpu) {
         own->scratch = region_take(common, workers, depth_scratch_bytes(&shape));
     } else {

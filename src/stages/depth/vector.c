@@ -73,12 +73,16 @@ static void vector_mean(const uint16_t *from, int width, int height, int y, uint
 
 /* Each nibble of the right descriptors becomes a row of bytes, backwards, so that disparities count up. */
 static void nibbles_split(const uint32_t *last, int count, uint8_t *restrict nibbles, ptrdiff_t pitch) {
-    for (int byte = 0; byte < DESCRIPTOR_NIBBLES / 2; byte++, nibbles += 2 * pitch) {
-        for (ptrdiff_t i = 0; i < count; i++)
-            nibbles[i] = (uint8_t)(last[-i] >> 8 * byte);
-        for (ptrdiff_t i = 0; i < count; i++) {
-            nibbles[pitch + i] = nibbles[i] >> 4;
-            nibbles[i] &= 15;
+    for (int block = 0; block < count; block += BLOCK_PIXELS) {
+        ptrdiff_t first = int_min(block, count - BLOCK_PIXELS);
+        uint32_t reversed[BLOCK_PIXELS];
+        KEEP_LOOP for (ptrdiff_t i = 0; i < BLOCK_PIXELS; i++) reversed[i] = last[-first - i];
+        UNROLL for (int byte = 0; byte < DESCRIPTOR_NIBBLES / 2; byte++) {
+            uchars both;
+            KEEP_LOOP for (int i = 0; i < BLOCK_PIXELS; i++)((uint8_t *)&both)[i] =
+                (uint8_t)(reversed[i] >> 8 * byte);
+            uints_store(nibbles + pitch * 2 * byte + first, (uints)(both & 15));
+            uints_store(nibbles + pitch * (2 * byte + 1) + first, (uints)(both >> 4));
         }
     }
 }
@@ -96,11 +100,13 @@ static _Alignas(16) const uint8_t nibble_distances[16][16] = {FOUR_ROWS(0), FOUR
 
 VECTOR_FUNCTION void pixel_costs(uint32_t left, const uint8_t *nibbles, ptrdiff_t pitch, int count,
                                  uchars *costs) {
-    UNROLL for (int i = 0; i < count; i++) costs[i] = (uchars){0};
-    UNROLL for (int nibble = 0; nibble < DESCRIPTOR_NIBBLES; nibble++, nibbles += pitch) {
-        uchars table = uchars_table(nibble_distances[left >> 4 * nibble & 15]);
-        UNROLL for (int i = 0; i < count; i++) costs[i] +=
-            uchars_look_up(table, (uchars)uints_load(nibbles + (ptrdiff_t)i * CELLS));
+    uchars tables[DESCRIPTOR_NIBBLES];
+    UNROLL for (int k = 0; k < DESCRIPTOR_NIBBLES; k++) tables[k] =
+        uchars_table(nibble_distances[left >> 4 * k & 15]);
+    UNROLL for (int i = 0; i < count; i++, nibbles += CELLS) {
+        costs[i] = (uchars){0};
+        UNROLL for (int k = 0; k < DESCRIPTOR_NIBBLES; k++) costs[i] +=
+            uchars_look_up(tables[k], (uchars)uints_load(nibbles + k * pitch));
     }
 }
 
@@ -160,34 +166,40 @@ VECTOR_FUNCTION uint64_t sums_at_most(const uchars *sums, uchars limit) {
     return bits;
 }
 
-/* The least sum is at most that where one path adds nothing, so the margin cannot overflow it. */
-VECTOR_FUNCTION void winner_pick(const depth_row *row, int x, const uchars *sums, int count) {
-    uchars least = pixel_least(sums, count), limit = least + (UNIQUE_MARGIN - 1);
-    int winner = 0, first_near = 0, last_near = -1;
+/* The winner is unique if it and its neighbours account for all sums within the margin. The least sum is at
+ * most that where one path adds nothing, so the margin cannot overflow it. */
+VECTOR_FUNCTION void winner_pick(const depth_row *row, int x, int count) {
+    const uint8_t *cells = row->sums + (ptrdiff_t)x * count * CELLS;
+    const uchars *sums = (const uchars *)cells;
+    int sum = row->least_sums[x], limit = sum + UNIQUE_MARGIN - 1, winner = 0, near = 0;
     UNROLL for (int i = count - WORD_VECTORS; i >= 0; i -= WORD_VECTORS) {
-        uint64_t near = sums_at_most(&sums[i], limit);
-        if (!near)
-            continue;
-        uint64_t best = sums_at_most(&sums[i], least);
-        winner = best ? i * CELLS + __builtin_ctzll(best) : winner;
-        first_near = i * CELLS + __builtin_ctzll(near);
-        last_near = int_max(last_near, i * CELLS + 63 - __builtin_clzll(near));
+        uint64_t best = sums_at_most(&sums[i], (uchars){0} + (uint8_t)sum);
+        int first = i * CELLS + __builtin_ctzll(best | 1ULL << 63);
+        winner ^= (winner ^ first) & -(best != 0);
+        near += __builtin_popcountll(sums_at_most(&sums[i], (uchars){0} + (uint8_t)limit));
     }
-    depth_row_note_winner(row, x, winner, least[0], int_max(winner - first_near, last_near - winner) <= 1);
+    near -= (winner > 0) & (cells[winner - 1] <= limit);
+    near -= (winner + 1 < count * CELLS) & (cells[winner + 1] <= limit);
+    depth_row_note_winner(row, x, winner, sum, near == 1);
 }
 
-/* The leftward path, and the winners. */
+/* The leftward path, and the winners. Those trail it, so that their sums are ready when they start. */
 VECTOR_FUNCTION void row_sweep_left(const depth_row *row, int count) {
-    uchars leftward[MOST_VECTORS] = {0}, sums[MOST_VECTORS] = {0};
-    for (int x = row->shape.padded_width - 1; x >= 0; x--) {
-        const uchars *costs = (uchars *)row->costs + (ptrdiff_t)x * count;
-        const uchars *others = (uchars *)row->sums + (ptrdiff_t)x * count;
-        path_advance(leftward, count, row->left[x + 1] & EDGE_ON_LEFT);
-        UNROLL for (int i = 0; i < count; i++) {
-            sums[i] = others[i] + leftward[i];
-            leftward[i] += costs[i];
+    enum { TRAIL = COLUMN_GROUP };
+    uchars leftward[MOST_VECTORS] = {0}, totals[MOST_VECTORS] = {0};
+    for (int x = row->shape.padded_width - 1; x >= -TRAIL; x--) {
+        if (x >= 0) {
+            const uchars *costs = (uchars *)row->costs + (ptrdiff_t)x * count;
+            uchars *sums = (uchars *)row->sums + (ptrdiff_t)x * count;
+            path_advance(leftward, count, row->left[x + 1] & EDGE_ON_LEFT);
+            UNROLL for (int i = 0; i < count; i++) {
+                sums[i] = totals[i] = sums[i] + leftward[i];
+                leftward[i] += costs[i];
+            }
+            row->least_sums[x] = pixel_least(totals, count)[0];
         }
-        winner_pick(row, x, sums, count);
+        if (x + TRAIL < row->shape.width)
+            winner_pick(row, x + TRAIL, count);
     }
 }
 
