@@ -8,7 +8,7 @@ venv=$root/build/venv
 library_packages=(
     libc6-dev libprotobuf-c-dev libuv1-dev libyaml-dev libzmq3-dev libpng-dev libjpeg-dev libdeflate-dev
     libjansson-dev libzstd-dev liblz4-dev libbz2-dev libsqlite3-dev libcsv-dev libcairo2-dev libsystemd-dev
-    opencl-c-headers
+    libexpat1-dev libinih-dev opencl-c-headers
 )
 # PACKAGE, or PACKAGE:COMMAND where that command will do wherever it came from.
 build_packages=(

@@ -20,6 +20,7 @@ PERIOD_NS = 50_000_000
 TOPICS = ("/stereo/left/image_raw", "/stereo/right/image_raw")
 INFO_TOPICS = ("/stereo/left/camera_info", "/stereo/right/camera_info")
 RIG = {"camera.fx": 80, "camera.fy": 80, "camera.cx": 47.5, "camera.cy": 31.5, "camera.baseline": 0.125}
+WHOLE_SENSOR = {"x_offset": 0, "y_offset": 0, "height": 0, "width": 0, "do_rectify": False}
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 ROS1_KINDS = ["ros1", "ros1-bz2", "ros1-lz4"]
 KINDS = [*ROS1_KINDS, "sqlite3", "sqlite3-file", "sqlite3-message", "mcap", "mcap-storage", "mcap-file", "mcap-message"]
@@ -44,7 +45,7 @@ class Entry:
         header = store.types["std_msgs/msg/Header"](stamp=stamp, frame_id="eye", **({"seq": 7} if is_ros1 else {}))
         fields = {name.upper() if is_ros1 and len(name) == 1 else name: value for name, value in self.fields.items()}
         if self.type == "CameraInfo":
-            fields["roi"] = store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+            fields["roi"] = store.types["sensor_msgs/msg/RegionOfInterest"](**WHOLE_SENSOR | fields.get("roi", {}))
         if self.type == "Imu":
             fields["orientation"] = store.types["geometry_msgs/msg/Quaternion"](0, 0, 0, 1)
             for name in "angular_velocity", "linear_acceleration":

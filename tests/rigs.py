@@ -221,9 +221,31 @@ class Rig:
         questions = "".join(f"{letter} {side} {' '.join(map(str, point))}\n" for point in points.tolist())
         return np.array([line.split() for line in self._ask(questions)[1:]], float)
 
+    def imu(self):
+        """Its transform from the left camera, time offset and noise, or None."""
+        numbers = np.array(self._ask("i\n")[1].split(), float)
+        pose = np.r_[np.c_[numbers[6:15].reshape(3, 3), numbers[15:]], [[0, 0, 0, 1]]]
+        return (pose, numbers[1], numbers[2:6].tolist()) if numbers[0] else None
+
     def grid(self, step):
         return np.mgrid[: self.width : step, : self.height : step].reshape(2, -1).T.astype(float)
 
     def border(self):
         pixels = self.grid(1)
         return pixels[((pixels == 0) | (pixels == [self.width - 1, self.height - 1])).any(1)]
+
+
+def points_ahead(spread=0.5):
+    random = np.random.default_rng(1)
+    return np.c_[random.uniform(-spread, spread, (200, 2)), np.ones(200)] * random.uniform(0.5, 30, (200, 1))
+
+
+def assert_rows_and_depths_hold(rig, camera):
+    """A point's pixels in the rectified pair, by Session.rig alone, show where the real cameras saw it."""
+    points = points_ahead(0.3)
+    rectified = points @ rig.rotations[0].T @ rig.matrix.T
+    pixels = rectified[:, :2] / rectified[:, 2:]
+    assert np.abs(rig.answers("r", 0, pixels) - camera.project(0, points)).max() < 1e-3
+    pixels[:, 0] -= rig.matrix[0, 0] * rig.baseline / rectified[:, 2]
+    in_right = points @ camera.right_from_left[:3, :3].T + camera.right_from_left[:3, 3]
+    assert np.abs(rig.answers("r", 1, pixels) - camera.project(1, in_right)).max() < 1e-3

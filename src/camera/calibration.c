@@ -1,50 +1,31 @@
 #include "camera/calibration.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "camera/calibration_format.h"
 #include "camera/rectify.h"
 
 /* The first format that recognises a file reads it, so those with common keys come last. */
 static const calibration_format *const formats[] = {
-    &calibration_kalibr, &calibration_euroc,     &calibration_orb_slam,  &calibration_opencv,
-    &calibration_ros,    &calibration_scavislam, &calibration_kitti_raw, &calibration_kitti,
+    &calibration_basalt,    &calibration_depthai,    &calibration_opencv_xml, &calibration_zed,
+    &calibration_ros_ost,   &calibration_kalibr,     &calibration_euroc,      &calibration_vins,
+    &calibration_stella,    &calibration_orb_slam,   &calibration_opencv,     &calibration_ros,
+    &calibration_scavislam, &calibration_middlebury, &calibration_kitti_raw,  &calibration_kitti,
 };
-
-/* Says what a file is that slamd cannot read, or is NULL. */
-static const char *describe_other_format(const text_file *file) {
-    static const struct {
-        const char *text, *name;
-    } others[] = {
-        {"[LEFT_CAM_", "a ZED's factory calibration"},
-        {"\"cameraData\"", "an OAK's (DepthAI) factory calibration"},
-        {"\"value0\"", "a Basalt calibration"},
-        {"[narrow_stereo", "the ost.txt of ROS's calibrator (its left.yaml and right.yaml can be read)"},
-        {"projection_parameters", "a VINS-Fusion camera file"},
-        {"body_T_cam0", "a VINS-Fusion config"},
-        {"focal_x_baseline", "a stella_vslam config"},
-        {"<opencv_storage>", "OpenCV's XML (its YAML can be read)"},
-        {"gyroscope_noise_density", "a calibration of an IMU, without cameras"},
-    };
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        for (int line = 0; line < file->line_count; line++)
-            if (strcasestr(file->lines[line], others[i].text))
-                return others[i].name;
-    return NULL;
-}
 
 static const calibration_format *recognise(const text_file *file, error *error) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (formats[i]->recognise(file))
             return formats[i];
-    const char *other = describe_other_format(file);
-    if (other)
-        error_format(error, ERROR_CONFIG, "%s is %s, a format that slamd does not read", file->path, other);
-    else
-        error_format(error, ERROR_CONFIG, "%s is not a calibration that slamd knows", file->path);
+    if (text_contains(file, "gyroscope_noise_density")) {
+        error_format(error, ERROR_CONFIG,
+                     "%s is a calibration of an IMU, without cameras; name it in imu.calibration instead",
+                     file->path);
+        return NULL;
+    }
     error_format(error, ERROR_CONFIG,
-                 "%s; for rectified images set camera.fx, fy, cx, cy and baseline, or use", error->message);
+                 "%s is not a calibration that slamd knows; for rectified images set camera.fx, fy, cx, cy "
+                 "and baseline, or use",
+                 file->path);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         error_format(error, ERROR_CONFIG, "%s%s %s", error->message, i ? "," : "", formats[i]->name);
     return NULL;
@@ -84,10 +65,10 @@ bool calibration_parse(const text_file *files, int count, const calibration_opti
         return false;
     calibration_input input = {.count = count, .files = files, .options = options};
     yaml_document_t documents[CALIBRATION_MAX_FILES];
-    int loaded = 0, to_load = format->is_yaml ? count : 0;
-    while (loaded < to_load && field_load(&files[loaded], &documents[loaded], &input.roots[loaded], error))
-        loaded++;
-    stereo_model stereo = {0};
+    int loaded = 0, to_load = format->load ? count : 0;
+    for (; loaded < to_load && format->load(&files[loaded], &documents[loaded], error); loaded++)
+        input.roots[loaded] = field_root(&documents[loaded], files[loaded].path);
+    stereo_model stereo = {.configured_baseline_m = options->baseline_m};
     bool ok = loaded == to_load && format->read(&input, &stereo, error) &&
               rectify_stereo_model(&stereo, options, rig, error);
     if (ok && format->read_mounting)
@@ -104,9 +85,10 @@ void calibration_list_cameras(const char *path, camera_list *list) {
     if (!text_file_read(&file, path, CALIBRATION_MAX_BYTES, ERROR_CONFIG, &unused))
         return;
     yaml_document_t document;
-    field root;
-    if (calibration_kalibr.recognise(&file) && field_load(&file, &document, &root, &unused)) {
-        kalibr_list_cameras(&root, list);
+    const calibration_format *format = recognise(&file, &unused);
+    if (format && format->list_cameras && format->load(&file, &document, &unused)) {
+        field root = field_root(&document, path);
+        format->list_cameras(&root, list);
         yaml_document_delete(&document);
     }
     text_file_free(&file);

@@ -9,7 +9,7 @@
 #include "camera/camera_pair.h"
 #include "camera/rig.h"
 
-/* For choosing a bag's topics. The list is empty unless the file is a readable Kalibr chain. */
+/* For choosing topics and folders. The list is empty unless the file is readable, and numbers its cameras. */
 void calibration_list_cameras(const char *path, camera_list *list);
 
 /* One file or two, left first if there is one for each camera. Every number of the rig is finite, and its

@@ -4,14 +4,16 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "image/image.h"
 
 #define CALIBRATION_MAX_BYTES (1 << 20)
 #define CALIBRATION_MAX_FILES 2
 
 /* What reading tells besides the rig, for camera/plausibility.h. It starts zeroed. */
 typedef struct calibration_notes {
-    bool lacks_size; /* nothing states the size that the calibration was made for */
-    error doubt;     /* a probable mistake; ERROR_NONE if there is none */
+    bool lacks_size;  /* nothing states the size that the calibration was made for */
+    bool adopts_size; /* images of another size may fit too */
+    error doubt;      /* a probable mistake; ERROR_NONE if there is none */
 } calibration_notes;
 
 /* What is known besides the files. All of it may be zero. */
@@ -24,11 +26,18 @@ typedef struct calibration_options {
     bool is_rectified; /* the images were already rectified with this calibration */
     /* With is_rectified: files that give only lenses and a pose describe the images as they are. */
     bool may_be_recalibrated;
-    int width, height; /* replace the size that the files state */
-    /* The rig's size if nothing else gives one. Without it, the principal point is assumed to be the middle.
-     */
-    int image_width, image_height;
+    int width, height; /* replace the sizes that the files state */
+    double baseline_m; /* camera.baseline, which mends projections that give none */
+    /* Each side's size if nothing else gives one. Without it, the principal point is assumed to be the
+     * middle. */
+    image images[SIDES];
     /* If the cameras are usable but what the files say of the body and the IMU is not, gets the cause. */
     error *mounting_fault;
     calibration_notes *notes;
 } calibration_options;
+
+/* The size that is configured or else played on that side. Each of the two may be 0. */
+static inline image calibration_wanted_size(const calibration_options *options, int side) {
+    return (image){options->width ? options->width : options->images[side].width,
+                   options->height ? options->height : options->images[side].height, NULL};
+}

@@ -30,7 +30,8 @@ bool camera_info_equals(const camera_info *a, const camera_info *b) {
            numbers_equal(a->d, b->d, COUNT_OF(a->d)) && numbers_equal(a->k, b->k, COUNT_OF(a->k)) &&
            numbers_equal(a->r, b->r, COUNT_OF(a->r)) && numbers_equal(a->p, b->p, COUNT_OF(a->p)) &&
            memcmp(a->binning, b->binning, sizeof a->binning) == 0 &&
-           memcmp(a->roi_offset, b->roi_offset, sizeof a->roi_offset) == 0;
+           memcmp(a->roi_offset, b->roi_offset, sizeof a->roi_offset) == 0 &&
+           memcmp(a->roi_size, b->roi_size, sizeof a->roi_size) == 0;
 }
 
 static location location_in(const camera_info *info, const char *name) {
@@ -51,17 +52,45 @@ static bool check_numbers(const camera_info *info, const char *name, double *val
     return true;
 }
 
-static bool check_camera(camera_info *info, stereo_model *stereo, error *error) {
-    location size = location_in(info, "width"), binning = location_in(info, "binning"),
-             roi = location_in(info, "roi's offset");
+static bool read_size(const camera_info *info, int side, stereo_model *stereo, error *error) {
+    location location = location_in(info, "width");
+    return (!info->width && !info->height) ||
+           stereo_model_set_size(stereo, side, (double[]){info->width, info->height}, &location, error);
+}
+
+/* With the zeros that stand for the whole sensor filled in. */
+static sensor_window window_of(const camera_info *info) {
+    sensor_window window;
+    for (int axis = 0; axis < 2; axis++) {
+        double rest = fmax((double)(axis ? info->height : info->width) - info->roi_offset[axis], 0);
+        window.binning[axis] = fmax(info->binning[axis], 1);
+        window.offset[axis] = info->roi_offset[axis];
+        window.size[axis] = info->roi_size[axis] ? info->roi_size[axis] : rest;
+    }
+    return window;
+}
+
+static bool apply_window(const camera_info *info, int side, const image *played, stereo_model *stereo,
+                         error *error) {
+    location location = location_in(info, "roi");
+    sensor_window window = window_of(info);
+    return stereo_model_apply_window(stereo, side, &window, played, &location, error);
+}
+
+bool camera_info_fits(const camera_info *info, const image *size) {
+    stereo_model stereo = {0};
+    error unused;
+    const image *own = &stereo.sizes[LEFT];
+    return read_size(info, LEFT, &stereo, &unused) && apply_window(info, LEFT, size, &stereo, &unused) &&
+           (!own->width || (own->width == size->width && own->height == size->height));
+}
+
+static bool check_camera(camera_info *info, int side, stereo_model *stereo, error *error) {
     return check_numbers(info, "D", info->d, COUNT_OF(info->d), error) &&
            check_numbers(info, "K", info->k, COUNT_OF(info->k), error) &&
            check_numbers(info, "R", info->r, COUNT_OF(info->r), error) &&
            check_numbers(info, "P", info->p, COUNT_OF(info->p), error) &&
-           location_check_whole_sensor(&binning, fmax(info->binning[0], info->binning[1]), 1, error) &&
-           location_check_whole_sensor(&roi, fmax(info->roi_offset[0], info->roi_offset[1]), 0, error) &&
-           ((!info->width && !info->height) ||
-            stereo_model_set_size(stereo, (double[]){info->width, info->height}, &size, error));
+           read_size(info, side, stereo, error);
 }
 
 static bool read_lens(const camera_info *info, lens *lens, error *error) {
@@ -87,20 +116,19 @@ static bool read_rotation(const camera_info *info, int side, stereo_model *stere
 bool camera_info_make_rig(const camera_info given[2], double baseline_m, const calibration_options *options,
                           rig *rig, error *error) {
     camera_info infos[2] = {given[0], given[1]};
-    stereo_model stereo = {0};
+    stereo_model stereo = {.configured_baseline_m = isnan(baseline_m) ? 0 : baseline_m};
     /* Without K there is only P, which describes rectified images. */
     bool is_raw = !options->is_rectified && (infos[0].k[0] != 0 || infos[1].k[0] != 0);
     for (int side = 0; side < 2; side++)
-        if (!check_camera(&infos[side], &stereo, error) ||
+        if (!check_camera(&infos[side], side, &stereo, error) ||
             (is_raw && !read_lens(&infos[side], &stereo.lenses[side], error)))
             return false;
-    /* Some drivers leave P's 4th number at 0, and publish the baseline only as a transform. */
-    if (!isnan(baseline_m) && infos[0].p[3] == 0 && infos[1].p[3] == 0)
-        infos[1].p[3] = -infos[1].p[0] * baseline_m;
     location locations[2] = {location_in(&infos[0], "P"), location_in(&infos[1], "P")};
     return camera_pair_check_unused(options, "CameraInfo", error) &&
            stereo_model_set_projections(&stereo, infos[0].p, infos[1].p, locations, error) &&
            read_rotation(&infos[0], 0, &stereo, error) && read_rotation(&infos[1], 1, &stereo, error) &&
+           apply_window(&infos[0], LEFT, &options->images[LEFT], &stereo, error) &&
+           apply_window(&infos[1], RIGHT, &options->images[RIGHT], &stereo, error) &&
            rectify_stereo_model(&stereo, options, rig, error);
 }
 
@@ -149,12 +177,19 @@ bool camera_info_has_changed(const camera_info *first, const camera_info *later,
     camera_info checked = *later;
     lens lenses[2] = {{0}};
     bool is_raw = !is_rectified && first->k[0] != 0;
-    if (!check_camera(&checked, &(stereo_model){0}, change) ||
+    if (!check_camera(&checked, LEFT, &(stereo_model){0}, change) ||
         (is_raw && (!read_lens(first, &lenses[0], change) || !read_lens(later, &lenses[1], change))))
         return true;
     if (first->width != later->width || first->height != later->height)
         return !error_set(change, ERROR_CONFIG, "the size goes from %ux%u to %ux%u", first->width,
                           first->height, later->width, later->height);
+    sensor_window before = window_of(first), after = window_of(later);
+    if (!numbers_equal(before.binning, after.binning, 2))
+        return !error_set(change, ERROR_CONFIG, "binning is %gx%g, and was %gx%g", after.binning[0],
+                          after.binning[1], before.binning[0], before.binning[1]);
+    if (!numbers_equal(before.offset, after.offset, 2) || !numbers_equal(before.size, after.size, 2))
+        return !error_set(change, ERROR_CONFIG, "the region of interest becomes %gx%g at (%g, %g)",
+                          after.size[0], after.size[1], after.offset[0], after.offset[1]);
     double pixels = max_shift_px(first, later, is_raw ? lenses : NULL);
     if (pixels >= MAX_CHANGE_PX)
         return !error_set(change, ERROR_CONFIG, "image points move by up to %.3g px", pixels);

@@ -11,10 +11,14 @@ typedef struct camera_info {
     char distortion_model[48];
     int d_count;
     double d[16], k[9], r[9], p[12];
-    uint32_t binning[2], roi_offset[2]; /* x, y */
+    uint32_t binning[2], roi_offset[2], roi_size[2]; /* x, y */
 } camera_info;
 
 bool camera_info_is_calibrated(const camera_info *info);
+
+/* Whether the message may describe images of this size, given its binning and region of interest. */
+bool camera_info_fits(const camera_info *info, const image *size);
+
 bool camera_info_equals(const camera_info *a, const camera_info *b);
 
 /* Whether `later` differs from `first` by 0.1 px or more anywhere in the image, or moves the camera by over

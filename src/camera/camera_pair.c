@@ -1,5 +1,6 @@
 #include "camera/camera_pair.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "camera/camera_names.h"
@@ -17,6 +18,12 @@ const listed_camera *camera_list_find(const camera_list *list, int number) {
         if (list->cameras[i].number == number)
             return &list->cameras[i];
     return NULL;
+}
+
+void camera_list_note_order(camera_list *list, const pose *first_from_second) {
+    const double *position = first_from_second->translation;
+    list->is_right_first =
+        list->count == 2 && !name_has(list->cameras[0].topic, "left") && position[0] < -fabs(position[1]);
 }
 
 /* Ends the message with the cameras to choose from, and returns false. */
@@ -104,8 +111,9 @@ bool camera_pair_choose(const camera_list *list, const calibration_options *opti
         if (list->count > 2 || (list->is_kitti && !has_left && !has_right))
             return refuse_unknown(list, played[has_left], path, error);
     }
-    numbers[0] = 0;
-    numbers[1] = 1;
+    const listed_camera *first = camera_list_find(list, 0), *second = camera_list_find(list, 1);
+    numbers[0] = first && second && name_has(first->topic, "right") && name_has(second->topic, "left");
+    numbers[1] = !numbers[0];
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "camera/calibration_options.h"
+#include "camera/rotation.h"
 
 #define CALIBRATION_MAX_CAMERAS 32
 
@@ -15,7 +16,8 @@ typedef struct listed_camera {
 typedef struct camera_list {
     int count;
     listed_camera cameras[CALIBRATION_MAX_CAMERAS];
-    bool is_kitti; /* its numbers are fixed, and it describes both raw and rectified images */
+    bool is_right_first; /* of two cameras, the first stands to the right of the second */
+    bool is_kitti;       /* its numbers are fixed, and it describes both raw and rectified images */
 } camera_list;
 
 /* NULL if there is none of that number. */
@@ -24,8 +26,11 @@ const listed_camera *camera_list_find(const camera_list *list, int number);
 /* Does nothing if the list is full. */
 void camera_list_add(camera_list *list, int number, const char *topic);
 
+/* Sets is_right_first, unless the first camera's topic contradicts it. */
+void camera_list_note_order(camera_list *list, const pose *first_from_second);
+
 /* Sets the numbers of the left and the right camera: those of camera.pair, else those that are played, else 0
- * and 1. */
+ * and 1, in the order that their topics' names give. */
 bool camera_pair_choose(const camera_list *list, const calibration_options *options, const char *path,
                         int numbers[2], error *error);
 

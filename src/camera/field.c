@@ -1,16 +1,9 @@
 #include "camera/field.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#include "base/memory.h"
-
-#define BLANKS " \t"
-#define KEY_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 bool word_is_among(const char *word, size_t length, const char *keys) {
     for (;; keys++) {
@@ -23,103 +16,8 @@ bool word_is_among(const char *word, size_t length, const char *keys) {
     }
 }
 
-typedef struct key_line {
-    const char *key, *value; /* `value` is NULL if the line has no key */
-    size_t key_length;
-    int indentation;
-} key_line;
-
-static const char *skip_blanks(const char *text) {
-    for (text += strspn(text, BLANKS); strncmp(text, NO_BREAK_SPACE, 2) == 0; text += strspn(text, BLANKS))
-        text += 2;
-    return text;
-}
-
-static key_line split_line(const char *text) {
-    const char *start = skip_blanks(text);
-    key_line line = {.key = start + strspn(start, BLANKS "{\"'"), .indentation = (int)(start - text)};
-    line.key_length = strspn(line.key, KEY_LETTERS);
-    const char *colon = line.key + line.key_length + strspn(line.key + line.key_length, BLANKS "\"'");
-    line.value = line.key_length && *colon == ':' ? skip_blanks(colon + 1) : NULL;
-    return line;
-}
-
-/* Within braces, as in JSON, indentation means nothing, and any is accepted. */
-static int top_level_indentation(const text_file *file) {
-    int minimum = INT_MAX;
-    for (int i = 0; i < file->line_count; i++) {
-        if (minimum == INT_MAX && *skip_blanks(file->lines[i]) == '{')
-            break;
-        key_line line = split_line(file->lines[i]);
-        if (line.value && line.indentation < minimum)
-            minimum = line.indentation;
-    }
-    return minimum;
-}
-
-static bool find_key(const text_file *file, const char *keys, int max_indentation, bool needs_collection) {
-    for (int i = 0; i < file->line_count; i++) {
-        key_line line = split_line(file->lines[i]);
-        if (line.value && line.indentation <= max_indentation &&
-            word_is_among(line.key, line.key_length, keys) &&
-            (!needs_collection || !*line.value || strchr("[{!&*#", *line.value)))
-            return true;
-    }
-    return false;
-}
-
-bool text_has_key(const text_file *file, const char *keys) {
-    return find_key(file, keys, top_level_indentation(file), false);
-}
-
-bool text_has_collection(const text_file *file, const char *keys) {
-    return find_key(file, keys, top_level_indentation(file), true);
-}
-
-bool text_has_nested_key(const text_file *file, const char *keys) {
-    return find_key(file, keys, INT_MAX, false);
-}
-
-/* OpenCV starts with "%YAML:1.0", and needs no space after a key's colon. Comment lines go too, as they
- * may start with a tab. Returns the end of what it wrote, at most 2 bytes more than the line. */
-static char *line_to_yaml(const char *line, char *next) {
-    const char *word = line + strspn(line, BLANKS);
-    if (*word && *word != '%' && *word != '#') {
-        const char *colon = word + strspn(word, KEY_LETTERS);
-        if (colon > word && *colon == ':') {
-            next = mempcpy(next, line, colon + 1 - line);
-            *next++ = ' ';
-            line = colon + 1;
-        }
-        while (*line) {
-            bool is_no_break = strncmp(line, NO_BREAK_SPACE, 2) == 0; /* as in text copied from a web page */
-            *next++ = is_no_break ? ' ' : *line;
-            line += 1 + is_no_break;
-        }
-    }
-    *next++ = '\n';
-    return next;
-}
-
-bool field_load(const text_file *file, yaml_document_t *document, field *root, error *error) {
-    size_t max_bytes = 1;
-    for (int i = 0; i < file->line_count; i++)
-        max_bytes += strlen(file->lines[i]) + 2;
-    document_text text = {.path = file->path, .kind = "calibration", .text = memory_zeroed(max_bytes, 1)};
-    char *next = text.text;
-    bool has_content = false;
-    /* `ros2 topic echo` prints message after message, with a line of dashes after each. */
-    for (int i = 0; i < file->line_count && !(has_content && strncmp(file->lines[i], "---", 3) == 0); i++) {
-        char *line = next;
-        next = line_to_yaml(file->lines[i], next);
-        has_content |= memchr(line, ':', next - line) != NULL;
-    }
-    text.size = next - text.text;
-    bool ok = document_parse(&text, document, error);
-    free(text.text);
-    if (ok)
-        *root = (field){document, yaml_document_get_root_node(document), {.path = file->path, .line = 1}, 0};
-    return ok;
+field field_root(yaml_document_t *document, const char *path) {
+    return (field){document, yaml_document_get_root_node(document), {.path = path, .line = 1}, 0};
 }
 
 static int node_line(const yaml_node_t *node) {
@@ -128,7 +26,7 @@ static int node_line(const yaml_node_t *node) {
 
 static void field_name(field *child, const field *section, const char *key) {
     const char *outer = section->location.name;
-    snprintf(child->location.name, sizeof child->location.name, "%.30s%s%.*s", outer, *outer ? "." : "",
+    snprintf(child->location.name, sizeof child->location.name, "%.40s%s%.*s", outer, *outer ? "." : "",
              (int)strcspn(key, "|"), key);
 }
 
@@ -153,6 +51,23 @@ field field_child(const field *section, const char *keys) {
         field_name(&child, section, key);
     }
     return child;
+}
+
+int field_item_count(const field *list) {
+    const yaml_node_t *node = list->node;
+    return node && node->type == YAML_SEQUENCE_NODE
+               ? (int)(node->data.sequence.items.top - node->data.sequence.items.start)
+               : 0;
+}
+
+field field_item(const field *list, int index) {
+    field item = {.document = list->document, .location = list->location};
+    snprintf(item.location.name, sizeof item.location.name, "%.48s[%d]", list->location.name, index);
+    if (index >= 0 && index < field_item_count(list)) {
+        item.node = yaml_document_get_node(list->document, list->node->data.sequence.items.start[index]);
+        item.location.line = node_line(item.node);
+    }
+    return item;
 }
 
 bool field_require(const field *field, error *error) {
@@ -268,6 +183,23 @@ bool field_numbers(field *field, double *values, int count, error *error) {
     return true;
 }
 
+bool field_scalars(const field *sections, int count, const char *keys, double *values, error *error) {
+    for (; *keys; values++) {
+        bool is_optional = *keys == '?';
+        keys += is_optional;
+        char key[64];
+        int length = (int)strcspn(keys, " ");
+        snprintf(key, sizeof key, "%.*s", length, keys);
+        keys += length + (keys[length] == ' ');
+        field found = field_child(sections, key);
+        for (int i = 1; i < count && !found.node; i++)
+            found = field_child(&sections[i], key).node ? field_child(&sections[i], key) : found;
+        if ((found.node || !is_optional) && !field_numbers(&found, values, 1, error))
+            return false;
+    }
+    return true;
+}
+
 bool field_pose(field *field, pose *pose, error *error) {
     double m[FIELD_MAX_NUMBERS] = {[15] = 1};
     int count;
@@ -289,6 +221,13 @@ bool field_exact_pose(field *field, pose *pose, error *error) {
     return true;
 }
 
+bool numbers_are_zero(const double *values, int count) {
+    for (int i = 0; i < count; i++)
+        if (values[i] != 0)
+            return false;
+    return true;
+}
+
 static bool field_check_shape(field field, const field_shape *shape, error *error) {
     if (!field.node)
         return true;
@@ -301,6 +240,7 @@ static bool field_check_shape(field field, const field_shape *shape, error *erro
     int count;
     return field_list(&field, values, &count, error) &&
            ((shape->other_counts & FIELD_COUNT(count)) ||
+            (shape->other_counts & FIELD_ZEROS && numbers_are_zero(values, count)) ||
             location_check_count(&field.location, count, shape->count, error));
 }
 

@@ -1,4 +1,4 @@
-/* The values in a calibration's YAML, or in OpenCV's looser dialect of it. Keys are in any letter case, and
+/* The values in a calibration, whichever syntax it was loaded from. Keys are in any letter case, and
  * "a|b" stands for whichever of the two is there. Private to camera. */
 #pragma once
 
@@ -9,6 +9,7 @@
 
 #define FIELD_MAX_NUMBERS 16
 #define FIELD_COUNT(n) (1U << (n)) /* for a set of lengths */
+#define FIELD_ZEROS (1U << 31)     /* in such a set: any length, if all are 0 */
 
 /* A view into a document. A missing key gives a field too, which fails when it is read. */
 typedef struct field {
@@ -21,16 +22,14 @@ typedef struct field {
 /* Whether the word is one of "a|b|c". */
 bool word_is_among(const char *word, size_t length, const char *keys);
 
-/* These recognise a format, and need no valid YAML. They say whether the file has one of the keys: at its top
- * level, there with a mapping or a list as its value, or at any depth. */
-bool text_has_key(const text_file *file, const char *keys);
-bool text_has_collection(const text_file *file, const char *keys);
-bool text_has_nested_key(const text_file *file, const char *keys);
-
-/* On success the caller deletes `document`, into which `root` points. */
-bool field_load(const text_file *file, yaml_document_t *document, field *root, error *error);
+/* `path` is for messages. */
+field field_root(yaml_document_t *document, const char *path);
 
 field field_child(const field *section, const char *keys);
+
+/* Of a list. Anything else has no items. */
+int field_item_count(const field *list);
+field field_item(const field *list, int index);
 
 /* Fails unless the key is there, once. */
 bool field_require(const field *field, error *error);
@@ -44,11 +43,17 @@ bool field_list(field *field, double values[FIELD_MAX_NUMBERS], int *count, erro
 /* The same, for exactly `count` numbers. */
 bool field_numbers(field *field, double *values, int count, error *error);
 
+/* Reads a number for each key of a list such as "fx fy ?k1", from the first of `count` sections that has it.
+ * A key that starts with ? may be missing, and then leaves its value as it is. */
+bool field_scalars(const field *sections, int count, const char *keys, double *values, error *error);
+
 /* A 4x4 transform, or its first three rows. */
 bool field_pose(field *field, pose *pose, error *error);
 
 /* The same, with its rotation made orthonormal. */
 bool field_exact_pose(field *field, pose *pose, error *error);
+
+bool numbers_are_zero(const double *values, int count);
 
 typedef struct field_shape {
     const char *key;

@@ -1,5 +1,6 @@
 #include "camera/imu_file.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -13,18 +14,22 @@ bool imu_noise_read(const field *section, imu_noise *noise, error *error) {
         const char *keys;
         double *value;
     } figures[] = {
-        {"gyroscope_noise_density|IMU.NoiseGyro", &noise->gyro_density},
-        {"accelerometer_noise_density|IMU.NoiseAcc", &noise->accel_density},
-        {"gyroscope_random_walk|IMU.GyroWalk", &noise->gyro_walk},
-        {"accelerometer_random_walk|IMU.AccWalk", &noise->accel_walk},
+        {"gyroscope_noise_density|IMU.NoiseGyro|gyr_n|gyro_noise_std", &noise->gyro_density},
+        {"accelerometer_noise_density|IMU.NoiseAcc|acc_n|accel_noise_std", &noise->accel_density},
+        {"gyroscope_random_walk|IMU.GyroWalk|gyr_w|gyro_bias_std", &noise->gyro_walk},
+        {"accelerometer_random_walk|IMU.AccWalk|acc_w|accel_bias_std", &noise->accel_walk},
     };
     bool has_any = false;
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         has_any |= field_child(section, figures[i].keys).node != NULL;
     for (size_t i = 0; has_any && i < COUNT_OF(figures); i++) {
         field figure = field_child(section, figures[i].keys);
-        if (!field_numbers(&figure, figures[i].value, 1, error))
+        /* Basalt has a figure for each axis. */
+        int count = field_item_count(&figure) == 3 ? 3 : 1;
+        double axes[3] = {0};
+        if (!field_numbers(&figure, axes, count, error))
             return false;
+        *figures[i].value = count == 1 ? axes[0] : fmax(axes[0], fmax(axes[1], axes[2]));
         if (*figures[i].value < 0 || *figures[i].value > MAX_NOISE)
             return location_refuse(&figure.location, error,
                                    "is %g, which is no noise figure; write a standard deviation in SI units",
@@ -33,13 +38,21 @@ bool imu_noise_read(const field *section, imu_noise *noise, error *error) {
     return true;
 }
 
-bool imu_offset_read(field offset, double *offset_s, error *error) {
+bool imu_offset_read(field offset, double unit_s, double *offset_s, error *error) {
     *offset_s = 0;
     if (offset.node && !field_numbers(&offset, offset_s, 1, error))
         return false;
+    *offset_s *= unit_s;
     return (*offset_s >= -IMU_MAX_OFFSET_S && *offset_s <= IMU_MAX_OFFSET_S) ||
            location_refuse(&offset.location, error, "is %g, which is too large; write it in seconds",
                            *offset_s);
+}
+
+void rig_set_imu(rig *rig, const pose *imu_from_left) {
+    rig->body_from_left = *imu_from_left;
+    pose_make_exact(&rig->body_from_left);
+    rig->imu.from_left = rig->body_from_left;
+    rig->imu.is_present = true;
 }
 
 /* Kalibr's input has the keys at the top, and its results have them under imu0, imu1 and so on. */
@@ -67,7 +80,7 @@ static bool read_section(const field *section, imu_calibration *imu, error *erro
     double offset_s;
     if (((is_euroc || imu_from_first.node) &&
          !field_exact_pose(is_euroc ? &body_from_imu : &imu_from_first, &move, error)) ||
-        !imu_offset_read(field_child(section, "time_offset"), &offset_s, error))
+        !imu_offset_read(field_child(section, "time_offset"), 1, &offset_s, error))
         return false;
     if (is_euroc)
         move = pose_inverse(&move);
@@ -84,10 +97,9 @@ bool imu_file_parse(const text_file *file, const char *topic, imu_calibration *i
                          "gyroscope_random_walk and the same for the accelerometer, as Kalibr's imu.yaml has",
                          file->path);
     yaml_document_t document;
-    field root;
-    if (!field_load(file, &document, &root, error))
+    if (!syntax_load_yaml(file, &document, error))
         return false;
-    field section = find_section(&root, topic);
+    field root = field_root(&document, file->path), section = find_section(&root, topic);
     bool ok = read_section(&section, imu, error);
     yaml_document_delete(&document);
     return ok;

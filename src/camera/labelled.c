@@ -1,5 +1,6 @@
 #include "camera/labelled.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -7,6 +8,7 @@
 #include "base/document.h"
 
 #define SEPARATORS " \t,;\"" NO_BREAK_SPACE
+#define BRACKETS "[]" /* around a matrix, as MATLAB writes it */
 #define COMMENT_STARTS "#/"
 
 /* NULL if the line has another label. */
@@ -48,14 +50,14 @@ bool labelled_has_row(const text_file *file, const char *label) {
 static bool parse_values(const location *location, const char *text, double *values, int expected,
                          error *error) {
     int count = 0;
-    for (; *text && !strchr(COMMENT_STARTS, *text); count++) {
-        int length = (int)strcspn(text, SEPARATORS COMMENT_STARTS);
+    for (text += strspn(text, SEPARATORS BRACKETS); *text && !strchr(COMMENT_STARTS, *text); count++) {
+        int length = (int)strcspn(text, SEPARATORS BRACKETS COMMENT_STARTS);
         double value;
         if (!location_parse_number(location, text, length, &value, error))
             return false;
         if (values && count < expected)
             values[count] = value;
-        text += length + strspn(text + length, SEPARATORS);
+        text += length + strspn(text + length, SEPARATORS BRACKETS);
     }
     return location_check_count(location, count, expected, error);
 }
@@ -66,7 +68,10 @@ bool labelled_numbers(const text_file *file, const char *label, double *values, 
     snprintf(found->name, sizeof found->name, "%s", label);
     if (!found->line)
         return error_set(error, ERROR_CONFIG, "%s has no line '%s%s'; restore it from the original file",
-                         file->path, label, strchr(label, '.') ? " =" : ":");
+                         file->path, label,
+                         strchr(label, '.')               ? " ="
+                         : isupper((unsigned char)*label) ? ":"
+                                                          : "=");
     int again = find_line(file, label, found->line);
     if (again)
         return error_set(error, ERROR_CONFIG, "%s:%d: %s was already given on line %d; remove one of them",

@@ -1,5 +1,6 @@
 /* Each model first maps a direction to an ideal point, whose distance from the centre is the tangent of the
- * angle to the axis (pinhole) or that angle itself (equidistant), and then distorts that point. */
+ * angle to the axis (pinhole), that angle itself (equidistant) or as lens.h says (spherical), and then
+ * distorts that point. */
 #include "camera/lens.h"
 
 #include <math.h>
@@ -28,7 +29,7 @@ static void ideal_to_pixel(const lens *lens, double x, double y, double pixel[2]
     const double *d = lens->distortion;
     double r2 = x * x + y * y, factor = radial_factor(lens, r2);
     double across = x * factor, down = y * factor;
-    if (lens->model == LENS_PINHOLE) {
+    if (lens->model != LENS_EQUIDISTANT) {
         across += 2 * d[P1] * x * y + d[P2] * (r2 + 2 * x * x) + r2 * (d[S1] + r2 * d[S2]);
         down += 2 * d[P2] * x * y + d[P1] * (r2 + 2 * y * y) + r2 * (d[S3] + r2 * d[S4]);
         if (d[TILT_X] != 0 || d[TILT_Y] != 0)
@@ -63,13 +64,35 @@ double lens_find_max_radius(const lens *lens) {
     return limit;
 }
 
+/* What x and y are divided by. Not above 0 where each of the two steps would fold back. */
+static double spherical_depth(const lens *lens, const double direction[3]) {
+    double r2 = direction[0] * direction[0] + direction[1] * direction[1], z = direction[2];
+    double length = sqrt(r2 + z * z), w = z + lens->xi * length, alpha = lens->alpha;
+    double second_length = sqrt(lens->beta * r2 + w * w);
+    if (length + lens->xi * z <= 0 || alpha * w + (1 - alpha) * second_length <= 0)
+        return 0;
+    return alpha * second_length + (1 - alpha) * w;
+}
+
+/* Undoes the two steps in turn. Each has a square root, which fails beyond the model's rim. */
+static bool spherical_direction(const lens *lens, double x, double y, double direction[3]) {
+    double r2 = x * x + y * y, alpha = lens->alpha, xi = lens->xi;
+    double w = (1 - lens->beta * alpha * alpha * r2) /
+               (alpha * sqrt(1 - (2 * alpha - 1) * lens->beta * r2) + 1 - alpha);
+    double scale = (w * xi + sqrt(w * w + (1 - xi * xi) * r2)) / (w * w + r2);
+    direction[0] = scale * x;
+    direction[1] = scale * y;
+    direction[2] = scale * w - xi;
+    return isfinite(direction[2]);
+}
+
 bool lens_project(const lens *lens, const double direction[3], double pixel[2]) {
-    double scale;
+    double scale, depth = lens->model == LENS_SPHERICAL ? spherical_depth(lens, direction) : direction[2];
     if (lens->model == LENS_EQUIDISTANT && (direction[0] != 0 || direction[1] != 0)) {
         double off_axis = sqrt(direction[0] * direction[0] + direction[1] * direction[1]);
         scale = maths_atan2(off_axis, direction[2]) / off_axis;
-    } else if (direction[2] > 0) {
-        scale = 1 / direction[2];
+    } else if (depth > 0) {
+        scale = 1 / depth;
     } else {
         return false;
     }
@@ -102,10 +125,24 @@ bool lens_unproject(const lens *lens, const double pixel[2], double direction[3]
     double x, y;
     if (!pixel_to_ideal(lens, pixel, &x, &y))
         return false;
+    if (lens->model == LENS_SPHERICAL)
+        return spherical_direction(lens, x, y, direction);
     double radius = sqrt(x * x + y * y);
     direction[0] = x;
     direction[1] = y;
     direction[2] =
         lens->model == LENS_EQUIDISTANT && radius > 0 ? radius * maths_cos(radius) / maths_sin(radius) : 1;
     return true;
+}
+
+double lens_focal_length(const lens *lens) {
+    return (lens->fx + lens->fy) / 2 / (1 + lens->xi);
+}
+
+void lens_crop_and_scale(lens *lens, const double offset[2], const double scale[2]) {
+    lens->fx *= scale[0];
+    lens->skew *= scale[0];
+    lens->fy *= scale[1];
+    lens->cx = (lens->cx - offset[0]) * scale[0];
+    lens->cy = (lens->cy - offset[1]) * scale[1];
 }

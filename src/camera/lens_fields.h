@@ -15,6 +15,25 @@ bool lens_set_distortion(lens *lens, const char *model, const location *model_lo
                          const double values[FIELD_MAX_NUMBERS], int count, const location *location,
                          error *error);
 
+/* Where a format has the numbers of one kind of lens. The keys are lists for field_scalars. */
+typedef struct lens_layout {
+    const char *name;
+    lens_model model;
+    const char *pinhole;           /* fx fy cx cy */
+    const char *distortion;        /* in the order of lens.distortion */
+    const char *xi, *alpha, *beta; /* each NULL unless the lens has it */
+} lens_layout;
+
+/* The layout that `name` names. NULL, with `error` filled, if there is none. */
+const lens_layout *lens_layout_find(const lens_layout *layouts, size_t count, field name, error *error);
+
+/* Each number is in one of `count` sections. */
+bool lens_read_layout(lens *lens, const lens_layout *layout, const field *sections, int count, error *error);
+
+/* Makes the lens a spherical one. */
+bool lens_set_spherical(lens *lens, double xi, double alpha, double beta, const location *location,
+                        error *error);
+
 /* From a section with camera_model, intrinsics, distortion_model and coefficients, as Kalibr and EuRoC have.
  */
 bool lens_read_section(lens *lens, const field *section, error *error);

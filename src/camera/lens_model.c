@@ -29,18 +29,22 @@ static const distortion_model *find(const char *name) {
     return NULL;
 }
 
+/* As a distortion's name, pinhole says that the coefficients are OpenCV's, if there are any. */
 const distortion_model *distortion_model_find(const char *name, const location *location, error *error) {
-    const distortion_model *model = find(name);
+    static const distortion_model pinhole = {"pinhole", LENS_PINHOLE, 0, LENS_ANY_COUNTS};
+    bool is_pinhole = strcasecmp(name, "pinhole") == 0 && strcasestr(location->name, "distortion");
+    const distortion_model *model = is_pinhole ? &pinhole : find(name);
     if (!model)
         (void)location_refuse(
             location, error,
-            "is '%.40s'%s, which slamd does not support; calibrate as a pinhole with radial-tangential "
-            "(radtan, plumb_bob), rational_polynomial or, for a fisheye, equidistant distortion",
-            name, strcasecmp(name, "ds") == 0 ? " (double sphere)" : "");
+            "is '%.40s', which slamd does not support here; calibrate as a pinhole with radial-tangential "
+            "(radtan, plumb_bob), rational_polynomial or, for a fisheye, equidistant distortion. Give the "
+            "unified model (omni), EUCM or double sphere as Kalibr or Basalt writes it",
+            name);
     return model;
 }
 
-static bool names_a_lens(const char *name) {
+bool distortion_model_is_known(const char *name) {
     static const char *const words[] = {
         "omni",       "omnidir", "omnidirectional", "mei",     "ucm",     "eucm", "ds", "sphere", "fov",
         "scaramuzza", "ocam",    "equirectangular", "fisheye", "division"};
@@ -64,7 +68,7 @@ static bool read_name(const field *key, model_key_kind kind, const char **name, 
         return true;
     if (kind == IS_FISHEYE_FLAG)
         *name = word_is_among(text, strlen(text), "1|true|yes|on") ? "fisheye" : "";
-    else if (kind == NAMES_MODEL || names_a_lens(text))
+    else if (kind == NAMES_MODEL || distortion_model_is_known(text))
         return field_text(key, name, error);
     return true;
 }

@@ -49,11 +49,3 @@ bool location_check_rotation(const location *location, const double matrix[9], e
     return rotation_is_valid(matrix) ||
            location_refuse(location, error, "is not a rotation; check its nine numbers and their signs");
 }
-
-bool location_check_whole_sensor(const location *location, double value, double maximum, error *error) {
-    return value <= maximum ||
-           location_refuse(location, error,
-                           "is %g, so the matrices are not those of the images; calibrate in the mode that "
-                           "you record in, or set it to 0 if the images are whole",
-                           value);
-}

@@ -26,8 +26,3 @@ bool location_parse_number(const location *location, const char *text, int lengt
 bool location_check_count(const location *location, int count, int expected, error *error);
 bool location_check_focal_lengths(const location *location, double fx, double fy, error *error);
 bool location_check_rotation(const location *location, const double matrix[9], error *error);
-
-/* ROS's binning and region of interest change the images, but not K and P, so `value` may be at most
- * `maximum`.
- */
-bool location_check_whole_sensor(const location *location, double value, double maximum, error *error);

@@ -31,9 +31,11 @@ typedef struct camera_numbers {
 } camera_numbers;
 
 static camera_numbers camera_of(const rig *rig, int side) {
-    const lens *lens = &rig->lenses[side];
+    const struct rig_input *input = &rig->inputs[side];
+    const lens *lens = &input->lens;
     if (rig->is_raw)
-        return (camera_numbers){{lens->fx, lens->fy, lens->cx, lens->cy}, {rig->width, rig->height}, true};
+        return (camera_numbers){
+            {lens->fx, lens->fy, lens->cx, lens->cy}, {input->width, input->height}, true};
     return (camera_numbers){{rig->fx, rig->fy, rig->cx, rig->cy}, {rig->width, rig->height}, false};
 }
 
@@ -145,8 +147,8 @@ static bool doubt_size(const camera_numbers *camera, bool states_size, error *do
     return true;
 }
 
-static bool is_inside(const rig *rig, double x, double y) {
-    return x >= -0.5 && y >= -0.5 && x <= rig->width - 0.5 && y <= rig->height - 0.5;
+static bool is_inside(int width, int height, double x, double y) {
+    return x >= -0.5 && y >= -0.5 && x <= width - 0.5 && y <= height - 0.5;
 }
 
 typedef struct view_shares {
@@ -154,21 +156,24 @@ typedef struct view_shares {
 } view_shares;
 
 static view_shares view_measure(const rig *rig, int side) {
+    const struct rig_input *input = &rig->inputs[side];
     int usable_count = 0, kept_count = 0, filled_count = 0;
     for (int row = 0; row < VIEW_STEPS; row++) {
         for (int column = 0; column < VIEW_STEPS; column++) {
-            double pixel[2] = {(column + 0.5) * rig->width / VIEW_STEPS - 0.5,
-                               (row + 0.5) * rig->height / VIEW_STEPS - 0.5};
+            double across = (column + 0.5) / VIEW_STEPS, down = (row + 0.5) / VIEW_STEPS;
+            double pixel[2] = {across * input->width - 0.5, down * input->height - 0.5};
             double raw[2], ray[3], turned[3];
             filled_count +=
-                rig_raw_position(rig, side, pixel[0], pixel[1], raw) && is_inside(rig, raw[0], raw[1]);
-            if (!lens_unproject(&rig->lenses[side], pixel, ray) ||
+                rig_raw_position(rig, side, across * rig->width - 0.5, down * rig->height - 0.5, raw) &&
+                is_inside(input->width, input->height, raw[0], raw[1]);
+            if (!lens_unproject(&input->lens, pixel, ray) ||
                 ray[2] < MIN_VIEW_COSINE * sqrt(ray[0] * ray[0] + ray[1] * ray[1] + ray[2] * ray[2]))
                 continue;
-            rotation_apply(side ? rig->rectified_from_right : rig->rectified_from_left, ray, turned);
+            rotation_apply(input->to_rectified, ray, turned);
             usable_count++;
-            kept_count += turned[2] > 0 && is_inside(rig, rig->fx * turned[0] / turned[2] + rig->cx,
-                                                     rig->fy * turned[1] / turned[2] + rig->cy);
+            kept_count +=
+                turned[2] > 0 && is_inside(rig->width, rig->height, rig->fx * turned[0] / turned[2] + rig->cx,
+                                           rig->fy * turned[1] / turned[2] + rig->cy);
         }
     }
     return (view_shares){usable_count ? (double)kept_count / usable_count : 1,
@@ -180,7 +185,7 @@ static bool doubt_view(const rig *rig, int side, error *doubt) {
     if (fmin(shares.kept, shares.filled) >= MIN_VIEW_SHARE)
         return false;
     bool is_narrow = shares.kept <= shares.filled;
-    const lens *lens = &rig->lenses[side];
+    const lens *lens = &rig->inputs[side].lens;
     error_format(
         doubt, ERROR_CONFIG,
         "the rectified view %s only %.0f%% %s the %s camera's image, so there is little to track. "
@@ -199,8 +204,9 @@ bool plausibility_check(const rig *rig, calibration_notes *notes, error *error) 
     if (!camera_check(&left, states_size, error) || !camera_check(&right, states_size, error))
         return false;
     struct error *doubt = &notes->doubt;
-    bool has_doubt = explain_order(&left, doubt) || explain_order(&right, doubt) ||
-                     doubt_size(&left, states_size, doubt) || doubt_size(&right, states_size, doubt) ||
+    bool has_doubt = (!rig->is_region &&
+                      (explain_order(&left, doubt) || explain_order(&right, doubt) ||
+                       doubt_size(&left, states_size, doubt) || doubt_size(&right, states_size, doubt))) ||
                      doubt->code != ERROR_NONE;
     for (int side = 0; side < 2 && rig->is_raw && !has_doubt; side++)
         has_doubt = doubt_view(rig, side, doubt);

@@ -1,7 +1,6 @@
 #include "camera/rectify.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/maths.h"
 #include "camera/view.h"
@@ -12,16 +11,26 @@
 #define MAX_BASELINE_M 2.0
 #define MAX_METRIC_BASELINE_M 20.0 /* where the format prescribes metres, only millimetres are likely */
 
-static bool same_pinhole(const pinhole *a, const pinhole *b) {
-    return fabs(a->fx - b->fx) < TOLERANCE_PX && fabs(a->fy - b->fy) < TOLERANCE_PX &&
-           fabs(a->cx - b->cx) < TOLERANCE_PX && fabs(a->cy - b->cy) < TOLERANCE_PX;
-}
-
 static void rig_set_view(rig *rig, const pinhole *view) {
     rig->fx = view->fx;
     rig->fy = view->fy;
     rig->cx = view->cx;
     rig->cy = view->cy;
+}
+
+/* Matching runs along rows, so the images of a camera above or below the other make a quarter turn. This
+ * turns a rig whose right camera is at `position`, and returns that rotation. */
+static pose rig_turn_view(rig *rig, const double position[2]) {
+    if (fabs(position[1]) <= fabs(position[0]))
+        return (pose){.rotation = ROTATION_IDENTITY};
+    bool is_below = position[1] > 0;
+    int width = rig->height, height = rig->width;
+    rig_set_view(rig, &(pinhole){rig->fy, rig->fx, is_below ? rig->cy : width - 1 - rig->cy,
+                                 is_below ? height - 1 - rig->cx : rig->cx});
+    rig->width = width;
+    rig->height = height;
+    double sine = is_below ? 1 : -1;
+    return (pose){.rotation = {0, sine, 0, -sine, 0, 0, 0, 0, 1}};
 }
 
 static int resolve_side(int configured, int stated, int of_images, double centre) {
@@ -30,19 +39,44 @@ static int resolve_side(int configured, int stated, int of_images, double centre
     return of_images ? of_images : (int)maths_clamp(2 * centre + 1.5, 1, IMAGE_MAX_SIDE);
 }
 
-/* True if resampling would move no pixel, as a grid of them shows. */
-static bool remap_is_identity(const rig *rig) {
-    for (int side = 0; side < 2; side++) {
-        for (int row = 0; row <= 4; row++) {
-            for (int column = 0; column <= 4; column++) {
-                double x = column * rig->width / 4.0, y = row * rig->height / 4.0, raw[2];
-                if (!rig_raw_position(rig, side, x, y, raw) || fabs(raw[0] - x) > TOLERANCE_PX ||
-                    fabs(raw[1] - y) > TOLERANCE_PX)
-                    return false;
-            }
+static void resolve_inputs(const stereo_model *stereo, const calibration_options *options, rig *rig) {
+    const lens *left = &stereo->lenses[LEFT];
+    const pinhole *view = &stereo->views[LEFT];
+    for (int side = 0; side < SIDES; side++) {
+        const image *stated = &stereo->sizes[stereo->sizes[side].width ? side : !side],
+                    *played = &options->images[side];
+        struct rig_input *input = &rig->inputs[side];
+        input->width =
+            resolve_side(options->width, stated->width, played->width, left->fx > 0 ? left->cx : view->cx);
+        input->height =
+            resolve_side(options->height, stated->height, played->height, left->fx > 0 ? left->cy : view->cy);
+        input->lens = stereo->lenses[side];
+        input->lens.max_radius = lens_find_max_radius(&input->lens);
+    }
+}
+
+/* What resampling does to the pixels. */
+typedef enum remap_kind { REMAP_NOTHING, REMAP_COPIES, REMAP_BLENDS } remap_kind;
+
+/* A grid of pixels shows it. */
+static remap_kind remap_classify(const rig *rig) {
+    remap_kind kind = REMAP_NOTHING;
+    for (int side = 0; side < SIDES; side++) {
+        const struct rig_input *input = &rig->inputs[side];
+        for (int i = 0; i < 25; i++) {
+            int x = i % 5 * (rig->width - 1) / 4, y = i / 5 * (rig->height - 1) / 4;
+            double raw[2];
+            if (!rig_raw_position(rig, side, x, y, raw))
+                return REMAP_BLENDS;
+            double column = maths_clamp(rint(raw[0]), 0, input->width - 1),
+                   row = maths_clamp(rint(raw[1]), 0, input->height - 1);
+            if (fabs(raw[0] - column) > TOLERANCE_PX || fabs(raw[1] - row) > TOLERANCE_PX)
+                return REMAP_BLENDS;
+            if (column != x || row != y || input->width != rig->width || input->height != rig->height)
+                kind = REMAP_COPIES;
         }
     }
-    return true;
+    return kind;
 }
 
 /* Both cameras turn until their x axes lie along the baseline and they look midway between where they did. */
@@ -50,48 +84,65 @@ static void align_cameras(const pose *left_from_right, rig *rig) {
     const double *rotation = left_from_right->rotation, *position = left_from_right->translation;
     double forward[3] = {rotation[2], rotation[5], rotation[8] + 1};
     rotation_from_axes(position, forward, rig->rectified_from_left);
-    rotation_multiply(rig->rectified_from_left, rotation, rig->rectified_from_right);
+    rotation_multiply(rig->rectified_from_left, rotation, rig->inputs[RIGHT].to_rectified);
     rig->baseline_m = sqrt(maths_dot(position, position));
     for (int i = 0; i < 9; i++)
-        rig->rectified_from_left[i] += 0.0; /* turns -0 into 0 */
+        rig->inputs[LEFT].to_rectified[i] = rig->rectified_from_left[i] += 0.0; /* turns -0 into 0 */
 }
 
+/* The size is that of the smaller image, since the larger one's detail has no partner. */
 static bool from_pose(const stereo_model *stereo, bool is_rectified, rig *rig, error *error) {
-    const lens *left = &rig->lenses[0];
+    const struct rig_input *left = &rig->inputs[LEFT], *right = &rig->inputs[RIGHT];
+    const struct rig_input *smaller =
+        right->width * right->height < left->width * left->height ? right : left;
+    const lens *lens = &smaller->lens;
+    rig->width = smaller->width;
+    rig->height = smaller->height;
+    rig_set_view(rig, &(pinhole){lens->fx, lens->fy, lens->cx, lens->cy});
+    rig_turn_view(rig, stereo->left_from_right.translation);
     align_cameras(&stereo->left_from_right, rig);
-    rig_set_view(rig, &(pinhole){left->fx, left->fy, left->cx, left->cy});
-    rig->is_raw = !remap_is_identity(rig);
-    if (rig->is_raw && is_rectified)
+    remap_kind remap = remap_classify(rig);
+    rig->is_raw = remap != REMAP_NOTHING;
+    if (remap != REMAP_BLENDS)
+        return true;
+    if (is_rectified)
         return error_set(
             error, ERROR_CONFIG,
-            "camera.rectified is true, but %s holds only the raw cameras, not the projection of the "
-            "rectified images; unset it, or give camera.fx, fy, cx, cy and baseline instead of the file",
+            "the images are rectified, by camera.rectified or their topic's name, but %s holds only the raw "
+            "cameras, not the projection of the rectified images; play raw images, or give camera.fx, fy, "
+            "cx, "
+            "cy and baseline instead of the file",
             stereo->pose_location.path);
-    if (rig->is_raw && !view_choose(rig))
-        return location_refuse(
-            &stereo->pose_location, error,
-            "and the lenses leave the cameras no view in common at %dx%d; check the rotation, and "
-            "that the calibration was made for this size, with its intrinsics in the order fx, fy, cx, cy: "
-            "resized or cropped images have another principal point",
-            rig->width, rig->height);
-    return true;
+    return view_choose(rig) ||
+           location_refuse(
+               &stereo->pose_location, error,
+               "and the lenses leave the cameras no view in common at %dx%d; check the rotation, and "
+               "that the calibration was made for this size, with its intrinsics in the order fx, fy, cx, "
+               "cy: "
+               "resized or cropped images have another principal point",
+               left->width, left->height);
 }
 
-static bool from_rectification(const stereo_model *stereo, bool is_rectified, rig *rig, error *error) {
-    rig_set_view(rig, &stereo->views[0]);
-    rig->baseline_m = stereo->baseline_m;
-    memcpy(rig->rectified_from_left, stereo->rectified_from_raw[0], sizeof rig->rectified_from_left);
-    memcpy(rig->rectified_from_right, stereo->rectified_from_raw[1], sizeof rig->rectified_from_right);
-    bool has_lenses = rig->lenses[0].fx > 0 && !is_rectified;
-    /* Resampling gives both sides the left one's pinhole, so only rectified images need to share one. */
-    if (!has_lenses && !same_pinhole(&stereo->views[0], &stereo->views[1]))
-        return location_refuse(
-            &stereo->view_location, error,
-            "and the left projection differ in focal length or principal point, so they are not a "
-            "rectified pair with no disparity at infinity; use the projections of images "
-            "rectified so (CALIB_ZERO_DISPARITY in OpenCV)");
-    rig->is_raw = has_lenses && !remap_is_identity(rig);
-    return true;
+/* Both sides get the left view. Images that are rectified already are resampled only if their views differ,
+ * or must be turned. */
+static void from_rectification(const stereo_model *stereo, bool is_rectified, rig *rig) {
+    rig->width = rig->inputs[LEFT].width;
+    rig->height = rig->inputs[LEFT].height;
+    rig_set_view(rig, &stereo->views[LEFT]);
+    pose turn = rig_turn_view(rig, stereo->offset_m);
+    rig->baseline_m = fmax(fabs(stereo->offset_m[0]), fabs(stereo->offset_m[1]));
+    rotation_multiply(turn.rotation, stereo->rectified_from_raw[LEFT], rig->rectified_from_left);
+    bool has_lenses = stereo->lenses[LEFT].fx > 0 && !is_rectified;
+    for (int side = 0; side < SIDES; side++) {
+        struct rig_input *input = &rig->inputs[side];
+        const pinhole *view = &stereo->views[side];
+        rotation_multiply(turn.rotation,
+                          has_lenses ? stereo->rectified_from_raw[side] : (const double[])ROTATION_IDENTITY,
+                          input->to_rectified);
+        if (!has_lenses)
+            input->lens = (lens){.fx = view->fx, .fy = view->fy, .cx = view->cx, .cy = view->cy};
+    }
+    rig->is_raw = remap_classify(rig) != REMAP_NOTHING;
 }
 
 /* A wrong unit scales the whole path, and the images cannot show it. */
@@ -115,22 +166,27 @@ static bool check_unit(const stereo_model *stereo, double baseline_m, error *err
 
 bool rectify_stereo_model(const stereo_model *stereo, const calibration_options *options, rig *result,
                           error *error) {
-    const lens *left = &stereo->lenses[0];
-    const pinhole *view = &stereo->views[0];
-    *result = (rig){
-        .width = resolve_side(options->width, stereo->width, options->image_width,
-                              left->fx > 0 ? left->cx : view->cx),
-        .height = resolve_side(options->height, stereo->height, options->image_height,
-                               left->fx > 0 ? left->cy : view->cy),
-    };
-    if (options->notes)
-        options->notes->lacks_size = !stereo->width && !options->width && !options->height;
-    for (int side = 0; side < 2; side++) {
-        result->lenses[side] = stereo->lenses[side];
-        result->lenses[side].max_radius = lens_find_max_radius(&stereo->lenses[side]);
+    *result = (rig){.is_region = stereo->is_region};
+    resolve_inputs(stereo, options, result);
+    if (options->notes) {
+        bool states_size = stereo->sizes[LEFT].width || stereo->sizes[RIGHT].width;
+        options->notes->lacks_size = !states_size && !options->width && !options->height;
+        options->notes->adopts_size =
+            (!states_size || stereo->has_modes) && !(options->width && options->height);
     }
-    bool ok = stereo->has_rectification
-                  ? from_rectification(stereo, options->is_rectified, result, error)
-                  : from_pose(stereo, options->is_rectified && !options->may_be_recalibrated, result, error);
-    return ok && (!options->checks_unit || check_unit(stereo, result->baseline_m, error));
+    /* A maker's file is always of the raw images. */
+    bool may_be_recalibrated = options->may_be_recalibrated && !stereo->has_modes;
+    if (stereo->has_rectification)
+        from_rectification(stereo, options->is_rectified, result);
+    else if (!from_pose(stereo, options->is_rectified && !may_be_recalibrated, result, error))
+        return false;
+    for (const struct rig_input *input = result->inputs; result->is_raw && input < result->inputs + SIDES;
+         input++)
+        if (input->width < 2 || input->height < 2)
+            return error_set(
+                error, ERROR_CONFIG,
+                "images of %dx%d have nothing to interpolate between, so they cannot be rectified; "
+                "check their size in the calibration",
+                input->width, input->height);
+    return !options->checks_unit || check_unit(stereo, result->baseline_m, error);
 }

@@ -5,6 +5,7 @@
 
 #include "camera/lens.h"
 #include "camera/rotation.h"
+#include "image/image.h"
 
 /* A body at the camera, with x forward and z up. */
 #define BODY_AT_CAMERA ((pose){.rotation = {0, 0, 1, -1, 0, 0, 0, -1, 0}})
@@ -28,17 +29,24 @@ typedef struct imu_calibration {
 } imu_calibration;
 
 typedef struct rig {
-    int width, height;     /* of the input's images and the rectified ones alike */
+    int width, height;     /* of the rectified images */
     double fx, fy, cx, cy; /* pixels, with pixel centres at whole numbers */
     double baseline_m;
     double rectified_from_left[9]; /* rotation from the physical left camera, row by row */
     pose body_from_left;           /* from the physical left camera to the frame of Pose.body */
     imu_calibration imu;
 
-    bool is_raw; /* the input's images must be resampled; if not, the rest is unused */
-    double rectified_from_right[9];
-    lens lenses[2]; /* left, right */
+    bool is_raw;    /* the input's images must be resampled; if not, the rest is unused */
+    bool is_region; /* the calibration says that they are a part of the sensor */
+    struct rig_input {
+        int width, height;
+        lens lens;
+        double to_rectified[9]; /* the rotation from the camera that the lens describes */
+    } inputs[SIDES];
 } rig;
+
+/* The size of that side's images as they come. It has no pixels. */
+image rig_input_size(const rig *rig, int side);
 
 /* For a raw rig: where rectified pixel (x, y) lies in that side's input image, possibly outside it. False if
  * the lens cannot see that direction. The same bits on every machine. */

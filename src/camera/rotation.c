@@ -1,7 +1,7 @@
 #include "camera/rotation.h"
 
 #include <math.h>
-#include <stddef.h>
+#include <string.h>
 
 #include "base/maths.h"
 
@@ -37,6 +37,20 @@ void rotation_from_axes(const double x_axis[3], const double forward[3], double 
     cross(forward, result, down);
     normalise(down, result + 3);
     cross(result, result + 3, result + 6);
+}
+
+void rotation_from_quaternion(const double quaternion[4], double result[9]) {
+    const double x = quaternion[0], y = quaternion[1], z = quaternion[2], w = quaternion[3];
+    const double matrix[9] = {1 - 2 * (y * y + z * z), 2 * (x * y - z * w),     2 * (x * z + y * w),
+                              2 * (x * y + z * w),     1 - 2 * (x * x + z * z), 2 * (y * z - x * w),
+                              2 * (x * z - y * w),     2 * (y * z + x * w),     1 - 2 * (x * x + y * y)};
+    memcpy(result, matrix, sizeof matrix);
+}
+
+void rotation_from_vector(const double vector[3], double result[9]) {
+    double angle = sqrt(maths_dot(vector, vector)), scale = angle > 0 ? maths_sin(angle / 2) / angle : 0;
+    rotation_from_quaternion(
+        (double[]){scale * vector[0], scale * vector[1], scale * vector[2], maths_cos(angle / 2)}, result);
 }
 
 bool rotation_is_valid(const double matrix[9]) {
@@ -78,4 +92,9 @@ pose pose_multiply(const pose *a, const pose *b) {
     for (int i = 0; i < 3; i++)
         result.translation[i] += a->translation[i];
     return result;
+}
+
+pose pose_relative(const pose *a, const pose *b) {
+    pose inverse = pose_inverse(a);
+    return pose_multiply(&inverse, b);
 }

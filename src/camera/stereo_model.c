@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "image/image.h"
-
 #define MIN_BASELINE_M 1e-6
 
 /* A rectified camera that stands at (x, y) has the projection
@@ -15,51 +13,76 @@
  */
 enum { FX = 0, CX = 2, SHIFT_X = 3, FY = 5, CY = 6, SHIFT_Y = 7 };
 
-bool stereo_model_set_size(stereo_model *stereo, const double size[2], const location *location,
+bool stereo_model_set_size(stereo_model *stereo, int side, const double size[2], const location *location,
                            error *error) {
     for (int i = 0; i < 2; i++)
         if (size[i] < 1 || size[i] > IMAGE_MAX_SIDE || size[i] != floor(size[i]))
             return location_refuse(location, error,
                                    "gives an image size of %gx%g; write whole numbers from 1 to %d", size[0],
                                    size[1], IMAGE_MAX_SIDE);
-    if (stereo->width && (stereo->width != size[0] || stereo->height != size[1]))
-        return location_refuse(location, error,
-                               "gives the right images a size of %gx%g, but the left ones are %dx%d; use two "
-                               "cameras of one size, calibrated together",
-                               size[0], size[1], stereo->width, stereo->height);
-    stereo->width = (int)size[0];
-    stereo->height = (int)size[1];
+    stereo->sizes[side] = (image){(int)size[0], (int)size[1], NULL};
     return true;
 }
 
-bool stereo_model_read_size(stereo_model *stereo, field width, field height, error *error) {
+bool stereo_model_read_size(stereo_model *stereo, int side, field width, field height, error *error) {
     double size[2];
     return (!width.node && !height.node) ||
            (field_numbers(&width, &size[0], 1, error) && field_numbers(&height, &size[1], 1, error) &&
-            stereo_model_set_size(stereo, size, &width.location, error));
+            stereo_model_set_size(stereo, side, size, &width.location, error));
 }
 
-/* `position` is the right camera's, seen from the left one. */
+bool stereo_model_read_resolution(stereo_model *stereo, int side, field resolution, error *error) {
+    double size[2];
+    return field_numbers(&resolution, size, 2, error) &&
+           stereo_model_set_size(stereo, side, size, &resolution.location, error);
+}
+
+/* The arithmetic is that of ROS's image_geometry, which divides the principal point as it stands. */
+bool stereo_model_apply_window(stereo_model *stereo, int side, const sensor_window *window,
+                               const image *played, const location *location, error *error) {
+    const image *stated = &stereo->sizes[side];
+    /* A camera that was calibrated in this mode states the images' own size, and has their matrices. */
+    if (stated->width && stated->width == played->width && stated->height == played->height)
+        return true;
+    const double whole[2] = {stated->width, stated->height}, *offset = window->offset;
+    double binning[2], size[2];
+    for (int axis = 0; axis < 2; axis++) {
+        double rest = whole[axis] - offset[axis], extent = window->size[axis] ? window->size[axis] : rest;
+        if (fmin(offset[axis], window->size[axis]) < 0 || (stated->width && (extent <= 0 || extent > rest)))
+            return location_refuse(
+                location, error,
+                "is %gx%g at (%g, %g), which is no part of the %gx%g sensor; set it to 0 if "
+                "the images are whole",
+                window->size[0], window->size[1], offset[0], offset[1], whole[0], whole[1]);
+        binning[axis] = fmax(window->binning[axis], 1);
+        size[axis] = floor(extent / binning[axis]);
+        stereo->is_region |= stated->width ? extent < whole[axis] : offset[axis] > 0;
+    }
+    lens *lens = &stereo->lenses[side];
+    pinhole *view = &stereo->views[side];
+    *view = (pinhole){view->fx / binning[0], view->fy / binning[1], (view->cx - offset[0]) / binning[0],
+                      (view->cy - offset[1]) / binning[1]};
+    lens_crop_and_scale(lens, offset, (double[]){1 / binning[0], 1 / binning[1]});
+    return (!stated->width && fmin(window->size[0], window->size[1]) == 0) ||
+           stereo_model_set_size(stereo, side, size, location, error);
+}
+
+/* `position` is the right camera's, seen from the left one. It may also be above or below. */
 static bool baseline_check(const double position[3], const char *sign_rule, const location *location,
                            error *error) {
-    double across = fabs(position[0]);
-    if (fabs(position[1]) > fmax(across, MIN_BASELINE_M))
-        return location_refuse(
-            location, error,
-            "puts one camera %g m above the other, a vertical rig, but slamd matches along rows; "
-            "turn both images a quarter turn and calibrate those",
-            fabs(position[1]));
+    double across = fmax(fabs(position[0]), fabs(position[1]));
     if (fabs(position[2]) > fmax(across, MIN_BASELINE_M))
         return location_refuse(
             location, error,
-            "puts one camera %g m in front of the other; slamd needs two that stand side by side",
+            "puts one camera %g m in front of the other; slamd needs two that stand side by "
+            "side, or one above the other",
             fabs(position[2]));
     if (across < MIN_BASELINE_M)
         return location_refuse(location, error,
                                "gives a baseline of %g m. Either both sides are the same camera, or each was "
                                "calibrated alone; use a stereo calibration, in which %s",
                                position[0] + 0.0, sign_rule);
-    if (position[0] < 0)
+    if (position[0] == -across)
         return location_refuse(
             location, error,
             "gives a baseline of %g m. Either left and right are swapped (the left camera comes first; in a "
@@ -78,9 +101,15 @@ bool stereo_model_set_pose(stereo_model *stereo, const pose *left_from_right, co
         error);
 }
 
-static void rectification_start(stereo_model *stereo, double baseline_m, const location *location) {
+bool stereo_model_set_poses(stereo_model *stereo, const pose base_from[2], const location *location,
+                            error *error) {
+    pose left_from_right = pose_relative(&base_from[LEFT], &base_from[RIGHT]);
+    return stereo_model_set_pose(stereo, &left_from_right, location, error);
+}
+
+static void rectification_start(stereo_model *stereo, const double position[2], const location *location) {
     stereo->has_rectification = true;
-    stereo->baseline_m = baseline_m;
+    memcpy(stereo->offset_m, position, sizeof stereo->offset_m);
     stereo->view_location = *location;
     for (int side = 0; side < 2; side++)
         memcpy(stereo->rectified_from_raw[side], (double[])ROTATION_IDENTITY, sizeof(double[9]));
@@ -101,15 +130,27 @@ bool stereo_model_set_projections(stereo_model *stereo, const double left[12], c
     }
     double position[3] = {left[SHIFT_X] / left[FX] - right[SHIFT_X] / right[FX],
                           left[SHIFT_Y] / left[FY] - right[SHIFT_Y] / right[FY], 0};
-    rectification_start(stereo, position[0], &locations[1]);
-    return baseline_check(position, "the right projection's 4th number is -fx times the baseline",
+    /* Drivers write the right camera's 4th number with the wrong sign, as 0, or on both sides. If only the
+     * left camera has it, the sides are swapped. */
+    bool is_swapped = left[SHIFT_X] < 0 && right[SHIFT_X] > left[SHIFT_X];
+    bool is_vertical = fabs(position[1]) > fmax(fabs(position[0]), MIN_BASELINE_M);
+    if (stereo->configured_baseline_m > 0 && !is_swapped && !is_vertical)
+        position[0] = stereo->configured_baseline_m;
+    if (!is_vertical)
+        position[1] = 0;
+    rectification_start(stereo, position, &locations[1]);
+    return baseline_check(position,
+                          is_swapped
+                              ? "it is the right projection whose 4th number is -fx times the baseline"
+                              : "the right projection's 4th number is -fx times the baseline. If only that "
+                                "number is wrong, set camera.baseline",
                           &locations[1], error);
 }
 
 bool stereo_model_set_view(stereo_model *stereo, const pinhole *view, double baseline_m,
                            const location *location, error *error) {
     stereo->views[0] = stereo->views[1] = *view;
-    rectification_start(stereo, baseline_m, location);
+    rectification_start(stereo, (double[]){baseline_m, 0}, location);
     return baseline_check((double[]){baseline_m, 0, 0}, "this value is above 0, unlike a projection matrix's",
                           location, error);
 }

@@ -89,7 +89,8 @@ static bool section_is_new(reader *reader, const char *name, const yaml_node_pai
 /* The first keys of calibration files, which look like configs on a command line. */
 static bool is_calibration_key(const char *name) {
     static const char *const keys[] = {"cam0",       "sensor_type", "image_width", "P0",
-                                       "calib_time", "M1",          "Camera.type", "File.version"};
+                                       "calib_time", "M1",          "Camera.type", "File.version",
+                                       "value0",     "System",      "Camera.name"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(name, keys[i]) == 0)
             return true;

@@ -20,7 +20,7 @@
 struct frame_input {
     session_setup setup;
     library_session *_Atomic session;
-    image size; /* zeros until the session is open */
+    image sizes[SIDES]; /* zeros until the session is open */
     image_reader *reader;
     imu_buffer *imu;
     synchroniser synchroniser;
@@ -58,22 +58,23 @@ library_session *frame_input_session(const frame_input *input) {
 
 /* The threads that devices and their drivers start inherit the blocked signals, so the program's handlers
  * never run on those. */
-slamd_status frame_input_start(frame_input *input, const image *size, error *error) {
+slamd_status frame_input_start(frame_input *input, const image sizes[SIDES], error *error) {
     library_session *session = NULL;
     slamd_status status = SLAMD_NO_RESOURCES;
     sigset_t signals;
     thread_block_signals(&signals);
     if (memory_hold_reserve(SESSION_RESERVE_BYTES))
-        status = session_open(&input->setup, size, &session, error);
+        status = session_open(&input->setup, sizes, &session, error);
     if (!memory_release_reserve()) {
         error_format(error, ERROR_DEVICE,
                      "there is too little memory for the buffers of %dx%d images; close other programs, "
                      "raise this process's memory limit, or use smaller images",
-                     size->width, size->height);
+                     sizes[LEFT].width, sizes[LEFT].height);
         status = SLAMD_NO_RESOURCES;
     }
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
-    input->size = *size;
+    input->sizes[LEFT] = sizes[LEFT];
+    input->sizes[RIGHT] = sizes[RIGHT];
     input->session = session;
     if (session && input->is_stopped)
         session_stop(session);
@@ -156,10 +157,11 @@ static void frame_input_take_imu(frame_input *input, frame_set *frame) {
                     lead_s, frame->index, FARTHEST_IMU_LEAD_S);
 }
 
-/* The images have been checked, and are of this size. `skipped_count` frames come just before them. */
+/* The images have been checked, and are of these sizes. `skipped_count` frames come just before them. */
 static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, const slamd_image *images,
-                                       const image *size, int skipped_count, bool is_awaited, error *error) {
-    slamd_status status = input->session ? SLAMD_OK : frame_input_start(input, size, error);
+                                       const image sizes[SIDES], int skipped_count, bool is_awaited,
+                                       error *error) {
+    slamd_status status = input->session ? SLAMD_OK : frame_input_start(input, sizes, error);
     if (status != SLAMD_OK)
         return status;
     if (!frame_input_has_room(input, is_awaited, error))
@@ -184,11 +186,16 @@ static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, cons
     return SLAMD_OK;
 }
 
-/* `size` is the session's, or gets that of the first image. */
-static bool frame_input_check(frame_input *input, const slamd_image *images, image *size, error *error) {
-    for (int camera = 0; camera < (is_split(input) ? 1 : FRAME_SET_MAX_IMAGES); camera++)
-        if (!image_reader_check(input->reader, camera, images ? &images[camera] : NULL, size, error))
+/* `sizes` are the session's, or get those of the images. Only a calibration can describe two sizes. */
+static bool frame_input_check(frame_input *input, const slamd_image *images, image sizes[SIDES],
+                              error *error) {
+    bool has_calibration = input->setup.config->camera.calibration.count > 0;
+    for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++) {
+        const slamd_image *given = images ? &images[is_split(input) ? 0 : camera] : NULL;
+        sizes[camera] = camera == LEFT || has_calibration ? input->sizes[camera] : sizes[LEFT];
+        if (!image_reader_check(input->reader, camera, given, &sizes[camera], error))
             return false;
+    }
     return true;
 }
 
@@ -207,18 +214,18 @@ slamd_status frame_input_push(frame_input *input, int64_t time_ns, const slamd_i
                      image_count, image_count == 1 ? "" : "s", FRAME_SET_MAX_IMAGES);
         return SLAMD_BAD_INPUT;
     }
-    image size = input->size;
-    if (!time_check(time_ns, error) || !frame_input_check(input, images, &size, error))
+    image sizes[SIDES];
+    if (!time_check(time_ns, error) || !frame_input_check(input, images, sizes, error))
         return SLAMD_BAD_INPUT;
-    return frame_input_submit(input, time_ns, images, &size, 0, is_awaited, error);
+    return frame_input_submit(input, time_ns, images, sizes, 0, is_awaited, error);
 }
 
 /* A frame that cannot be decoded is skipped, since the image at fault may be one that has waited. */
 static slamd_status frame_input_submit_match(frame_input *input, int camera, const image_match *match,
                                              error *error) {
-    image size = input->size;
-    slamd_status status = frame_input_check(input, match->images, &size, error)
-                              ? frame_input_submit(input, match->time_ns, match->images, &size,
+    image sizes[SIDES];
+    slamd_status status = frame_input_check(input, match->images, sizes, error)
+                              ? frame_input_submit(input, match->time_ns, match->images, sizes,
                                                    match->unpaired_count, false, error)
                               : SLAMD_BAD_INPUT;
     if (status == SLAMD_BAD_INPUT) {
@@ -246,7 +253,7 @@ slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t
                      camera);
         return SLAMD_BAD_INPUT;
     }
-    image size = input->size;
+    image size = input->sizes[camera];
     if (!time_check(time_ns, error) || !image_reader_check(input->reader, (int)camera, given, &size, error))
         return SLAMD_BAD_INPUT;
     synchroniser_note_time(&input->synchroniser, (int)camera, time_ns);

@@ -135,8 +135,8 @@ static bool options_check(const slamd_frontend_options *options, error *error) {
                      SLAMD_MAX_QUEUE);
 }
 
-/* Sets `size` as session_find_size does. */
-static slamd_status frontend_configure(slamd_frontend *frontend, const char *config, image *size,
+/* Sets `sizes` as session_find_sizes does. */
+static slamd_status frontend_configure(slamd_frontend *frontend, const char *config, image sizes[SIDES],
                                        error *error) {
     if (!options_check(&frontend->options, error))
         return SLAMD_BAD_OPTIONS;
@@ -145,7 +145,7 @@ static slamd_status frontend_configure(slamd_frontend *frontend, const char *con
         return SLAMD_BAD_CONFIG;
     }
     frontend->config = config_load_for_library(config, error);
-    if (!frontend->config || !session_find_size(frontend->config, size, error))
+    if (!frontend->config || !session_find_sizes(frontend->config, sizes, error))
         return error->code == ERROR_DEVICE ? SLAMD_NO_RESOURCES : SLAMD_BAD_CONFIG;
     if (!input_files_check_run(&(input_files){.config = frontend->config}, error))
         return SLAMD_BAD_OUTPUT;
@@ -168,15 +168,15 @@ slamd_status slamd_frontend_open(const char *config, const slamd_frontend_option
     }
     slamd_frontend *frontend = *result = frontend_create(options);
     call_begin(&call, frontend);
-    image size;
+    image sizes[SIDES];
     slamd_status status =
-        frontend ? frontend_configure(frontend, config, &size, &call.error) : SLAMD_NO_RESOURCES;
+        frontend ? frontend_configure(frontend, config, sizes, &call.error) : SLAMD_NO_RESOURCES;
     if (!memory_release_reserve()) {
         error_format(&call.error, ERROR_DEVICE, OUT_OF_MEMORY);
         status = SLAMD_NO_RESOURCES;
     }
-    if (status == SLAMD_OK && size.width > 0)
-        status = frame_input_start(frontend->input, &size, &call.error);
+    if (status == SLAMD_OK && sizes[LEFT].width > 0)
+        status = frame_input_start(frontend->input, sizes, &call.error);
     if (frontend && status != SLAMD_OK)
         result_queue_end(frontend->results, status, &call.error);
     return call_end(&call, status);

@@ -36,26 +36,20 @@ struct library_session {
     uint32_t last_segment;
 };
 
-static bool rig_read(const camera_settings *camera, const image *size, rig *rig, error *error) {
-    calibration_options options = source_rig_options(camera, &(inventory){0}, size);
-    return calibration_read((const char *const *)camera->calibration.items, camera->calibration.count,
-                            &options, rig, error);
-}
-
-/* A calibration that states no size takes that of the images, so two different ones show whether it does. */
-bool session_find_size(const config *config, image *size, error *error) {
+bool session_find_sizes(const config *config, image sizes[SIDES], error *error) {
     const camera_settings *camera = &config->camera;
-    *size = (image){0};
+    sizes[LEFT] = sizes[RIGHT] = (image){0};
     if (!source_rig_is_configured(camera))
         return source_rig_refuse_missing(camera, RIG_ORIGIN, error);
-    rig first = {.width = camera->width, .height = camera->height}, second = first;
-    if (camera->calibration.count > 0 && !rig_read(camera, size, &first, error))
+    calibration_notes notes = {.adopts_size = !camera->width || !camera->height};
+    calibration_options options = source_rig_options(camera, &(inventory){0}, sizes);
+    options.notes = &notes;
+    rig rig = {.width = camera->width, .height = camera->height};
+    if (camera->calibration.count > 0 && !calibration_read((const char *const *)camera->calibration.items,
+                                                           camera->calibration.count, &options, &rig, error))
         return false;
-    image other = {.width = first.width + 1, .height = first.height + 1};
-    if (camera->calibration.count > 0 && !rig_read(camera, &other, &second, error))
-        return true;
-    if (first.width > 0 && first.height > 0 && first.width == second.width && first.height == second.height)
-        *size = (image){.width = first.width, .height = first.height};
+    for (int side = 0; side < SIDES && !notes.adopts_size; side++)
+        sizes[side] = rig_input_size(&rig, side);
     return true;
 }
 
@@ -174,13 +168,13 @@ static slamd_status status_of(const error *error, slamd_status device_status) {
                                          : SLAMD_BAD_CONFIG;
 }
 
-static slamd_status session_start(library_session *session, const image *size, error *error) {
+static slamd_status session_start(library_session *session, const image sizes[SIDES], error *error) {
     const config *config = session->setup.config;
     frontend_options options = {.queue_length = session->setup.queue_length,
                                 .alternates_lanes = true,
                                 .deliver = session_deliver,
                                 .context = session};
-    if (!source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", size,
+    if (!source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", sizes,
                                 &session->rig, error) ||
         !imu_input_open_rig(&config->imu, &session->rig, error))
         return status_of(error, SLAMD_NO_RESOURCES);
@@ -196,11 +190,11 @@ static slamd_status session_start(library_session *session, const image *size, e
     return SLAMD_OK;
 }
 
-slamd_status session_open(const session_setup *setup, const image *size, library_session **result,
+slamd_status session_open(const session_setup *setup, const image sizes[SIDES], library_session **result,
                           error *error) {
     library_session *session = memory_zeroed(1, sizeof *session);
     session->setup = *setup;
-    slamd_status status = session_start(session, size, error);
+    slamd_status status = session_start(session, sizes, error);
     if (status == SLAMD_OK)
         *result = session;
     else

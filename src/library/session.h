@@ -21,11 +21,12 @@ typedef struct session_setup {
     bool is_live;
 } session_setup;
 
-/* Sets `size` to that which the config or its calibration states, or to zeros. False if those give no rig. */
-bool session_find_size(const config *config, image *size, error *error);
+/* Sets `sizes` to those that the config or its calibration states, or to zeros. False if those give no rig.
+ */
+bool session_find_sizes(const config *config, image sizes[SIDES], error *error);
 
 /* Sets `*result` only if it succeeds. */
-slamd_status session_open(const session_setup *setup, const image *size, library_session **result,
+slamd_status session_open(const session_setup *setup, const image sizes[SIDES], library_session **result,
                           error *error);
 void session_close(library_session *session); /* accepts NULL; after the finish */
 

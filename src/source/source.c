@@ -117,56 +117,62 @@ static bool select_pairs(source *source, error *error) {
     return true;
 }
 
-static probe_result probe_pixels(const source *source, const pair_entry *pair, image_decoder *decoder,
-                                 image size, error *error) {
+static probe_result probe_pixels(const source *source, const pair_entry *pair, int side,
+                                 image_decoder *decoder, image size, error *error) {
     size.pixels = malloc(image_bytes(&size));
     if (!size.pixels) {
         error_format(error, ERROR_INPUT, "no memory for a %dx%d image; use smaller ones", size.width,
                      size.height);
         return PROBE_REFUSED;
     }
-    bool ok = read_image(source, pair, LEFT, decoder, &size, error) == DECODE_OK &&
-              read_image(source, pair, RIGHT, decoder, &size, error) == DECODE_OK;
+    bool ok = read_image(source, pair, side, decoder, &size, error) == DECODE_OK;
     free(size.pixels);
     return ok ? PROBE_GOOD : PROBE_UNREADABLE;
 }
 
-static bool resolve_rig(source *source, const char *image_path, const image *size, error *error) {
+static bool resolve_rig(source *source, const char *image_path, const image sizes[SIDES], error *error) {
     rig *rig = &source->info.rig;
-    return source->bag ? bag_resolve_rig(source->bag, image_path, size, rig, error)
+    return source->bag ? bag_resolve_rig(source->bag, image_path, sizes, rig, error)
                        : source_rig_for_dataset(&source->config->camera, &source->inventory, source->path,
-                                                image_path, size, rig, error) &&
+                                                image_path, sizes, rig, error) &&
                              layout_check_rig(&source->inventory, &source->config->camera, rig, error);
 }
 
 static bool resolve_split_rig(source *source, const char *image_path, image size, error *error) {
     char *name = memory_print("each side of %s", image_path);
     bool ok = split_halve(source->config->source.split, image_path, &size, error) &&
-              resolve_rig(source, name, &size, error);
+              resolve_rig(source, name, (image[]){size, size}, error);
     free(name);
     return ok;
 }
 
+static bool resolve_unequal_rig(source *source, const pair_entry *pair, const image sizes[SIDES],
+                                error *error) {
+    return resolve_rig(source, pair->files[LEFT]->path, sizes, error) ||
+           error_set(error, error->code, "%s is %dx%d, unlike its left partner, and %s",
+                     pair->files[RIGHT]->path, sizes[RIGHT].width, sizes[RIGHT].height, error->message);
+}
+
 /* Sizes are judged by the headers, before any pixel is read. The first good pair decides the rig. */
 static probe_result probe_pair(source *source, const pair_entry *pair, image_decoder *decoder, error *error) {
-    const char *paths[SIDES] = {pair->files[LEFT]->path, pair->files[RIGHT]->path};
     image sizes[SIDES] = {{0}};
     for (int side = 0; side < SIDES; side++) {
         decode_status status = read_image(source, pair, side, decoder, &sizes[side], error);
         if (status != DECODE_OK)
             return status == DECODE_UNREADABLE ? PROBE_UNREADABLE : PROBE_REFUSED;
     }
-    image left = sizes[LEFT], right = sizes[RIGHT];
-    if (left.width != right.width || left.height != right.height) {
-        error_format(error, ERROR_INPUT,
-                     "%s is %dx%d, but its partner %s is %dx%d; both cameras' images must have one size",
-                     paths[LEFT], left.width, left.height, paths[RIGHT], right.width, right.height);
+    bool is_unequal = sizes[LEFT].width != sizes[RIGHT].width || sizes[LEFT].height != sizes[RIGHT].height;
+    if (is_unequal && !resolve_unequal_rig(source, pair, sizes, error))
         return PROBE_REFUSED;
+    for (int side = 0; side < SIDES; side++) {
+        probe_result result = probe_pixels(source, pair, side, decoder, sizes[side], error);
+        if (result != PROBE_GOOD)
+            return result;
     }
-    probe_result result = probe_pixels(source, pair, decoder, left, error);
-    if (result == PROBE_GOOD && source->info.is_split)
-        return resolve_split_rig(source, paths[LEFT], left, error) ? PROBE_GOOD : PROBE_REFUSED;
-    return result == PROBE_GOOD && !resolve_rig(source, paths[LEFT], &left, error) ? PROBE_REFUSED : result;
+    const char *path = pair->files[LEFT]->path;
+    bool ok = source->info.is_split ? resolve_split_rig(source, path, sizes[LEFT], error)
+                                    : is_unequal || resolve_rig(source, path, sizes, error);
+    return ok ? PROBE_GOOD : PROBE_REFUSED;
 }
 
 static bool probe_first_readable(source *source, error *failure) {
@@ -197,7 +203,9 @@ static const char *take_inventory(source *source, const recording_codec *codec, 
         source->bag = bag_open(source->path, config, codec, &source->inventory, error);
         return source->bag ? BAG_LAYOUT : NULL;
     }
-    const layout *layout = layout_read(source->path, &config->source, &source->inventory, error);
+    source_settings settings = config->source;
+    settings.pair = source_rig_pair(&config->camera);
+    const layout *layout = layout_read(source->path, &settings, &source->inventory, error);
     return layout ? layout->name : NULL;
 }
 

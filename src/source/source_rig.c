@@ -35,8 +35,11 @@ bool source_rig_read_transform(const char *key, const transform_setting *setting
 }
 
 static bool override(rig *rig, const camera_settings *camera, error *error) {
-    rig->width = camera->width ? camera->width : rig->width;
-    rig->height = camera->height ? camera->height : rig->height;
+    if (!rig->inputs[LEFT]
+             .width) { /* else it is from a calibration, which was read for the configured size */
+        rig->width = camera->width ? camera->width : rig->width;
+        rig->height = camera->height ? camera->height : rig->height;
+    }
     rig->fx = value_or(camera->fx, rig->fx);
     rig->fy = value_or(camera->fy, rig->fy);
     rig->cx = value_or(camera->cx, rig->cx);
@@ -81,7 +84,7 @@ bool source_rig_refuse_missing(const camera_settings *camera, const char *path, 
 }
 
 calibration_options source_rig_options(const camera_settings *camera, const inventory *inventory,
-                                       const image *size) {
+                                       const image sizes[SIDES]) {
     calibration_options options = {
         .has_pair = camera->pair.is_set,
         .pair = {camera->pair.sides[LEFT], camera->pair.sides[RIGHT]},
@@ -91,8 +94,8 @@ calibration_options source_rig_options(const camera_settings *camera, const inve
         .may_be_recalibrated = inventory->says_rectified && !camera->is_rectified,
         .width = camera->width,
         .height = camera->height,
-        .image_width = size->width,
-        .image_height = size->height,
+        .baseline_m = value_or(camera->baseline_m, 0),
+        .images = {sizes[LEFT], sizes[RIGHT]},
     };
     for (int side = 0; side < SIDES; side++) {
         const image_list *images = &inventory->images[side];
@@ -104,9 +107,9 @@ calibration_options source_rig_options(const camera_settings *camera, const inve
 }
 
 static bool read_files(const camera_settings *camera, char *const *paths, int count,
-                       const inventory *inventory, const image *size, rig *rig, calibration_notes *notes,
-                       error *error) {
-    calibration_options options = source_rig_options(camera, inventory, size);
+                       const inventory *inventory, const image sizes[SIDES], rig *rig,
+                       calibration_notes *notes, error *error) {
+    calibration_options options = source_rig_options(camera, inventory, sizes);
     struct error fault = {0};
     options.mounting_fault = &fault;
     options.notes = notes;
@@ -114,6 +117,18 @@ static bool read_files(const camera_settings *camera, char *const *paths, int co
     if (fault.code != ERROR_NONE)
         log_warning("not using the calibration's IMU: %s", fault.message);
     return ok;
+}
+
+camera_numbers source_rig_pair(const camera_settings *camera) {
+    camera_list chain = {0};
+    if (!camera->pair.is_set && camera->calibration.count)
+        calibration_list_cameras(camera->calibration.items[0], &chain);
+    return chain.is_right_first ? (camera_numbers){.is_set = true, .sides = {1, 0}} : camera->pair;
+}
+
+bool source_rig_fits(const rig *rig, int side, const image *size) {
+    image own = rig_input_size(rig, side);
+    return own.width == size->width && own.height == size->height;
 }
 
 bool source_rig_keys_need_check(const camera_settings *camera) {
@@ -145,15 +160,15 @@ bool source_rig_check_keys(const camera_settings *camera, const rig *own, const 
 
 /* A calibration that cannot be read is a good reason to give the keys. */
 static bool check_keys_against_files(const camera_settings *camera, const inventory *inventory,
-                                     const image *size, error *error) {
+                                     const image sizes[SIDES], error *error) {
     char *const *paths = inventory->calibration_paths;
-    calibration_options options = source_rig_options(camera, inventory, size);
+    calibration_options options = source_rig_options(camera, inventory, sizes);
     options.checks_unit = true;
-    options.width = options.height = 0;
+    options.baseline_m = options.width = options.height = 0;
     rig own;
     return !paths[LEFT] || !source_rig_keys_need_check(camera) ||
            !calibration_read((const char *const *)paths, 1 + !!paths[RIGHT], &options, &own, error) ||
-           own.width != size->width || own.height != size->height ||
+           !source_rig_fits(&own, LEFT, &sizes[LEFT]) ||
            source_rig_check_keys(camera, &own, paths[LEFT], error);
 }
 
@@ -165,17 +180,25 @@ static bool check_plausibility(const rig *rig, calibration_notes *notes, error *
     return true;
 }
 
-static bool check_image_size(rig *rig, const char *origin, const char *image_path, const image *size,
+static bool check_image_size(rig *rig, const char *origin, const char *image_path, const image sizes[SIDES],
                              error *error) {
+    const image *size = &sizes[LEFT], *right = &sizes[RIGHT];
     rig->width = rig->width ? rig->width : size->width;
     rig->height = rig->height ? rig->height : size->height;
-    if (rig->width != size->width || rig->height != size->height)
+    image own = rig_input_size(rig, LEFT), own_right = rig_input_size(rig, RIGHT);
+    if (!source_rig_fits(rig, LEFT, size))
         return error_set(error, ERROR_CONFIG,
                          "%s is %dx%d, but the rig is for %dx%d (from %s); use a calibration made for these "
                          "images. If only the stated size is wrong, use --set camera.width=%d --set "
                          "camera.height=%d",
-                         image_path, size->width, size->height, rig->width, rig->height, origin, size->width,
+                         image_path, size->width, size->height, own.width, own.height, origin, size->width,
                          size->height);
+    if (!source_rig_fits(rig, RIGHT, right))
+        return error_set(
+            error, source_rig_fits(rig, LEFT, right) ? ERROR_CONFIG : ERROR_INPUT,
+            "the rig's right camera has %dx%d and its left one %dx%d, but the right images are %dx%d; use a "
+            "calibration made for these images. Five keys cannot describe two sizes",
+            own_right.width, own_right.height, own.width, own.height, right->width, right->height);
     return true;
 }
 
@@ -191,7 +214,7 @@ static void log_origin(const camera_settings *camera, bool keys_give_all, const 
 }
 
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
-                            const char *image_path, const image *size, rig *result, error *error) {
+                            const char *image_path, const image sizes[SIDES], rig *result, error *error) {
     char unset[UNSET_KEYS_BYTES];
     list_unset_keys(camera, unset);
     char *const *paths = camera->calibration.items;
@@ -202,18 +225,18 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
         if (!paths[LEFT])
             return source_rig_refuse_missing(camera, path, error);
     }
-    if (!check_keys_against_files(camera, inventory, size, error))
+    if (!check_keys_against_files(camera, inventory, sizes, error))
         return false;
     *result = inventory->fixed_rig ? inventory->fixed_rig() : (rig){.rectified_from_left = ROTATION_IDENTITY};
     calibration_notes notes = {.lacks_size = !result->width && !camera->width && !camera->height};
-    if (count && !read_files(camera, paths, count, inventory, size, result, &notes, error))
+    if (count && !read_files(camera, paths, count, inventory, sizes, result, &notes, error))
         return false;
     if (!override(result, camera, error))
         return false;
     const char *origin = count ? paths[0] : "the layout's own rig";
     const char *own_path = inventory->calibration_paths[LEFT];
     if (check_image_size(result, camera->width || camera->height ? "camera.width and height" : origin,
-                         image_path, size, error) &&
+                         image_path, sizes, error) &&
         check_plausibility(result, &notes, error)) {
         log_origin(camera, !unset[0], own_path);
         return true;
@@ -227,12 +250,12 @@ bool source_rig_for_dataset(const camera_settings *camera, const inventory *inve
 }
 
 bool source_rig_apply_keys(const camera_settings *camera, const char *origin, const char *image_path,
-                           const image *size, rig *rig, error *error) {
+                           const image sizes[SIDES], rig *rig, error *error) {
     if (source_rig_keys_need_check(camera) && !source_rig_check_keys(camera, rig, origin, error))
         return false;
     if (!override(rig, camera, error) ||
         !check_image_size(rig, camera->width || camera->height ? "camera.width and height" : origin,
-                          image_path, size, error) ||
+                          image_path, sizes, error) ||
         !check_plausibility(rig, &(calibration_notes){0}, error))
         return false;
     log_info("the rig is from %s", origin);
@@ -266,8 +289,8 @@ static rig sample_rig_scaled(const camera_settings *camera) {
 bool source_rig_for_sample(const camera_settings *camera, rig *rig, error *error) {
     const string_list *files = &camera->calibration;
     *rig = sample_rig_scaled(camera);
-    if (files->count &&
-        !read_files(camera, files->items, files->count, &(inventory){0}, &(image){0}, rig, NULL, error))
+    if (files->count && !read_files(camera, files->items, files->count, &(inventory){0}, (image[SIDES]){{0}},
+                                    rig, NULL, error))
         return false;
     rig->is_raw = false;
     /* The rectified camera is the only one here, and the sample's true poses are its own. */

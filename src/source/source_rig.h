@@ -9,10 +9,18 @@
 #include "config/config.h"
 #include "source/inventory.h"
 
-/* For the dataset in `path`, whose images are like the one at `image_path`. Fails with ERROR_CONFIG if the
- * calibration is missing, damaged or made for another size, and warns of one that is unlikely. */
+/* For the dataset in `path`, whose images have these sizes, the left one as at `image_path`. Fails with
+ * ERROR_CONFIG if the calibration is missing, damaged or made for another size, and warns of one that is
+ * unlikely. */
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
-                            const char *image_path, const image *size, rig *rig, error *error);
+                            const char *image_path, const image sizes[SIDES], rig *rig, error *error);
+
+/* Which numbered cameras should play, left first: camera.pair, else 1 and 0 if a chain lists the right one
+ * first. */
+camera_numbers source_rig_pair(const camera_settings *camera);
+
+/* Whether that side's input images have this size. */
+bool source_rig_fits(const rig *rig, int side, const image *size);
 
 /* Whether the config's five keys may have been written for another input, and so need the next check. */
 bool source_rig_keys_need_check(const camera_settings *camera);
@@ -27,11 +35,11 @@ bool source_rig_is_configured(const camera_settings *camera);
 bool source_rig_refuse_missing(const camera_settings *camera, const char *path, error *error);
 
 calibration_options source_rig_options(const camera_settings *camera, const inventory *inventory,
-                                       const image *size);
+                                       const image sizes[SIDES]);
 
 /* Applies the config's keys to a rig that the input holds, in `origin`, and checks it against the images. */
 bool source_rig_apply_keys(const camera_settings *camera, const char *origin, const char *image_path,
-                           const image *size, rig *rig, error *error);
+                           const image sizes[SIDES], rig *rig, error *error);
 
 /* Leaves `result` as it is if the key is not set. Fails with ERROR_CONFIG if its matrix is not rigid. */
 bool source_rig_read_transform(const char *key, const transform_setting *setting, pose *result, error *error);

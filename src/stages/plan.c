@@ -3,7 +3,12 @@
 #include "device/family.h"
 
 size_t plan_image_pitch(const plan *plan) {
-    return (size_t)divide_up(plan->width * plan->height, BLOCK_ALIGNMENT) * BLOCK_ALIGNMENT;
+    int pixels = plan->width * plan->height;
+    for (int side = 0; side < SIDES; side++) {
+        image input = rig_input_size(&plan->rig, side);
+        pixels = int_max(pixels, input.width * input.height);
+    }
+    return (size_t)divide_up(pixels, BLOCK_ALIGNMENT) * BLOCK_ALIGNMENT;
 }
 
 size_t plan_integral_entries(const plan *plan) {
@@ -18,8 +23,10 @@ int plan_index_of(const plan *plan, const stage *stage) {
 }
 
 void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]) {
-    images[LEFT] = (image){plan->width, plan->height, pair};
-    images[RIGHT] = (image){plan->width, plan->height, pair + plan_image_pitch(plan)};
+    for (int side = 0; side < SIDES; side++) {
+        images[side] = rig_input_size(&plan->rig, side);
+        images[side].pixels = pair + (size_t)side * plan_image_pitch(plan);
+    }
 }
 
 integral_image plan_integral(const plan *plan, const uint32_t *sums) {

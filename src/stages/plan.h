@@ -29,7 +29,8 @@ typedef struct plan {
     bool has_short_launches;         /* so that a small image takes a GPU down the paths of a large one */
 } plan;
 
-/* The distance from a pair's left pixels to its right ones; a pair's buffer is twice this. */
+/* The distance from a pair's left pixels to its right ones, raw or rectified; a pair's buffer is twice this.
+ */
 size_t plan_image_pitch(const plan *plan);
 
 enum { INTEGRAL_SPARE_ROWS = 12 };
@@ -40,6 +41,7 @@ size_t plan_integral_entries(const plan *plan);
 /* Of one of its stages. */
 int plan_index_of(const plan *plan, const stage *stage);
 
+/* They have the input's sizes. */
 void plan_place_images(const plan *plan, uint8_t *pair, image images[SIDES]);
 integral_image plan_integral(const plan *plan, const uint32_t *sums);
 

@@ -44,7 +44,6 @@ static void faults_are_named_with_their_line(void **state) {
         {"P0: " P1 "\nP1: " P0, "calib.txt:2: P1 gives a baseline of -0.5 m"},
         {"P0: " P0 "\nP1: " P0, "baseline of 0 m"},
         {"P0: 0 0 600 0 0 710 180 0 0 0 1 0\nP1: " P1, "calib.txt:1: P0 has the focal lengths 0"},
-        {"P0: " P0 "\nP1: 700 0 640 -350 0 710 180 0 0 0 1 0", "not a rectified pair"},
         {"", "not a calibration that slamd knows"},
         {"cam0=[700 0 600]\n", "KITTI's calib.txt"},
     };

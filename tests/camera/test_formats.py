@@ -24,8 +24,8 @@ TEXTS = {name: write(Camera()) for name, write in rigs.WRITERS.items()} | {
 }
 
 
-def refusal(folder, texts):
-    result = rigs.probe(rigs.save(folder, texts))
+def refusal(folder, texts, size=(320, 240)):
+    result = rigs.probe(rigs.save(folder, texts), size)
     assert result.returncode == 2, result.stdout + result.stderr
     return result.stderr
 
@@ -127,14 +127,10 @@ def test_damage_to_the_raw_lines_of_a_synced_drive(tmp_path, label):
 
 
 @pytest.mark.parametrize("writer", rigs.WRITERS)
-@pytest.mark.parametrize(
-    ("position", "words"),
-    [([-0.12, 0, 0], ["baseline of -0.1", "swapped"]), ([0.001, 0.12, 0], ["vertical rig", "quarter turn"])],
-)
-def test_a_right_camera_that_is_not_to_the_right(tmp_path, writer, position, words):
-    texts = rigs.WRITERS[writer](Camera(left_from_right=rigs.transform([0, 0, 0], position)))
-    message = refusal(tmp_path, [text.replace("Camera.bf: -0.0\n", "Camera.bf: 30\n") for text in texts])
-    assert all(word in message for word in words) and re.search(r"file\d:\d+: ", message)
+def test_a_right_camera_that_is_not_to_the_right(tmp_path, writer):
+    texts = rigs.WRITERS[writer](Camera(left_from_right=rigs.transform([0, 0, 0], [-0.12, 0, 0])))
+    message = refusal(tmp_path, texts)
+    assert re.search(r"file\d:\d+: .*baseline of -0\.1.*swapped", message)
 
 
 @pytest.mark.parametrize("name", ["euroc", "ros", "ros2-echo"])
@@ -161,11 +157,10 @@ def test_sided_files_in_the_wrong_order_twice_or_alone(tmp_path, name):
         ("orb-slam3-rectified", "0.12", "-0.12", "Stereo.b gives a baseline of -0.12 m"),
         ("orb-slam3", "PinHole", "Mei", "'Mei', which slamd does not support"),
         ("orb-slam3", "Camera2.k2", "Camera2.kk", "Camera2.k2 is missing"),
-        ("kalibr", "pinhole", "omni", "cam1.camera_model is 'omni', which slamd does not support"),
-        ("kalibr", "pinhole", "ds", "double sphere"),
+        ("kalibr", "pinhole", "omni", "cam1.intrinsics has 4 numbers, but needs 5"),
+        ("kalibr", "pinhole", "ocam", "cam1.camera_model is 'ocam', which slamd does not support"),
         ("kalibr", "radtan", "fov", "'fov', which slamd does not support"),
         ("kalibr", "cam1", "cam2", "a chain of two cameras"),
-        ("kalibr", "[320, 240]", "[640, 480]", "640x480, but the left ones are 320x240"),
         ("kalibr", "253.0, 252.5", "253.0 252.5", "comma missing"),
         ("kalibr", "[0.0, 0.0, 0.0, 1.0]", "[0.1, 0.0, 0.0, 1.0]", "not a rigid transform"),
         ("kalibr", "intrinsics: [", "intrinsics: &a [*a, ", "something other than numbers"),
@@ -182,7 +177,7 @@ def test_faults_are_named(tmp_path, name, old, new, words):
 
 def test_faults_in_a_printed_message(tmp_path):
     left, right = TEXTS["ros2-echo"]
-    assert "binning_x is 2" in refusal(tmp_path, [left, right.replace("binning_x: 0", "binning_x: 2")])
+    assert "no part of the 320x240" in refusal(tmp_path, [left, right.replace("x_offset: 0", "x_offset: 400")], (0, 0))
     assert "d has 4 numbers, but needs 5" in refusal(tmp_path, [left, right.replace("- 0.06\n", "")])
 
 

@@ -1,12 +1,15 @@
 """Lenses and rectification, against OpenCV and against made-up cameras whose truth is known."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
 
 import harness
 import rigs
-from rigs import Camera, Rig
+import sequences
+from rigs import Camera, Rig, assert_rows_and_depths_hold, points_ahead
 
 RATIONAL = (0.4, -0.1, 0.001, -0.002, 0.01, 0.65, -0.03, 0.02)
 FISHEYE = {"distortions": ((0.02, -0.01, 0.003, -0.0005), (0.01, 0.005, -0.002, 0.0002)), "is_fisheye": True}
@@ -20,11 +23,6 @@ LENSES = {
     "equidistant": Camera(**FISHEYE),
     "fisheye": Camera(matrices=(rigs.matrix(110, 111, 158, 121), rigs.matrix(112, 112, 163, 117)), **FISHEYE),
 }
-
-
-def points_ahead(spread=0.5):
-    random = np.random.default_rng(1)
-    return np.c_[random.uniform(-spread, spread, (200, 2)), np.ones(200)] * random.uniform(0.5, 30, (200, 1))
 
 
 @pytest.fixture(params=LENSES)
@@ -95,17 +93,6 @@ def test_a_pole_that_a_zero_cancels_does_not_end_the_lens(tmp_path):
     assert rig.answers("p", 0, point) == pytest.approx(camera.project(0, point))
 
 
-def assert_rows_and_depths_hold(rig, camera):
-    """A point's pixels in the rectified pair, by Session.rig alone, show where the real cameras saw it."""
-    points = points_ahead(0.3)
-    rectified = points @ rig.rotations[0].T @ rig.matrix.T
-    pixels = rectified[:, :2] / rectified[:, 2:]
-    assert np.abs(rig.answers("r", 0, pixels) - camera.project(0, points)).max() < 1e-3
-    pixels[:, 0] -= rig.matrix[0, 0] * rig.baseline / rectified[:, 2]
-    in_right = points @ camera.right_from_left[:3, :3].T + camera.right_from_left[:3, 3]
-    assert np.abs(rig.answers("r", 1, pixels) - camera.project(1, in_right)).max() < 1e-3
-
-
 @pytest.mark.parametrize("writer", rigs.WRITERS)
 def test_each_format_puts_points_on_one_row_at_their_disparity(tmp_path, writer):
     assert_rows_and_depths_hold(Rig(rigs.save(tmp_path, rigs.WRITERS[writer](Camera()))), Camera())
@@ -118,6 +105,43 @@ def test_each_format_puts_points_on_one_row_at_their_disparity(tmp_path, writer)
 )
 def test_each_format_names_its_lens(tmp_path, writer, lens):
     assert_rows_and_depths_hold(Rig(rigs.save(tmp_path, rigs.WRITERS[writer](LENSES[lens]))), LENSES[lens])
+
+
+@pytest.mark.parametrize("writer", ["kalibr", "opencv", "ros", "orb-slam2", "kitti-extract"])
+@pytest.mark.parametrize("down", [0.12, -0.12])
+def test_one_camera_above_the_other(tmp_path, writer, down):
+    camera = Camera(left_from_right=rigs.transform([0.02, -0.03, 0.01], [0.003, down, -0.004]))
+    texts, baseline = rigs.WRITERS[writer](camera), np.linalg.norm(camera.left_from_right[:3, 3])
+    bf = baseline * camera.rectification()[1][0][0, 0]
+    rig = Rig(rigs.save(tmp_path, [text.replace("Camera.bf: -0.0\n", f"Camera.bf: {bf}\n") for text in texts]))
+    assert (rig.width, rig.height) == (240, 320)
+    assert_rows_and_depths_hold(rig, camera)
+
+
+def test_a_centred_fisheye_gets_a_centred_view(tmp_path):
+    lenses = {"matrices": 2 * [rigs.matrix(560, 560, 639.5, 399.5)], "distortions": 2 * [4 * [0.0]], "is_fisheye": True}
+    camera = Camera((1280, 800), left_from_right=rigs.transform([0.002, 0.004, 0], [0.075, 0, 0]), **lenses)
+    rig = Rig(rigs.save(tmp_path, rigs.kalibr(camera)))
+    assert rig.matrix[:2, 2] == pytest.approx([639.5, 399.5], abs=10) and 0 < margin_px(rig) < 0.5
+
+
+@pytest.mark.parametrize("writer", ["kalibr", "euroc", "ros", "opencv"])
+@pytest.mark.parametrize("count", [0, 1, 3, 7, 16])
+def test_any_number_of_zeros_is_no_distortion(tmp_path, writer, count):
+    camera = Camera(distortions=2 * [4 * [0.0]])
+    zeros = r"(  rows: 1\n  cols: \d\n(  dt: d\n)?  data: )?\[0.0, 0.0, 0.0, 0.0(, 0.0)?\]"
+    texts = [re.sub(zeros, f" {count * [0]}", text) for text in rigs.WRITERS[writer](camera)]
+    assert texts != rigs.WRITERS[writer](camera)
+    assert_rows_and_depths_hold(Rig(rigs.save(tmp_path, texts)), camera)
+
+
+@pytest.mark.parametrize("writer", ["kalibr", "ros"])
+@pytest.mark.parametrize("distortion", [(0, 0, 0, 0), (-0.05, 0.02, 0.015, 0)])
+def test_a_distortion_model_called_pinhole(tmp_path, writer, distortion):
+    camera = Camera(distortions=2 * [distortion])
+    texts = [re.sub("radtan|plumb_bob", "pinhole", text) for text in rigs.WRITERS[writer](camera)]
+    texts = [text.replace("  distortion_coeffs: [0, 0, 0, 0]\n", "") for text in texts]
+    assert_rows_and_depths_hold(Rig(rigs.save(tmp_path, texts)), camera)
 
 
 @pytest.mark.parametrize("writer", ["ros", "orb-slam2"])
@@ -162,7 +186,9 @@ def test_kalibrs_and_orb_slam3s_tum_vi_are_one_rig():
 def test_kittis_raw_cameras_turn_as_its_makers_turned_them():
     sync, extract = (real("kitti-raw/2011_09_26/calib_cam_to_cam.txt", size=size) for size in [(0, 0), (1392, 512)])
     assert extract.is_raw and not sync.is_raw
-    assert np.abs(extract.rotations - sync.rotations).max() < 1e-4
+    lines = sequences.labelled(harness.data_path("kitti-raw/2011_09_26/calib_cam_to_cam.txt"))
+    theirs = np.reshape([lines["R_rect_00"], lines["R_rect_01"]], (2, 3, 3))
+    assert np.abs(extract.rotations - theirs).max() < 1e-4 and np.array_equal(sync.rotations[0], theirs[0])
 
 
 @pytest.mark.parametrize(

@@ -86,19 +86,11 @@ def test_a_lone_key_makes_no_format(tmp_path, text):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("basalt/tumvi_512_ds_calib.json", "is a Basalt calibration"),
-        ("basalt/tumvi_512_eucm_calib.json", "is a Basalt calibration"),
-        ("depthai/depthai_calib.json", "(DepthAI)"),
         ("kalibr-four-cameras/kalibr_imu_chain.yaml", "an IMU, without cameras"),
-        ("kalibr-omni/camchain-imucam-imucalib.yaml", "camera_model is 'omni'"),
         ("opencv-fisheye/mystereocalib.yml", "look like a fisheye's"),
-        ("ros-ost/ost.txt", "ost.txt of ROS's calibrator"),
-        ("stella/KITTI_stereo_04-12.yaml", "stella_vslam"),
-        ("stella/TUM_VI_stereo.yaml", "stella_vslam"),
+        ("ros-ost/ost.txt", "left and right are swapped"),
         ("vins/left.yaml", "VINS-Fusion camera file"),
         ("vins/right_mei.yaml", "VINS-Fusion camera file"),
-        ("vins/realsense_stereo_imu_config.yaml", "VINS-Fusion config"),
-        ("zed/zed-cam-sn-1010.conf", "ZED's factory calibration"),
     ],
 )
 def test_real_files_that_cannot_be_read_get_their_true_cause(name, cause):

@@ -18,6 +18,7 @@ import bags
 import harness
 import mock_camera
 import noise
+import rigs
 import scenes
 from mock_camera import PERIOD_NS, START_NS
 
@@ -223,6 +224,19 @@ def test_two_cameras_are_paired_by_their_stamps(bench, tmp_path, names):
     assert run.on("session")[-1].frames_skipped == 3
     expected = [[as_sent(image, name) for image, name in zip(sides(number), names)] for number in paired]
     assert keypoints(run) == keypoints_from_folder(tmp_path, expected)
+
+
+def test_two_cameras_have_the_sizes_that_their_calibration_states(bench, tmp_path):
+    lenses = rigs.matrix(80, 80, 47, 31), rigs.matrix(80, 80, 41, 28)
+    camera = rigs.Camera((WIDTH, HEIGHT), lenses, 2 * [4 * [0.0]], False, rigs.transform([0, 0, 0], [0.1, 0, 0]))
+    first, second = rigs.euroc(camera)
+    paths = rigs.save(tmp_path, [first, second.replace("[96, 64]", "[90, 61]")])
+    left, right = bench.plug(NARROW), bench.plug({"GREY": {(WIDTH, HEIGHT): [20], (90, 61): [20]}}, "video2")
+    with bench.play(*TWO, rig=["--set", f"camera.calibration=[{paths[0]}, {paths[1]}]"], topics=["images"]) as live:
+        left.send(sides(0)[0], stamp(0))
+        right.send(sides(0)[1][3:, 6:], stamp(0))
+        images = live.next("images")
+        assert [images.left, images.right] == [image[3:, 6:].tobytes() for image in sides(0)]
 
 
 def test_cameras_that_run_apart_are_reported_once_and_the_cure_works(bench):

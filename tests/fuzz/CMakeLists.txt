@@ -23,7 +23,8 @@ fuzz_target(dso_times dso_times.c)
 fuzz_target(imu_table imu_table.c)
 fuzz_target(imu_file imu_file.c)
 fuzz_target(name_times name_times.c)
-foreach(format kitti kitti_raw euroc kalibr ros opencv orb_slam scavislam)
+foreach(format kitti kitti_raw euroc kalibr ros opencv orb_slam scavislam basalt depthai middlebury opencv_xml ros_ost
+    stella vins zed)
   fuzz_target(${format} calibration.c calibration_${format})
 endforeach()
 

@@ -22,7 +22,7 @@ static void read_image(bag *bag, const image_file *file, int side, image_decoder
         return;
     }
     rig rig;
-    if (bag_resolve_rig(bag, file->path, &target, &rig, &error))
+    if (bag_resolve_rig(bag, file->path, (image[]){target, target}, &rig, &error))
         fuzz_require(rig.width == target.width && rig.fx > 0 && rig.baseline_m > 0);
     else
         fuzz_require_refusal(&error, ERROR_CONFIG);

@@ -12,8 +12,8 @@
 /* The input's length picks one, so that seeds stay plain files. */
 static const calibration_options choices[] = {
     {.has_pair = false},
-    {.has_pair = true, .pair = {2, 3}, .image_width = 640, .image_height = 480},
-    {.image_width = 640, .image_height = 480},
+    {.has_pair = true, .pair = {2, 3}, .images = {{640, 480, NULL}, {640, 480, NULL}}},
+    {.images = {{640, 480, NULL}, {640, 480, NULL}}},
     {.is_rectified = true},
     {.played = {"/cam1/image_raw", "/cam0/image_raw"}, .plays_topics = true, .checks_unit = true},
     {.width = 320, .height = 200},
@@ -35,7 +35,8 @@ static void require_pinhole(double fx, double fy, double cx, double cy) {
 }
 
 static void require_raw_side(const rig *rig, int side) {
-    const lens *lens = &rig->lenses[side];
+    const lens *lens = &rig->inputs[side].lens;
+    require_rotation(rig->inputs[side].to_rectified);
     require_pinhole(lens->fx, lens->fy, lens->cx, lens->cy);
     fuzz_require(isfinite(lens->skew) && lens->max_radius >= 0);
     for (size_t i = 0; i < COUNT_OF(lens->distortion); i++)
@@ -61,7 +62,6 @@ static void require_rig(const rig *rig) {
     fuzz_require(fabs(rig->imu.time_offset_s) <= IMU_MAX_OFFSET_S);
     if (!rig->is_raw)
         return;
-    require_rotation(rig->rectified_from_right);
     for (int side = 0; side < SIDES; side++)
         require_raw_side(rig, side);
 }

@@ -13,19 +13,14 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     field transform;
     for (int side = 0; side < 2; side++) {
         const field *root = &input->roots[side];
-        field resolution = field_child(root, "resolution");
-        double size[2];
         transform = field_child(root, "T_BS");
         if (!lens_read_section(&stereo->lenses[side], root, error) ||
-            !field_numbers(&resolution, size, 2, error) ||
-            !stereo_model_set_size(stereo, size, &resolution.location, error) ||
+            !stereo_model_read_resolution(stereo, side, field_child(root, "resolution"), error) ||
             !field_pose(&transform, &body_from_camera[side], error))
             return false;
     }
     stereo->is_metric = true;
-    pose left_from_body = pose_inverse(&body_from_camera[0]);
-    pose left_from_right = pose_multiply(&left_from_body, &body_from_camera[1]);
-    return stereo_model_set_pose(stereo, &left_from_right, &transform.location, error);
+    return stereo_model_set_poses(stereo, body_from_camera, &transform.location, error);
 }
 
 static bool read_mounting(const calibration_input *input, rig *rig, error *error) {
@@ -39,7 +34,7 @@ static bool read_mounting(const calibration_input *input, rig *rig, error *error
 
 const calibration_format calibration_euroc = {
     .name = "EuRoC's sensor.yaml",
-    .is_yaml = true,
+    .load = syntax_load_yaml,
     .min_files = 2,
     .max_files = 2,
     .recognise = recognise,

@@ -19,7 +19,7 @@ static field find_camera(const field *root, int number) {
     return field_child(root, name);
 }
 
-void kalibr_list_cameras(const field *root, camera_list *list) {
+static void list_topics(const field *root, camera_list *list) {
     for (int number = 0; number < CALIBRATION_MAX_CAMERAS; number++) {
         field camera = find_camera(root, number), topic = field_child(&camera, "rostopic");
         if (camera.node)
@@ -31,11 +31,8 @@ static bool read_camera(const field *camera, stereo_model *stereo, int side, err
     if (!camera->node)
         return location_refuse(&camera->location, error,
                                "is missing; slamd needs a chain of two cameras, calibrated together");
-    field resolution = field_child(camera, "resolution");
-    double size[2];
     return field_require(camera, error) && lens_read_section(&stereo->lenses[side], camera, error) &&
-           field_numbers(&resolution, size, 2, error) &&
-           stereo_model_set_size(stereo, size, &resolution.location, error);
+           stereo_model_read_resolution(stereo, side, field_child(camera, "resolution"), error);
 }
 
 /* Leaves in `transform` the one that it read. */
@@ -110,8 +107,35 @@ static void compare_with_imu_transforms(const calibration_input *input, const fi
 
 static bool choose_pair(const calibration_input *input, int numbers[2], error *error) {
     camera_list list = {0};
-    kalibr_list_cameras(input->roots, &list);
+    list_topics(input->roots, &list);
     return camera_pair_choose(&list, input->options, input->files->path, numbers, error);
+}
+
+/* Leaves in `transform` the last one that it read. */
+static bool read_pose(const field *root, const int numbers[2], field *transform, pose *left_from_right,
+                      error *error) {
+    field cameras[2] = {find_camera(root, numbers[0]), find_camera(root, numbers[1])};
+    /* The base is the earlier camera of the two, or else the IMU. */
+    pose from_base[2] = {{.rotation = ROTATION_IDENTITY}, {.rotation = ROTATION_IDENTITY}};
+    int later = numbers[1] > numbers[0], first = numbers[!later], last = numbers[later];
+    *transform = cameras[later];
+    bool ok = is_linked(root, first, last) || !field_child(&cameras[later], "T_cam_imu|T_imu_cam").node
+                  ? read_links(root, first, last, transform, &from_base[later], error)
+                  : read_camera_from_imu(&cameras[0], transform, &from_base[0], error) &&
+                        read_camera_from_imu(&cameras[1], transform, &from_base[1], error);
+    if (!ok)
+        return false;
+    pose base_from_right = pose_inverse(&from_base[1]);
+    *left_from_right = pose_multiply(&from_base[0], &base_from_right);
+    return true;
+}
+
+static void list_cameras(const field *root, camera_list *list) {
+    list_topics(root, list);
+    field transform;
+    pose first_from_second;
+    if (read_pose(root, (int[]){0, 1}, &transform, &first_from_second, &(error){0}))
+        camera_list_note_order(list, &first_from_second);
 }
 
 static bool read_files(const calibration_input *input, stereo_model *stereo, error *error) {
@@ -119,22 +143,11 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     int numbers[2];
     if (!choose_pair(input, numbers, error))
         return false;
-    field cameras[2] = {find_camera(root, numbers[0]), find_camera(root, numbers[1])};
-    if (!read_camera(&cameras[0], stereo, 0, error) || !read_camera(&cameras[1], stereo, 1, error))
+    field cameras[2] = {find_camera(root, numbers[0]), find_camera(root, numbers[1])}, transform;
+    pose left_from_right;
+    if (!read_camera(&cameras[0], stereo, 0, error) || !read_camera(&cameras[1], stereo, 1, error) ||
+        !read_pose(root, numbers, &transform, &left_from_right, error) || !check_chain(root, error))
         return false;
-
-    /* The base is the earlier camera of the two, or else the IMU. */
-    pose from_base[2] = {{.rotation = ROTATION_IDENTITY}, {.rotation = ROTATION_IDENTITY}};
-    int later = numbers[1] > numbers[0], first = numbers[!later], last = numbers[later];
-    field transform = cameras[later];
-    bool ok = is_linked(root, first, last) || !field_child(&cameras[later], "T_cam_imu|T_imu_cam").node
-                  ? read_links(root, first, last, &transform, &from_base[later], error)
-                  : read_camera_from_imu(&cameras[0], &transform, &from_base[0], error) &&
-                        read_camera_from_imu(&cameras[1], &transform, &from_base[1], error);
-    if (!ok || !check_chain(root, error))
-        return false;
-    pose base_from_right = pose_inverse(&from_base[1]);
-    pose left_from_right = pose_multiply(&from_base[0], &base_from_right);
     compare_with_imu_transforms(input, cameras, &left_from_right);
     stereo->is_metric = true;
     return stereo_model_set_pose(stereo, &left_from_right, &transform.location, error);
@@ -162,7 +175,7 @@ static bool read_mounting(const calibration_input *input, rig *rig, error *error
     int left = numbers[0], other = find_imu_camera(root, left);
     field left_camera = find_camera(root, left), camera = other < 0 ? left_camera : find_camera(root, other);
     field shift = field_child(&left_camera, "timeshift_cam_imu"), transform;
-    if (!imu_offset_read(shift.node ? shift : field_child(&camera, "timeshift_cam_imu"),
+    if (!imu_offset_read(shift.node ? shift : field_child(&camera, "timeshift_cam_imu"), 1,
                          &rig->imu.time_offset_s, error))
         return false;
     if (other < 0)
@@ -173,20 +186,19 @@ static bool read_mounting(const calibration_input *input, rig *rig, error *error
         return false;
     pose imu_from_camera = pose_inverse(&camera_from_imu),
          camera_from_left = other < left ? pose_inverse(&link) : link;
-    rig->body_from_left = pose_multiply(&imu_from_camera, &camera_from_left);
-    pose_make_exact(&rig->body_from_left);
-    rig->imu.from_left = rig->body_from_left;
-    rig->imu.is_present = true;
+    pose imu_from_left = pose_multiply(&imu_from_camera, &camera_from_left);
+    rig_set_imu(rig, &imu_from_left);
     return true;
 }
 
 const calibration_format calibration_kalibr = {
     .name = "Kalibr's camchain",
-    .is_yaml = true,
+    .load = syntax_load_yaml,
     .has_numbered_cameras = true,
     .min_files = 1,
     .max_files = 1,
     .recognise = recognise,
     .read = read_files,
     .read_mounting = read_mounting,
+    .list_cameras = list_cameras,
 };

@@ -1,6 +1,6 @@
-/* KITTI raw's calib_cam_to_cam.txt. It describes camera NN twice: as it is in an `extract` drive (size S_NN,
- * matrix K_NN, distortion D_NN, and R_NN and T_NN from camera 00), and as it is in a `sync` drive (S_rect_NN,
- * R_rect_NN and P_rect_NN). The images' size tells which is played. */
+/* KITTI raw's calib_cam_to_cam.txt, and KITTI-360's perspective.txt. Each describes camera NN twice: as it is
+ * in an `extract` drive (size S_NN, matrix K_NN, distortion D_NN, and R_NN and T_NN from camera 00), and as
+ * it is in a `sync` drive (S_rect_NN, R_rect_NN and P_rect_NN). The images' size tells which is played. */
 #include <stdio.h>
 
 #include "base/memory.h"
@@ -44,7 +44,7 @@ static bool read_rectified(camera_lines cameras[2], stereo_model *stereo, error 
         camera_lines *camera = &cameras[side];
         double size[2], rotation[9];
         if (!camera_read(camera, "S_rect", size, 2, error) ||
-            !stereo_model_set_size(stereo, size, &camera->location, error) ||
+            !stereo_model_set_size(stereo, side, size, &camera->location, error) ||
             !camera_read(camera, "R_rect", rotation, 9, error) ||
             !stereo_model_set_rotation(stereo, side, rotation, &camera->location, error))
             return false;
@@ -54,8 +54,10 @@ static bool read_rectified(camera_lines cameras[2], stereo_model *stereo, error 
 
 static bool read_raw_camera(camera_lines *camera, lens *lens, pose *from_first, error *error) {
     double matrix[9];
-    return camera_read(camera, "K", matrix, 9, error) &&
-           lens_set_matrix(lens, matrix, &camera->location, error) &&
+    if (!camera_read(camera, "K", matrix, 9, error))
+        return false;
+    matrix[8] = matrix[8] == 0 ? 1 : matrix[8]; /* KITTI-360's matrices end in 0 */
+    return lens_set_matrix(lens, matrix, &camera->location, error) &&
            camera_read(camera, "D", lens->distortion, 5, error) &&
            camera_read(camera, "R", from_first->rotation, 9, error) &&
            location_check_rotation(&camera->location, from_first->rotation, error) &&
@@ -75,8 +77,8 @@ static bool read_raw(camera_lines cameras[2], stereo_model *stereo, error *error
 static bool images_have_size(const calibration_options *options, camera_lines *camera, const char *stem) {
     double size[2];
     error unused;
-    return camera_read(camera, stem, size, 2, &unused) && size[0] == options->image_width &&
-           size[1] == options->image_height;
+    return camera_read(camera, stem, size, 2, &unused) && size[0] == options->images[LEFT].width &&
+           size[1] == options->images[LEFT].height;
 }
 
 static bool check_lines(const text_file *file, error *error) {
@@ -110,7 +112,7 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
 }
 
 const calibration_format calibration_kitti_raw = {
-    .name = "KITTI's calib_cam_to_cam.txt",
+    .name = "KITTI's calib_cam_to_cam.txt or perspective.txt",
     .has_numbered_cameras = true,
     .min_files = 1,
     .max_files = 1,

@@ -1,20 +1,33 @@
 /* What OpenCV's stereo_calib sample writes: intrinsics.yml (M1, D1, M2, D2) and extrinsics.yml (R and T,
  * which take the left camera's coordinates to the right one's; R1, R2, P1, P2), in either order or as one
- * file. */
+ * file, in YAML or XML. */
 #include "base/memory.h"
 #include "camera/calibration_format.h"
 #include "camera/lens_fields.h"
 #include "camera/plausibility.h"
 
-#define LEFT_MATRIX "M1|K1|cameraMatrix1"
-#define RIGHT_MATRIX "M2|K2|cameraMatrix2"
-#define LEFT_DISTORTION "D1|distCoeffs1"
-#define RIGHT_DISTORTION "D2|distCoeffs2"
+/* The sample's names, the documentation's, and those that programs based on them often choose. */
+#define NUMBERED_MATRIX(n) "M" #n "|cameraMatrix" #n "|camera_matrix_" #n "|CM" #n
+#define SIDED_MATRIX(side, letter)                                                                           \
+    "K_" side "|M_" side "|K" letter "|M" letter "|mtx" letter "|cameraMatrix" letter "|cameraMatrix" side   \
+    "|camera_matrix_" side "|" side "_camera_matrix"
+#define DISTORTION(n, side, letter)                                                                          \
+    "D" #n "|distCoeffs" #n "|dist_coeffs_" #n "|D_" side "|D" letter "|dist" letter "|distCoeffs" letter    \
+    "|distCoeffs" side "|dist_coeffs_" side "|" side "_dist_coeffs|" side "_distortion"
+#define LEFT_MATRIX NUMBERED_MATRIX(1) "|K1|" SIDED_MATRIX("left", "L")
+#define RIGHT_MATRIX NUMBERED_MATRIX(2) "|K2|" SIDED_MATRIX("right", "R")
+#define LEFT_DISTORTION DISTORTION(1, "left", "L")
+#define RIGHT_DISTORTION DISTORTION(2, "right", "R")
 
 /* ROS has an R too, KITTI a P1 and a T_00, and plain lists of coefficients a k1. */
 static bool recognise(const text_file *file) {
-    return text_has_collection(file, "M1|M2|D1|D2|cameraMatrix1|cameraMatrix2") ||
+    return text_has_collection(
+               file, NUMBERED_MATRIX(1) "|" NUMBERED_MATRIX(2) "|" SIDED_MATRIX("left", "L") "|D1|D2") ||
            (text_has_collection(file, "T|R1|R2") && text_has_nested_key(file, "dt"));
+}
+
+static bool recognise_xml(const text_file *file) {
+    return text_contains(file, "<opencv_storage");
 }
 
 static field find(const calibration_input *input, const char *keys) {
@@ -22,13 +35,16 @@ static field find(const calibration_input *input, const char *keys) {
     return first.node || input->count == 1 ? first : field_child(&input->roots[1], keys);
 }
 
-static bool read_lenses(const calibration_input *input, stereo_model *stereo, error *error) {
-    const distortion_model *model = distortion_model_read(input->roots, input->count, error);
-    lens *lenses = stereo->lenses;
-    return model && lens_read_matrix(&lenses[0], find(input, LEFT_MATRIX), error) &&
-           lens_read_distortion(&lenses[0], model, find(input, LEFT_DISTORTION), error) &&
-           lens_read_matrix(&lenses[1], find(input, RIGHT_MATRIX), error) &&
-           lens_read_distortion(&lenses[1], model, find(input, RIGHT_DISTORTION), error);
+/* cv::omnidir's calibrations have xi too, and a pinhole's coefficients. */
+static bool read_lens(const calibration_input *input, int side, lens *lens, error *error) {
+    field xi = find(input, side ? "xi2|xi_2|xi_right" : "xi1|xi_1|xi_left");
+    const distortion_model *model = xi.node ? distortion_model_find("radtan", &xi.location, error)
+                                            : distortion_model_read(input->roots, input->count, error);
+    double value;
+    return model && lens_read_matrix(lens, find(input, side ? RIGHT_MATRIX : LEFT_MATRIX), error) &&
+           lens_read_distortion(lens, model, find(input, side ? RIGHT_DISTORTION : LEFT_DISTORTION), error) &&
+           (!xi.node || (field_numbers(&xi, &value, 1, error) &&
+                         lens_set_spherical(lens, value, 0, 1, &xi.location, error)));
 }
 
 /* R1 and R2 turn both cameras to one attitude, so R = R2^T R1. */
@@ -47,7 +63,11 @@ static void compare_with_rectification(const calibration_input *input, const dou
 static bool read_pose(const calibration_input *input, stereo_model *stereo, error *error) {
     field rotation = find(input, "R"), translation = find(input, "T");
     pose right_from_left;
-    if (!field_numbers(&rotation, right_from_left.rotation, 9, error) ||
+    double vector[3];
+    bool is_vector = field_numbers(&rotation, vector, 3, error);
+    if (is_vector)
+        rotation_from_vector(vector, right_from_left.rotation);
+    if ((!is_vector && !field_numbers(&rotation, right_from_left.rotation, 9, error)) ||
         !location_check_rotation(&rotation.location, right_from_left.rotation, error) ||
         !field_numbers(&translation, right_from_left.translation, 3, error))
         return false;
@@ -59,11 +79,9 @@ static bool read_pose(const calibration_input *input, stereo_model *stereo, erro
 /* The sample writes no size, but the programs based on it often do. */
 static bool read_size(const calibration_input *input, stereo_model *stereo, error *error) {
     field both = find(input, "imageSize|image_size|size");
-    double size[2];
     if (both.node)
-        return field_numbers(&both, size, 2, error) &&
-               stereo_model_set_size(stereo, size, &both.location, error);
-    return stereo_model_read_size(stereo, find(input, "image_width|width"),
+        return stereo_model_read_resolution(stereo, LEFT, both, error);
+    return stereo_model_read_size(stereo, LEFT, find(input, "image_width|width"),
                                   find(input, "image_height|height"), error);
 }
 
@@ -76,6 +94,12 @@ static bool read_rig(const calibration_input *input, stereo_model *stereo, error
     if (input->options->is_rectified && has_rectification)
         return stereo_model_read_rectification(stereo, rotations, projections, error);
     bool has_lenses = find(input, LEFT_MATRIX "|" RIGHT_MATRIX).node;
+    if (!has_lenses && !has_pose && !has_rectification)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s has none of M1, M2, R and T, so it is no stereo calibration; use what cv::stereoCalibrate "
+            "gives, under those names",
+            input->files->path);
     if (!has_lenses || (!has_pose && !has_rectification))
         return error_set(
             error, ERROR_CONFIG,
@@ -84,7 +108,8 @@ static bool read_rig(const calibration_input *input, stereo_model *stereo, error
             input->files->path, has_lenses ? "R and T" : "M1 and M2");
     /* The sample asks for a P that keeps every raw pixel: that gives a wide black border, or wrong values if
      * the distortion stops rising before the corners. So R and T come first. */
-    return read_lenses(input, stereo, error) &&
+    return read_lens(input, LEFT, &stereo->lenses[LEFT], error) &&
+           read_lens(input, RIGHT, &stereo->lenses[RIGHT], error) &&
            (has_pose ? read_pose(input, stereo, error)
                      : stereo_model_read_rectification(stereo, rotations, projections, error));
 }
@@ -96,7 +121,7 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
         {RIGHT_MATRIX, 9, EMPTY},
         {LEFT_DISTORTION, 5, LENS_ANY_COUNTS},
         {RIGHT_DISTORTION, 5, LENS_ANY_COUNTS},
-        {"R", 9, EMPTY},
+        {"R", 9, EMPTY | FIELD_COUNT(3)},
         {"T", 3, EMPTY},
         {"E", 9, EMPTY},
         {"F", 9, EMPTY},
@@ -114,9 +139,18 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
 
 const calibration_format calibration_opencv = {
     .name = "OpenCV's stereo calibration in YAML",
-    .is_yaml = true,
+    .load = syntax_load_yaml,
     .min_files = 1,
     .max_files = 2,
     .recognise = recognise,
+    .read = read_files,
+};
+
+const calibration_format calibration_opencv_xml = {
+    .name = "OpenCV's stereo calibration in XML",
+    .min_files = 1,
+    .max_files = 2,
+    .recognise = recognise_xml,
+    .load = syntax_load_xml,
     .read = read_files,
 };

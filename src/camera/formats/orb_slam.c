@@ -5,6 +5,7 @@
  *
  * Two lenses (ORB-SLAM3): Camera1 and Camera2, and Stereo.T_c1_c2, which takes the right camera's coordinates
  * to the left one's. Before version 1.0 those were Camera, Camera2 and Tlr. */
+#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -13,10 +14,7 @@
 #include "camera/lens_fields.h"
 
 static bool recognise(const text_file *file) {
-    /* Early stella_vslam configs have keys like these too. */
-    return text_has_key(file, "Camera.bf|LEFT.K") ||
-           (text_has_key(file, "Camera.fx|Camera1.fx|Camera.type") &&
-            !text_has_key(file, "Camera.focal_x_baseline"));
+    return text_has_key(file, "Camera.bf|LEFT.K|Camera.fx|Camera1.fx|Camera.type");
 }
 
 static field find(const field *root, const char *camera, const char *key) {
@@ -88,19 +86,22 @@ static bool read_rectified(const field *root, const char *camera, lens *lens, st
 
 static bool read_raw_sides(const field *root, const distortion_model *model, stereo_model *stereo,
                            error *error) {
-    double baseline_m = stereo->baseline_m; /* ORB-SLAM uses Camera.bf, whatever the unit of P */
+    double baseline_m = stereo->offset_m[0]; /* ORB-SLAM uses Camera.bf, whatever the unit of P */
     field rotations[2], projections[2];
     for (int side = 0; side < 2; side++) {
         const char *name = side ? "RIGHT" : "LEFT";
         rotations[side] = find(root, name, "R");
         projections[side] = find(root, name, "P");
-        if (!stereo_model_read_size(stereo, find(root, name, "width"), find(root, name, "height"), error) ||
+        if (!stereo_model_read_size(stereo, side, find(root, name, "width"), find(root, name, "height"),
+                                    error) ||
             !lens_read_matrix(&stereo->lenses[side], find(root, name, "K"), error) ||
             !lens_read_distortion(&stereo->lenses[side], model, find(root, name, "D"), error))
             return false;
     }
     bool ok = stereo_model_read_rectification(stereo, rotations, projections, error);
-    stereo->baseline_m = baseline_m;
+    double *offset_m = &stereo->offset_m[fabs(stereo->offset_m[1]) > fabs(stereo->offset_m[0])];
+    stereo->offset_m[0] = 0;
+    *offset_m = copysign(baseline_m, *offset_m);
     return ok;
 }
 
@@ -167,8 +168,8 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
                                type);
     return read_cameras(input, type, stereo, error) &&
            field_check_shapes(root, SHAPES, COUNT_OF(SHAPES), error) &&
-           (stereo->width || stereo_model_read_size(stereo, find(root, "Camera", "width"),
-                                                    find(root, "Camera", "height"), error));
+           (stereo->sizes[LEFT].width || stereo_model_read_size(stereo, LEFT, find(root, "Camera", "width"),
+                                                                find(root, "Camera", "height"), error));
 }
 
 /* The body is the IMU, and camera 1 is the left one as it is before any rectification that the file asks for.
@@ -183,7 +184,7 @@ static bool read_mounting(const calibration_input *input, rig *rig, error *error
 
 const calibration_format calibration_orb_slam = {
     .name = "ORB-SLAM2's or ORB-SLAM3's settings",
-    .is_yaml = true,
+    .load = syntax_load_yaml,
     .min_files = 1,
     .max_files = 1,
     .recognise = recognise,

@@ -1,6 +1,8 @@
 /* ROS's camera_info, one for each camera: the file that the calibrator saves, or the message as `rostopic
- * echo` and `ros2 topic echo` print it, with the keys K, D, R and P. */
+ * echo` and `ros2 topic echo` print it, with the keys K, D, R and P. The calibrator's ost.txt has the same
+ * for both cameras. */
 #include "camera/calibration_format.h"
+#include "camera/camera_names.h"
 #include "camera/lens_fields.h"
 
 static bool recognise(const text_file *file) {
@@ -8,49 +10,92 @@ static bool recognise(const text_file *file) {
            (text_has_collection(file, "K") && text_has_collection(file, "P"));
 }
 
-static bool check_whole_sensor(const field *root, error *error) {
+/* Only a printed message has these keys. */
+static bool apply_window(const field *root, int side, const image *played, stereo_model *stereo,
+                         error *error) {
     field roi = field_child(root, "roi");
-    struct {
-        field field;
-        double maximum;
-    } limits[] = {{field_child(root, "binning_x"), 1},
-                  {field_child(root, "binning_y"), 1},
-                  {field_child(&roi, "x_offset"), 0},
-                  {field_child(&roi, "y_offset"), 0}};
-    for (int i = 0; i < 4; i++) {
-        double value = 0;
-        if (limits[i].field.node && !field_numbers(&limits[i].field, &value, 1, error))
-            return false;
-        if (!location_check_whole_sensor(&limits[i].field.location, value, limits[i].maximum, error))
+    sensor_window window = {0};
+    return field_scalars(root, 1, "?binning_x ?binning_y", window.binning, error) &&
+           field_scalars(&roi, 1, "?x_offset ?y_offset", window.offset, error) &&
+           field_scalars(&roi, 1, "?width ?height", window.size, error) &&
+           stereo_model_apply_window(stereo, side, &window, played, &roi.location, error);
+}
+
+static bool read_cameras(const field cameras[2], const calibration_options *options, stereo_model *stereo,
+                         error *error) {
+    field rotations[2], projections[2];
+    for (int side = 0; side < 2; side++) {
+        const field *root = &cameras[side];
+        lens *lens = &stereo->lenses[side];
+        const distortion_model *model = distortion_model_read(root, 1, error);
+        rotations[side] = field_child(root, "rectification_matrix|R|rectification");
+        projections[side] = field_child(root, "projection_matrix|P|projection");
+        if (!model ||
+            !stereo_model_read_size(stereo, side, field_child(root, "image_width|width"),
+                                    field_child(root, "image_height|height"), error) ||
+            !lens_read_matrix(lens, field_child(root, "camera_matrix|K|camera matrix"), error) ||
+            !lens_read_distortion(lens, model, field_child(root, "distortion_coefficients|D|distortion"),
+                                  error))
             return false;
     }
-    return true;
+    return stereo_model_read_rectification(stereo, rotations, projections, error) &&
+           apply_window(&cameras[LEFT], LEFT, &options->images[LEFT], stereo, error) &&
+           apply_window(&cameras[RIGHT], RIGHT, &options->images[RIGHT], stereo, error);
 }
 
 static bool read_files(const calibration_input *input, stereo_model *stereo, error *error) {
-    field rotations[2], projections[2];
-    for (int side = 0; side < 2; side++) {
-        const field *root = &input->roots[side];
-        lens *lens = &stereo->lenses[side];
-        const distortion_model *model = distortion_model_read(root, 1, error);
-        rotations[side] = field_child(root, "rectification_matrix|R");
-        projections[side] = field_child(root, "projection_matrix|P");
-        if (!model ||
-            !stereo_model_read_size(stereo, field_child(root, "image_width|width"),
-                                    field_child(root, "image_height|height"), error) ||
-            !check_whole_sensor(root, error) ||
-            !lens_read_matrix(lens, field_child(root, "camera_matrix|K"), error) ||
-            !lens_read_distortion(lens, model, field_child(root, "distortion_coefficients|D"), error))
-            return false;
-    }
-    return stereo_model_read_rectification(stereo, rotations, projections, error);
+    return read_cameras(input->roots, input->options, stereo, error);
 }
 
 const calibration_format calibration_ros = {
     .name = "ROS's camera_info",
-    .is_yaml = true,
+    .load = syntax_load_yaml,
     .min_files = 2,
     .max_files = 2,
     .recognise = recognise,
     .read = read_files,
+};
+
+static bool recognise_ost(const text_file *file) {
+    return text_contains(file, "[image]") &&
+           (text_contains(file, "camera matrix") || text_contains(file, "oST version"));
+}
+
+static bool is_named(const field *camera, const char *word) {
+    const yaml_node_t *node = field_child(camera, "camera_name").node;
+    const char *name = node ? document_node_text(node) : NULL;
+    return name && name_has(name, word);
+}
+
+static bool read_ost(const calibration_input *input, stereo_model *stereo, error *error) {
+    int count = field_item_count(input->roots) + (input->count > 1 ? field_item_count(&input->roots[1]) : 0);
+    if (count != 2)
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s gives %d camera%s, but slamd needs two; use the ost.txt of a stereo calibration, or one file "
+            "for each camera, as in camera.calibration: [LEFT, RIGHT]",
+            input->files->path, count, count == 1 ? "" : "s");
+    field first = field_item(input->roots, 0),
+          second = field_item(&input->roots[input->count - 1], 2 - input->count);
+    bool is_right_first = is_named(&first, "right") && is_named(&second, "left");
+    field cameras[2] = {is_right_first ? second : first, is_right_first ? first : second};
+    for (int side = 0; side < 2; side++) {
+        cameras[side].location.name[0] = '\0';
+        field coefficients = field_child(&cameras[side], "distortion");
+        if (field_item_count(&coefficients) == 4)
+            return location_refuse(
+                &coefficients.location, error,
+                "has 4 numbers, so it is a fisheye's or one is missing, and ost.txt names no lens "
+                "model; use the calibrator's left.yaml and right.yaml");
+    }
+    return read_cameras(cameras, input->options, stereo, error);
+}
+
+const calibration_format calibration_ros_ost = {
+    .name = "ROS's ost.txt",
+    .min_files = 1,
+    .max_files = 2,
+    .recognise = recognise_ost,
+    .load = syntax_load_ost,
+    .read = read_ost,
 };

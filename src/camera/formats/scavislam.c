@@ -12,7 +12,7 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     location location;
     return labelled_numbers(file, "cam.height", &size[1], 1, &location, error) &&
            labelled_numbers(file, "cam.width", &size[0], 1, &location, error) &&
-           stereo_model_set_size(stereo, size, &location, error) &&
+           stereo_model_set_size(stereo, LEFT, size, &location, error) &&
            labelled_numbers(file, "cam.f", &f, 1, &location, error) &&
            location_check_focal_lengths(&location, f, f, error) &&
            labelled_numbers(file, "cam.px", &cx, 1, &location, error) &&

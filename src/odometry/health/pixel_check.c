@@ -152,7 +152,8 @@ static bool image_is_rolled(const image *image) {
 }
 
 pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bool is_first) {
-    if (int_min(pair->width, pair->height) < RUN_PIXELS)
+    if (int_min(int_min(pair[LEFT].width, pair[LEFT].height),
+                int_min(pair[RIGHT].width, pair[RIGHT].height)) < RUN_PIXELS)
         return (pixel_report){.is_blank = {true, true}};
     pixel_report report = {.is_blank = {false, false}};
     run_counts counts[SIDES];

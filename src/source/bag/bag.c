@@ -46,8 +46,8 @@ void bag_close(bag *bag) {
     free(bag);
 }
 
-bool bag_resolve_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
-    return bag->contents->resolve_rig(bag, image_name, size, rig, error);
+bool bag_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error) {
+    return bag->contents->resolve_rig(bag, image_name, sizes, rig, error);
 }
 
 bool bag_has_shrunk(const bag *bag, const image_file *file) {

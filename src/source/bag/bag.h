@@ -20,7 +20,7 @@ bag *bag_open(const char *path, const config *config, const recording_codec *cod
 void bag_close(bag *bag); /* accepts NULL */
 
 /* As source_rig_for_dataset, with the bag's own calibration. */
-bool bag_resolve_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error);
+bool bag_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error);
 
 /* Whether the file that holds this image is shorter than when it was opened, or cannot be read any more. Any
  * thread may call it. */

@@ -11,7 +11,7 @@ typedef struct bag bag;
 typedef struct contents {
     /* Fills the bag's topics and stamps, and the inventory, whose `message` fields index the stamps. */
     bool (*list)(bag *bag, inventory *inventory, error *error);
-    bool (*resolve_rig)(bag *bag, const char *image_name, const image *size, rig *rig, error *error);
+    bool (*resolve_rig)(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error);
     decode_status (*decode)(const bag *bag, byte_view message, const char *name, int side,
                             image_decoder *decoder, image *target, error *error);
 } contents;

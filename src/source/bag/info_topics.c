@@ -78,10 +78,6 @@ static void score_words(const char *info, const char *image, int scores[CRITERIA
     }
 }
 
-static bool fits_side(uint32_t stated, uint32_t binning, int actual) {
-    return stated == 0 || stated / (binning ? binning : 1) == (uint32_t)actual;
-}
-
 /* False if the topic is not of this side's camera, or cannot describe its images. */
 static bool score(const bag *bag, int side, const image *size, candidate *candidate) {
     const char *name = candidate->topic->name, *image = bag->topics[side]->name;
@@ -102,8 +98,7 @@ static bool score(const bag *bag, int side, const image *size, candidate *candid
     for (size_t i = 0; i < candidate->topic->count && i < MAX_MESSAGES_TRIED && !scores[IS_CALIBRATED]; i++)
         scores[IS_CALIBRATED] = info_topic_read(bag, candidate->topic, i, false, info, &time_ns) &&
                                 camera_info_is_calibrated(info);
-    scores[FITS_SIZE] = fits_side(info->width, info->binning[0], size->width) &&
-                        fits_side(info->height, info->binning[1], size->height);
+    scores[FITS_SIZE] = camera_info_fits(info, size);
     scores[FITS_STAGE] = -abs(stage_of(name) - wanted);
     scores[SHARED_PREFIX] = is_beside ? (int)prefix : 0;
     score_words(name, image, scores);
@@ -141,13 +136,14 @@ static bool find_best(const bag *bag, int side, const image *size, const bag_top
                      bag->path, best.topic->name, tied->name, bag->topics[side]->name, side_name(side));
 }
 
-bool info_topics_choose(const bag *bag, const image *size, const bag_topic *infos[SIDES], error *error) {
+bool info_topics_choose(const bag *bag, const image sizes[SIDES], const bag_topic *infos[SIDES],
+                        error *error) {
     static const char *const keys[SIDES] = {"source.left_info", "source.right_info"};
     const char *names[SIDES] = {bag->config->source.left_info, bag->config->source.right_info};
     for (int side = 0; side < SIDES; side++)
         if (names[side] ? !topics_find_info(bag_reader_topic_index(bag->reader), keys[side], names[side],
                                             bag->path, &infos[side], error)
-                        : !find_best(bag, side, size, &infos[side], error))
+                        : !find_best(bag, side, &sizes[side], &infos[side], error))
             return false;
     return true;
 }

@@ -5,7 +5,8 @@
 
 /* The topics that the settings name, or else those that best fit images of `size`. A side that is neither
  * named nor found is NULL, which is not a failure. */
-bool info_topics_choose(const bag *bag, const image *size, const bag_topic *infos[SIDES], error *error);
+bool info_topics_choose(const bag *bag, const image sizes[SIDES], const bag_topic *infos[SIDES],
+                        error *error);
 
 /* One message and its stamp. False if it is damaged. With `is_quick`, its chunk's checksum may go unchecked.
  */

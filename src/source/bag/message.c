@@ -117,6 +117,8 @@ bool message_read_camera_info(byte_view message, serialisation serialisation, ca
         info->binning[axis] = next_uint32(&parser);
     for (int axis = 0; axis < 2; axis++)
         info->roi_offset[axis] = next_uint32(&parser);
+    info->roi_size[1] = next_uint32(&parser);
+    info->roi_size[0] = next_uint32(&parser);
     return !parser.failed;
 }
 

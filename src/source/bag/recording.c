@@ -140,7 +140,7 @@ static bool list(bag *bag, inventory *inventory, error *error) {
     return true;
 }
 
-static bool resolve_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
+static bool resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error) {
     const camera_settings *camera = &bag->config->camera;
     const bag_topic *sessions = topic_index_find_kind(bag_reader_topic_index(bag->reader), KIND_SESSION);
     bool ok = false;
@@ -156,7 +156,7 @@ static bool resolve_rig(bag *bag, const char *image_name, const image *size, rig
                          bag->path);
     if (camera->calibration.count)
         log_info("camera.calibration is not used, since a recording's images are rectified already");
-    return source_rig_apply_keys(camera, "the recorded Session", image_name, size, rig, error);
+    return source_rig_apply_keys(camera, "the recorded Session", image_name, sizes, rig, error);
 }
 
 static decode_status decode(const bag *bag, byte_view message, const char *name, int side,

@@ -126,16 +126,17 @@ static bool make_rig(const bag *bag, const bag_topic *const topics[SIDES], const
 }
 
 /* CameraInfo that is missing or unusable is a good reason to give the keys. */
-static bool check_keys(const bag *bag, const inventory *input, const image *size, error *error) {
+static bool check_keys(const bag *bag, const inventory *input, const image sizes[SIDES], error *error) {
     const camera_settings *camera = &bag->config->camera;
-    calibration_options options = source_rig_options(camera, input, size);
+    calibration_options options = source_rig_options(camera, input, sizes);
     options.checks_unit = true;
     options.width = options.height = 0;
     const bag_topic *topics[SIDES];
     rig own;
-    return !info_topics_choose(bag, size, topics, error) || !topics[LEFT] || !topics[RIGHT] ||
-           !make_rig(bag, topics, &options, NAN, false, &own, error) || own.width != size->width ||
-           own.height != size->height || source_rig_check_keys(camera, &own, topics[LEFT]->name, error);
+    return !info_topics_choose(bag, sizes, topics, error) || !topics[LEFT] || !topics[RIGHT] ||
+           !make_rig(bag, topics, &options, NAN, false, &own, error) ||
+           !source_rig_fits(&own, LEFT, &sizes[LEFT]) ||
+           source_rig_check_keys(camera, &own, topics[LEFT]->name, error);
 }
 
 /* kitti2bag puts KITTI's rectified images on topics called image_raw, beside the raw cameras' K and D. */
@@ -145,10 +146,10 @@ static bool is_rectified(const bag_topic *topic, const image *size) {
 }
 
 static bool from_camera_info(const bag *bag, const inventory *input, const char *image_name,
-                             const image *size, rig *rig, error *error) {
+                             const image sizes[SIDES], rig *rig, error *error) {
     const camera_settings *camera = &bag->config->camera;
     const bag_topic *topics[SIDES];
-    if (!info_topics_choose(bag, size, topics, error))
+    if (!info_topics_choose(bag, sizes, topics, error))
         return false;
     if (!topics[LEFT] || !topics[RIGHT]) {
         source_rig_refuse_missing(camera, bag->path, error);
@@ -160,25 +161,25 @@ static bool from_camera_info(const bag *bag, const inventory *input, const char 
         topics_list_infos(bag_reader_topic_index(bag->reader), error);
         return false;
     }
-    calibration_options options = source_rig_options(camera, input, size);
+    calibration_options options = source_rig_options(camera, input, sizes);
     if (!make_rig(bag, topics, &options, camera->baseline_m, true, rig, error))
         return error_set(error, ERROR_CONFIG,
                          "%s, %s. To replace the bag's CameraInfo, name files in camera.calibration, or for "
                          "rectified images set camera.fx, fy, cx, cy and baseline",
                          bag->path, error->message);
     char *origin = memory_print("%s and %s", topics[LEFT]->name, topics[RIGHT]->name);
-    bool ok = source_rig_apply_keys(camera, origin, image_name, size, rig, error);
+    bool ok = source_rig_apply_keys(camera, origin, image_name, sizes, rig, error);
     free(origin);
     return ok;
 }
 
-bool ros_resolve_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error) {
+bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error) {
     const camera_settings *camera = &bag->config->camera;
     /* ROS's files describe raw cameras, whichever topic plays. Kalibr's describe the topic that it was run
      * on, and for a RealSense that is image_rect_raw. */
     inventory input = {.topics = {bag->topics[LEFT]->name, bag->topics[RIGHT]->name},
-                       .says_rectified = is_rectified(bag->topics[LEFT], size)};
-    if (!camera->is_rectified && input.says_rectified != is_rectified(bag->topics[RIGHT], size))
+                       .says_rectified = is_rectified(bag->topics[LEFT], &sizes[LEFT])};
+    if (!camera->is_rectified && input.says_rectified != is_rectified(bag->topics[RIGHT], &sizes[RIGHT]))
         return error_set(
             error, ERROR_CONFIG,
             "only one of %s and %s is named as rectified; choose two topics of one kind or, if both "
@@ -187,7 +188,7 @@ bool ros_resolve_rig(bag *bag, const char *image_name, const image *size, rig *r
     if (bag->topics[LEFT] == bag->topics[RIGHT]) /* its name is neither camera's */
         input.topics[LEFT] = input.topics[RIGHT] = NULL;
     if (!source_rig_is_configured(camera))
-        return from_camera_info(bag, &input, image_name, size, rig, error);
-    return (!source_rig_keys_need_check(camera) || check_keys(bag, &input, size, error)) &&
-           source_rig_for_dataset(camera, &input, bag->path, image_name, size, rig, error);
+        return from_camera_info(bag, &input, image_name, sizes, rig, error);
+    return (!source_rig_keys_need_check(camera) || check_keys(bag, &input, sizes, error)) &&
+           source_rig_for_dataset(camera, &input, bag->path, image_name, sizes, rig, error);
 }

@@ -3,4 +3,4 @@
 
 #include "source/bag/contents.h"
 
-bool ros_resolve_rig(bag *bag, const char *image_name, const image *size, rig *rig, error *error);
+bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error);

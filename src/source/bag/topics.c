@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "camera/calibration.h"
 #include "camera/camera_names.h"
+#include "source/source_rig.h"
 
 #define MAX_LISTED 16
 
@@ -175,10 +176,11 @@ static pair_search search_pair(const topic_index *topic_index, const config *con
     camera_list chain = {0};
     if (config->camera.calibration.count)
         calibration_list_cameras(config->camera.calibration.items[0], &chain);
-    const int *named = config->camera.pair.sides;
+    camera_numbers pair = source_rig_pair(&config->camera);
+    const int *named = pair.sides;
     pair_search search = {.given = given};
-    if (config->camera.pair.is_set && (search_by_chain(&search, topic_index, &chain, named) ||
-                                       search_by_numbers(&search, topic_index, named)))
+    if (pair.is_set && (search_by_chain(&search, topic_index, &chain, named) ||
+                        search_by_numbers(&search, topic_index, named)))
         return search;
     search = (pair_search){.given = given, .chain = &chain};
     bool is_found = search_by_usual_markers(&search, topic_index) && !search.is_ambiguous;

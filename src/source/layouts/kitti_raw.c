@@ -1,16 +1,16 @@
 /* A drive of KITTI's raw recordings: image_0N/data/NUMBER.png, image_0N/timestamps.txt with a line for each
  * number, and the day's calib_cam_to_cam.txt beside the drive. */
+#include "source/layouts/kitti_raw.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
-#include "source/layouts/kitti_cameras.h"
 #include "source/layouts/layout.h"
 #include "source/layouts/nesting.h"
 #include "source/pairing.h"
 
 #define CALIBRATION_NAME "calib_cam_to_cam.txt"
-#define TIMES_NAME "timestamps.txt"
 
 #define CAMERA_STEM "image_0"
 
@@ -44,7 +44,7 @@ static bool recognise(const folder *root) {
     bool found = calibration != NULL;
     free(calibration);
     for (int camera = 0; !found && camera < KITTI_CAMERAS; camera++)
-        found = folder_holds(root, "%s/" TIMES_NAME, camera_folders[camera]);
+        found = folder_holds(root, "%s/" KITTI_RAW_TIMES_NAME, camera_folders[camera]);
     return found;
 }
 
@@ -57,13 +57,13 @@ static bool is_synced(const folder *drive) {
     return synced;
 }
 
-static bool list_camera(const folder *drive, const char *name, image_list *list, camera_times *times,
-                        error *error) {
+static bool list_camera(const folder *drive, const char *name, const char *images, image_list *list,
+                        camera_times *times, error *error) {
     folder home;
     bool ok = folder_list_child(&home, drive, folder_spelling(drive, name), error) &&
-              (folder_find(&home, "data") ? kitti_list_images(&home, "data", list, error)
+              (folder_find(&home, images) ? kitti_list_images(&home, images, list, error)
                                           : kitti_list_images(drive, name, list, error));
-    times->path = folder_find_path(&home, TIMES_NAME);
+    times->path = folder_find_path(&home, KITTI_RAW_TIMES_NAME);
     folder_free(&home);
     return ok;
 }
@@ -107,17 +107,12 @@ static bool pair_images(inventory *inventory, camera_times times[SIDES], bool sy
     return pairing_check_times(inventory, tolerance_ms, error);
 }
 
-static bool read_drive(const folder *drive, const source_settings *settings, inventory *inventory,
-                       error *error) {
-    camera_folder_names cameras = kitti_choose_cameras(drive, settings, CAMERA_STEM, camera_folders);
-    inventory->calibration_paths[LEFT] = folder_find_here_or_beside(drive, ".", CALIBRATION_NAME);
-    if (!inventory->calibration_paths[LEFT])
-        log_info("there is no " CALIBRATION_NAME " beside %s; it is in the day's calibration download",
-                 drive->path);
+bool kitti_raw_read_cameras(const folder *drive, const camera_folder_names *cameras, const char *images,
+                            const source_settings *settings, inventory *inventory, error *error) {
     camera_times times[SIDES] = {{0}};
     bool ok = true;
     for (int side = 0; ok && side < SIDES; side++)
-        ok = list_camera(drive, cameras.sides[side], &inventory->images[side], &times[side], error);
+        ok = list_camera(drive, cameras->sides[side], images, &inventory->images[side], &times[side], error);
     if (ok && !times[LEFT].path && !times[RIGHT].path) {
         ok = pairing_by_name(inventory, error);
     } else if (ok) {
@@ -128,6 +123,16 @@ static bool read_drive(const folder *drive, const source_settings *settings, inv
         free(times[side].list.times_ns);
     }
     return ok;
+}
+
+static bool read_drive(const folder *drive, const source_settings *settings, inventory *inventory,
+                       error *error) {
+    camera_folder_names cameras = kitti_choose_cameras(drive, settings, CAMERA_STEM, camera_folders);
+    inventory->calibration_paths[LEFT] = folder_find_here_or_beside(drive, ".", CALIBRATION_NAME);
+    if (!inventory->calibration_paths[LEFT])
+        log_info("there is no " CALIBRATION_NAME " beside %s; it is in the day's calibration download",
+                 drive->path);
+    return kitti_raw_read_cameras(drive, &cameras, "data", settings, inventory, error);
 }
 
 static bool read_dataset(const folder *root, const source_settings *settings, inventory *inventory,
@@ -147,8 +152,9 @@ static bool takes_sides(const source_settings *settings) {
 
 const layout layout_kitti_raw = {
     .name = "kitti-raw",
-    .expects = "a drive's image_00 and image_01 (or image_02 and image_03), each with data/ and " TIMES_NAME,
-    .times_name = TIMES_NAME,
+    .expects = "a drive's image_00 and image_01 (or image_02 and image_03), each with data/ "
+               "and " KITTI_RAW_TIMES_NAME,
+    .times_name = KITTI_RAW_TIMES_NAME,
     .recognise = recognise,
     .read = read_dataset,
     .takes_sides = takes_sides,

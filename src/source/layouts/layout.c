@@ -9,7 +9,7 @@
 
 /* `auto` takes the first that recognises the folder, so the most general comes last. */
 static const layout *const layouts[] = {
-    &layout_newcollege, &layout_kitti, &layout_kitti_raw, &layout_euroc, &layout_folders,
+    &layout_newcollege, &layout_kitti, &layout_kitti_360, &layout_kitti_raw, &layout_euroc, &layout_folders,
 };
 
 /* These are no folders of images, and have readers of their own. */

@@ -20,7 +20,8 @@ typedef struct layout {
     bool (*takes_sides)(const source_settings *settings);
 } layout;
 
-extern const layout layout_newcollege, layout_kitti, layout_kitti_raw, layout_euroc, layout_folders;
+extern const layout layout_newcollege, layout_kitti, layout_kitti_360, layout_kitti_raw, layout_euroc,
+    layout_folders;
 
 /* Fails with ERROR_CONFIG unless `name` is "auto", "bag", "video" or a layout's. */
 bool layout_check_name(const char *name, error *error);

@@ -8,7 +8,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "camera/calibration.h"
+#include "source/source_rig.h"
 #include "source/stream/stream_kind.h"
 
 #define SLOW_RATE_SHARE 0.95
@@ -49,8 +49,9 @@ static int side_around(double centre) {
     return isnan(centre) ? 1 : (int)fmin(fmax(round(2 * centre), 1), IMAGE_MAX_SIDE);
 }
 
-/* One side's size. Where nothing states it, the principal point is assumed to be the centre. */
-static bool request_size(const camera_settings *camera, v4l2_request *request, error *error) {
+/* One side's size. Where nothing states it, the principal point is assumed to be the centre. `right` gets the
+ * right camera's size only if the calibration gives it another. */
+static bool request_size(const camera_settings *camera, v4l2_request *request, image *right, error *error) {
     request->width = camera->width ? camera->width : side_around(camera->cx);
     request->height = camera->height ? camera->height : side_around(camera->cy);
     request->is_size_guessed = !camera->width && !camera->height;
@@ -58,21 +59,18 @@ static bool request_size(const camera_settings *camera, v4l2_request *request, e
     int count = camera->calibration.count;
     if (!count)
         return true;
-    calibration_options options = {.has_pair = camera->pair.is_set,
-                                   .pair = {camera->pair.sides[LEFT], camera->pair.sides[RIGHT]},
-                                   .is_rectified = camera->is_rectified,
-                                   .width = camera->width,
-                                   .height = camera->height};
+    calibration_notes notes = {0};
+    calibration_options options = source_rig_options(camera, &(inventory){0}, (image[SIDES]){{0}});
+    options.notes = &notes;
     rig rig;
     if (!calibration_read(paths, count, &options, &rig, error))
         return false;
-    request->width = rig.width;
-    request->height = rig.height;
-    /* A file that states no size adopts the images' size, which this tests for. */
-    options.image_width = rig.width + 1;
-    options.image_height = rig.height;
-    request->is_size_guessed &=
-        !calibration_read(paths, count, &options, &rig, error) || rig.width != request->width;
+    image left = rig_input_size(&rig, LEFT);
+    request->width = left.width;
+    request->height = left.height;
+    if (!source_rig_fits(&rig, RIGHT, &left))
+        *right = rig_input_size(&rig, RIGHT);
+    request->is_size_guessed &= notes.adopts_size;
     return true;
 }
 
@@ -93,7 +91,7 @@ static bool device_choose_mode(const v4l2_device *device, const v4l2_request *re
 }
 
 static bool resolve_rig(const camera_devices *camera, const config *config, const v4l2_mode *mode,
-                        source_info *info, error *error) {
+                        const image *right, source_info *info, error *error) {
     image side = {.width = mode->width, .height = mode->height};
     if (!split_halve(camera->split, camera->name, &side, error) || side.width < 1 || side.height < 1 ||
         side.width > IMAGE_MAX_SIDE || side.height > IMAGE_MAX_SIDE)
@@ -101,7 +99,9 @@ static bool resolve_rig(const camera_devices *camera, const config *config, cons
                      "%s gives %dx%d, which is past the limit of %d pixels a side or cannot be halved; set "
                      "camera.width and camera.height to one side's size",
                      camera->name, mode->width, mode->height, IMAGE_MAX_SIDE);
-    else if (stream_kind_resolve_info(config, side.width, side.height, info, error))
+    else if (stream_kind_resolve_info(config,
+                                      (image[]){side, camera->count == SIDES && right->width ? *right : side},
+                                      info, error))
         return true;
     if (camera->count == 1)
         error_format(error, error->code, "%s. One device's frames hold both sides, so they are twice as %s",
@@ -110,18 +110,20 @@ static bool resolve_rig(const camera_devices *camera, const config *config, cons
     return false;
 }
 
-static bool configure_right(camera_devices *camera, v4l2_request request, error *error) {
-    v4l2_device *left = &camera->devices[LEFT], *right = &camera->devices[RIGHT];
-    request.width = left->mode.width;
-    request.height = left->mode.height;
+static bool configure_right(camera_devices *camera, v4l2_request request, const rig *rig, error *error) {
+    v4l2_device *right = &camera->devices[RIGHT];
+    request.width = rig_input_size(rig, RIGHT).width;
+    request.height = rig_input_size(rig, RIGHT).height;
     request.is_size_guessed = false;
     v4l2_mode mode;
     if (!v4l2_device_open(right, right->path, error) || !device_choose_mode(right, &request, &mode, error))
         return false;
     if (mode.width == request.width && mode.height == request.height)
         return v4l2_device_configure(right, &mode, error);
-    error_format(error, ERROR_INPUT, "%s has no %dx%d, as %s has; both cameras' images must have one size",
-                 right->path, request.width, request.height, left->path);
+    error_format(error, ERROR_INPUT,
+                 "%s has no %dx%d; both cameras' images must have one size, unless the calibration states "
+                 "another for each",
+                 right->path, request.width, request.height);
     v4l2_modes_append(right->descriptor, error);
     return false;
 }
@@ -143,8 +145,9 @@ static void log_mode(const camera_devices *camera, const config *config, source_
 bool camera_devices_open(camera_devices *camera, const config *config, source_info *info, error *error) {
     v4l2_device *first = camera->devices;
     v4l2_request request = {.rate_hz = config->source.rate_hz, .pixel_format = config->source.pixel_format};
+    image right = {0};
     if (!name_devices(camera, &config->source, error) || !v4l2_device_open(first, first->path, error) ||
-        !request_size(&config->camera, &request, error))
+        !request_size(&config->camera, &request, &right, error))
         return false;
     image whole = split_whole_size(camera->split, &(image){.width = request.width, .height = request.height});
     request.width = whole.width;
@@ -152,8 +155,9 @@ bool camera_devices_open(camera_devices *camera, const config *config, source_in
     *info = (source_info){.layout = "camera", .path = camera->name, .is_camera = true};
     v4l2_mode mode;
     if (!device_choose_mode(first, &request, &mode, error) ||
-        !resolve_rig(camera, config, &mode, info, error) || !v4l2_device_configure(first, &mode, error) ||
-        (camera->count == SIDES && !configure_right(camera, request, error)))
+        !resolve_rig(camera, config, &mode, &right, info, error) ||
+        !v4l2_device_configure(first, &mode, error) ||
+        (camera->count == SIDES && !configure_right(camera, request, &info->rig, error)))
         return false;
     log_mode(camera, config, info);
     return true;

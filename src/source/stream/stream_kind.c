@@ -7,10 +7,11 @@
 #include "source/range.h"
 #include "source/source_rig.h"
 
-bool stream_kind_resolve_info(const config *config, int width, int height, source_info *info, error *error) {
+bool stream_kind_resolve_info(const config *config, const image sizes[SIDES], source_info *info,
+                              error *error) {
     char *side = memory_print("each side of %s", info->path);
-    bool ok = source_rig_for_dataset(&config->camera, &(inventory){0}, info->path, side,
-                                     &(image){width, height, NULL}, &info->rig, error);
+    bool ok =
+        source_rig_for_dataset(&config->camera, &(inventory){0}, info->path, side, sizes, &info->rig, error);
     free(side);
     if (ok && !info->pair_count && config->source.loop && !info->is_camera)
         log_warning("source.loop does nothing, since %s can be read only once; save the video to a file, or "

@@ -21,6 +21,7 @@ typedef struct stream_kind {
 
 extern const stream_kind stream_kind_camera, stream_kind_video;
 
-/* Resolves `info->rig` for one side's images of this size, and the range that plays. The info's path and
+/* Resolves `info->rig` for images of these sizes, and the range that plays. The info's path and
  * pair_count must be set. */
-bool stream_kind_resolve_info(const config *config, int width, int height, source_info *info, error *error);
+bool stream_kind_resolve_info(const config *config, const image sizes[SIDES], source_info *info,
+                              error *error);

@@ -140,7 +140,7 @@ static bool video_describe(video *video, const config *config, source_info *info
     info->pair_count = video->index.count;
     info->rate_hz = format->rate_hz ? format->rate_hz : config->source.rate_hz;
     video->period_ns = NS_PER_S / info->rate_hz;
-    if (!stream_kind_resolve_info(config, format->side.width, format->side.height, info, error))
+    if (!stream_kind_resolve_info(config, (image[]){format->side, format->side}, info, error))
         return false;
     luma_levels_set(&video->levels, format->bit_depth, config->source.bit_depth, format->is_limited);
     video->loss = info->pair_count ? loss_counter_open(&config->source, info, NULL) : NULL;

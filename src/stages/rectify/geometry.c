@@ -29,7 +29,8 @@ bool geometry_load_masks(const rig *rig, const string_list *paths, geometry *dra
     for (int side = 0; side < SIDES && paths->count > 0; side++) {
         const char *path = paths->items[side % paths->count];
         bool is_black;
-        if (!mask_load(path, rig->width, rig->height, &drawn->masks[side], &is_black, error))
+        image size = rig_input_size(rig, side);
+        if (!mask_load(path, size.width, size.height, &drawn->masks[side], &is_black, error))
             return false;
         if (is_black && side < paths->count)
             log_warning(
@@ -50,15 +51,15 @@ rectify_entry rectify_entry_make(double x, double y, int width, int height) {
 /* Fills the map, and turns the mask of the raw image into that of the rectified one. Pixels that the raw
  * image does not hold repeat its edge, which draws no corners, and are masked. */
 static bool side_rectify(const rig *rig, int side, rectify_entry *map, uint8_t **mask) {
-    int width = rig->width, height = rig->height;
-    uint8_t *allowed = malloc((size_t)width * (size_t)height);
+    int width = rig->inputs[side].width, height = rig->inputs[side].height;
+    uint8_t *allowed = malloc((size_t)rig->width * (size_t)rig->height);
     if (!allowed)
         return false;
     bool all_allowed = true;
-    for (int i = 0; i < width * height; i++) {
-        int row = i / width;
+    for (int i = 0; i < rig->width * rig->height; i++) {
+        int row = i / rig->width;
         double raw[2];
-        bool seen = rig_raw_position(rig, side, i % width, row, raw);
+        bool seen = rig_raw_position(rig, side, i % rig->width, row, raw);
         map[i] = seen ? rectify_entry_make(raw[0], raw[1], width, height) : (rectify_entry){0};
         seen = seen && raw[0] >= -0.5 && raw[0] <= width - 0.5 && raw[1] >= -0.5 && raw[1] <= height - 0.5;
         allowed[i] = seen && (!*mask || rectify_pixel(*mask, width, map[i]));
@@ -81,17 +82,17 @@ bool geometry_refuse(int width, int height, error *error) {
 bool geometry_make(const rig *rig, const geometry *drawn, geometry *made, error *error) {
     *made = (geometry){0};
     size_t pixels = (size_t)rig->width * (size_t)rig->height;
-    /* A single row or column has nothing to interpolate between. */
-    bool has_maps = rig->is_raw && rig->width > 1 && rig->height > 1;
     for (int side = 0; side < SIDES; side++) {
+        image input = rig_input_size(rig, side);
         if (drawn->masks[side]) {
-            made->masks[side] = malloc(pixels);
+            made->masks[side] = malloc(image_bytes(&input));
             if (!made->masks[side])
                 return geometry_refuse(rig->width, rig->height, error);
-            memcpy(made->masks[side], drawn->masks[side], pixels);
+            memcpy(made->masks[side], drawn->masks[side], image_bytes(&input));
         }
-        made->maps[side] = has_maps ? calloc(pixels, sizeof(rectify_entry)) : NULL;
-        if (has_maps && (!made->maps[side] || !side_rectify(rig, side, made->maps[side], &made->masks[side])))
+        made->maps[side] = rig->is_raw ? calloc(pixels, sizeof(rectify_entry)) : NULL;
+        if (rig->is_raw &&
+            (!made->maps[side] || !side_rectify(rig, side, made->maps[side], &made->masks[side])))
             return geometry_refuse(rig->width, rig->height, error);
     }
     return true;

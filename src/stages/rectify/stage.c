@@ -17,9 +17,13 @@ static void rectify_place(placement *placement, void *buffers) {
     own->uploaded = region_take(&placement->work, placement->is_for_cpu ? 0 : pair_bytes, 1);
     if (plan->geometry.maps[LEFT])
         own->maps = region_take(&placement->fixed, pair_bytes, sizeof *own->maps);
-    if (own->maps || !placement->is_for_cpu)
+    if (own->maps || !placement->is_for_cpu) {
+        image *images = placement->results.images;
         plan_place_images(plan, own->maps ? region_take(&placement->mirrored, pair_bytes, 1) : own->uploaded,
-                          placement->results.images);
+                          images);
+        for (int side = 0; side < SIDES; side++)
+            images[side] = (image){plan->width, plan->height, images[side].pixels};
+    }
     for (int side = 0; side < SIDES; side++) {
         if (plan->geometry.masks[side])
             own->mask_sums[side] =
@@ -84,10 +88,15 @@ static void rectify_launch(job *job) {
                    &(upload_arguments){own->source, own->uploaded, pitch});
     else
         job_copy(job, own->uploaded, job->pair, SIDES * pitch);
-    if (own->maps)
-        job_launch(job, &kernels[RECTIFY], (int)(pitch / 4), 1, SIDES,
-                   &(rectify_arguments){own->uploaded, job->device->results.images[LEFT].pixels, own->maps,
-                                        pitch, job->plan->width});
+    /* A launch has one raw width. */
+    int widths[SIDES] = {rig_input_size(&job->plan->rig, LEFT).width,
+                         rig_input_size(&job->plan->rig, RIGHT).width};
+    int together = widths[LEFT] == widths[RIGHT] ? SIDES : 1;
+    for (int side = 0; own->maps && side < SIDES; side += together)
+        job_launch(job, &kernels[RECTIFY], (int)(pitch / 4), 1, together,
+                   &(rectify_arguments){own->uploaded + (size_t)side * pitch,
+                                        job->device->results.images[side].pixels,
+                                        own->maps + (size_t)side * pitch, pitch, widths[side]});
 }
 
 static void plain_rectify(const uint8_t *raw, int width, const rectify_entry *map, uint8_t *rectified,
@@ -108,8 +117,8 @@ static void rectify_task(void *context, int side, int task, int worker) {
     size_t start = (size_t)side * plan_image_pitch(job->plan);
     int first = task * PIXELS_A_TASK, count = int_min(PIXELS_A_TASK, (int)image_bytes(rectified) - first);
     CPU_PICK(rectify_loops, job->cpu_variant)
-        ->rectify(job->pair + start, rectified->width, own->maps + start + first, rectified->pixels + first,
-                  count);
+        ->rectify(job->pair + start, rig_input_size(&job->plan->rig, side).width, own->maps + start + first,
+                  rectified->pixels + first, count);
 }
 
 static bool is_raw(const job *job) {
