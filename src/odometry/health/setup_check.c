@@ -134,8 +134,8 @@ static bool summary_is_vertical(const summary *summary) {
 
 static const char *rows_cause(const summary *summary, const rig *rig, bool is_turn, bool may_correct) {
     if (summary_is_vertical(summary))
-        return "Nothing moves sideways between the images, so one camera may be above the other: turn both "
-               "images a quarter turn, and calibrate those. Otherwise crop both alike, or calibrate again";
+        return "Nothing moves sideways between the images, so one camera may be above the other: name a "
+               "file that says so in camera.calibration. Otherwise crop both alike, or calibrate again";
     if (is_turn && !may_correct)
         return "A camera has turned, or one image is cropped. Set camera.self_calibrate to true, which "
                "corrects up to a degree, or crop both alike, or calibrate again";
