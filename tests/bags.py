@@ -37,7 +37,7 @@ class Entry:
 
     @property
     def type_name(self) -> str:
-        return f"sensor_msgs/msg/{self.type}"
+        return f"{'geometry' if self.type == 'Transform' else 'sensor'}_msgs/msg/{self.type}"
 
     def serialise(self, is_ros1: bool, **options: bool) -> bytes:
         store = ROS1 if is_ros1 else ROS2
@@ -50,7 +50,12 @@ class Entry:
             fields["orientation"] = store.types["geometry_msgs/msg/Quaternion"](0, 0, 0, 1)
             for name in "angular_velocity", "linear_acceleration":
                 fields[name] = store.types["geometry_msgs/msg/Vector3"](*fields[name])
-        message = store.types[self.type_name](header=header, **fields)
+        if self.type == "Transform":
+            fields["translation"] = store.types["geometry_msgs/msg/Vector3"](*fields["translation"])
+            fields["rotation"] = store.types["geometry_msgs/msg/Quaternion"](*fields["rotation"])
+        else:
+            fields["header"] = header
+        message = store.types[self.type_name](**fields)
         serialise = store.serialize_ros1 if is_ros1 else store.serialize_cdr
         return bytes(serialise(message, self.type_name, **options))
 
@@ -76,6 +81,11 @@ def imu(topic: str, stamp_ns: int, readings: list[float], has_accel: bool = True
         "linear_acceleration_covariance": np.array([0.0 if has_accel else -1.0] + 8 * [0.0]),
     }
     return Entry(topic, "Imu", stamp_ns, fields)
+
+
+def transform(topic: str, rotation: Any, translation: Any) -> Entry:
+    """`rotation` is SciPy's."""
+    return Entry(topic, "Transform", 0, {"translation": translation, "rotation": rotation.as_quat()})
 
 
 def camera_info(topic: str, side: int, **changes: Any) -> Entry:

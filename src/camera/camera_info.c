@@ -113,6 +113,30 @@ static bool read_rotation(const camera_info *info, int side, stereo_model *stere
     return !has_rotation(info) || stereo_model_set_rotation(stereo, side, info->r, &location, error);
 }
 
+bool camera_info_make_posed_rig(const camera_info given[2], const pose *left_from_right,
+                                const calibration_options *options, rig *rig, error *error) {
+    camera_info infos[2] = {given[0], given[1]};
+    stereo_model stereo = {.is_metric = true};
+    for (int side = 0; side < 2; side++)
+        if (!check_camera(&infos[side], side, &stereo, error) ||
+            !read_lens(&infos[side], &stereo.lenses[side], error) ||
+            !apply_window(&infos[side], side, &options->images[side], &stereo, error))
+            return false;
+    location location = location_in(&infos[RIGHT], "its transform");
+    return camera_pair_check_unused(options, "CameraInfo", error) &&
+           stereo_model_set_pose(&stereo, left_from_right, &location, error) &&
+           rectify_stereo_model(&stereo, options, rig, error);
+}
+
+/* Without P, the cameras keep their own matrices, and only the config can give the baseline. */
+static void fill_projections(camera_info infos[2]) {
+    if (infos[LEFT].p[0] != 0 || infos[RIGHT].p[0] != 0)
+        return;
+    for (int side = 0; side < 2; side++)
+        for (int i = 0; i < 9; i++)
+            infos[side].p[i / 3 * 4 + i % 3] = infos[side].k[i];
+}
+
 bool camera_info_make_rig(const camera_info given[2], double baseline_m, const calibration_options *options,
                           rig *rig, error *error) {
     camera_info infos[2] = {given[0], given[1]};
@@ -123,6 +147,7 @@ bool camera_info_make_rig(const camera_info given[2], double baseline_m, const c
         if (!check_camera(&infos[side], side, &stereo, error) ||
             (is_raw && !read_lens(&infos[side], &stereo.lenses[side], error)))
             return false;
+    fill_projections(infos);
     location locations[2] = {location_in(&infos[0], "P"), location_in(&infos[1], "P")};
     return camera_pair_check_unused(options, "CameraInfo", error) &&
            stereo_model_set_projections(&stereo, infos[0].p, infos[1].p, locations, error) &&

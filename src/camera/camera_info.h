@@ -26,6 +26,10 @@ bool camera_info_equals(const camera_info *a, const camera_info *b);
 bool camera_info_has_changed(const camera_info *first, const camera_info *later, bool is_rectified,
                              double max_shift_m, error *change);
 
+/* As the next, for messages without P, whose cameras have this pose. */
+bool camera_info_make_posed_rig(const camera_info infos[2], const pose *left_from_right,
+                                const calibration_options *options, rig *rig, error *error);
+
 /* As calibration_read, of the left and the right camera. `baseline_m` replaces the messages' unless it is
  * NaN.
  */

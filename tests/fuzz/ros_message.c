@@ -48,6 +48,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     imu_sample sample;
     if (message_read_imu(message, FUZZ_READER, &sample, &(bool){false}))
         fuzz_require_time(sample.time_ns);
+    pose transform;
+    if (message_read_transform(message, FUZZ_READER, &transform))
+        fuzz_require(rotation_is_valid(transform.rotation) && isfinite(transform.translation[0]));
     try_image(message_read_image, message, decoder);
     try_image(message_read_compressed_image, message, decoder);
     try_camera_info(message);

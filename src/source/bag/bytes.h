@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "mcap/decompress.h"
 
+#define BAG_MAX_BYTES (512 << 20) /* of a message, and of a ROS 1 chunk before compression */
+
 /* Starts zeroed, and only ever grows. The owner frees `bytes`. */
 typedef struct byte_store {
     uint8_t *bytes;

@@ -4,8 +4,7 @@
 
 #include "source/bag/topic_index.h"
 
-#define BAG_MAX_BYTES (512 << 20) /* of a message, and of a ROS 1 chunk before compression */
-#define BAG_HEAD_BYTES 1024       /* of a message: enough for its stamp, or a whole CameraInfo */
+#define BAG_HEAD_BYTES 1024 /* of a message: enough for its stamp, or a whole CameraInfo */
 
 typedef struct container container;
 

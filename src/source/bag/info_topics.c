@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "camera/camera_names.h"
+#include "source/bag/realsense.h"
 #include "source/bag/topics.h"
 
 #define INFO_WORDS "camera_info"
@@ -32,6 +33,8 @@ bool info_topic_read(const bag *bag, const bag_topic *topic, size_t position, bo
         *time_ns = 0;
     bag_reader_release(bag->reader, buffer);
     info->origin = topic->name;
+    if (ok)
+        realsense_rename_lens(info);
     return ok;
 }
 
@@ -53,7 +56,8 @@ static size_t shared_prefix(const char *info, const char *image) {
     size_t length = shared_length(info, image);
     while (length > 0 && !(strchr("/_-.", info[length]) && (info[length] == image[length] || !image[length])))
         length--;
-    return !info[length] || !strchr(info + length + 1, '/') ? length : 0;
+    const char *rest = info + length;
+    return !*rest || !strchr(rest + 1, '/') || strcmp(rest, REALSENSE_INFO_ENDING) == 0 ? length : 0;
 }
 
 /* For /left_gray/image with /left/camera_info, or /image_left with /camera_info_left. */

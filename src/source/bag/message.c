@@ -3,6 +3,7 @@
  * before a string or a list. */
 #include "source/bag/message.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,6 +12,8 @@
 #include "image/encodings.h"
 #include "source/bag/zstd_image.h"
 #include "source/times.h"
+
+#define MAX_TRANSLATION_M 1e6
 
 /* After the first failure every read gives zero or nothing, so a parser checks once, at its end. */
 typedef struct parser {
@@ -120,6 +123,20 @@ bool message_read_camera_info(byte_view message, serialisation serialisation, ca
     info->roi_size[1] = next_uint32(&parser);
     info->roi_size[0] = next_uint32(&parser);
     return !parser.failed;
+}
+
+bool message_read_transform(byte_view message, serialisation serialisation, pose *transform) {
+    parser parser = parser_start(message, serialisation);
+    double *shift = transform->translation, quaternion[4];
+    next_doubles(&parser, shift, 3);
+    next_doubles(&parser, quaternion, 4);
+    rotation_from_quaternion(quaternion, transform->rotation);
+    bool has_length = quaternion[0] != 0 || quaternion[1] != 0 || quaternion[2] != 0 || quaternion[3] != 0;
+    if (parser.failed || !has_length || !rotation_is_valid(transform->rotation) ||
+        !(fabs(shift[0]) + fabs(shift[1]) + fabs(shift[2]) < MAX_TRANSLATION_M))
+        return false;
+    pose_make_exact(transform); /* the numbers may have been floats */
+    return true;
 }
 
 static decode_status refuse_damage(const char *name, error *error) {

@@ -15,6 +15,9 @@ bool message_read_stamp(byte_view message, serialisation serialisation, int64_t 
 /* False if the message is damaged. */
 bool message_read_camera_info(byte_view message, serialisation serialisation, camera_info *info);
 
+/* Of a geometry_msgs/Transform. False if it is damaged, or is no rigid transform. */
+bool message_read_transform(byte_view message, serialisation serialisation, pose *transform);
+
 /* False if the message is damaged. `is_whole` is false if it says that it lacks either reading. */
 bool message_read_imu(byte_view message, serialisation serialisation, imu_sample *sample, bool *is_whole);
 

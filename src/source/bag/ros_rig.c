@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "camera/camera_names.h"
 #include "source/bag/info_topics.h"
+#include "source/bag/realsense.h"
 #include "source/bag/topics.h"
 #include "source/source_rig.h"
 
@@ -118,8 +119,11 @@ static bool make_rig(const bag *bag, const bag_topic *const topics[SIDES], const
     for (int side = 0; side < SIDES; side++)
         if (!read_first_info(bag, stamp_of_pair(bag, first), &readers[side], error))
             return false;
-    if (!camera_info_make_rig((camera_info[]){readers[LEFT].used, readers[RIGHT].used}, baseline_m, options,
-                              rig, error))
+    camera_info infos[SIDES] = {readers[LEFT].used, readers[RIGHT].used};
+    pose left_from_right;
+    if (infos[LEFT].p[0] == 0 && realsense_read_pose(bag->reader, topics, &left_from_right)
+            ? !camera_info_make_posed_rig(infos, &left_from_right, options, rig, error)
+            : !camera_info_make_rig(infos, baseline_m, options, rig, error))
         return false;
     double max_shift_m = isnan(baseline_m) ? MAX_BASELINE_CHANGE * rig->baseline_m : INFINITY;
     return !checks_changes || check_unchanged(bag, readers, last, options->is_rectified, max_shift_m, error);

@@ -5,7 +5,6 @@
 #include <zstd.h>
 
 #include "image/encodings.h"
-#include "source/bag/container.h"
 
 bool zstd_image_read_fields(byte_view *data, image_raster *raster, byte_view *encoding) {
     byte_view height, width, is_big_endian, step;
