@@ -33,9 +33,10 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP) corners(const track_argume
                                corner_strength(&level.pixels[y * level.width + x], level.width), x, y);
     }
     best = block_merge(best, warp_bests, [](corner a, corner b) { return corner_better(a, b); });
-    int column = !corner_can_search(&arguments.images, best, cell.shift)
-                     ? -1
-                     : block_stereo_column(arguments.search, best.x, best.y, cell.shift, memory);
+    int column =
+        !corner_can_search(&arguments.images, best, cell.shift)
+            ? -1
+            : block_stereo_column(corner_search(arguments.search, cell), best.x, best.y, cell.shift, memory);
     if (warp_index() > 0)
         return;
     track_result result = track_start(&arguments.images, best, column, cell.shift, grid);

@@ -13,9 +13,14 @@ enum { WANTED_CELLS = 1300, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL 
 /* A stereo search is most of a frame's work, so a block that lacks a few points searches only a few cells. */
 enum { BLOCK_CELLS = BLOCK_SIDE * BLOCK_SIDE, CELLS_A_POINT = 3 };
 
+/* Among this many points, a corner is seldom much nearer than the nearest of them, so its search is short. */
+enum { LEAST_NEIGHBOURS = 4, REACH_MARGIN_PX = 16 };
+#define REACH_FACTOR 1.5F
+
 typedef struct block {
     int population;
-    int first, end; /* its empty cells */
+    float disparity; /* the largest of its points' */
+    int first, end;  /* its empty cells */
 } block;
 
 struct corner_detector {
@@ -86,8 +91,10 @@ static int corner_detector_count(corner_detector *detector, const pose_candidate
         detector->is_kept[i] = fit_is_inlier(&candidate->fit, i) && *population < MOST_IN_A_CELL &&
                                !image_grid_covers(detector->excluded, at);
         *population += detector->is_kept[i];
-        detector->blocks[row / BLOCK_SIDE * detector->blocks_across + column / BLOCK_SIDE].population +=
-            detector->is_kept[i];
+        block *block = &detector->blocks[row / BLOCK_SIDE * detector->blocks_across + column / BLOCK_SIDE];
+        block->population += detector->is_kept[i];
+        if (detector->is_kept[i] && candidate->seen[i].disparity > block->disparity)
+            block->disparity = candidate->seen[i].disparity;
         kept += detector->is_kept[i];
     }
     return kept;
@@ -95,6 +102,19 @@ static int corner_detector_count(corner_detector *detector, const pose_candidate
 
 static point2 cell_middle(const corner_cell *cell) {
     return (point2){(float)(cell->left + cell->right), (float)(cell->top + cell->bottom)};
+}
+
+static int block_reach(const corner_detector *detector, int index) {
+    int across = detector->blocks_across, column = index % across, row = index / across, count = 0;
+    float largest = 0;
+    for (int y = int_max(row - 1, 0); y <= int_min(row + 1, detector->block_count / across - 1); y++) {
+        for (int x = int_max(column - 1, 0); x <= int_min(column + 1, across - 1); x++) {
+            const block *near = &detector->blocks[y * across + x];
+            count += near->population;
+            largest = near->disparity > largest ? near->disparity : largest;
+        }
+    }
+    return count < LEAST_NEIGHBOURS ? 0 : (int)(REACH_FACTOR * largest) + REACH_MARGIN_PX;
 }
 
 static int block_list_empty(corner_detector *detector, int index, int count) {
@@ -109,6 +129,7 @@ static int block_list_empty(corner_detector *detector, int index, int count) {
                      0);
     stereo_shift whole = {(int16_t)round_to_int(float_clamp(-shift.x, 0, 64)),
                           (int16_t)round_to_int(float_clamp(shift.y, -64, 64))};
+    int reach = block_reach(detector, index);
     int end = count + CELLS_A_POINT * (detector->level - detector->blocks[index].population);
     for (unsigned i = 0; i < BLOCK_CELLS && count < end; i++) {
         /* Steps of seven visit every cell, and no two neighbours in a row. */
@@ -119,7 +140,8 @@ static int block_list_empty(corner_detector *detector, int index, int count) {
             image_grid_covers(detector->excluded, cell_middle(&detector->cells[cell])))
             continue;
         detector->empty[count] = detector->cells[cell];
-        detector->empty[count++].shift = whole;
+        detector->empty[count].shift = whole;
+        detector->empty[count++].reach = reach;
     }
     return count;
 }

@@ -28,7 +28,13 @@ typedef struct __attribute__((aligned(16))) track_request {
 typedef struct corner_cell {
     int16_t left, top, right, bottom;
     stereo_shift shift;
+    int32_t reach; /* the largest disparity that is searched; 0 for as far as for any stereo match */
 } corner_cell;
+
+MATHS_FUNCTION stereo_images corner_search(stereo_images search, corner_cell cell) {
+    search.max_disparity = cell.reach ? int_min(cell.reach, search.max_disparity) : search.max_disparity;
+    return search;
+}
 
 enum { CORNER_MARGIN = 4 };
 

@@ -98,7 +98,7 @@ static track_result track_cell(const job *job, corner_cell cell, int worker) {
     const align_loops *loops = CPU_PICK(align_loops, job->cpu_variant);
     const align_buffers *own = buffers_in(job->host);
     corner found = loops->corner(&own->arguments.images, cell);
-    stereo_images search = stereo_images_of(job->host);
+    stereo_images search = corner_search(stereo_images_of(job->host), cell);
     stereo_patch patches[STEREO_PATCHES];
     int column = !corner_can_search(&own->arguments.images, found, cell.shift)
                      ? -1
@@ -164,7 +164,8 @@ static const char *align_compare(comparison *comparison) {
                                  (int16_t)top,
                                  (int16_t)(left + width),
                                  (int16_t)(top + height),
-                                 {(int16_t)(i % 3), (int16_t)(i % 4 == 0)}};
+                                 {(int16_t)(i % 3), (int16_t)(i % 4 == 0)},
+                                 i % 5 * 9};
     }
     track_task a = {cells, COUNT, results[0]}, b = {cells, COUNT, results[1]};
     if (!comparison_call(comparison, &corners_call, &a, &b) ||
