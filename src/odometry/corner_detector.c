@@ -33,8 +33,8 @@ struct corner_detector {
     unsigned turn;            /* moves the choice of cells on from search to search */
     corner_cell cells[MAX_CELLS];
     int width, height; /* of the part of level 1 that can hold corners */
-    int columns, rows, blocks_across, block_count;
-    uint8_t population[MAX_CELLS];
+    int columns, rows, blocks_across, blocks_down, block_count;
+    uint16_t population[MAX_CELLS];
     block blocks[MAX_CELLS];
     corner_cell empty[MAX_CELLS];
     track_result found[MAX_CELLS];
@@ -58,7 +58,8 @@ corner_detector *corner_detector_open(const rig *rig, const rig_error *rig_error
     detector->rows = int_clamp((int)rint(detector->height / side), 1, WANTED_CELLS);
     detector->columns = int_clamp((int)rint(detector->width / side), 1, MAX_CELLS / detector->rows);
     detector->blocks_across = divide_up(detector->columns, BLOCK_SIDE);
-    detector->block_count = detector->blocks_across * divide_up(detector->rows, BLOCK_SIDE);
+    detector->blocks_down = divide_up(detector->rows, BLOCK_SIDE);
+    detector->block_count = detector->blocks_across * detector->blocks_down;
     /* A cell leaves out its last row and column, so that two cells cannot pick neighbouring pixels of one
      * corner. */
     for (int i = 0; i < detector->rows * detector->columns; i++) {
@@ -82,20 +83,24 @@ static int corner_detector_count(corner_detector *detector, const pose_candidate
     memset(detector->blocks, 0, (size_t)detector->block_count * sizeof(block));
     float across = (float)detector->columns / (float)detector->width,
           down = (float)detector->rows / (float)detector->height;
-    int kept = 0;
-    for (int i = 0; candidate && i < candidate->observations.count; i++) {
-        point2 at = candidate->seen[i].at;
-        int column = int_clamp((int)((at.x / 2 - CORNER_MARGIN + 0.5F) * across), 0, detector->columns - 1);
-        int row = int_clamp((int)((at.y / 2 - CORNER_MARGIN + 0.5F) * down), 0, detector->rows - 1);
-        uint8_t *population = &detector->population[row * detector->columns + column];
-        detector->is_kept[i] = fit_is_inlier(&candidate->fit, i) && *population < MOST_IN_A_CELL &&
-                               !image_grid_covers(detector->excluded, at);
-        *population += detector->is_kept[i];
-        block *block = &detector->blocks[row / BLOCK_SIDE * detector->blocks_across + column / BLOCK_SIDE];
-        block->population += detector->is_kept[i];
-        if (detector->is_kept[i] && candidate->seen[i].disparity > block->disparity)
-            block->disparity = candidate->seen[i].disparity;
-        kept += detector->is_kept[i];
+    int kept = 0, count = candidate ? candidate->observations.count : 0, columns = detector->columns,
+        blocks_across = detector->blocks_across;
+    float last_column = (float)(columns - 1), last_row = (float)(detector->rows - 1);
+    for (int i = 0; i < count; i++) {
+        const track_result *seen = &candidate->seen[i];
+        unsigned column =
+            (unsigned)float_clamp((seen->at.x / 2 - (CORNER_MARGIN - 0.5F)) * across, 0, last_column);
+        unsigned row = (unsigned)float_clamp((seen->at.y / 2 - (CORNER_MARGIN - 0.5F)) * down, 0, last_row);
+        uint16_t *population = &detector->population[row * columns + column];
+        bool is_kept = fit_is_inlier(&candidate->fit, i) & (*population < MOST_IN_A_CELL) &
+                       !image_grid_covers(detector->excluded, seen->at);
+        block *block = &detector->blocks[row / BLOCK_SIDE * blocks_across + column / BLOCK_SIDE];
+        float disparity = is_kept ? seen->disparity : 0;
+        block->disparity = disparity > block->disparity ? disparity : block->disparity;
+        block->population += is_kept;
+        *population += is_kept;
+        detector->is_kept[i] = is_kept;
+        kept += is_kept;
     }
     return kept;
 }
@@ -104,12 +109,12 @@ static point2 cell_middle(const corner_cell *cell) {
     return (point2){(float)(cell->left + cell->right), (float)(cell->top + cell->bottom)};
 }
 
-static int block_reach(const corner_detector *detector, int index) {
-    int across = detector->blocks_across, column = index % across, row = index / across, count = 0;
+static int block_reach(const corner_detector *detector, int column, int row) {
+    int count = 0;
     float largest = 0;
-    for (int y = int_max(row - 1, 0); y <= int_min(row + 1, detector->block_count / across - 1); y++) {
-        for (int x = int_max(column - 1, 0); x <= int_min(column + 1, across - 1); x++) {
-            const block *near = &detector->blocks[y * across + x];
+    for (int y = int_max(row - 1, 0); y <= int_min(row + 1, detector->blocks_down - 1); y++) {
+        for (int x = int_max(column - 1, 0); x <= int_min(column + 1, detector->blocks_across - 1); x++) {
+            const block *near = &detector->blocks[y * detector->blocks_across + x];
             count += near->population;
             largest = near->disparity > largest ? near->disparity : largest;
         }
@@ -117,11 +122,17 @@ static int block_reach(const corner_detector *detector, int index) {
     return count < LEAST_NEIGHBOURS ? 0 : (int)(REACH_FACTOR * largest) + REACH_MARGIN_PX;
 }
 
-static int block_list_empty(corner_detector *detector, int index, int count) {
-    if (detector->level <= detector->blocks[index].population)
-        return count;
-    int left = index % detector->blocks_across * BLOCK_SIDE,
-        top = index / detector->blocks_across * BLOCK_SIDE;
+/* Adds up to `wanted` of a block's empty cells to the list. */
+static void block_list_empty(corner_detector *detector, int block_column, int block_row, int wanted) {
+    int left = block_column * BLOCK_SIDE, top = block_row * BLOCK_SIDE, places[BLOCK_CELLS], count = 0;
+    for (unsigned i = 0; i < BLOCK_CELLS; i++) {
+        /* Steps of seven visit every cell, and no two neighbours in a row. */
+        unsigned place = 7 * (i + detector->turn) % BLOCK_CELLS;
+        int row = top + (int)(place / BLOCK_SIDE), column = left + (int)(place % BLOCK_SIDE);
+        bool is_inside = row < detector->rows && column < detector->columns;
+        places[count] = is_inside ? row * detector->columns + column : 0;
+        count += is_inside & (detector->population[places[count]] == 0);
+    }
     point2 shift =
         rig_error_at(detector->rig_error, detector->rig,
                      cell_middle(&detector->cells[int_min(top + 2, detector->rows - 1) * detector->columns +
@@ -129,31 +140,28 @@ static int block_list_empty(corner_detector *detector, int index, int count) {
                      0);
     stereo_shift whole = {(int16_t)round_to_int(float_clamp(-shift.x, 0, 64)),
                           (int16_t)round_to_int(float_clamp(shift.y, -64, 64))};
-    int reach = block_reach(detector, index);
-    int end = count + CELLS_A_POINT * (detector->level - detector->blocks[index].population);
-    for (unsigned i = 0; i < BLOCK_CELLS && count < end; i++) {
-        /* Steps of seven visit every cell, and no two neighbours in a row. */
-        int place = (int)((7 * (i + detector->turn)) % BLOCK_CELLS), row = top + place / BLOCK_SIDE,
-            column = left + place % BLOCK_SIDE;
-        int cell = row * detector->columns + column;
-        if (row >= detector->rows || column >= detector->columns || detector->population[cell] ||
-            image_grid_covers(detector->excluded, cell_middle(&detector->cells[cell])))
-            continue;
-        detector->empty[count] = detector->cells[cell];
-        detector->empty[count].shift = whole;
-        detector->empty[count++].reach = reach;
+    int reach = block_reach(detector, block_column, block_row), end = detector->empty_count + wanted;
+    for (int i = 0; i < count && detector->empty_count < end; i++) {
+        const corner_cell *cell = &detector->cells[places[i]];
+        if (!image_grid_covers(detector->excluded, cell_middle(cell)))
+            detector->empty[detector->empty_count++] =
+                (corner_cell){cell->left, cell->top, cell->right, cell->bottom, whole, reach};
     }
-    return count;
 }
 
-static int corner_detector_list_empty(corner_detector *detector) {
-    int count = 0;
-    for (int index = 0; index < detector->block_count; index++) {
-        detector->blocks[index].first = count;
-        detector->blocks[index].end = count = block_list_empty(detector, index, count);
+static void corner_detector_list_empty(corner_detector *detector) {
+    block *block = detector->blocks;
+    detector->empty_count = 0;
+    for (int row = 0; row < detector->blocks_down; row++) {
+        for (int column = 0; column < detector->blocks_across; column++, block++) {
+            block->first = detector->empty_count;
+            if (block->population < detector->level)
+                block_list_empty(detector, column, row,
+                                 CELLS_A_POINT * (detector->level - block->population));
+            block->end = detector->empty_count;
+        }
     }
     detector->turn += 5;
-    return count;
 }
 
 static void block_take_best(block *block, track_result *found, landmarks *landmarks, track_result *match) {
@@ -178,7 +186,7 @@ const bool *corner_detector_plan(corner_detector *detector, const pose_candidate
         detector->level = 3 * BLOCK_CELLS;
         detector->turn = 0;
     }
-    detector->empty_count = corner_detector_list_empty(detector);
+    corner_detector_list_empty(detector);
     return detector->is_kept;
 }
 

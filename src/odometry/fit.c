@@ -2,9 +2,8 @@
 
 #include "base/maths.h"
 #include "base/random.h"
-#include "odometry/rig_error.h"
 
-enum { SAMPLE_SIZE = 4, LEAST_SAMPLES = 12, MOST_SAMPLES = 300 };
+enum { MOST_SAMPLES = 300 };
 
 #define CONSENSUS_SQUARED 4.0F
 
@@ -21,10 +20,9 @@ enum { SAMPLE_SIZE = 4, LEAST_SAMPLES = 12, MOST_SAMPLES = 300 };
 #define YAW_BY_TURN 0.008F
 
 /* One Gauss-Newton step. Returns its squared length in standard deviations, or -1 if there is none. */
-static double fit_step(const rig *rig, const observation_group *groups, int group_count, float squared_scale,
-                       pose *motion, matrix6 *normal) {
+static double fit_step(const observations *observations, float squared_scale, pose *motion, matrix6 *normal) {
     twist rhs, step;
-    observations_normal_equations(rig, groups, group_count, motion, squared_scale, normal, &rhs);
+    observations_normal_equations(observations, motion, squared_scale, normal, &rhs);
     if (!matrix6_solve(normal, &rhs, &step))
         return -1;
     double length = 0, turn = 0;
@@ -39,18 +37,6 @@ static double fit_step(const rig *rig, const observation_group *groups, int grou
     return length;
 }
 
-/* A sample with a repeated observation still has three, or fails to solve. */
-static bool fit_sample(const observations *observations, uint64_t *state, pose *motion) {
-    observation_group sample;
-    matrix6 normal;
-    for (int lane = 0; lane < SAMPLE_SIZE; lane++)
-        observations_copy(observations, random_below(state, observations->count), &sample, lane);
-    double length = 1e9;
-    for (int step = 0; step < 6 && length > 25; step++)
-        length = fit_step(observations->rig, &sample, 1, 1e9F, motion, &normal);
-    return length >= 0;
-}
-
 typedef struct consensus {
     pose motion;
     int count;
@@ -59,14 +45,34 @@ typedef struct consensus {
 
 static consensus consensus_of(const observations *observations, const pose *motion) {
     residuals residuals;
-    consensus result = {.motion = *motion};
-    observations_residuals(observations, motion, &residuals);
-    for (int i = 0; i < observations->count; i++) {
-        float squared = float4_at(residuals.squared, i);
-        result.count += squared < CONSENSUS_SQUARED;
-        result.cost += squared < CONSENSUS_SQUARED ? squared : CONSENSUS_SQUARED;
-    }
+    observations_residuals(observations, motion, CONSENSUS_SQUARED, &residuals);
+    consensus result = {*motion, residuals_count_below(&residuals, observations->count, CONSENSUS_SQUARED),
+                        0};
+    for (int i = 0; i < observations->count; i++)
+        result.cost += residuals.squared[i] < CONSENSUS_SQUARED ? residuals.squared[i] : CONSENSUS_SQUARED;
     return result;
+}
+
+/* Draws a batch of samples, and keeps the best if it is better. */
+static void consensus_improve(consensus *best, const observations *observations, const projector *guess,
+                              uint64_t *state) {
+    sample_batch batch;
+    for (int lane = 0; lane < SUM_LANES; lane++) {
+        for (int k = 0; k < SAMPLE_SIZE; k++)
+            batch.picks[lane][k] = random_below(state, observations->count);
+    }
+    CPU_BEST(fit_loops)->samples(observations, guess, CONSENSUS_SQUARED, &batch);
+    int lane = 0;
+    for (int other = 1; other < SUM_LANES; other++)
+        lane = batch.costs[other] < batch.costs[lane] ? other : lane;
+    if (batch.costs[lane] >= best->cost || batch.counts[lane] == 0)
+        return;
+    pose motion;
+    for (int i = 0; i < 9; i++)
+        motion.rotation[i] = batch.rotations[i][lane];
+    for (int i = 0; i < 3; i++)
+        motion.translation[i] = (double)batch.shifts[i][lane] / guess->per_disparity;
+    *best = (consensus){pose_normalise(&motion), (int)batch.counts[lane], batch.costs[lane]};
 }
 
 /* Whether the chance that every sample so far held an outlier is below 0.5%. */
@@ -74,24 +80,20 @@ static bool is_enough(int samples, double share) {
     double miss = 1;
     for (int i = 0; i < samples; i++)
         miss *= 1 - share * share * share * share;
-    return samples >= LEAST_SAMPLES && miss < 0.005;
+    return miss < 0.005;
 }
 
 int fit_consensus(const observations *observations, uint64_t seed, pose *motion) {
     if (observations->count < 2 * SAMPLE_SIZE)
         return 0;
     consensus best = consensus_of(observations, motion);
-    for (int i = 0; i < MOST_SAMPLES && !is_enough(i, (double)best.count / observations->count); i++) {
-        pose tried = *motion;
-        if (!fit_sample(observations, &seed, &tried))
-            continue;
-        consensus found = consensus_of(observations, &tried);
-        best = found.cost < best.cost ? found : best;
-    }
+    projector guess = projector_make(observations->rig, motion);
+    for (int i = 0; i < MOST_SAMPLES && !is_enough(i, (double)best.count / observations->count);
+         i += SUM_LANES)
+        consensus_improve(&best, observations, &guess, &seed);
     matrix6 normal;
     for (int step = 0; step < 3; step++) {
-        if (fit_step(observations->rig, observations->groups, divide_up(observations->count, 4),
-                     CONSENSUS_SQUARED, &best.motion, &normal) < 0)
+        if (fit_step(observations, CONSENSUS_SQUARED, &best.motion, &normal) < 0)
             return 0;
     }
     *motion = best.motion;
@@ -107,15 +109,14 @@ typedef struct extent {
 static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
     double count = 0, x = 0, y = 0, squares = 0, disparity = 0;
     for (int i = 0; i < observations->count; i++) {
-        if ((float4_at(residuals->squared, i) < CONSENSUS_SQUARED) != agrees)
+        if ((residuals->squared[i] < CONSENSUS_SQUARED) != agrees)
             continue;
-        const observation_group *group = &observations->groups[i / 4];
-        double at_x = group->x[i % 4], at_y = group->y[i % 4];
+        double at_x = observations->x[i], at_y = observations->y[i];
         count++;
         x += at_x;
         y += at_y;
         squares += at_x * at_x + at_y * at_y;
-        disparity += group->disparity[i % 4];
+        disparity += observations->disparity[i];
     }
     return count > 0 ? (extent){squares - (x * x + y * y) / count, disparity / count} : (extent){0};
 }
@@ -125,9 +126,9 @@ static bool is_standing_still(const observations *observations, const residuals 
     float fx = (float)observations->rig->fx, fy = (float)observations->rig->fy;
     int balance = 0;
     for (int i = 0; i < observations->count; i++) {
-        const observation_group *group = &observations->groups[i / 4];
-        float x = group->x[i % 4] - fx * group->ray_x[i % 4], y = group->y[i % 4] - fy * group->ray_y[i % 4];
-        if (float4_at(residuals->squared, i) < CONSENSUS_SQUARED)
+        float x = observations->x[i] - fx * observations->ray_x[i],
+              y = observations->y[i] - fy * observations->ray_y[i];
+        if (residuals->squared[i] < CONSENSUS_SQUARED)
             balance += x * x + y * y < 0.3F * 0.3F ? 1 : -1;
     }
     return balance > 0;
@@ -136,7 +137,7 @@ static bool is_standing_still(const observations *observations, const residuals 
 int fit_wider_consensus(const observations *all, uint64_t seed, const pose *motion, observations *rest,
                         pose *wider) {
     residuals residuals;
-    observations_residuals(all, motion, &residuals);
+    observations_residuals(all, motion, CONSENSUS_SQUARED, &residuals);
     extent first = extent_of(all, &residuals, true);
     /* What stands still in the image may well move with the camera, so it counts for less. */
     bool is_still = is_standing_still(all, &residuals);
@@ -144,43 +145,31 @@ int fit_wider_consensus(const observations *all, uint64_t seed, const pose *moti
     first.mean_disparity *= is_still ? 0.8 : 1;
     if (2 * extent_of(all, &residuals, false).scatter < first.scatter)
         return 0;
-    observations_clear(rest, all->rig, all->radial);
-    for (int i = 0; i < all->count; i++) {
-        if (float4_at(residuals.squared, i) < CONSENSUS_SQUARED)
-            continue;
-        if (rest->count % 4 == 0)
-            rest->groups[rest->count / 4] = (observation_group){.disparity_weight = {1, 1, 1, 1}};
-        observations_copy(all, i, &rest->groups[rest->count / 4], rest->count % 4);
-        rest->count++;
-    }
+    bool is_left_out[MAX_TRACKS];
+    for (int i = 0; i < all->count; i++)
+        is_left_out[i] = residuals.squared[i] >= CONSENSUS_SQUARED;
+    observations_select(all, is_left_out, rest);
     *wider = *motion;
     int count = fit_consensus(rest, seed, wider);
-    observations_residuals(all, wider, &residuals);
+    observations_residuals(all, wider, CONSENSUS_SQUARED, &residuals);
     extent second = extent_of(all, &residuals, true);
     return second.scatter > first.scatter && second.mean_disparity < first.mean_disparity ? count : 0;
 }
 
 /* From the median of the residuals that are inliers at the noise so far. It is found to an eighth of a power
- * of two: floats order as their bits do. */
+ * of two, by bisection: floats order as their bits do. */
 static float noise_of(const observations *observations, const fit *fit) {
     enum { SHIFT = 20, LOWEST = (127 - 8) << 3, BINS = 256 };
-    uint16_t counts[BINS] = {0};
-    int count = 0;
-    for (int i = 0; i < observations->count; i++) {
-        if (!fit_is_inlier(fit, i))
-            continue;
-        count++;
-        float squared = float4_at(fit->residuals.squared, i);
-        int32_t bits;
-        memcpy(&bits, &squared, sizeof bits);
-        counts[int_clamp((bits >> SHIFT) - LOWEST, 0, BINS - 1)]++;
+    int count = residuals_count_below(&fit->residuals, observations->count, fit->inlier_squared),
+        bin = LOWEST;
+    for (int step = BINS / 2; step > 0; step /= 2) {
+        float edge = float_from_bits((bin + step) << SHIFT);
+        bin += edge < fit->inlier_squared &&
+                       2 * residuals_count_below(&fit->residuals, observations->count, edge) < count
+                   ? step
+                   : 0;
     }
-    int bin = 0;
-    for (int below = counts[0]; 2 * below < count; below += counts[bin])
-        bin++;
-    int32_t bits = (bin + LOWEST) << SHIFT | 1 << (SHIFT - 1);
-    float median;
-    memcpy(&median, &bits, sizeof median);
+    float median = float_from_bits(bin << SHIFT | 1 << (SHIFT - 1));
     const float chi_square_median = 2.366F; /* of three degrees of freedom */
     return count == 0 ? MOST_NOISE : float_clamp(sqrtf(median / chi_square_median), LEAST_NOISE, MOST_NOISE);
 }
@@ -192,10 +181,12 @@ static void fit_set_noise(fit *fit, float noise) {
 }
 
 double fit_mean_disparity(const fit *fit, const observations *observations) {
-    double sum = 0;
-    for (int i = 0; i < observations->count; i++)
-        sum += fit_is_inlier(fit, i) ? observations->groups[i / 4].disparity[i % 4] : 0;
-    return sum / int_max(fit->inliers, 1);
+    return CPU_BEST(fit_loops)->disparity_sum(fit, observations) / int_max(fit->inliers, 1);
+}
+
+float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b) {
+    const projector by[2] = {projector_make(observations->rig, a), projector_make(observations->rig, b)};
+    return CPU_BEST(fit_loops)->shift_px(fit, observations, &by[0], &by[1]);
 }
 
 float fit_weight_scale(const fit *fit) {
@@ -203,14 +194,8 @@ float fit_weight_scale(const fit *fit) {
 }
 
 /* What is left in the residuals of a change of the rig's yaw, which is taken to be under a pixel or so. */
-static float yaw_change_of(const observations *observations, const fit *fit, float squared_scale) {
-    float4 rhs = {-fit->knock_px}, weight = {1};
-    for (int i = 0; i < divide_up(observations->count, 4); i++) {
-        float4 root_weight = squared_scale / (squared_scale + fit->residuals.squared[i]);
-        rhs += root_weight * root_weight * fit->residuals.yaw_rhs[i];
-        weight += root_weight * root_weight * fit->residuals.yaw_weight[i];
-    }
-    return (float)(float4_sum(rhs) / float4_sum(weight));
+static float yaw_change_of(const fit *fit) {
+    return (float)((fit->residuals.yaw_rhs - fit->knock_px) / (fit->residuals.yaw_weight + 1));
 }
 
 bool fit_refine(observations *observations, const pose *start, float vibration_px, fit *fit) {
@@ -223,11 +208,10 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
         return false;
     for (int step = 0; step < 8; step++) {
         float squared_noise = fit->noise * fit->noise, squared_scale = fit_weight_scale(fit);
-        double length = fit_step(observations->rig, observations->groups, divide_up(observations->count, 4),
-                                 squared_scale, &fit->motion, &normal);
+        double length = fit_step(observations, squared_scale, &fit->motion, &normal);
         if (length < 0)
             return false;
-        observations_residuals(observations, &fit->motion, &fit->residuals);
+        observations_residuals(observations, &fit->motion, squared_scale, &fit->residuals);
         fit_set_noise(fit, noise_of(observations, fit));
         if (step > 0 && length < squared_noise)
             break;
@@ -235,14 +219,13 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
             continue;
         twist moved = pose_log(&fit->motion);
         float turn_px = (float)(observations->rig->fx * sqrt(maths_dot(moved.at + 3, moved.at + 3)));
-        float knock_px = rig_knock_px(fit->knock_px + yaw_change_of(observations, fit, squared_scale),
-                                      vibration_px + YAW_BY_TURN * turn_px);
+        float knock_px =
+            rig_knock_px(fit->knock_px + yaw_change_of(fit), vibration_px + YAW_BY_TURN * turn_px);
         observations_turn_rig(observations, knock_px - fit->knock_px);
         fit->knock_px = knock_px;
     }
     if (!matrix6_invert(&normal, &fit->inverse_normal))
         return false;
-    for (int i = 0; i < observations->count; i++)
-        fit->inliers += fit_is_inlier(fit, i);
+    fit->inliers = residuals_count_below(&fit->residuals, observations->count, fit->inlier_squared);
     return true;
 }

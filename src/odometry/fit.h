@@ -29,11 +29,37 @@ typedef struct fit {
 bool fit_refine(observations *observations, const pose *start, float vibration_px, fit *fit);
 
 static inline bool fit_is_inlier(const fit *fit, int observation) {
-    return float4_at(fit->residuals.squared, observation) < fit->inlier_squared;
+    return fit->residuals.squared[observation] < fit->inlier_squared;
 }
 
 /* Of the inliers, in the reference frame. */
 double fit_mean_disparity(const fit *fit, const observations *observations);
 
+/* How far apart two motions put the inliers, on average. */
+float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b);
+
 /* The squared residual at which an observation's weight has fallen to a quarter. */
 float fit_weight_scale(const fit *fit);
+
+enum { SAMPLE_SIZE = 4 };
+
+/* RANSAC's samples, a lane each. */
+typedef struct sample_batch {
+    int picks[SUM_LANES][SAMPLE_SIZE];
+    float rotations[9][SUM_LANES],
+        shifts[3][SUM_LANES];                  /* the motions that fit them, as a projector has them */
+    float costs[SUM_LANES], counts[SUM_LANES]; /* of all observations, and those that agree */
+} sample_batch;
+
+/* For each instruction set. The last is a robust regression of the inliers' row errors. */
+typedef struct fit_loops {
+    void (*samples)(const observations *observations, const projector *guess, float consensus_squared,
+                    sample_batch *batch);
+    double (*disparity_sum)(const fit *fit, const observations *observations);
+    float (*shift_px)(const fit *fit, const observations *observations, const projector *a,
+                      const projector *b);
+    void (*row_equations)(const fit *fit, const observations *observations, const rig_error *assumed,
+                          rig_evidence *evidence);
+} fit_loops;
+
+extern const fit_loops CPU_VARIANTS(fit_loops);

@@ -15,22 +15,27 @@ enum { REGIONS_ACROSS = 6, REGIONS_DOWN = 3, REGIONS = REGIONS_ACROSS * REGIONS_
  * must fix it to a fiftieth of the mean disparity, or to 0.2 px. */
 #define LEAST_OFFSET_INFORMATION (50.0 * 50.0)
 
-static int region_of(const rig *rig, point2 at) {
-    return int_clamp((int)at.y * REGIONS_DOWN / rig->height, 0, REGIONS_DOWN - 1) * REGIONS_ACROSS +
-           int_clamp((int)at.x * REGIONS_ACROSS / rig->width, 0, REGIONS_ACROSS - 1);
-}
-
-static matrix6 regional_covariance(const observations *observations, const track_result *seen,
-                                   const gradients *gradients, const matrix6 *inverse) {
-    double regions[REGIONS][6] = {0};
+static matrix6 regional_covariance(const observations *observations, const gradients *gradients,
+                                   const matrix6 *inverse) {
+    const rig *rig = observations->rig;
+    float cx = (float)rig->cx, across = REGIONS_ACROSS / (float)rig->width, cy = (float)rig->cy,
+          down = REGIONS_DOWN / (float)rig->height;
+    int places[MAX_TRACKS];
+    for (int i = 0; i < observations->count; i++)
+        places[i] = (int)float_clamp((observations->y[i] + cy) * down, 0, REGIONS_DOWN - 1) * REGIONS_ACROSS +
+                    (int)float_clamp((observations->x[i] + cx) * across, 0, REGIONS_ACROSS - 1);
+    float sums[REGIONS][6] = {0};
     for (int i = 0; i < observations->count; i++) {
-        double *sum = regions[region_of(observations->rig, seen[i].at)];
         for (int k = 0; k < 6; k++)
-            sum[k] += gradients->at[i / 4][k][i % 4];
+            sums[places[i]][k] += gradients->at[k][i];
     }
     matrix6 spread = {0}, covariance = {0};
-    for (int region = 0; region < REGIONS; region++)
-        matrix_add_propagated(regions[region], &(double){1}, 6, 1, spread.at[0]);
+    for (int region = 0; region < REGIONS; region++) {
+        for (int i = 0; i < 6; i++) {
+            for (int j = 0; j < 6; j++)
+                spread.at[i][j] += (double)sums[region][i] * sums[region][j];
+        }
+    }
     matrix_add_propagated(inverse->at[0], spread.at[0], 6, 6, covariance.at[0]);
     return covariance;
 }
@@ -55,35 +60,13 @@ static void evidence_set_steady(rig_evidence *evidence, const full_equations *eq
     }
 }
 
-/* A robust regression of the matches' row errors. */
-static rig_evidence row_evidence(const fit *fit, const observations *observations, const track_result *seen,
-                                 const rig_error *assumed) {
-    const float weight_scale_px2 = 0.5F;
-    const rig *rig = observations->rig;
-    float per_x = (float)(1 / rig->fx), per_y = (float)(1 / rig->fy), xx = 0, xy = 0, yy = 0, rhs[2] = {0};
-    for (int i = 0; i < observations->count; i++) {
-        if (seen[i].disparity_variance == 0 || !fit_is_inlier(fit, i))
-            continue;
-        float x = (seen[i].at.x - seen[i].disparity - (float)rig->cx) * per_x;
-        float y = (seen[i].at.y - (float)rig->cy) * per_y, by_pitch = -1 - y * y;
-        float miss = seen[i].row - rig_error_of_row(assumed, x, y),
-              weight = 1 / (weight_scale_px2 + miss * miss);
-        xx += weight * by_pitch * by_pitch;
-        xy += weight * by_pitch * x;
-        yy += weight * x * x;
-        rhs[0] += weight * by_pitch * miss;
-        rhs[1] += weight * x * miss;
-    }
-    return (rig_evidence){.row_information = {{xx, xy}, {xy, yy}}, .row_rhs = {rhs[0], rhs[1]}};
-}
-
-fit_analysis fit_analyse(const fit *fit, const observations *observations, const track_result *seen,
-                         const rig_error *assumed) {
+fit_analysis fit_analyse(const fit *fit, const observations *observations, const rig_error *assumed) {
     full_equations equations;
     gradients gradients;
     double variance = (double)fit->noise * fit->noise;
     observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations, &gradients);
-    fit_analysis analysis = {.evidence = row_evidence(fit, observations, seen, assumed)};
+    fit_analysis analysis = {0};
+    CPU_BEST(fit_loops)->row_equations(fit, observations, assumed, &analysis.evidence);
     rig_evidence with_steady = analysis.evidence;
     evidence_set_steady(&with_steady, &equations, 1 / variance);
     double disparity_px = fmax(fit_mean_disparity(fit, observations), 10);
@@ -92,7 +75,7 @@ fit_analysis fit_analyse(const fit *fit, const observations *observations, const
         analysis.evidence = with_steady;
     analysis.evidence.knock_px = fit->knock_px;
 
-    matrix6 regional = regional_covariance(observations, seen, &gradients, &fit->inverse_normal);
+    matrix6 regional = regional_covariance(observations, &gradients, &fit->inverse_normal);
     analysis.covariance =
         matrix6_add(&analysis.covariance, &fit->inverse_normal, INDEPENDENT_SHARE * variance);
     analysis.covariance = matrix6_add(&analysis.covariance, &regional, REGIONAL_SHARE);

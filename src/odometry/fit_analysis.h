@@ -12,9 +12,7 @@ typedef struct fit_analysis {
     rig_evidence evidence;
 } fit_analysis;
 
-/* `seen` has an element for each observation. */
-fit_analysis fit_analyse(const fit *fit, const observations *observations, const track_result *seen,
-                         const rig_error *assumed);
+fit_analysis fit_analyse(const fit *fit, const observations *observations, const rig_error *assumed);
 
 /* The motion for steady terms that differ from the assumed ones. */
 uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,

@@ -25,7 +25,7 @@ static double parallax_rad(const pose_candidate *candidate, const rig *rig, cons
     pose moved = candidate->fit.motion, turned = moved;
     memcpy(moved.translation, motion->translation, sizeof moved.translation);
     memset(turned.translation, 0, sizeof turned.translation);
-    return pose_candidate_shift_px(candidate, rig, &moved, &turned) / rig->fx;
+    return pose_candidate_shift_px(candidate, &moved, &turned) / rig->fx;
 }
 
 frame_role frame_role_choose(role_history *history, const pose_candidate *candidate, const rig *rig,
@@ -34,7 +34,7 @@ frame_role frame_role_choose(role_history *history, const pose_candidate *candid
     int inliers = candidate->fit.inliers;
     history->reference_inliers = int_max(history->reference_inliers, inliers);
     history->keyframe_inliers = int_max(history->keyframe_inliers, inliers);
-    double shift_px = pose_candidate_shift_px(candidate, rig, motion, &POSE_IDENTITY);
+    double shift_px = pose_candidate_shift_px(candidate, motion, &POSE_IDENTITY);
     if (shift_px < STILL_PX)
         return FRAME_PLAIN;
     if (inliers < LEAST_KEPT_SHARE * history->keyframe_inliers || 2 * inliers < history->keyframe_points ||

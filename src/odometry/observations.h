@@ -3,17 +3,15 @@
  * A point is its pixel in the reference frame, which defines it and so is exact, and a disparity, which is
  * uncertain. An observation is its pixel in the current left image and its disparity there. Each point's
  * disparity is eliminated from the normal equations, so a fit adjusts the motion and the points together, and
- * a far point constrains the rotation alone. Sums use 4-wide SIMD in a fixed order, so every machine gives
- * the same bits. */
+ * a far point constrains the rotation alone. */
 #pragma once
 
 #include "camera/rig.h"
 #include "compute/motion.h"
+#include "device/cpu/variants.h"
+#include "odometry/projector.h"
 #include "odometry/rig_error.h"
-#include "odometry/rigid.h"
 #include "stages/align/maths.h"
-
-typedef float float4 __attribute__((vector_size(16)));
 
 /* A point of the reference frame. Its disparity is free of the rig's error, but for the radial term. */
 typedef struct anchor {
@@ -21,61 +19,65 @@ typedef struct anchor {
     float disparity, variance;
 } anchor;
 
-typedef struct observation_group {
-    float4 ray_x, ray_y, disparity, disparity_weight; /* in the reference frame */
-    float4 x, y, seen_disparity;                      /* from the principal point */
-    float4 white_xx, white_yx, white_yy, white_d;     /* whitening: scale errors to standard deviations */
-    float4 present;                                   /* 1, or 0 for padding */
-} observation_group;
-
-enum { OBSERVATION_GROUPS = MAX_TRACKS / 4 };
+/* The arrays are padded to a multiple of this, with observations that weigh nothing. */
+enum { SUM_LANES = 16, OBSERVATION_FIELDS = 12 };
+_Static_assert(MAX_TRACKS % SUM_LANES == 0, "there is room for the padding");
 
 typedef struct observations {
     const rig *rig;
     radial_map radial; /* has been applied to all below */
     int count;
     int source[MAX_TRACKS]; /* the caller's number for each */
-    observation_group groups[OBSERVATION_GROUPS];
+    union {
+        struct {
+            /* In the reference frame. */
+            float ray_x[MAX_TRACKS], ray_y[MAX_TRACKS], disparity[MAX_TRACKS], disparity_weight[MAX_TRACKS];
+            /* In the current one, from the principal point. The right image's row is as it was matched. */
+            float x[MAX_TRACKS], y[MAX_TRACKS], seen_disparity[MAX_TRACKS], row[MAX_TRACKS];
+            /* Whitening, which scales errors to standard deviations. The last is 0 without a match. */
+            float white_xx[MAX_TRACKS], white_yx[MAX_TRACKS], white_yy[MAX_TRACKS], white_d[MAX_TRACKS];
+        };
+        float fields[OBSERVATION_FIELDS][MAX_TRACKS];
+    };
 } observations;
 
-/* Each observation's residual under a motion. */
-typedef struct residuals {
-    float4 squared[OBSERVATION_GROUPS];   /* in standard deviations, with the point's disparity at its best */
-    float4 disparity[OBSERVATION_GROUPS]; /* that best, as the current frame would see it */
-    float4 disparity_variance[OBSERVATION_GROUPS];
-    float4 yaw_rhs[OBSERVATION_GROUPS],
-        yaw_weight[OBSERVATION_GROUPS]; /* normal equation of a change of the rig's yaw */
-} residuals;
+typedef struct observation_input {
+    const anchor *anchors;
+    const track_result *seen; /* as they were matched */
+    const rig_error *error;
+    /* Noise that the alignment cannot know of, added to its own estimate, and more for each pixel moved. */
+    float floor_px, floor_by_flow;
+} observation_input;
 
-static inline float float4_at(const float4 *values, int index) {
-    return values[index / 4][index % 4];
-}
+/* Leaves `source` alone. */
+void observations_make(observations *observations, const rig *rig, int count, const observation_input *input);
 
-static inline double float4_sum(float4 values) {
-    return ((double)values[0] + values[1]) + ((double)values[2] + values[3]);
-}
-
-void observations_clear(observations *observations, const rig *rig, radial_map radial);
-
-/* `seen` is as free of the rig's error as an anchor. `floor_px` is noise that the alignment cannot know of,
- * added to its own estimate. */
-void observations_add(observations *observations, int source, const anchor *anchor, const track_result *seen,
-                      float floor_px);
+void observations_select(const observations *all, const bool *is_taken, observations *some);
 
 /* Corrects the seen disparities for a change of the rig's yaw, which is in the units of rig_error.h. */
 void observations_turn_rig(observations *observations, float yaw_px);
 
-/* Lane `lane` of `group` becomes observation `index`. */
-void observations_copy(const observations *observations, int index, observation_group *group, int lane);
+/* A squared residual that is an outlier at any noise level, and small enough to square again. */
+#define OUTLIER_SQUARED 1e12F
 
+/* Each observation's residual under a motion. */
+typedef struct residuals {
+    float squared[MAX_TRACKS];   /* in standard deviations, with the point's disparity at its best */
+    float disparity[MAX_TRACKS]; /* that best, as the current frame would see it */
+    float disparity_variance[MAX_TRACKS];
+    double yaw_rhs, yaw_weight; /* the normal equation of a change of the rig's yaw */
+} residuals;
+
+/* Here and below, an observation's weight falls to a quarter where its squared residual is `squared_scale`.
+ */
 void observations_residuals(const observations *observations, const pose *current_from_reference,
-                            residuals *residuals);
+                            float squared_scale, residuals *residuals);
 
-/* The normal equations, lower triangle, for a twist applied on the left. An observation's weight falls to a
- * quarter where its squared residual is `squared_scale`. */
-void observations_normal_equations(const rig *rig, const observation_group *groups, int group_count,
-                                   const pose *current_from_reference, float squared_scale, matrix6 *normal,
-                                   twist *rhs);
+int residuals_count_below(const residuals *residuals, int count, float squared);
+
+/* The normal equations, lower triangle, for a twist applied on the left. */
+void observations_normal_equations(const observations *observations, const pose *current_from_reference,
+                                   float squared_scale, matrix6 *normal, twist *rhs);
 
 /* Beyond the motion's twist: a change of the rig's yaw since the reference frame, and the steady terms. */
 enum { COLUMN_YAW_CHANGE = 6, COLUMN_STEADY, ALL_COLUMNS = COLUMN_STEADY + STEADY_TERMS };
@@ -86,9 +88,23 @@ typedef struct full_equations {
 
 /* Each observation's part of the motion's right-hand side. */
 typedef struct gradients {
-    float4 at[OBSERVATION_GROUPS][6];
+    float at[6][MAX_TRACKS];
 } gradients;
 
 /* The same equations with all columns. */
 void observations_full_equations(const observations *observations, const pose *current_from_reference,
                                  float squared_scale, full_equations *equations, gradients *gradients);
+
+/* The loops behind those functions, for each instruction set. */
+typedef struct observation_loops {
+    void (*observe)(observations *observations, const observation_input *input);
+    int (*count_below)(const residuals *residuals, int count, float squared);
+    void (*residuals)(const observations *observations, const projector *by, float squared_scale,
+                      residuals *residuals);
+    void (*normal)(const observations *observations, const projector *by, float squared_scale,
+                   matrix6 *normal, twist *rhs);
+    void (*full)(const observations *observations, const projector *by, float squared_scale,
+                 full_equations *equations, gradients *gradients);
+} observation_loops;
+
+extern const observation_loops CPU_VARIANTS(observation_loops);

@@ -22,94 +22,62 @@ double pose_tracker_search_radius_px(const pose_tracker *pose_tracker) {
     return 2 << top_level(pose_tracker);
 }
 
-anchor_predictor pose_tracker_predictor(const pose_tracker *pose_tracker, const pose *motion) {
-    anchor_predictor predictor = anchor_predictor_make(pose_tracker->rig, motion);
-    predictor.radial = pose_tracker_radial(pose_tracker);
-    return predictor;
+projector pose_tracker_projector(const pose_tracker *pose_tracker, const pose *motion) {
+    projector made = projector_make(pose_tracker->rig, motion);
+    made.radial = radial_map_make(pose_tracker->rig, pose_tracker->rig_error->lens[LENS_RADIAL]);
+    return made;
 }
 
-/* Asks for every `stride`th point that is in view, and returns how many that makes. */
-static int pose_tracker_predict(pose_tracker *pose_tracker, const pose *motion, bool only_confirmed,
-                                int stride) {
-    anchor_predictor predictor = pose_tracker_predictor(pose_tracker, motion);
+/* Lists every `stride`th point as a source, and returns how many that makes. */
+static int pose_tracker_choose(pose_tracker *pose_tracker, bool only_confirmed, int stride) {
+    const landmarks *landmarks = pose_tracker->landmarks;
     int count = 0;
-    for (int i = 0, skipped = 0; i < pose_tracker->landmarks->count; i++) {
-        const landmark *point = &pose_tracker->landmarks->at[i];
-        if ((point->is_confirmed || !only_confirmed) && skipped++ % stride == 0 &&
-            anchor_predict(&point->anchor, &predictor, &pose_tracker->requests[count]))
+    for (int i = 0, to_skip = 0; i < landmarks->count; i++) {
+        if ((landmarks->at[i].is_confirmed || !only_confirmed) && to_skip-- == 0) {
             pose_tracker->sources[count++] = i;
+            to_skip = stride - 1;
+        }
     }
     return count;
 }
 
-static bool pose_tracker_follow(pose_tracker *pose_tracker, int count, bool is_rough,
+/* Follows those of the chosen points that the motion puts in view. */
+static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, int chosen, bool is_rough,
                                 pose_candidate *candidate, error *error) {
-    const rig *rig = pose_tracker->rig;
     int level = int_min(pose_tracker->level, top_level(pose_tracker));
-    memset(candidate->band_in_view, 0, sizeof candidate->band_in_view);
-    for (int i = 0, top = is_rough ? top_level(pose_tracker) : level; i < count; i++) {
-        track_request *request = &pose_tracker->requests[i];
-        point2 shift = is_rough
-                           ? (point2){0, 0}
-                           : rig_error_at(pose_tracker->rig_error, rig, request->guess, request->disparity);
-        request->disparity += shift.x;
-        request->row = shift.y;
-        request->is_rough = is_rough;
-        request->is_in_right = pose_tracker->side == RIGHT;
-        if (!is_rough)
-            view_bands_count(candidate->band_in_view, rig, request->guess);
-        request->top_level = top;
-        request->bottom_level = (uint8_t)level;
-    }
+    const track_request pattern = {.top_level = is_rough ? top_level(pose_tracker) : level,
+                                   .bottom_level = (uint8_t)level,
+                                   .is_rough = is_rough,
+                                   .is_in_right = pose_tracker->side == RIGHT};
+    projector by = pose_tracker_projector(pose_tracker, motion);
+    int count = landmarks_predict(pose_tracker->landmarks, &by, pose_tracker->rig_error, &pattern, chosen,
+                                  pose_tracker->sources, pose_tracker->requests);
     if (!compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests, count,
-                        pose_tracker->results, error))
+                        candidate->seen, error))
         return false;
-    float floor_px = (float)(1 << level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX);
     candidate->in_view = count;
     candidate->level = level;
-    observations_clear(&candidate->observations, pose_tracker->rig, pose_tracker_radial(pose_tracker));
+    view_cells cells = view_cells_make(pose_tracker->rig);
+    int found = 0;
     for (int i = 0; i < count; i++) {
-        if (pose_tracker->results[i].quality == 0)
-            continue;
-        int source = pose_tracker->sources[i];
+        view_cells_count(&cells, pose_tracker->requests[i].guess);
+        int source = candidate->observations.source[found] = pose_tracker->sources[i];
+        pose_tracker->anchors[found] = pose_tracker->landmarks->at[source].anchor;
+        candidate->seen[found] = candidate->seen[i];
         if (pose_tracker->ignores_right)
-            pose_tracker->results[i].disparity_variance = 0;
-        track_result seen = candidate->seen[candidate->observations.count] = pose_tracker->results[i];
-        seen.disparity = anchor_from_match(&seen, pose_tracker->rig_error, rig).disparity;
-        float x = seen.at.x - pose_tracker->requests[i].from.x,
-              y = seen.at.y - pose_tracker->requests[i].from.y;
-        observations_add(&candidate->observations, source, &pose_tracker->landmarks->at[source].anchor, &seen,
-                         floor_px + FLOOR_BY_FLOW * sqrtf(x * x + y * y));
+            candidate->seen[found].disparity_variance = 0;
+        found += candidate->seen[i].quality != 0;
     }
+    view_cells_bands(&cells, candidate->band_in_view);
+    observation_input input = {pose_tracker->anchors, candidate->seen, pose_tracker->rig_error,
+                               (float)(1 << level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX),
+                               FLOOR_BY_FLOW};
+    observations_make(&candidate->observations, pose_tracker->rig, found, &input);
     return true;
 }
 
 static pose_candidate *pose_tracker_spare(pose_tracker *pose_tracker) {
     return &pose_tracker->candidates[pose_tracker->best == pose_tracker->candidates];
-}
-
-float pose_candidate_shift_px(const pose_candidate *candidate, const rig *rig, const pose *a, const pose *b) {
-    enum { GROUPS = 24 }; /* enough for a mean */
-    const anchor_predictor by[2] = {anchor_predictor_make(rig, a), anchor_predictor_make(rig, b)};
-    int total = candidate->observations.count, count = 0, stride = divide_up(total, 4 * GROUPS);
-    float sum = 0;
-    for (int i = 0; i < total; i += 4 * stride) {
-        const observation_group *group = &candidate->observations.groups[i / 4];
-        float4 at[2][3];
-        for (size_t k = 0; k < 6; k++) {
-            const float *row = by[k / 3].rotation + 3 * (k % 3);
-            at[k / 3][k % 3] = row[0] * group->ray_x + row[1] * group->ray_y + row[2] +
-                               by[k / 3].shift[k % 3] * group->disparity;
-        }
-        float4 x = at[0][0] / at[0][2] - at[1][0] / at[1][2], y = at[0][1] / at[0][2] - at[1][1] / at[1][2];
-        for (int lane = 0; lane < int_min(4, total - i); lane++) {
-            if (fit_is_inlier(&candidate->fit, i + lane) && at[0][2][lane] > 0.1F && at[1][2][lane] > 0.1F) {
-                sum += sqrtf(x[lane] * x[lane] + y[lane] * y[lane]);
-                count++;
-            }
-        }
-    }
-    return count ? by->fx * sum / (float)count : 0;
 }
 
 double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *rig) {
@@ -134,12 +102,12 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
     pose start = *motion;
     for (int pass = 0; pass < MOST_PASSES; pass++) {
-        if (!pose_tracker_follow(pose_tracker, pose_tracker_predict(pose_tracker, &start, false, 1), false,
+        if (!pose_tracker_follow(pose_tracker, &start, pose_tracker_choose(pose_tracker, false, 1), false,
                                  candidate, error))
             return false;
         if (!fit_refine(&candidate->observations, &start, pose_tracker->vibration_px, &candidate->fit))
             return true;
-        if (pose_candidate_shift_px(candidate, pose_tracker->rig, &start, &candidate->fit.motion) < 0.7F)
+        if (pose_candidate_shift_px(candidate, &start, &candidate->fit.motion) < 0.7F)
             break;
         start = candidate->fit.motion;
     }
@@ -160,7 +128,7 @@ bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
     pose motion = pose_tracker->best->fit.motion, wider;
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
-    if (!pose_tracker_follow(pose_tracker, pose_tracker_predict(pose_tracker, &motion, false, 1), true,
+    if (!pose_tracker_follow(pose_tracker, &motion, pose_tracker_choose(pose_tracker, false, 1), true,
                              candidate, error))
         return false;
     return fit_wider_consensus(&candidate->observations, pose_tracker->seed, &motion, &pose_tracker->outliers,
@@ -177,7 +145,7 @@ bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_a
     int offered = only_confirmed ? confirmed : pose_tracker->landmarks->count;
     int stride = uses_all_points ? 1 : int_max((offered + ROUGH_POINTS / 2) / ROUGH_POINTS, 1);
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
-    if (!pose_tracker_follow(pose_tracker, pose_tracker_predict(pose_tracker, guess, only_confirmed, stride),
+    if (!pose_tracker_follow(pose_tracker, guess, pose_tracker_choose(pose_tracker, only_confirmed, stride),
                              true, candidate, error))
         return false;
     pose motion = *guess, wider;

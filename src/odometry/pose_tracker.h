@@ -9,9 +9,29 @@
 /* The image in rows, and again in columns. */
 enum { ROW_BANDS = 5, COLUMN_BANDS = 6, VIEW_BANDS = ROW_BANDS + COLUMN_BANDS };
 
-static inline void view_bands_count(int counts[VIEW_BANDS], const rig *rig, point2 at) {
-    counts[int_clamp((int)(at.y * (ROW_BANDS / (float)rig->height)), 0, ROW_BANDS - 1)]++;
-    counts[ROW_BANDS + int_clamp((int)(at.x * (COLUMN_BANDS / (float)rig->width)), 0, COLUMN_BANDS - 1)]++;
+/* Counts points where the bands cross. */
+typedef struct view_cells {
+    float across, down; /* bands a pixel */
+    int counts[ROW_BANDS][COLUMN_BANDS];
+} view_cells;
+
+static inline view_cells view_cells_make(const rig *rig) {
+    return (view_cells){COLUMN_BANDS / (float)rig->width, ROW_BANDS / (float)rig->height, {{0}}};
+}
+
+/* `at` is where a patch fits. */
+static inline void view_cells_count(view_cells *cells, point2 at) {
+    cells->counts[(int)(at.y * cells->down)][(int)(at.x * cells->across)]++;
+}
+
+static inline void view_cells_bands(const view_cells *cells, int bands[VIEW_BANDS]) {
+    memset(bands, 0, VIEW_BANDS * sizeof *bands);
+    for (int row = 0; row < ROW_BANDS; row++) {
+        for (int column = 0; column < COLUMN_BANDS; column++) {
+            bands[row] += cells->counts[row][column];
+            bands[ROW_BANDS + column] += cells->counts[row][column];
+        }
+    }
 }
 
 typedef struct pose_candidate {
@@ -40,15 +60,11 @@ typedef struct pose_tracker {
     observations outliers;
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
-    track_result results[MAX_TRACKS];
+    anchor anchors[MAX_TRACKS];
 } pose_tracker;
 
-static inline radial_map pose_tracker_radial(const pose_tracker *pose_tracker) {
-    return radial_map_make(pose_tracker->rig, pose_tracker->rig_error->lens[LENS_RADIAL]);
-}
-
 /* Predicts the anchors' places in the image as it is, with the lenses' radial error. */
-anchor_predictor pose_tracker_predictor(const pose_tracker *pose_tracker, const pose *motion);
+projector pose_tracker_projector(const pose_tracker *pose_tracker, const pose *motion);
 
 void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed);
 
@@ -68,5 +84,6 @@ double pose_tracker_search_radius_px(const pose_tracker *pose_tracker);
 /* The inliers' mean, in the reference frame. */
 double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *rig);
 
-/* How far apart two motions put the inliers, on average. */
-float pose_candidate_shift_px(const pose_candidate *candidate, const rig *rig, const pose *a, const pose *b);
+static inline float pose_candidate_shift_px(const pose_candidate *candidate, const pose *a, const pose *b) {
+    return fit_shift_px(&candidate->fit, &candidate->observations, a, b);
+}

@@ -17,6 +17,8 @@ struct relocaliser {
     anchor anchors[MAX_TRACKS];
     float descriptors[MAX_TRACKS * 128];
     keypoint_match matches[MAX_TRACKS];
+    anchor matched[MAX_TRACKS];
+    track_result seen[MAX_TRACKS];
     observations observations;
 };
 
@@ -97,16 +99,20 @@ bool relocaliser_try(relocaliser *relocaliser, const tracker_frame *frame, pose_
     const keypoint_set *left = &results->keypoints[LEFT];
     int count = compute_match(relocaliser->compute, &relocaliser->keypoints, left, 0.85F,
                               relocaliser->matches, error);
-    observations_clear(&relocaliser->observations, pose_tracker->rig, pose_tracker_radial(pose_tracker));
+    if (count < 0)
+        return false;
     for (int i = 0; i < count; i++) {
         const keypoint_match *match = &relocaliser->matches[i];
         const float *xy = &left->xy[2 * (size_t)match->b];
-        observations_add(&relocaliser->observations, i, &relocaliser->anchors[match->a],
-                         &(track_result){.at = {xy[0], xy[1]}}, KEYPOINT_FLOOR_PX);
+        relocaliser->matched[i] = relocaliser->anchors[match->a];
+        relocaliser->seen[i] = (track_result){.at = {xy[0], xy[1]}};
     }
+    observations_make(&relocaliser->observations, pose_tracker->rig, count,
+                      &(observation_input){relocaliser->matched, relocaliser->seen, pose_tracker->rig_error,
+                                           KEYPOINT_FLOOR_PX, 0});
     pose motion = pose_multiply(guess, reference_from_keyframe), back = pose_inverse(reference_from_keyframe);
-    if (count < 0 || fit_consensus(&relocaliser->observations, pose_tracker->seed, &motion) < LEAST_MATCHES)
-        return count >= 0;
+    if (fit_consensus(&relocaliser->observations, pose_tracker->seed, &motion) < LEAST_MATCHES)
+        return true;
     motion = pose_multiply(&motion, &back);
     return pose_tracker_try(pose_tracker, &motion, false, error);
 }

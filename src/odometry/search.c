@@ -49,7 +49,7 @@ static bool search_behind(const search *search, error *error) {
     const pose_tracker *pose_tracker = search->pose_tracker;
     const pose_candidate *best = pose_tracker->best;
     return !best || pose_tracker->seed % 2 || best->fit.inliers > 0.85 * best->in_view ||
-           pose_candidate_shift_px(best, pose_tracker->rig, &best->fit.motion, &POSE_IDENTITY) > 0.5F ||
+           pose_candidate_shift_px(best, &best->fit.motion, &POSE_IDENTITY) > 0.5F ||
            pose_tracker_look_behind(search->pose_tracker, error);
 }
 

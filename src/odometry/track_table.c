@@ -43,7 +43,7 @@ static float carried_disparity(const pose_candidate *candidate, int index) {
     const rig *rig = candidate->observations.rig;
     point2 at = candidate->seen[index].at;
     stereo_ray ray = {(float)((at.x - rig->cx) / rig->fx), (float)((at.y - rig->cy) / rig->fy),
-                      float4_at(candidate->fit.residuals.disparity, index)};
+                      candidate->fit.residuals.disparity[index]};
     return radial_map_undo(candidate->observations.radial, ray, (float)(1 / rig->fx)).disparity;
 }
 
@@ -59,11 +59,11 @@ void track_table_renew(track_table *table, const pose_candidate *candidate, cons
         *point = table->landmarks.at[candidate->observations.source[i]];
         /* A depth is this frame's own measurement, so that none is counted again and again. Only a point that
          * the right image lacks carries its depth over. */
-        point->anchor = seen->disparity_variance > 0
-                            ? anchor_from_match(seen, error, table->rig)
-                            : (anchor){seen->at, carried_disparity(candidate, i),
-                                       float4_at(residuals->disparity_variance, i) +
-                                           2 * ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX};
+        point->anchor =
+            seen->disparity_variance > 0
+                ? anchor_from_match(seen, error, table->rig)
+                : (anchor){seen->at, carried_disparity(candidate, i),
+                           residuals->disparity_variance[i] + 2 * ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX};
     }
 }
 

@@ -103,7 +103,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     const fit *fit = &candidate->fit;
     const rig *rig = &tracker->rig;
     rig_filter *filter = &tracker->rig_filter;
-    fit_analysis analysis = fit_analyse(fit, &candidate->observations, candidate->seen, &filter->in_force);
+    fit_analysis analysis = fit_analyse(fit, &candidate->observations, &filter->in_force);
     rig_error assumed = filter->in_force;
     double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
     if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right)
@@ -146,8 +146,7 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
                            .is_surprising)
         right->best = NULL;
     if (right->best) {
-        fit_analysis analysis =
-            fit_analyse(&right->best->fit, &right->best->observations, right->best->seen, &filter->in_force);
+        fit_analysis analysis = fit_analyse(&right->best->fit, &right->best->observations, &filter->in_force);
         uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, (double[STEADY_TERMS]){0});
         path_note_rig(&tracker->path, &analysis.by_rig, filter, 0);
         *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);

@@ -11,9 +11,8 @@
 #include "odometry/path.h"
 #include "odometry/relocaliser.h"
 #include "odometry/track_table.h"
-#include "odometry/tracker.h"
 
-struct tracker {
+typedef struct tracker {
     compute *compute;
     rig rig;
     bool self_calibrates;
@@ -45,7 +44,7 @@ struct tracker {
     float knock_px;   /* to the rig since the reference frame, in the current one */
 
     motion_results results;
-};
+} tracker;
 
 static inline bool tracker_may_calibrate(const tracker *tracker) {
     return tracker->self_calibrates && !tracker->has_stale_depths;

@@ -7,25 +7,9 @@ slamd_module(stages USES device camera EXCLUDE "/vector|${without_surf}")
 # Without traps the compiler may turn the shared maths' conditions into vector selects. No value changes.
 target_compile_options(slamd_stages PRIVATE -fno-trapping-math)
 
-# Compiles every stage's vector*.c for one instruction set.
-function(add_instruction_set name)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */vector*.c)
-  list(FILTER sources EXCLUDE REGEX ${without_surf})
-  add_library(slamd_${name} OBJECT ${sources})
-  slamd_hide_symbols(slamd_${name})
-  string(TOUPPER ${name} upper)
-  target_compile_options(slamd_${name} PRIVATE -DVECTOR_${upper} -fno-trapping-math ${ARGN})
-  target_include_directories(slamd_${name} PRIVATE $<TARGET_PROPERTY:slamd_stages,INCLUDE_DIRECTORIES>)
-  target_link_libraries(slamd_${name} PRIVATE slamd_device)
-  target_sources(slamd_stages PRIVATE $<TARGET_OBJECTS:slamd_${name}>)
-endfunction()
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_instruction_set(avx2 -mavx2)
-  add_instruction_set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_instruction_set(neon)
-endif()
+file(GLOB loops CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */vector*.c)
+list(FILTER loops EXCLUDE REGEX ${without_surf})
+slamd_vector_sources(stages ${loops})
 
 set(root ${PROJECT_SOURCE_DIR}/src)
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${root} */*.cl)

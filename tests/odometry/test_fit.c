@@ -14,8 +14,6 @@ typedef struct scene {
     float lens[LENS_TERMS];
 } scene;
 
-static track_result SEEN[MAX_TRACKS]; /* of the last scene */
-
 static float gaussian(uint64_t *seed) {
     int sum = 0;
     for (int i = 0; i < 12; i++)
@@ -25,12 +23,14 @@ static float gaussian(uint64_t *seed) {
 
 static void observe(uint64_t *seed, scene scene, const pose *motion, float floor_px,
                     observations *observations) {
-    anchor_predictor predictor = anchor_predictor_make(&RIG, motion);
+    projector predictor = projector_make(&RIG, motion);
     predictor.radial = radial_map_make(&RIG, scene.lens[LENS_RADIAL]);
     rig_error error = {.terms[RIG_OFFSET] = scene.offset_px};
     memcpy(error.lens, scene.lens, sizeof error.lens);
-    observations_clear(observations, &RIG, (radial_map){0});
-    while (observations->count < 399) {
+    enum { COUNT = 399 };
+    static anchor anchors[COUNT];
+    static track_result results[COUNT];
+    for (int count = 0; count < COUNT;) {
         anchor point = {{(float)test_random(seed, 10, 1190), (float)test_random(seed, 10, 390)},
                         scene.most_disparity * (float)test_random(seed, 0, 1000) / 1000,
                         floor_px * floor_px};
@@ -47,9 +47,11 @@ static void observe(uint64_t *seed, scene scene, const pose *motion, float floor
                          scene.noise_px * gaussian(seed);
         point.disparity +=
             rig_error_at(&error, &RIG, point.at, point.disparity).x + scene.noise_px * gaussian(seed);
-        SEEN[observations->count] = seen;
-        observations_add(observations, 0, &point, &seen, floor_px);
+        anchors[count] = point;
+        results[count++] = seen;
     }
+    observations_make(observations, &RIG, COUNT,
+                      &(observation_input){anchors, results, &(rig_error){.lens = {0}}, floor_px, 0});
 }
 
 static twist error_of(const pose *found, const pose *truth) {
@@ -75,7 +77,7 @@ static fit_analysis analyse(uint64_t *seed, scene scene, const pose *truth, floa
     static observations observations;
     observe(seed, scene, truth, 0.1F, &observations);
     assert_true(fit_refine(&observations, truth, vibration_px, fit));
-    return fit_analyse(fit, &observations, SEEN, &(rig_error){0});
+    return fit_analyse(fit, &observations, &(rig_error){0});
 }
 
 /* The squared error over the covariance averages 6, its degrees of freedom. */
@@ -131,10 +133,10 @@ static double cost_at(const observations *observations, const twist *change, dou
                       const pose *motion) {
     static residuals residuals;
     pose step = pose_exp(change, factor), moved = pose_multiply(&step, motion);
-    observations_residuals(observations, &moved, &residuals);
+    observations_residuals(observations, &moved, 1, &residuals);
     double sum = 0;
     for (int i = 0; i < observations->count; i++)
-        sum += float4_at(residuals.squared, i) / 2;
+        sum += residuals.squared[i] / 2;
     return sum;
 }
 
@@ -149,8 +151,7 @@ static void the_normal_equations_are_the_costs_finite_differences(void **state) 
         axis.at[i] = 1;
         double step = i < 3 ? 1e-3 : 1e-4;
         pose change = pose_exp(&axis, step), off = pose_multiply(&change, &truth);
-        observations_normal_equations(&RIG, observations.groups, divide_up(observations.count, 4), &off, 1e9F,
-                                      &normal, &rhs);
+        observations_normal_equations(&observations, &off, 1e9F, &normal, &rhs);
         double ahead = cost_at(&observations, &axis, step, &off),
                behind = cost_at(&observations, &axis, -step, &off);
         assert_near((behind - ahead) / (2 * step) / rhs.at[i], 1, 0.01);
@@ -172,6 +173,82 @@ static void far_points_fix_the_rotation_and_say_little_of_the_translation(void *
     }
 }
 
+typedef struct loop_results {
+    observations observations;
+    fit fit;
+    full_equations equations;
+    gradients gradients;
+    matrix6 normal;
+    twist rhs;
+    sample_batch batch;
+    rig_evidence evidence;
+    track_request requests[MAX_TRACKS];
+    int sources[MAX_TRACKS], in_view, inliers;
+    double disparity_sum, shift_px;
+} loop_results;
+
+static void loops_run(int variant, uint64_t seed, loop_results *made) {
+    static landmarks points;
+    static anchor anchors[MAX_TRACKS];
+    static track_result seen[MAX_TRACKS];
+    const observation_loops *loops = CPU_PICK(observation_loops, variant);
+    const fit_loops *fitting = CPU_PICK(fit_loops, variant);
+    const rig_error error = {{0.5F, -0.3F, 1, 0.2F}, {0.3F, -1, 7}};
+    pose motion = pose_exp(&DRIVE, 1);
+    projector by = projector_make(&RIG, &motion), still = projector_make(&RIG, &POSE_IDENTITY);
+    memset(made, 0, sizeof *made);
+    points.count = test_random(&seed, 40, MAX_TRACKS);
+    for (int i = 0; i < points.count; i++) {
+        points.at[i].anchor = (anchor){
+            {600 + 300 * gaussian(&seed), 200 + 90 * gaussian(&seed)}, 30 + 20 * gaussian(&seed), 0.02F};
+        made->sources[i] = i;
+    }
+    int count = made->in_view = CPU_PICK(landmark_loops, variant)
+                                    ->predict(&points, &by, &error, &(track_request){.top_level = 1},
+                                              points.count, made->sources, made->requests);
+    count -= count % SUM_LANES; /* so that none needs padding */
+    for (int i = 0; i < count; i++) {
+        const track_request *request = &made->requests[i];
+        anchors[i] = points.at[made->sources[i]].anchor;
+        seen[i] = (track_result){
+            {request->guess.x + gaussian(&seed), request->guess.y + (i % 4 ? 0.1F : 9) * gaussian(&seed)},
+            0.02F,
+            0.01F,
+            0.03F,
+            request->disparity,
+            gaussian(&seed),
+            .disparity_variance = i % 3 ? 0.01F : 0};
+    }
+    observations *observations = &made->observations;
+    *observations = (struct observations){&RIG, .count = count};
+    loops->observe(observations, &(observation_input){anchors, seen, &error, 0.5F, 0.002F});
+    loops->residuals(observations, &by, 40, &made->fit.residuals);
+    loops->normal(observations, &by, 40, &made->normal, &made->rhs);
+    loops->full(observations, &by, 40, &made->equations, &made->gradients);
+    for (int i = 0; i < SUM_LANES * SAMPLE_SIZE; i++)
+        made->batch.picks[i / SAMPLE_SIZE][i % SAMPLE_SIZE] = test_random(&seed, 0, count - 1);
+    fitting->samples(observations, &still, 4, &made->batch);
+    made->fit.inlier_squared = 9;
+    made->inliers = loops->count_below(&made->fit.residuals, count, 9);
+    made->disparity_sum = fitting->disparity_sum(&made->fit, observations);
+    made->shift_px = fitting->shift_px(&made->fit, observations, &by, &still);
+    fitting->row_equations(&made->fit, observations, &error, &made->evidence);
+}
+
+static void every_instruction_set_gives_the_same_bits(void **state) {
+    (void)state;
+    enum { PLAIN = 2 }; /* the last variant of any processor */
+    static loop_results plain, other;
+    for (uint64_t seed = 1; seed <= 10; seed++) {
+        loops_run(PLAIN, seed, &plain);
+        assert_true(plain.inliers > 0 && plain.inliers < plain.in_view);
+        for (int variant = cpu_best_variant(); variant < PLAIN; variant++) {
+            loops_run(variant, seed, &other);
+            assert_memory_equal(&plain, &other, sizeof plain);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(consensus_finds_a_fast_start_among_many_outliers),
@@ -179,6 +256,7 @@ int main(void) {
         cmocka_unit_test(a_knock_is_followed_and_vibration_is_not),
         cmocka_unit_test(each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_says),
         cmocka_unit_test(the_normal_equations_are_the_costs_finite_differences),
+        cmocka_unit_test(every_instruction_set_gives_the_same_bits),
         cmocka_unit_test(far_points_fix_the_rotation_and_say_little_of_the_translation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "base/memory.h"
+#include "device/cpu/variants.h"
 #include "device/family.h"
 
 typedef struct cpu_variant {
@@ -36,6 +37,13 @@ static const cpu_variant variants[] = {
 #endif
     {"cpu:scalar", "plain C", 0, NULL, false},
 };
+
+int cpu_best_variant(void) {
+    int index = 0;
+    while (variants[index].is_supported && !variants[index].is_supported())
+        index++;
+    return index;
+}
 
 /* Arm processors seldom have a name of their own, but a board's device tree has one, such as "NVIDIA Jetson
  * Nano Developer Kit". */

@@ -3,6 +3,10 @@
  * vector*.c files. */
 #pragma once
 
+/* The index of the widest that this processor has, and its table. */
+int cpu_best_variant(void);
+#define CPU_BEST(name) CPU_PICK(name, cpu_best_variant())
+
 /* CPU_VARIANTS lists the tables, to declare them. CPU_PICK is the one for a device's index. */
 #if defined __x86_64__
 #define CPU_VARIANTS(name) name##_avx512, name##_avx2, name##_scalar

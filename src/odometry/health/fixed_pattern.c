@@ -37,7 +37,7 @@ bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, pr
         if (pattern->scores[cell])
             probe_add_fixed(probe, pattern->corners[cell]);
     }
-    anchor_predictor predictor = anchor_predictor_make(tracker->rig, &candidate->fit.motion);
+    projector predictor = pose_tracker_projector(tracker, &candidate->fit.motion);
     int known_count = probe->count;
     bool is_inlier[MAX_TRACKS] = {false};
     for (int i = 0; i < candidate->observations.count; i++)

@@ -18,7 +18,7 @@ enum { MOST_FIRST_CHECKS = 40, CHECK_PERIOD = 256, WRONG_CHECKS = 3, DOUBTFUL_CH
 /* The cost's curvature over a step, as a share of the cost. A drive gives this in a few frames. */
 #define ENOUGH_EVIDENCE 1.5
 
-static float4 undistorting_factor(float4 x, float4 y, float k) {
+static float undistorting_factor(float x, float y, float k) {
     return 1 - k * (x * x + y * y);
 }
 
@@ -30,35 +30,36 @@ static double cost_without(lens_check *check, const pose_candidate *candidate, c
                       ((double)rig->width * rig->width + (double)rig->height * rig->height));
     observations *corrected = &check->corrected;
     *corrected = candidate->observations;
-    for (observation_group *g = corrected->groups; g < corrected->groups + divide_up(corrected->count, 4);
-         g++) {
-        float4 right_x = g->ray_x - g->disparity / fx, factor = undistorting_factor(g->ray_x, g->ray_y, k);
-        g->disparity = fx * (g->ray_x * factor - right_x * undistorting_factor(right_x, g->ray_y, k));
-        g->ray_x *= factor;
-        g->ray_y *= factor;
-        right_x = g->x - g->seen_disparity;
-        factor = undistorting_factor(g->x / fx, g->y / fy, k);
-        g->seen_disparity = g->x * factor - right_x * undistorting_factor(right_x / fx, g->y / fy, k);
-        g->x *= factor;
-        g->y *= factor;
+    for (int i = 0; i < corrected->count; i++) {
+        float right_x = corrected->ray_x[i] - corrected->disparity[i] / fx,
+              factor = undistorting_factor(corrected->ray_x[i], corrected->ray_y[i], k);
+        corrected->disparity[i] = fx * (corrected->ray_x[i] * factor -
+                                        right_x * undistorting_factor(right_x, corrected->ray_y[i], k));
+        corrected->ray_x[i] *= factor;
+        corrected->ray_y[i] *= factor;
+        right_x = corrected->x[i] - corrected->seen_disparity[i];
+        factor = undistorting_factor(corrected->x[i] / fx, corrected->y[i] / fy, k);
+        corrected->seen_disparity[i] =
+            corrected->x[i] * factor - right_x * undistorting_factor(right_x / fx, corrected->y[i] / fy, k);
+        corrected->x[i] *= factor;
+        corrected->y[i] *= factor;
     }
     if (!fit_refine(corrected, &candidate->fit.motion, 0, &check->fit))
         return INFINITY;
     /* The rig's filter has taken up as much of the distortion as an offset can, so that must be free too. */
-    rig_evidence evidence = fit_analyse(&check->fit, corrected, candidate->seen, &(rig_error){0}).evidence;
+    rig_evidence evidence = fit_analyse(&check->fit, corrected, &(rig_error){0}).evidence;
     float offset_px =
         (float)(evidence.rhs[STEADY_OFFSET] / (evidence.information[STEADY_OFFSET][STEADY_OFFSET] + 0.1));
-    for (observation_group *g = corrected->groups; g < corrected->groups + divide_up(corrected->count, 4);
-         g++) {
-        g->disparity -= offset_px;
-        g->seen_disparity -= offset_px;
+    for (int i = 0; i < corrected->count; i++) {
+        corrected->disparity[i] -= offset_px;
+        corrected->seen_disparity[i] -= offset_px;
     }
     pose start = check->fit.motion;
     if (!fit_refine(corrected, &start, 0, &check->fit))
         return INFINITY;
     double cost = 0, scale = fit_weight_scale(&candidate->fit);
     for (int i = 0; i < corrected->count; i++) {
-        double squared = float4_at(check->fit.residuals.squared, i);
+        double squared = check->fit.residuals.squared[i];
         cost += fit_is_inlier(&candidate->fit, i) ? squared / (squared + scale) : 0;
     }
     return cost;

@@ -28,10 +28,10 @@ bool right_view_search(pose_tracker *right, const pose_tracker *left, const pose
     return true;
 }
 
-static double deviation_left_px(const pose_candidate *right, const rig *rig, const pose *expected,
-                                const twist *cause, double factor) {
+static double deviation_left_px(const pose_candidate *right, const pose *expected, const twist *cause,
+                                double factor) {
     pose change = pose_exp(cause, factor), explained = pose_multiply(&change, expected);
-    return pose_candidate_shift_px(right, rig, &right->fit.motion, &explained);
+    return pose_candidate_shift_px(right, &right->fit.motion, &explained);
 }
 
 right_verdict right_view_judge(const pose_candidate *right, const pose_tracker *left, const pose *step) {
@@ -44,16 +44,15 @@ right_verdict right_view_judge(const pose_candidate *right, const pose_tracker *
     twist off = twist_in_pixels(&deviation, rig, inverse_depth),
           moved = twist_in_pixels(&own_step.mean, rig, inverse_depth);
     double lead = twist_dot(&off, &moved) / (twist_dot(&moved, &moved) + 1e-9);
-    double deviation_px = pose_candidate_shift_px(right, rig, &right->fit.motion, &expected);
+    double deviation_px = pose_candidate_shift_px(right, &right->fit.motion, &expected);
     if (deviation_px < LEAST_DEVIATION_PX)
         return (right_verdict){.state = RIGHT_IN_PLACE};
     twist way = pose_log(&own_step.mean);
-    if (fabs(lead) < MOST_LEAD &&
-        deviation_left_px(right, rig, &expected, &way, lead) < EXPLAINED * deviation_px)
+    if (fabs(lead) < MOST_LEAD && deviation_left_px(right, &expected, &way, lead) < EXPLAINED * deviation_px)
         return (right_verdict){RIGHT_OUT_OF_STEP, .lead = lead};
     /* The fit cannot well tell a small shift from a turn, so what it took for one is added back. */
     twist turn = {{0, 0, 0, off.at[3] - off.at[1], off.at[4] + off.at[0], off.at[5]}};
-    if (deviation_left_px(right, rig, &expected, &turn, 1 / rig->fx) >
+    if (deviation_left_px(right, &expected, &turn, 1 / rig->fx) >
         fmax(EXPLAINED * deviation_px, LEAST_DEVIATION_PX / 2))
         return (right_verdict){.state = RIGHT_ELSEWHERE};
     return (right_verdict){

@@ -77,8 +77,7 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
         return true;
     }
     health->doubted_count = 0;
-    double shift_px =
-        pose_candidate_shift_px(candidate, tracker->rig, &candidate->fit.motion, &POSE_IDENTITY);
+    double shift_px = pose_candidate_shift_px(candidate, &candidate->fit.motion, &POSE_IDENTITY);
     if ((shift_px < STILL_PX || health->hides_motion) && !judge_still(health, tracker, error))
         return false;
     health->is_reference_spoilt |= health->hides_motion;

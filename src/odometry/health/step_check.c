@@ -9,11 +9,13 @@ enum { LEAST_BAND_POINTS = 15 };
 
 /* Each band's share of inliers, or -1 where too few points are in view. */
 static void band_shares(const pose_candidate *candidate, const rig *rig, double shares[VIEW_BANDS]) {
-    int inliers[VIEW_BANDS] = {0};
+    view_cells cells = view_cells_make(rig);
     for (int i = 0; i < candidate->observations.count; i++) {
         if (fit_is_inlier(&candidate->fit, i))
-            view_bands_count(inliers, rig, candidate->seen[i].at);
+            view_cells_count(&cells, candidate->seen[i].at);
     }
+    int inliers[VIEW_BANDS];
+    view_cells_bands(&cells, inliers);
     for (int band = 0; band < VIEW_BANDS; band++) {
         int in_view = candidate->band_in_view[band];
         shares[band] = in_view < LEAST_BAND_POINTS ? -1 : (double)inliers[band] / in_view;
@@ -35,8 +37,8 @@ static bool bands_are_split(const step_check *check, const pose_candidate *candi
 
 step_verdict step_check_judge(const step_check *check, const pose_candidate *candidate, const rig *rig,
                               const uncertain_pose *predicted, double periods) {
-    step_verdict verdict = {
-        .miss_px = pose_candidate_shift_px(candidate, rig, &candidate->fit.motion, &predicted->mean)};
+    step_verdict verdict = {.miss_px =
+                                pose_candidate_shift_px(candidate, &candidate->fit.motion, &predicted->mean)};
     if (verdict.miss_px > fmax(SURPRISING_PX, SURPRISING_FACTOR * check->usual_miss_px * periods)) {
         pose back = pose_inverse(&predicted->mean), change = pose_multiply(&candidate->fit.motion, &back);
         twist miss = pose_log(&change), weighed = {0};
