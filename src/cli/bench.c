@@ -16,6 +16,24 @@ static double kernel_share(const profile *profile, int kernel) {
     return total_ms > 0 ? profile->kernels[kernel].time_ms / total_ms : 0;
 }
 
+static void latency_print(const char *label, const latency *latency) {
+    if (latency->mean_ms > 0)
+        printf("%-11s median %.3f ms, mean %.3f ms, p99 %.3f ms\n", label, latency->median_ms,
+               latency->mean_ms, latency->p99_ms);
+}
+
+static json_t *latency_json(const latency *latency) {
+    return json_pack("{s:f, s:f, s:f}", "median_ms", latency->median_ms, "mean_ms", latency->mean_ms,
+                     "p99_ms", latency->p99_ms);
+}
+
+static json_t *latencies_json(const latencies *latencies) {
+    json_t *made = latency_json(&latencies->results);
+    if (latencies->pose.mean_ms > 0)
+        json_object_set_new(made, "pose", latency_json(&latencies->pose));
+    return made;
+}
+
 static void report_print(const benchmark_report *report, int threads) {
     char *device = device_describe(&report->device);
     printf("device:     %s, %d host thread%s\n", device, threads, threads == 1 ? "" : "s");
@@ -24,10 +42,13 @@ static void report_print(const benchmark_report *report, int threads) {
            report->rig.height, report->input_pairs, report->keypoints);
     printf(
         "a pair:     median %.3f ms, mean %.3f ms, p99 %.3f ms over %d pairs, host pixels to host results\n",
-        report->unpaced.median_ms, report->unpaced.mean_ms, report->unpaced.p99_ms,
+        report->unpaced.results.median_ms, report->unpaced.results.mean_ms, report->unpaced.results.p99_ms,
         report->unpaced.timed_pairs);
-    printf("at %d Hz:  median %.3f ms, mean %.3f ms, p99 %.3f ms\n", BENCHMARK_PACE_HZ,
-           report->paced.median_ms, report->paced.mean_ms, report->paced.p99_ms);
+    latency_print("its pose:", &report->unpaced.pose);
+    char paced[16];
+    snprintf(paced, sizeof paced, "at %d Hz:", BENCHMARK_PACE_HZ);
+    latency_print(paced, &report->paced.results);
+    latency_print("its pose:", &report->paced.pose);
     printf("throughput: %.1f pairs a second\n", report->pairs_per_s);
     printf("kernels, each timed alone:\n");
     for (int i = 0; i < report->kernels.count; i++)
@@ -41,17 +62,15 @@ static void report_print_json(const benchmark_report *report, int threads) {
         json_array_append_new(kernels, json_pack("{s:s, s:f, s:f}", "name", report->kernels.kernels[i].name,
                                                  "median_ms", report->kernels.kernels[i].time_ms, "share",
                                                  kernel_share(&report->kernels, i)));
+    json_t *paced = latencies_json(&report->paced);
+    json_object_set_new(paced, "rate_hz", json_integer(BENCHMARK_PACE_HZ));
     json_t *root =
-        json_pack("{s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:f, s:f, s:f, s:f, s:f, s:o}", "device",
+        json_pack("{s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:f, s:f, s:o, s:o}", "device",
                   report->device.selector, "device_name", report->device.name, "threads", threads, "width",
                   report->rig.width, "height", report->rig.height, "input_pairs", report->input_pairs,
-                  "timed_pairs", report->unpaced.timed_pairs, "keypoints", report->keypoints, "median_ms",
-                  report->unpaced.median_ms, "mean_ms", report->unpaced.mean_ms, "p99_ms",
-                  report->unpaced.p99_ms, "pairs_per_second", report->pairs_per_s, "kernels", kernels);
-    json_object_set_new(root, "paced",
-                        json_pack("{s:i, s:f, s:f, s:f}", "rate_hz", BENCHMARK_PACE_HZ, "median_ms",
-                                  report->paced.median_ms, "mean_ms", report->paced.mean_ms, "p99_ms",
-                                  report->paced.p99_ms));
+                  "timed_pairs", report->unpaced.timed_pairs, "keypoints", report->keypoints,
+                  "pairs_per_second", report->pairs_per_s, "kernels", kernels, "paced", paced);
+    json_object_update_new(root, latencies_json(&report->unpaced));
     json_dumpf(root, stdout, JSON_REAL_PRECISION(5));
     printf("\n");
     json_decref(root);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/median.h"
 #include "base/memory.h"
 #include "daemon/input.h"
 #include "frontend/frontend.h"
@@ -20,9 +21,10 @@ typedef struct benchmark {
     frame_set pairs[MAX_PAIRS];
     frame_set in_flight[MAX_IN_FLIGHT]; /* a ring; each shares a pair's pixels */
     int lane_count;
-    double keypoints, results; /* so far */
-    int64_t budget_ns;         /* for each of the four measurements */
-    double *times_ms;          /* MOST_RUNS of them */
+    double keypoints, results;        /* so far */
+    int64_t budget_ns;                /* for each of the four measurements */
+    double *times_ms, *pose_times_ms; /* MOST_RUNS of each */
+    int64_t pose_ns;                  /* when the last one came */
 } benchmark;
 
 /* A loop would only repeat the pairs of its first lap. */
@@ -79,14 +81,16 @@ static bool benchmark_load(benchmark *bench, const config *config, const source 
     return is_loaded;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
+static double percentile(const double *sorted, int count, int percent) {
+    return sorted[(count * percent + 99) / 100 - 1];
 }
 
-static double percentile(double *values, int count, int percent) {
-    qsort(values, (size_t)count, sizeof *values, compare_doubles);
-    return values[(count * percent + 99) / 100 - 1];
+static latency latency_of(double *times_ms, int count) {
+    doubles_sort(times_ms, (size_t)count);
+    double total_ms = 0;
+    for (int i = 0; i < count; i++)
+        total_ms += times_ms[i];
+    return (latency){percentile(times_ms, count, 50), total_ms / count, percentile(times_ms, count, 99)};
 }
 
 static bool goes_on(int done, int most, int64_t start_ns, int64_t budget_ns) {
@@ -105,6 +109,12 @@ static void benchmark_push(benchmark *bench, int run) {
     frontend_push(bench->frontend, benchmark_frame(bench, run), bench->outputs, NULL, PUSH_AND_HELP);
 }
 
+static void benchmark_take_pose(void *context, frontend_result *result) {
+    (void)result;
+    benchmark *bench = context;
+    bench->pose_ns = clock_now_ns();
+}
+
 static void benchmark_take_result(void *context, frontend_result *result) {
     benchmark *bench = context;
     for (int side = 0; result->report.results && side < SIDES; side++)
@@ -118,26 +128,22 @@ static void benchmark_take_result(void *context, frontend_result *result) {
 
 /* With a period, each pair comes that long after the one before, so caches and clocks are as a camera leaves
  * them. */
-static bool measure_latency(benchmark *bench, int64_t budget_ns, int64_t period_ns, latency *report,
+static bool measure_latency(benchmark *bench, int64_t budget_ns, int64_t period_ns, latencies *report,
                             error *error) {
     int runs = 0;
-    double total_ms = 0;
     for (int64_t start_ns = clock_now_ns(); goes_on(runs, MOST_RUNS, start_ns, budget_ns); runs++) {
         int64_t before_ns = clock_now_ns();
         benchmark_push(bench, runs);
         frontend_help(bench->frontend);
         bench->times_ms[runs] = (double)(clock_now_ns() - before_ns) / NS_PER_MS;
-        total_ms += bench->times_ms[runs];
+        bench->pose_times_ms[runs] = bench->pose_ns ? (double)(bench->pose_ns - before_ns) / NS_PER_MS : 0;
         if (frontend_failed(bench->frontend, error))
             return false;
         int64_t idle_ns = before_ns + period_ns - clock_now_ns();
         if (idle_ns > 0)
             nanosleep(&(struct timespec){.tv_nsec = idle_ns}, NULL);
     }
-    report->timed_pairs = runs;
-    report->mean_ms = total_ms / runs;
-    report->median_ms = percentile(bench->times_ms, runs, 50);
-    report->p99_ms = percentile(bench->times_ms, runs, 99);
+    *report = (latencies){runs, latency_of(bench->times_ms, runs), latency_of(bench->pose_times_ms, runs)};
     return true;
 }
 
@@ -169,7 +175,7 @@ static bool measure_kernels(benchmark *bench, profile *medians, error *error) {
     for (int kernel = 0; ok && kernel < medians->count; kernel++) {
         for (int run = 0; run < runs; run++)
             bench->times_ms[run] = profiles[run].kernels[kernel].time_ms;
-        medians->kernels[kernel].time_ms = percentile(bench->times_ms, runs, 50);
+        medians->kernels[kernel].time_ms = latency_of(bench->times_ms, runs).median_ms;
     }
     free(profiles);
     return ok;
@@ -179,9 +185,11 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
                    error *error) {
     benchmark bench = {.budget_ns = (int64_t)(seconds * 0.23 * NS_PER_S)};
     source *source = input_open(config, error);
-    frontend_options options = {.deliver = benchmark_take_result, .context = &bench};
+    frontend_options options = {
+        .deliver = benchmark_take_result, .deliver_pose = benchmark_take_pose, .context = &bench};
     bench.frontend = source ? frontend_open(config, &source_describe(source)->rig, &options, error) : NULL;
     bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
+    bench.pose_times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.pose_times_ms);
     bool ok = bench.frontend && benchmark_load(&bench, config, source, error);
     if (ok) {
         const compute *compute = frontend_compute(bench.frontend);
@@ -202,6 +210,7 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
         report->keypoints = bench.keypoints / (SIDES * bench.results);
     }
     free(bench.times_ms);
+    free(bench.pose_times_ms);
     frontend_close(bench.frontend);
     for (int i = 0; i < bench.pair_count; i++)
         free(bench.pairs[i].imu);

@@ -10,20 +10,24 @@
 
 enum { BENCHMARK_PACE_HZ = 500 };
 
-/* Of one pair at a time, from host pixels to host results. */
 typedef struct latency {
-    int timed_pairs;
     double median_ms, mean_ms, p99_ms;
 } latency;
+
+/* Of one pair at a time, from host pixels. */
+typedef struct latencies {
+    int timed_pairs;
+    latency results, pose; /* the second is zeros without tracking */
+} latencies;
 
 typedef struct benchmark_report {
     device_info device;
     rig rig;
     int input_pairs;
-    latency unpaced, paced; /* back to back, and at BENCHMARK_PACE_HZ or as near as the device gets */
-    double pairs_per_s;     /* with every lane in flight */
-    double keypoints;       /* an image, on average */
-    profile kernels;        /* medians */
+    latencies unpaced, paced; /* back to back, and at BENCHMARK_PACE_HZ or as near as the device gets */
+    double pairs_per_s;       /* with every lane in flight */
+    double keypoints;         /* an image, on average */
+    profile kernels;          /* medians */
 } benchmark_report;
 
 /* Makes what the config enables, but the pyramids only if asked to or if that is all. Takes about `seconds`

@@ -89,6 +89,15 @@ static void frontend_start(frontend *frontend) {
     frontend_notify(frontend);
 }
 
+/* Without the lock. */
+static bool frontend_work_on(frontend *frontend, frame_work *work, error *error) {
+    if (!steps_find_pose(&frontend->steps, work, error))
+        return false;
+    if (frontend->options.deliver_pose && work->result.report.motion)
+        frontend->options.deliver_pose(frontend->options.context, &work->result);
+    return steps_complete(&frontend->steps, work, error);
+}
+
 static void frontend_complete(frontend *frontend) {
     slot *slot = frontend_slot(frontend, frontend->delivered);
     frontend_result *result = &slot->work.result;
@@ -98,14 +107,14 @@ static void frontend_complete(frontend *frontend) {
     uv_mutex_unlock(&frontend->lock);
 
     error error;
-    if (is_lost && slot->is_started)
-        steps_discard(&frontend->steps, &slot->work);
-    if (!is_lost && !steps_complete(&frontend->steps, &slot->work, &error)) {
+    if (!is_lost && !frontend_work_on(frontend, &slot->work, &error)) {
         is_lost = true;
         uv_mutex_lock(&frontend->lock);
         frontend_fail(frontend, &error);
         uv_mutex_unlock(&frontend->lock);
     }
+    if (is_lost && slot->is_started)
+        steps_discard(&frontend->steps, &slot->work);
     if (is_lost)
         result->report.results = NULL;
     result->device = compute_selector(frontend->steps.compute);
@@ -156,6 +165,7 @@ frontend *frontend_open(const config *config, const rig *rig, const frontend_opt
     uv_cond_init(&frontend->has_work);
     uv_cond_init(&frontend->has_changed);
     frontend->steps.stops_on_setup_fault = options->stops_on_setup_fault;
+    frontend->steps.is_pose_urgent = options->deliver_pose;
     frontend->steps.hides_findings = options->hides_findings;
     if (steps_open(&frontend->steps, config, rig, error) && frontend_prepare(frontend, error))
         return frontend;

@@ -26,6 +26,9 @@ typedef struct frontend_options {
     bool alternates_lanes;
     /* Gets each pushed frame once, one at a time, on the thread that completed it. It must not wait. */
     void (*deliver)(void *context, frontend_result *result);
+    /* Unless NULL, gets each tracked frame in the same way before that, as soon as it has a pose. Until
+     * `deliver`, the report's `results`, its motion's tracks and the result's `device` must not be read. */
+    void (*deliver_pose)(void *context, frontend_result *result);
     void *context;
 } frontend_options;
 

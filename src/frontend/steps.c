@@ -1,5 +1,7 @@
 #include "frontend/steps.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 
 /* The most that are screened, if none shows whether the sides fit. */
@@ -63,14 +65,9 @@ static void steps_screen(steps *steps, uint64_t index, const motion_results *mot
     steps->pairs_to_screen = is_judged ? 0 : steps->pairs_to_screen - 1;
 }
 
-/* The pose comes before the lane's other results. */
-static bool steps_track(steps *steps, frame_work *work, error *error) {
-    frame_report *report = &work->result.report;
-    bool is_wanted = report->outputs & OUTPUT_TRACKING;
-    if (!is_wanted && steps->pairs_to_screen == 0)
-        return true;
+static tracker_frame tracker_frame_of(const steps *steps, const frame_work *work) {
     const frame_set *frame = work->result.frame;
-    tracker_frame input = {
+    return (tracker_frame){
         .lane = work->lane,
         .pair = frame->images,
         .index = frame->index,
@@ -78,42 +75,65 @@ static bool steps_track(steps *steps, frame_work *work, error *error) {
         .segment = frame->segment,
         .imu = frame->imu,
         .imu_count = frame->imu_count,
+        .is_pose_urgent = steps->is_pose_urgent,
     };
-    if (!is_wanted) {
-        const motion_results *motion = tracker_step(steps->tracker, &input, error);
-        if (motion)
-            steps_screen(steps, frame->index, motion);
+}
+
+bool steps_find_pose(steps *steps, frame_work *work, error *error) {
+    frame_report *report = &work->result.report;
+    steps->motion = NULL;
+    if (!(report->outputs & OUTPUT_TRACKING) && steps->pairs_to_screen == 0)
+        return true;
+    tracker_frame input = tracker_frame_of(steps, work);
+    if (report->outputs & OUTPUT_TRACKING)
+        meter_start(&steps->meters[METER_ODOMETRY], clock_now_ns());
+    const motion_results *motion = steps->motion = tracker_find_pose(steps->tracker, &input, error);
+    if (!motion || !(report->outputs & OUTPUT_TRACKING))
         return motion != NULL;
-    }
-    meter_start(&steps->meters[METER_ODOMETRY], clock_now_ns());
-    const motion_results *motion = tracker_step(steps->tracker, &input, error);
-    meter_stop(&steps->meters[METER_ODOMETRY], clock_now_ns());
-    if (!motion)
-        return false;
     const finding *fault = steps->stops_on_setup_fault ? tracker_setup_fault(steps->tracker) : NULL;
     if (fault)
         return error_set(error, ERROR_CONFIG, "%s", fault->text);
-    work->motion = *motion;
+    work->motion.pose = motion->pose;
+    work->motion.keyframe_number = motion->keyframe_number;
+    memcpy(work->motion.keyframe_covariance, motion->keyframe_covariance, sizeof motion->keyframe_covariance);
     report->motion = &work->motion;
+    return true;
+}
+
+static bool steps_finish_tracks(steps *steps, frame_work *work, error *error) {
+    if (!steps->motion)
+        return true;
+    tracker_frame input = tracker_frame_of(steps, work);
+    if (!tracker_finish_tracks(steps->tracker, &input, error))
+        return false;
+    if (!work->result.report.motion) {
+        steps_screen(steps, input.index, steps->motion);
+        return true;
+    }
+    meter_stop(&steps->meters[METER_ODOMETRY], clock_now_ns());
+    work->motion.tracks = steps->motion->tracks;
     if (!steps->hides_findings)
-        finding_log_add(&steps->findings, frame->index, &motion->pose);
+        finding_log_add(&steps->findings, input.index, &steps->motion->pose);
     return true;
 }
 
 bool steps_complete(steps *steps, frame_work *work, error *error) {
     const frame_report *report = &work->result.report;
-    if (!steps_track(steps, work, error)) {
-        steps_discard(steps, work);
-        return false;
-    }
-    if (!steps_finish(steps, work, error) || !steps_require(steps, work, report->outputs, error))
+    if (!steps_finish_tracks(steps, work, error) || !steps_finish(steps, work, error) ||
+        !steps_require(steps, work, report->outputs, error))
         return false;
     if (report->motion && report->motion->pose.is_keyframe)
         tracker_keep_keyframe(steps->tracker, work->result.frame->images, report->results);
     return true;
 }
 
+static bool steps_track(steps *steps, frame_work *work, error *error) {
+    return steps_find_pose(steps, work, error) && steps_finish_tracks(steps, work, error);
+}
+
 void steps_discard(steps *steps, frame_work *work) {
+    if (meter_busy_ns(&steps->meters[METER_ODOMETRY], clock_now_ns()) > 0)
+        meter_stop(&steps->meters[METER_ODOMETRY], clock_now_ns());
     compute_finish(steps->compute, work->lane, &(error){0});
 }
 

@@ -13,11 +13,13 @@ typedef enum step_meter { METER_START, METER_FINISH, METER_ODOMETRY, METER_DEPTH
 
 typedef struct steps {
     bool stops_on_setup_fault, hides_findings; /* as in frontend_options */
+    bool is_pose_urgent;                       /* as in tracker_frame */
     config config;                             /* the caller's, with tracking on; it owns nothing */
     unsigned outputs;                          /* that the caller's config allows */
     rig rig;
     compute *compute;
     tracker *tracker;
+    const motion_results *motion; /* the tracker's, of the frame under way; NULL if that is not tracked */
     atomic_int
         pairs_to_screen; /* with tracking off, the first are tracked all the same, for their findings */
     finding_log findings;
@@ -37,7 +39,9 @@ void steps_close(steps *steps);
 
 bool steps_start(steps *steps, frame_work *work, error *error);
 
-/* One or the other for each started frame. The second only waits until the device has done with it. */
+/* Each started frame takes the first two, or the last where they are not tried or have failed. The first sets
+ * the report's `motion`, but for its tracks, if the frame is tracked. The last only waits for the device. */
+bool steps_find_pose(steps *steps, frame_work *work, error *error);
 bool steps_complete(steps *steps, frame_work *work, error *error);
 void steps_discard(steps *steps, frame_work *work);
 

@@ -25,7 +25,7 @@ typedef struct block {
 
 struct corner_detector {
     const rig *rig;
-    const rig_error *rig_error;
+    rig_error rig_error; /* of the plan */
     const image_grid *excluded;
     int room, empty_count;
     bool is_kept[MAX_TRACKS]; /* of the candidate's observations */
@@ -44,11 +44,9 @@ static int16_t cell_edge(int index, int count, int pixels) {
     return (int16_t)(CORNER_MARGIN + index * pixels / count);
 }
 
-corner_detector *corner_detector_open(const rig *rig, const rig_error *rig_error,
-                                      const image_grid *excluded) {
+corner_detector *corner_detector_open(const rig *rig, const image_grid *excluded) {
     corner_detector *detector = memory_zeroed(1, sizeof *detector);
     detector->rig = rig;
-    detector->rig_error = rig_error;
     detector->excluded = excluded;
     detector->width = divide_up(rig->width, 2) - 2 * CORNER_MARGIN;
     detector->height = divide_up(rig->height, 2) - 2 * CORNER_MARGIN;
@@ -134,7 +132,7 @@ static void block_list_empty(corner_detector *detector, int block_column, int bl
         count += is_inside & (detector->population[places[count]] == 0);
     }
     point2 shift =
-        rig_error_at(detector->rig_error, detector->rig,
+        rig_error_at(&detector->rig_error, detector->rig,
                      cell_middle(&detector->cells[int_min(top + 2, detector->rows - 1) * detector->columns +
                                                   int_min(left + 2, detector->columns - 1)]),
                      0);
@@ -178,9 +176,11 @@ static void block_take_best(block *block, track_result *found, landmarks *landma
     block->population++;
 }
 
-const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate) {
+const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate,
+                                 const rig_error *error) {
     if (detector->block_count == 0)
         return NULL;
+    detector->rig_error = *error;
     detector->room = MAX_TRACKS - (candidate ? candidate->fit.inliers : 0);
     if (2 * corner_detector_count(detector, candidate) < WANTED_TRACKS) {
         detector->level = 3 * BLOCK_CELLS;

@@ -6,8 +6,8 @@
 
 typedef struct corner_detector corner_detector;
 
-/* All three must outlive the result, and the last two may change. No point stays on what is `excluded`. */
-corner_detector *corner_detector_open(const rig *rig, const rig_error *rig_error, const image_grid *excluded);
+/* Both must outlive the result, and the second may change. No point stays on what is `excluded`. */
+corner_detector *corner_detector_open(const rig *rig, const image_grid *excluded);
 void corner_detector_close(corner_detector *detector);
 
 typedef struct corner_counts {
@@ -16,7 +16,8 @@ typedef struct corner_counts {
 
 /* Chooses empty cells among the inliers of `candidate`, which may be NULL. Returns which of its observations
  * stay, once crowded cells are thinned out, until the next plan; NULL for all. */
-const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate);
+const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate,
+                                 const rig_error *error);
 
 /* compute_start_reference, with those cells. This and the next are false only if the device fails. */
 bool corner_detector_start_reference(const corner_detector *detector, compute *compute, int lane,

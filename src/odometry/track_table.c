@@ -50,7 +50,7 @@ static float carried_disparity(const pose_candidate *candidate, int index) {
 void track_table_renew(track_table *table, const pose_candidate *candidate, const bool *is_kept,
                        const rig_error *error) {
     table->renewed.count = 0;
-    for (int i = 0; candidate && i < candidate->observations.count; i++) {
+    for (int i = 0; i < candidate->observations.count; i++) {
         if (!(is_kept ? is_kept[i] : fit_is_inlier(&candidate->fit, i)))
             continue;
         const track_result *seen = &candidate->seen[i];

@@ -16,7 +16,7 @@ typedef struct track_table {
 void track_table_accept(track_table *table, const pose_candidate *candidate, track_set *tracks);
 
 /* Fills `renewed` with those inliers, or with the observations that `is_kept` flags if that is not NULL.
- * `candidate` may be NULL, and `error` is the rig's in this frame. */
+ * `error` is the rig's in this frame. */
 void track_table_renew(track_table *table, const pose_candidate *candidate, const bool *is_kept,
                        const rig_error *error);
 

@@ -16,8 +16,8 @@ tracker *tracker_open(compute *compute, const rig *rig, bool self_calibrates, er
     tracker->pose_tracker.rig_error = &tracker->rig_filter.in_force;
     tracker->self_calibrates = self_calibrates;
     health_open(&tracker->health, &tracker->pose_tracker, &tracker->rig_filter, self_calibrates);
-    tracker->corner_detector = corner_detector_open(&tracker->rig, &tracker->rig_filter.in_force,
-                                                    &tracker->health.scene.fixed_pattern.excluded);
+    tracker->corner_detector =
+        corner_detector_open(&tracker->rig, &tracker->health.scene.fixed_pattern.excluded);
     if (rig->imu.is_present)
         tracker->inertial = inertial_open(&tracker->rig, &tracker->left_from_rectified, error);
     if ((tracker->inertial || !rig->imu.is_present) &&
@@ -69,7 +69,7 @@ static void tracker_publish(tracker *tracker, const inertial_estimate *imu, bool
         findings_add(pose, FINDING_IMU, "%s", imu->finding);
 }
 
-const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame, error *error) {
+const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *frame, error *error) {
     motion_results *results = &tracker->results;
     bool is_first = tracker->tracks.frame_count++ == 0 || frame->segment != results->pose.segment;
     const inertial_estimate *imu =
@@ -77,6 +77,7 @@ const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame,
     results->pose = (pose_estimate){.segment = frame->segment, .is_lost = true};
     results->tracks.count = 0;
     tracker->knock_px = 0;
+    tracker->is_becoming_reference = tracker->has_started_reference = false;
     prediction made = {.has_imu = false};
     if (is_first)
         tracker_start_segment(tracker);
@@ -89,20 +90,31 @@ const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame,
     health_begin_frame(&tracker->health, frame->pair, is_first, made.is_moving, &results->pose);
 
     frame_role role = FRAME_KEYFRAME;
-    uncertain_pose step;
-    if (!is_first && !tracker_follow(tracker, frame, &made, &role, &step, error))
+    if (!is_first && !tracker_follow(tracker, frame, &made, &role, error))
         return NULL;
-    bool is_located = !results->pose.is_lost;
-    if (role != FRAME_PLAIN && !tracker->health.keeps_reference &&
-        !tracker_renew_reference(tracker, frame, role, made.uses_imu, error))
+    if (imu && !results->pose.is_lost)
+        path_doubt_scale(&tracker->path, imu->scale_error);
+    if (tracker->is_becoming_reference)
+        tracker_move_reference(tracker, role);
+    else if (role != FRAME_PLAIN && !tracker->health.keeps_reference &&
+             !tracker_start_again(tracker, frame, made.uses_imu, error))
         return NULL;
-    if (imu) {
-        inertial_end_frame(tracker->inertial, is_located || results->pose.is_keyframe,
-                           is_located ? &step : NULL);
-        path_doubt_scale(&tracker->path, is_located ? imu->scale_error : 0);
-    }
+    tracker->is_located = !results->pose.is_lost;
     tracker_publish(tracker, imu, is_first);
     return results;
+}
+
+bool tracker_finish_tracks(tracker *tracker, const tracker_frame *frame, error *error) {
+    motion_results *results = &tracker->results;
+    if (tracker->is_becoming_reference && !tracker->has_started_reference &&
+        !tracker_start_reference(tracker, frame, error))
+        return false;
+    if (tracker->inertial)
+        inertial_end_frame(tracker->inertial, tracker->is_located || results->pose.is_keyframe,
+                           tracker->is_located ? &tracker->seen_step : NULL);
+    if (tracker->pose_tracker.best)
+        track_table_accept(&tracker->tracks, tracker->pose_tracker.best, &results->tracks);
+    return !tracker->is_becoming_reference || tracker_renew_points(tracker, frame, error);
 }
 
 void tracker_keep_keyframe(tracker *tracker, const image pair[SIDES], const pair_results *results) {

@@ -16,14 +16,16 @@ typedef struct tracker tracker;
 tracker *tracker_open(compute *compute, const rig *rig, bool self_calibrates, error *error);
 void tracker_close(tracker *tracker); /* accepts NULL */
 
-/* The results are valid until the next step. NULL if the device fails. */
-const motion_results *tracker_step(tracker *tracker, const tracker_frame *frame, error *error);
+/* A frame takes both steps. The first fills all of the results but the tracks, and the second those. They are
+ * valid until the next frame. NULL and false if the device fails. */
+const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *frame, error *error);
+bool tracker_finish_tracks(tracker *tracker, const tracker_frame *frame, error *error);
 
-/* After a step that made a keyframe, with its lane's results. Without this, no later frame is found again by
- * that keyframe's features. */
+/* After a frame that became a keyframe, with its lane's results. Without this, no later frame is found again
+ * by that keyframe's features. */
 void tracker_keep_keyframe(tracker *tracker, const image pair[SIDES], const pair_results *results);
 
-/* These are valid until the next step too. The first is that finding of the last pose which shows that no
+/* These are valid until the next frame too. The first is that finding of the last pose which shows that no
  * pose of this set-up can be right, or NULL. The second is the latest, and is empty unless stereo matches
  * have failed. */
 const finding *tracker_setup_fault(const tracker *tracker);

@@ -14,4 +14,7 @@ typedef struct tracker_frame {
     uint32_t segment;      /* a change starts again from the origin */
     const imu_sample *imu; /* those that came since the frame before, in order of arrival */
     int imu_count;
+    /* Somebody takes the pose before the tracks. If not, the tracks' work is started sooner, which delays the
+     * pose but ends the frame earlier. No result differs. */
+    bool is_pose_urgent;
 } tracker_frame;

@@ -126,7 +126,6 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
                      "right are not the same image",
                      rig->fx * rig->baseline_m / 2);
     }
-    track_table_accept(&tracker->tracks, candidate, &tracker->results.tracks);
     return motion;
 }
 
@@ -155,7 +154,7 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
 }
 
 bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,
-                    uncertain_pose *step, error *error) {
+                    error *error) {
     const health *health = &tracker->health;
     bool has_points = tracker->tracks.landmarks.count > 0;
     bool has_left = health->is_usable[LEFT] && !health->is_blank_alone[LEFT];
@@ -165,8 +164,9 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
     uncertain_pose motion;
     if (candidate) {
         *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
-        bool is_reference = *role != FRAME_PLAIN && !health->keeps_reference;
-        if (is_reference && !tracker_start_reference(tracker, frame, error))
+        tracker->fitted_error = tracker->rig_filter.in_force;
+        bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;
+        if (is_reference && !frame->is_pose_urgent && !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);
     } else if (has_points && !has_left && health->is_usable[RIGHT] && !health->stereo.fault.code) {
@@ -180,7 +180,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         tracker->has_stale_depths = true;
     }
     if (candidate)
-        *step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
+        tracker->seen_step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
     else
         motion_model_coast(&tracker->motion_model, tracker->period_s);
     return true;

@@ -39,10 +39,15 @@ typedef struct tracker {
     double inverse_depth; /* their mean */
     role_history roles;
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
-    const bool
-        *kept_points; /* of the frame that is becoming the reference, as corner_detector_plan gives them */
-    float knock_px;   /* to the rig since the reference frame, in the current one */
 
+    /* Of the current frame. */
+    float knock_px; /* to the rig since the reference frame */
+    bool is_located;
+    uncertain_pose seen_step;   /* the cameras' own, if it was located */
+    rig_error fitted_error;     /* the rig's, before the frame's own evidence */
+    bool is_becoming_reference; /* it was located, and its points are still to be renewed */
+    bool has_started_reference;
+    const bool *kept_points; /* as corner_detector_plan gives them */
     motion_results results;
 } tracker;
 
@@ -58,13 +63,15 @@ typedef struct prediction {
 /* Moves the path on by the best prediction. */
 prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const inertial_estimate *imu);
 
-/* Finds the frame's pose if it can, and its role. `step` is then the cameras' own. */
+/* Finds the frame's pose if it can, and its role. */
 bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,
-                    uncertain_pose *step, error *error);
+                    error *error);
 
-/* As soon as a frame that was located is known to become the reference: sets the device going on that. */
+/* For a frame that is becoming the reference. The first sets the device going on that, and may be left out.
+ * The second is the path's part, and the last that of the points. */
 bool tracker_start_reference(tracker *tracker, const tracker_frame *frame, error *error);
+void tracker_move_reference(tracker *tracker, frame_role role);
+bool tracker_renew_points(tracker *tracker, const tracker_frame *frame, error *error);
 
-/* Makes the frame the reference: after that, or if it is lost and has the points. */
-bool tracker_renew_reference(tracker *tracker, const tracker_frame *frame, frame_role role, bool uses_imu,
-                             error *error);
+/* All of that for a lost frame, which becomes a keyframe if it has the points. */
+bool tracker_start_again(tracker *tracker, const tracker_frame *frame, bool uses_imu, error *error);

@@ -23,6 +23,8 @@ def test_the_figures_fit_together():
     report = bench()
     assert (report["width"], report["height"], report["input_pairs"], report["keypoints"]) == (512, 384, 2, 1000)
     assert 0 < report["median_ms"] <= report["p99_ms"] and report["pairs_per_second"] > 0
+    for latency in (report, report["paced"]):
+        assert 0 < latency["pose"]["median_ms"] <= latency["median_ms"]
     assert sum(kernel["share"] for kernel in report["kernels"]) == pytest.approx(1, abs=1e-3)
     assert {"detect", "describe", "tracks and pose"} <= kernels(report)
 

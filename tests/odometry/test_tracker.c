@@ -74,8 +74,8 @@ static const motion_results *walk_to(walk *walk, double x_m, double brightness) 
     tracker_frame *frame = &walk->frame;
     assert_true(compute_start(walk->compute, 0, walk->pair, OUTPUT_TRACKING, &error));
     frame->pair = walk->pair;
-    const motion_results *results = tracker_step(walk->tracker, frame, &error);
-    assert_non_null(results);
+    const motion_results *results = tracker_find_pose(walk->tracker, frame, &error);
+    assert_true(results && tracker_finish_tracks(walk->tracker, frame, &error));
     assert_non_null(compute_finish(walk->compute, 0, &error));
     frame->index++;
     frame->time_ns += 50 * NS_PER_MS;

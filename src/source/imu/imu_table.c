@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/median.h"
 #include "base/memory.h"
 #include "base/text_file.h"
 #include "source/imu/imu_columns.h"
@@ -135,11 +136,6 @@ static bool read_header(reader *reader, int first_row, error *error) {
     return true;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 /* By the typical step, and no larger than the times leave room for. */
 static time_unit find_unit(reader *reader, int first_row) {
     double times[UNIT_ROWS], steps[UNIT_ROWS];
@@ -148,11 +144,11 @@ static time_unit find_unit(reader *reader, int first_row) {
         times[count] = row_number(split(reader, reader->file.lines[line]), reader->columns.time);
         count += isfinite(times[count]) != 0;
     }
-    qsort(times, count, sizeof *times, compare_doubles);
+    doubles_sort(times, count);
     for (size_t i = 1; i < count; i++)
         if (times[i] > times[i - 1])
             steps[step_count++] = times[i] - times[i - 1];
-    qsort(steps, step_count, sizeof *steps, compare_doubles);
+    doubles_sort(steps, step_count);
     double step = step_count ? steps[(step_count - 1) / 2] : 0, size = count ? fabs(times[count / 2]) : 0;
     time_unit unit = UNIT_S;
     for (double per_s = 1;
