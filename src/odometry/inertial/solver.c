@@ -57,8 +57,10 @@ static void solver_solve(solver *solver, solver_task *task) {
         solver->history.count = 0;
         imu_monitor_start(&solver->monitor, solver->calibration);
     }
-    for (int i = 0; i < task->sample_count; i++)
+    for (int i = 0; i < task->sample_count; i++) {
         imu_monitor_add_sample(&solver->monitor, &solver->history, &task->samples[i], now_s);
+        window_note_sample(&solver->window, &solver->history, task->samples[i].time_s);
+    }
     /* Until there are samples, not even gravity's first guess can be made. */
     if (task->starts_again || (task->adds_frame && solver->history.count == task->sample_count))
         solver_start_window(solver, now_s);
