@@ -88,10 +88,11 @@ decode_status source_read(const source *source, image_decoder *decoder, int64_t 
 decode_status source_read_split(const source *source, image_decoder *decoder, splitter *splitter,
                                 int64_t index, const image images[SIDES], raw_image raws[SIDES],
                                 error *error) {
-    if (!splitter_reserve(splitter, images, error))
+    const pair_entry *pair = entry_at(source, index);
+    if (!has_both_files(source, pair, error) || !splitter_reserve(splitter, images, error))
         return DECODE_UNREADABLE;
     image_decoder_set_raw(decoder, &splitter->raw);
-    decode_status status = source_read(source, decoder, index, LEFT, &splitter->whole, error);
+    decode_status status = read_image(source, pair, LEFT, decoder, &splitter->whole, error);
     return status == DECODE_OK && !splitter_cut(splitter, images, raws, error) ? DECODE_UNREADABLE : status;
 }
 
