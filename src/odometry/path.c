@@ -76,10 +76,15 @@ void path_widen(path *path, const matrix6 *covariance) {
     path->step.covariance = matrix6_add(&path->step.covariance, covariance, 1);
 }
 
-void path_doubt_scale(path *path, double share) {
+static void step_doubt_scale(uncertain_pose *step, double share) {
     twist along = {0};
-    memcpy(along.at, path->step.mean.translation, sizeof path->step.mean.translation);
-    matrix_add_propagated(along.at, &(double){share * share}, 6, 1, path->step.covariance.at[0]);
+    memcpy(along.at, step->mean.translation, sizeof step->mean.translation);
+    matrix_add_propagated(along.at, &(double){share * share}, 6, 1, step->covariance.at[0]);
+}
+
+void path_doubt_scale(path *path, double share) {
+    step_doubt_scale(&path->step, share);
+    path->scale_doubt = fmax(path->scale_doubt, fabs(share));
 }
 
 static pose path_world_from_current(const path *path) {
@@ -113,6 +118,8 @@ static void covariance_publish(const rig *rig, const matrix6 *covariance, double
 }
 
 void path_set_keyframe(path *path, const rig *rig, double keyframe_covariance[36]) {
+    step_doubt_scale(&path->reference, path->scale_doubt);
+    path->scale_doubt = 0;
     matrix6 covariance = matrix6_add(&(matrix6){0}, &path->reference.covariance, KEYFRAME_INFLATION);
     covariance_publish(rig, &covariance, keyframe_covariance);
     path->reference = (uncertain_pose){.mean = POSE_IDENTITY};

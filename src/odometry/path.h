@@ -21,6 +21,8 @@ typedef struct path {
     rig_jacobian by_rig; /* of the last motion that was measured */
     double rig_covariance[STEADY_TERMS][STEADY_TERMS];
     matrix6 rig_step; /* its share of the covariance since the one before */
+
+    double scale_doubt; /* the largest since the keyframe */
 } path;
 
 void path_start(path *path);
@@ -35,7 +37,8 @@ void path_correct(path *path, const uncertain_pose *motion);
 /* Adds to the current frame's error. */
 void path_widen(path *path, const matrix6 *covariance);
 
-/* Adds to the current step's error that its length may be wrong by this share. */
+/* Adds to the current step's error, and to the next keyframe's, that its length may be wrong by this share.
+ */
 void path_doubt_scale(path *path, double share);
 
 /* The current frame becomes the reference frame. */

@@ -169,6 +169,10 @@ def test_a_wrong_baseline_is_named_and_widens_the_covariance(flight, tmp_path, f
     assert abs(float(re.search(r"is (\S+) times as long", findings(run)[-1])[1]) - factor) < 0.05
     step_m = np.linalg.norm(measures.steps(run.poses)[-1, :3, 3])
     assert np.sqrt(np.trace(run.covariances[-1, :3, :3])) > 0.2 * step_m
+    arguments = [*flight.write(tmp_path / "again", True), f"--set=imu.source={tmp_path / 'imu.csv'}"]
+    keyframes = [each.pose for each in harness.play(*arguments, topics=["keyframe"]).on("keyframe")[-2:]]
+    span_m = np.linalg.norm(np.subtract(keyframes[1].position, keyframes[0].position))
+    assert np.sqrt(np.trace(np.reshape(keyframes[1].covariance, (6, 6))[:3, :3])) > 0.2 * span_m
 
 
 def test_a_real_imu_is_used_and_does_no_harm():
