@@ -1,84 +1,19 @@
-"""Faults of the rig and the scene, put into undamaged clips, and how a run is judged against the promise.
+"""Faults of the rig and the scene, put into undamaged clips.
 
 A fault takes a clip, its strength and the frame at which it begins, and returns the damaged pairs.
 """
 
 import dataclasses
-import functools
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
+from typing import Optional
 
 import cv2
 import numpy as np
 
-import accuracy
-import harness
+import clips
 import measures
 import scenes
-import sequences
-
-Pairs = list[list[np.ndarray]]
-FRAMES = 24
-
-
-@dataclasses.dataclass(frozen=True)
-class Clip:
-    pairs: Pairs
-    rig: dict[str, float]
-    rate_hz: int
-    truth: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0))
-
-    @property
-    def matrix(self) -> np.ndarray:
-        return np.array([[self.rig["fx"], 0, self.rig["cx"]], [0, self.rig["fy"], self.rig["cy"]], [0, 0, 1]])
-
-    def play(self, pairs: Pairs, *flags: object) -> measures.Estimate:
-        settings = {f"camera.{key}": value for key, value in self.rig.items()}
-        settings |= {"source.rate": self.rate_hz, "surf.enabled": "false", "threads": 1}
-        with tempfile.TemporaryDirectory() as folder:
-            return measures.estimate_from(
-                [*scenes.write_pairs(Path(folder), pairs), *harness.settings(settings), *flags]
-            )
-
-
-def read(sequence: sequences.Stereo, rate_hz: int) -> Clip:
-    assert sequence.rig
-    pairs = [[cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in pair] for pair in sequence.pairs[:FRAMES]]
-    return Clip(pairs, sequence.rig, rate_hz, sequence.truth[:FRAMES])
-
-
-def rendered(*flags: object) -> Clip:
-    with tempfile.TemporaryDirectory() as folder:
-        accuracy.render(Path(folder), "--layout=kitti", f"--frames={FRAMES}", "--noise=2", *flags)
-        return read(sequences.kitti(Path(folder)), 20)
-
-
-def rectified_euroc() -> Clip:
-    """As slamd rectifies it."""
-    flags = [f"--set=source.count={FRAMES}", "--set=tracking.enabled=false"]
-    run = harness.play(harness.data_path("euroc/MH_01_easy"), *flags, topics=["images"])
-    rig = run.on("session")[0].rig
-    pairs = [
-        [np.frombuffer(side, "u1").reshape(rig.height, -1) for side in (each.left, each.right)]
-        for each in run.on("images")
-    ]
-    return Clip(pairs, {key: getattr(rig, key) for key in ("fx", "fy", "cx", "cy", "baseline")}, 10)
-
-
-CLIPS: dict[str, Callable[[], Clip]] = {
-    "rendered 12 cm": rendered,
-    "rendered 40 cm": lambda: rendered("--set=camera.baseline=0.4"),
-    "euroc 11 cm": rectified_euroc,
-    "kitti 54 cm": lambda: read(sequences.kitti(harness.data_path("kitti/sequences/06")), 10),
-}
-
-
-@functools.cache
-def clip(name: str) -> Clip:
-    """A real clip's yardstick is its undamaged run, whose steps are more exact than its truth."""
-    made = CLIPS[name]()
-    return made if name.startswith("rendered") else dataclasses.replace(made, truth=made.play(made.pairs).poses)
+from clips import Clip, Pairs, noisy
 
 
 def each_from(clip: Clip, start: int, change: Callable[[int, int, np.ndarray], np.ndarray]) -> Pairs:
@@ -107,10 +42,6 @@ def late(late_side: int) -> Callable[[Clip, float, int], Pairs]:
     )
 
 
-def noisy(image: np.ndarray, seed: int) -> np.ndarray:
-    return (image + np.random.default_rng(seed).normal(0, 1.5, image.shape)).round().clip(0, 255).astype("u1")
-
-
 def turned(axis: int) -> Callable[[Clip, float, int], Pairs]:
     """The right camera, by degrees."""
 
@@ -133,6 +64,14 @@ def hood(clip: Clip, share: float, start: int) -> Pairs:
         start,
         lambda n, side, image: np.r_[image[:top], noisy(paint[top:, side * (width // 6) :][:, :width], 2 * n + side)],
     )
+
+
+def overlay(clip: Clip, share: float, start: int) -> Pairs:
+    """Lines of text over that share of the height, at the same place in both images."""
+    ink = np.zeros_like(clip.pairs[0][0])
+    for row in range(20, round(share * len(ink)), 24):
+        cv2.putText(ink, "CAM 2024-01-01 12:00:00 45 km/h 51.23 N 1.234 W " * 3, (5, row), 0, 0.6, 255, 2)
+    return each_from(clip, start, lambda _n, _side, image: np.maximum(image, ink))
 
 
 def dots(clip: Clip, dimming: float, start: int) -> Pairs:
@@ -167,6 +106,14 @@ def rolled(axis: int) -> Callable[[Clip, float, int], Pairs]:
     )
 
 
+def shifted(clip: Clip, share: float, start: int) -> Pairs:
+    """Three frames, down by that share of their height, and filled up with black."""
+    rows = round(share * len(clip.pairs[0][0]))
+    return each_from(
+        clip, start, lambda n, _, image: np.pad(image[:-rows], ((rows, 0), (0, 0))) if is_glitch(n, start) else image
+    )
+
+
 def dark(sides: tuple[int, ...]) -> Callable[[Clip, float, int], Pairs]:
     """For so many frames."""
     return lambda clip, frames, start: each_from(
@@ -174,61 +121,131 @@ def dark(sides: tuple[int, ...]) -> Callable[[Clip, float, int], Pairs]:
     )
 
 
+def swapped(clip: Clip, _: float, start: int) -> Pairs:
+    return clip.pairs[:start] + [pair[::-1] for pair in clip.pairs[start:]]
+
+
+def cropped(axis: int) -> Callable[[Clip, float, int], Pairs]:
+    """The right image is shifted evenly, by as many pixels as a turn by these degrees gives at its centre."""
+
+    def fault(clip: Clip, degrees: float, start: int) -> Pairs:
+        shift = np.c_[np.eye(2), np.radians(degrees) * clip.rig["fx"] * np.eye(2)[1 - axis]]
+        options = {"dsize": clip.pairs[0][0].shape[::-1], "flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REPLICATE}
+        return each_from(clip, start, lambda _, side, image: cv2.warpAffine(image, shift, **options) if side else image)
+
+    return fault
+
+
+def truck(clip: Clip, speed: float, start: int) -> Pairs:
+    """It is as high as the view and longer, and crosses it by this share of its width a frame."""
+    height, width = clip.pairs[0][0].shape
+    paint = scenes.texture(8, width + width // 8, height)
+
+    def cover(n: int, side: int, image: np.ndarray) -> np.ndarray:
+        way = round((n - start + 1) * speed * width)
+        left = (way - paint.shape[1] if speed > 0 else width + way) - side * (width // 8)
+        columns = np.arange(max(left, 0), min(left + paint.shape[1], width))
+        covered = image.copy()
+        covered[:, columns] = noisy(paint[:, columns - left], 2 * n + side)
+        return covered
+
+    return each_from(clip, start, cover)
+
+
+def tiled(is_across_too: bool) -> Callable[[Clip, float, int], Pairs]:
+    """The wall repeats after so many pixels. If it does so only downward, stereo is right."""
+
+    def fault(clip: Clip, period_px: float, start: int) -> Pairs:
+        tile = scenes.texture(5, round(period_px) if is_across_too else 900, round(period_px))
+        return clip.pairs[:start] + clips.facing(clip, tile, clips.WALL_M)[start:]
+
+    return fault
+
+
+def distant(clip: Clip, disparity: float, start: int) -> Pairs:
+    """Another wall comes into view, which has this disparity."""
+    distance_m = clip.rig["fx"] * clip.rig["baseline"] / disparity
+    return clip.pairs[:start] + clips.facing(clip, scenes.texture(7, 900, 800), distance_m)[start:]
+
+
 @dataclasses.dataclass(frozen=True)
 class Kind:
     damage: Callable[[Clip, float, int], Pairs]
-    strengths: tuple[float, float]  # the range that is drawn from
+    strengths: tuple[float, float]  # the range that is drawn from, the mildest first
     findings: tuple[str, ...]  # one of these is due at the greatest strength
     most_misleading: int
     is_signed: bool = False
-    may_be_from_the_start: bool = False
+    from_the_start: float = 0  # the chance that it is drawn so
+    lasts: bool = True  # or else it passes by itself
+    wall_step_m: Optional[tuple[float, float]] = None  # it is put into a slide along a wall, with the clip's baseline
 
+
+SLOW, FAST = (0.02, 0), (0.03, 0.15)
+DAMAGED = ("poor_image", "ambiguous")
 
 KINDS = {
-    "left frozen": Kind(frozen((0,)), (1, 12), ("frozen",), 1),
-    "right frozen": Kind(frozen((1,)), (1, 12), ("frozen",), 1),
-    "both frozen": Kind(frozen((0, 1)), (1, 4), ("frozen",), 1),
+    "left frozen": Kind(frozen((0,)), (1, 12), ("frozen",), 1, lasts=False),
+    "right frozen": Kind(frozen((1,)), (1, 12), ("frozen",), 1, lasts=False),
+    "both frozen": Kind(frozen((0, 1)), (1, 4), ("frozen",), 1, lasts=False),
+    "left late": Kind(late(0), (1, 2), ("out_of_step",), 3),
     "right late": Kind(late(1), (1, 2), ("out_of_step",), 3),
-    "pitch": Kind(turned(0), (0.02, 1), ("rig_changed",), 8, True, True),
-    "yaw": Kind(turned(1), (0.02, 1), ("rig_changed",), 8, True, True),
-    "roll": Kind(turned(2), (0.02, 1), ("rig_changed",), 8, True, True),
-    "hood": Kind(hood, (0.05, 0.45), ("fixed_pattern",), 8, may_be_from_the_start=True),
-    "dots": Kind(dots, (1, 4), ("fixed_pattern",), 8, may_be_from_the_start=True),
-    "torn": Kind(torn, (0.1, 0.8), ("poor_image", "ambiguous"), 1),
-    "rolled down": Kind(rolled(0), (0.02, 0.4), ("poor_image", "ambiguous"), 1),
-    "rolled across": Kind(rolled(1), (0.02, 0.4), ("poor_image", "ambiguous"), 1),
-    "left dark": Kind(dark((0,)), (1, 6), ("poor_image",), 1),
-    "right dark": Kind(dark((1,)), (1, 6), ("poor_image",), 1),
-    "both dark": Kind(dark((0, 1)), (1, 4), ("poor_image",), 1),
+    "swapped": Kind(swapped, (1, 1), ("swapped",), 0),
+    "pitch": Kind(turned(0), (0.02, 1), ("rig_changed",), 8, True, 0.4),
+    "yaw": Kind(turned(1), (0.02, 1), ("rig_changed",), 8, True, 0.4),
+    "roll": Kind(turned(2), (0.02, 1), ("rig_changed",), 8, True, 0.4),
+    "rows cropped": Kind(cropped(0), (0.02, 1), ("rig_changed",), 8, True, 0.4),
+    "rows cropped, at a wall": Kind(cropped(0), (0.02, 1), ("rig_changed",), 8, True, 0.4, wall_step_m=SLOW),
+    "columns cropped": Kind(cropped(1), (0.02, 1), ("rig_changed",), 8, True, 0.4),
+    "hood": Kind(hood, (0.05, 0.45), ("fixed_pattern",), 8, from_the_start=0.4),
+    "overlay": Kind(overlay, (0.08, 0.5), ("fixed_pattern",), 8, from_the_start=0.4),
+    "dots": Kind(dots, (1, 4), ("fixed_pattern",), 8, from_the_start=0.4),
+    "torn": Kind(torn, (0.1, 0.8), DAMAGED, 1, lasts=False),
+    "rolled down": Kind(rolled(0), (0.02, 0.4), DAMAGED, 1, lasts=False),
+    "rolled across": Kind(rolled(1), (0.02, 0.4), DAMAGED, 1, lasts=False),
+    "shifted": Kind(shifted, (0.02, 0.3), DAMAGED, 1, lasts=False),
+    "left dark": Kind(dark((0,)), (1, 6), ("poor_image",), 1, lasts=False),
+    "right dark": Kind(dark((1,)), (1, 6), ("poor_image",), 1, lasts=False),
+    "both dark": Kind(dark((0, 1)), (1, 4), ("poor_image",), 1, lasts=False),
+    "truck": Kind(truck, (0.05, 0.2), DAMAGED, 3, True, lasts=False),
+    "tiles": Kind(tiled(True), (90, 16), ("ambiguous",), 3, from_the_start=0.4, wall_step_m=FAST),
+    "boards": Kind(tiled(False), (90, 16), ("ambiguous",), 3, from_the_start=1, wall_step_m=FAST),
+    "too near": Kind(distant, (80, 220), ("poor_image",), 1, False, 0.4, wall_step_m=SLOW),
+    "too far": Kind(distant, (4, 0.1), ("ambiguous",), 3, False, 0.4, wall_step_m=FAST),
 }
 
 
-def draw(random: np.random.Generator, name: str) -> tuple[float, int]:
-    """A strength and a first frame."""
+def clips_for(name: str) -> list[str]:
+    """A slide along a wall takes only its baseline from a clip, so a short and a long one are enough."""
+    return [clip for clip in clips.CLIPS if clip.startswith("rendered") or not KINDS[name].wall_step_m]
+
+
+def clips_that_show(name: str) -> list[str]:
+    """To a car that drives straight on, an overlay is the same as the horizon."""
+    return [clip for clip in clips_for(name) if (name, clip) != ("overlay", "kitti 54 cm")]
+
+
+def usual_span(name: str) -> tuple[int, int]:
+    """The first frame and the end, where they are not drawn."""
     kind = KINDS[name]
-    strength = np.exp(random.uniform(*np.log(kind.strengths))) * (random.choice([-1, 1]) if kind.is_signed else 1)
-    return float(strength), int(random.integers(3, 12)) * (not kind.may_be_from_the_start or random.random() < 0.6)
+    return 0 if kind.from_the_start == 1 else 6, 17 if kind.lasts else clips.FRAMES
 
 
-def step_errors_m(truth: np.ndarray, run: measures.Estimate) -> np.ndarray:
-    return measures.twists(np.linalg.inv(measures.steps(run.poses)) @ measures.steps(truth))[:, :3]
+Trial = tuple[np.ndarray, measures.Estimate]
 
 
-def misleading_frames(truth: np.ndarray, run: measures.Estimate) -> list[int]:
-    """Those whose step is between TRACKING poses, 10% wrong, and past four standard deviations."""
-    errors_m, lengths_m = step_errors_m(truth, run), np.linalg.norm(measures.steps(truth)[:, :3, 3], axis=1)
-    is_wrong = np.linalg.norm(errors_m, axis=1) > 0.1 * lengths_m
-    is_wrong &= measures.weighed(errors_m, run.covariances[:, :3, :3]) > 16
-    return [int(n) + 1 for n in np.flatnonzero(is_wrong & ~run.is_lost[1:] & ~run.is_lost[:-1])]
+def trial(clip_name: str, name: str, strength: float, start: int, end: int) -> Trial:
+    """The truth, and the run in which the fault is there from `start` to before `end`."""
+    clip, kind = clips.clip(clip_name), KINDS[name]
+    if kind.wall_step_m:
+        clip = clips.along_a_wall(clip.rig["baseline"], kind.wall_step_m)
+    return clip.truth, clip.play(kind.damage(clip, strength, start)[:end] + clip.pairs[end:])
 
 
-def late_error(truth: np.ndarray, run: measures.Estimate, count: int = 4) -> float:
-    """Of the last steps between TRACKING poses, as a share of their length."""
-    last = np.flatnonzero(~run.is_lost[1:] & ~run.is_lost[:-1])[-count:]
-    return float(
-        np.linalg.norm(step_errors_m(truth, run)[last].sum(0)) / np.diff(measures.distances_m(truth))[last].sum()
-    )
-
-
-def frames_with(run: measures.Estimate, *codes: str) -> list[int]:
-    return [n for n, pose in enumerate(run.messages) if any(each.code in codes or not codes for each in pose.findings)]
+def draw(random: np.random.Generator, name: str) -> tuple[float, int, int]:
+    """A strength, a first frame and an end. Half of the faults that could last do end."""
+    kind = KINDS[name]
+    strength = np.exp(random.uniform(*sorted(np.log(kind.strengths))))
+    strength *= random.choice([-1, 1]) if kind.is_signed else 1
+    start = int(random.integers(3, 12)) * (random.random() >= kind.from_the_start)
+    ends = kind.lasts and random.random() < 0.5
+    return float(strength), start, int(random.integers(start + 1, 16)) if ends else clips.FRAMES

@@ -13,8 +13,8 @@
 /* A degree is corrected, and this leaves room to measure one. */
 #define RIG_LARGEST_TURN_RAD 0.022
 
-/* All in pixels: the angles are times fx. */
-enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_TERMS };
+/* All in pixels: the angles are times fx. The last is a crop's, which only the health checks set. */
+enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_ROW_OFFSET, RIG_TERMS };
 
 typedef struct rig_error {
     float terms[RIG_TERMS];
@@ -31,7 +31,7 @@ static inline float rig_error_of_disparity(const rig_error *error, float x, floa
 
 static inline float rig_error_of_row(const rig_error *error, float x, float y) {
     const float *e = error->terms;
-    return (e[RIG_YAW] * y + e[RIG_ROLL]) * x - e[RIG_PITCH] * (1 + y * y);
+    return (e[RIG_YAW] * y + e[RIG_ROLL]) * x - e[RIG_PITCH] * (1 + y * y) + e[RIG_ROW_OFFSET];
 }
 
 /* What shows only in motion: the offset, and then the lenses' terms. */

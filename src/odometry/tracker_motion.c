@@ -106,10 +106,12 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     fit_analysis analysis = fit_analyse(fit, &candidate->observations, &filter->in_force);
     rig_error assumed = filter->in_force;
     double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
-    if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right)
+    if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right) {
         rig_filter_update(filter, rig, &fit->motion, &analysis.evidence);
-    else
+        crop_check_review(&tracker->health.stereo.crops, &tracker->pose_tracker, filter);
+    } else {
         tracker->knock_px = fit->knock_px;
+    }
     /* The fit has already allowed for a knock. */
     assumed.terms[RIG_YAW] += fit->knock_px - tracker->knock_px;
     rig_error_change(&assumed, &filter->in_force, change);
@@ -157,7 +159,6 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
                     error *error) {
     const health *health = &tracker->health;
     bool has_points = tracker->tracks.landmarks.count > 0;
-    bool has_left = health->is_usable[LEFT] && !health->is_blank_alone[LEFT];
     if (has_points && health->is_usable[LEFT] && !tracker_locate(tracker, frame, made, error))
         return false;
     const pose_candidate *candidate = tracker->pose_tracker.best;
@@ -169,7 +170,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         if (is_reference && !frame->is_pose_urgent && !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);
-    } else if (has_points && !has_left && health->is_usable[RIGHT] && !health->stereo.fault.code) {
+    } else if (has_points && health_trusts_right_alone(health)) {
         if (!tracker_locate_right(tracker, made, &motion, error))
             return false;
         candidate = health->stereo.right.best;

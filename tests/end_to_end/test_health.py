@@ -1,218 +1,270 @@
 """Never wrong while TRACKING: each fault of the rig and the scene, on rendered and real clips of several baselines."""
 
+import dataclasses
 import re
 
 import cv2
 import numpy as np
 import pytest
 
+import clips
 import faults
 import measures
 import scenes
 
-CLIPS = pytest.mark.parametrize("clip_name", faults.CLIPS)
+CLIPS = pytest.mark.parametrize("clip_name", clips.CLIPS)
 START = 6
 
 # What is corrected, or bridged by the other camera, loses no frame while the known points last.
-NEVER_LOST = {"left frozen", "right frozen", "right late", "pitch", "yaw", "roll", "hood", "left dark", "right dark"}
-PASSING = {
-    "left frozen",
-    "right frozen",
-    "both frozen",
-    "torn",
-    "rolled down",
-    "rolled across",
-    "left dark",
-    "both dark",
-}
+NEVER_LOST = re.compile(r"(left|right) \w+|pitch|yaw|roll|hood|.* cropped.*")
+# What is not corrected leaves an error for as long as it lasts.
+UNCORRECTED = {"dots", "left late", "right late", "tiles", "boards", "too far"}
+# What makes the scene or the reference frame's points go leaves a gap in the path.
+LEAVES_A_GAP = {"both frozen", "both dark", "swapped", "dots", "truck", "tiles", "boards", "too near", "too far"}
 
 
 def texts(run, code):
     return [finding.text for pose in run.messages for finding in pose.findings if finding.code == code]
 
 
-@CLIPS
-@pytest.mark.parametrize("name", faults.KINDS)
-def test_a_fault_is_named_and_misleads_no_longer_than_promised(clip_name, name):
-    clip, kind = faults.clip(clip_name), faults.KINDS[name]
-    run = clip.play(kind.damage(clip, kind.strengths[1], START))
-    assert len(faults.misleading_frames(clip.truth, run)) <= kind.most_misleading
-    assert START <= faults.frames_with(run)[0] and faults.frames_with(run, *kind.findings)[0] <= START + max(
-        kind.most_misleading, 3
-    )
-    assert not (name in NEVER_LOST and run.is_lost[: START + 8].any())
-    if name not in ("dots", "right late"):
-        assert faults.late_error(clip.truth, run) < 0.02
-    if name in PASSING:
-        assert not run.messages[-1].findings
-    if name in PASSING and not name.startswith("both"):
-        whole = np.linalg.inv(clip.truth[0]) @ clip.truth[-1]
-        assert np.linalg.norm(run.messages[-1].position - whole[:3, 3]) < 0.03 * measures.distances_m(clip.truth)[-1]
+@pytest.mark.parametrize(
+    ("name", "clip_name"), [(name, clip) for name in faults.KINDS for clip in faults.clips_for(name)]
+)
+def test_a_fault_is_named_while_it_lasts_and_misleads_no_longer_than_promised(clip_name, name):
+    kind = faults.KINDS[name]
+    start, end = faults.usual_span(name)
+    truth, run = faults.trial(clip_name, name, kind.strengths[1], start, end)
+    assert len(clips.misleading_frames(truth, run)) <= kind.most_misleading
+    if clip_name in faults.clips_that_show(name):
+        assert start <= clips.frames_with(run)[0]
+        assert clips.frames_with(run, *kind.findings)[0] <= start + max(kind.most_misleading, 4)
+        assert not kind.lasts or clips.frames_with(run)[-1] >= end - 1
+    assert not run.messages[-1].findings and not run.is_lost[-3:].any()
+    assert not (NEVER_LOST.fullmatch(name) and run.is_lost[: start + 8].any())
+    assert name in UNCORRECTED or not kind.lasts or clips.late_error(truth, run, end) < 0.02
+    assert clips.late_error(truth, run) < 0.02
+    if name not in LEAVES_A_GAP:
+        whole = np.linalg.inv(truth[0]) @ truth[-1]
+        assert np.linalg.norm(run.messages[-1].position - whole[:3, 3]) < 0.03 * measures.distances_m(truth)[-1]
 
 
 @CLIPS
 def test_an_undamaged_clip_has_no_finding(clip_name):
-    clip = faults.clip(clip_name)
+    clip = clips.clip(clip_name)
     run = clip.play(clip.pairs)
-    assert not faults.frames_with(run) and not run.is_lost.any()
+    assert not clips.frames_with(run) and not run.is_lost.any()
 
 
-@CLIPS
-@pytest.mark.parametrize("seed", range(8))
-def test_random_faults_keep_the_promise(clip_name, seed):
-    clip, random = faults.clip(clip_name), np.random.default_rng([seed, list(faults.CLIPS).index(clip_name)])
-    name = random.choice(list(faults.KINDS))
-    strength, start = faults.draw(random, name)
-    run = clip.play(faults.KINDS[name].damage(clip, strength, start))
-    assert len(faults.misleading_frames(clip.truth, run)) <= faults.KINDS[name].most_misleading, (name, strength, start)
-    assert set(np.flatnonzero(run.is_lost)) <= set(faults.frames_with(run))
+@pytest.mark.parametrize("seed", range(40))
+def test_random_faults_keep_the_promise(seed):
+    random = np.random.default_rng(seed)
+    name = list(faults.KINDS)[seed % len(faults.KINDS)]
+    drawn = (random.choice(faults.clips_for(name)), name, *faults.draw(random, name))
+    truth, run = faults.trial(*drawn)
+    assert len(clips.misleading_frames(truth, run)) <= faults.KINDS[name].most_misleading, drawn
+    assert set(np.flatnonzero(run.is_lost)) <= set(clips.frames_with(run)), drawn
+    assert drawn[-1] == clips.FRAMES or not run.messages[-1].findings, drawn
 
 
 @pytest.mark.parametrize("clip_name", ["rendered 12 cm", "kitti 54 cm"])
 @pytest.mark.parametrize(("axis", "name"), [(0, "pitch"), (1, "yaw"), (2, "roll")])
 @pytest.mark.parametrize("degrees", [-1, 0.4])
 def test_a_rig_that_is_turned_from_the_start_is_corrected_and_its_angle_given(clip_name, axis, name, degrees):
-    clip = faults.clip(clip_name)
+    clip = clips.clip(clip_name)
     run = clip.play(faults.turned(axis)(clip, degrees, 0))
-    assert len(faults.misleading_frames(clip.truth, run)) <= 8 and faults.late_error(clip.truth, run) < 0.02
+    assert len(clips.misleading_frames(clip.truth, run)) <= 8 and clips.late_error(clip.truth, run) < 0.02
     said = re.search(rf"(\S+) (degrees )?in {name}", texts(run, "rig_changed")[-1])
     assert abs(float(said[1]) - degrees) < 0.1
 
 
 @pytest.mark.parametrize("pitch_degrees", [0, 0.6])
 def test_a_slide_along_a_flat_wall_says_nothing_of_the_yaw(pitch_degrees):
-    clip = sliding(scenes.texture(6, 800, 300), 10, [(9 * n, 0) for n in range(24)])
+    clip = clips.sliding(scenes.texture(6, 800, 300), 10, [(9 * n, 0) for n in range(24)])
     run = clip.play(faults.turned(0)(clip, pitch_degrees, 0))
-    assert not faults.misleading_frames(clip.truth, run) and faults.late_error(clip.truth, run) < 0.05
+    assert not clips.misleading_frames(clip.truth, run) and clips.late_error(clip.truth, run) < 0.05
+
+
+@pytest.mark.parametrize("clip_name", ["rendered 12 cm", "kitti 54 cm"])
+@pytest.mark.parametrize("name", ["rows cropped", "columns cropped"])
+def test_a_crop_that_is_there_from_the_start_is_not_taken_for_a_turn(clip_name, name):
+    truth, run = faults.trial(clip_name, name, -0.8, 0, clips.FRAMES)
+    assert clips.late_error(truth, run) < 0.01 and "crop both images alike" in texts(run, "rig_changed")[-1]
+    assert np.degrees(np.linalg.norm(run.messages[-1].right_rotation)) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("clip_name", "name", "degrees"),
+    [("kitti 54 cm", "yaw", -2), ("rendered 40 cm", "yaw", 1.5), ("rendered 12 cm", "columns cropped", -3)],
+)
+def test_a_shift_of_the_columns_that_is_too_large_to_correct_stops_the_run(clip_name, name, degrees):
+    with pytest.raises(AssertionError, match="disparities do not fit the motion.*principal points"):
+        faults.trial(clip_name, name, degrees, 0, clips.FRAMES)
+
+
+def test_a_crop_does_not_bend_a_flat_wall():
+    truth, run = faults.trial("rendered 12 cm", "rows cropped, at a wall", 1, 0, clips.FRAMES)
+    assert not clips.misleading_frames(truth, run) and clips.late_error(truth, run) < 0.02
+
+
+@pytest.mark.parametrize(("disparity", "degrees"), [(0.01, 0.4), (1, 1), (3, 1)])
+def test_yaw_with_nothing_near_is_not_taken_for_a_swap(disparity, degrees):
+    wall = clips.along_a_wall(0.12, faults.SLOW)
+    far = dataclasses.replace(wall, pairs=faults.distant(wall, disparity, 0)[:6], truth=wall.truth[:6])
+    turned = faults.turned(1)(far, degrees, 0)
+    run = far.play(turned)
+    assert not clips.frames_with(run, "swapped") and clips.frames_with(run, "rig_changed")
+    assert not clips.misleading_frames(far.truth, run)
+    with pytest.raises(AssertionError, match=r"in yaw.*self_calibrate"):
+        far.play(turned, "--set=camera.self_calibrate=false")
 
 
 def test_a_knock_at_rest_before_a_flat_wall_is_corrected():
-    clip = sliding(scenes.texture(6, 410, 300), 10, [(0, 0)] * 10)
+    clip = clips.sliding(scenes.texture(6, 410, 300), 10, [(0, 0)] * 10)
     run = clip.play([[left, scenes.warped(right, 0, 5 * (n > 3))] for n, (left, right) in enumerate(clip.pairs)])
     assert [finding.code for finding in run.messages[-1].findings] == ["rig_changed"] and not run.is_lost.any()
 
 
 def test_a_knock_that_may_not_be_corrected_leaves_the_right_image_out():
-    clip = faults.clip("rendered 12 cm")
+    clip = clips.clip("rendered 12 cm")
     run = clip.play(faults.turned(0)(clip, 1, START), "--set=camera.self_calibrate=false")
-    assert not faults.misleading_frames(clip.truth, run) and "self_calibrate" in texts(run, "rig_changed")[0]
+    assert not clips.misleading_frames(clip.truth, run) and "self_calibrate" in texts(run, "rig_changed")[0]
     assert not any(any(pose.right_rotation) for pose in run.messages)
 
 
 @CLIPS
 def test_a_hood_that_is_there_from_the_start_is_learnt(clip_name):
-    clip = faults.clip(clip_name)
+    clip = clips.clip(clip_name)
     run = clip.play(faults.hood(clip, 0.4, 0))
-    assert len(faults.misleading_frames(clip.truth, run)) <= 8 and faults.late_error(clip.truth, run) < 0.02
+    assert len(clips.misleading_frames(clip.truth, run)) <= 8 and clips.late_error(clip.truth, run) < 0.02
     assert run.messages[-1].findings[0].code == "fixed_pattern"
+    # A sixth of it is hidden from the right camera, and so has no points.
+    assert 30 <= int(re.match(r"\d+", texts(run, "fixed_pattern")[-1])[0]) <= 40
 
 
 def test_a_pattern_that_goes_is_forgotten():
-    clip = faults.clip("rendered 12 cm")
+    clip = clips.clip("rendered 12 cm")
     order = [*range(24), *range(22, -1, -1)]
     covered = faults.hood(clip, 0.3, 0)
     run = clip.play([(covered if n < 20 else clip.pairs)[frame] for n, frame in enumerate(order)])
-    assert faults.frames_with(run, "fixed_pattern") and not run.messages[-1].findings
+    assert clips.frames_with(run, "fixed_pattern") and not run.messages[-1].findings
 
 
 @pytest.mark.parametrize(("step_px", "start", "end"), [(2, 0, 10), (2, 5, 20), (5, 5, 20)])
 def test_dots_that_go_leave_no_trace(step_px, start, end):
-    clip = sliding(scenes.texture(6, 700, 300), 12, [(step_px * n, 0) for n in range(45)])
+    clip = clips.sliding(scenes.texture(6, 700, 300), 12, [(step_px * n, 0) for n in range(45)])
     run = clip.play(faults.dots(clip, 4, start)[:end] + clip.pairs[end:])
-    assert len(faults.misleading_frames(clip.truth, run)) <= 8 and faults.late_error(clip.truth, run) < 0.02
+    assert len(clips.misleading_frames(clip.truth, run)) <= 8 and clips.late_error(clip.truth, run) < 0.02
     assert not run.messages[-1].findings
 
 
 @pytest.mark.parametrize(("tile_px", "disparity"), [(100, 85), (130, 95), (160, 95)])
 def test_large_near_tiles_are_not_taken_for_a_swap(tile_px, disparity):
-    clip = sliding(
+    clip = clips.sliding(
         np.tile(scenes.texture(5, tile_px, tile_px), (4, 7))[:300], disparity, [(3 * n, 0) for n in range(5)]
     )
-    assert not faults.frames_with(clip.play(clip.pairs), "swapped")
+    assert not clips.frames_with(clip.play(clip.pairs), "swapped")
+
+
+def test_a_rolled_frame_is_known_although_the_scene_is_partly_black():
+    truth, run = faults.trial("euroc 11 cm", "rolled down", 0.06, 7, clips.FRAMES)
+    assert clips.frames_with(run, "poor_image") == [7, 12, 13] and not clips.misleading_frames(truth, run)
+
+
+def test_a_hand_held_camera_does_not_follow_an_object_that_takes_over_at_once():
+    truth, run = faults.trial("euroc 11 cm", "truck", -0.1176, 11, clips.FRAMES)
+    assert not clips.misleading_frames(truth, run) and run.is_lost[-1]
+
+
+def test_swapped_sides_in_mid_run_are_lost_from_the_first_pair():
+    _, run = faults.trial("rendered 12 cm", "swapped", 1, START, 12)
+    assert clips.frames_with(run, "swapped") == list(np.flatnonzero(run.is_lost)) == list(range(START, 12))
 
 
 def test_the_right_image_alone_is_not_trusted_with_a_jump():
-    clip = faults.clip("rendered 12 cm")
+    clip = clips.clip("rendered 12 cm")
     pairs = faults.frozen((0,))(clip, 6, START)
     pairs[9][1] = np.roll(pairs[9][1], 14, 1)
     run = clip.play(pairs)
-    assert list(np.flatnonzero(run.is_lost)) == [9] and not faults.misleading_frames(clip.truth, run)
+    assert list(np.flatnonzero(run.is_lost)) == [9] and not clips.misleading_frames(clip.truth, run)
+
+
+def test_a_dead_stop_is_frozen_until_it_moves_on_and_then_leaves_no_trace():
+    clip, order = clips.clip("rendered 12 cm"), [*range(5), *[4] * 45, *range(5, 9)]
+    run = clip.play([clip.pairs[n] for n in order])
+    assert clips.frames_with(run) == clips.frames_with(run, "frozen") == list(np.flatnonzero(run.is_lost))
+    assert clips.frames_with(run) == list(range(5, 50))
+    assert np.linalg.norm(run.poses[-1] - np.linalg.inv(clip.truth[0]) @ clip.truth[8]) < 0.003
+
+
+def test_a_source_that_has_rested_without_noise_is_believed_a_second_after_a_dead_stop():
+    clip = clips.clip("rendered 12 cm")
+    run = clip.play([clip.pairs[n] for n in [*[0] * 5, *range(5), *[4] * 26, *range(5, 9)]])
+    assert clips.frames_with(run, "frozen")[0] == 10 and not run.is_lost[31:].any() and clips.frames_with(run)[-1] < 31
+    assert np.linalg.norm(run.poses[33] - run.poses[9]) < 1e-4
+
+
+def test_cameras_that_have_noise_are_frozen_even_at_rest():
+    clip = clips.clip("rendered 12 cm")
+    resting = [[clips.noisy(image, 2 * n + side) for side, image in enumerate(clip.pairs[0])] for n in range(6)]
+    run = clip.play(resting + resting[-1:] * 4 + clip.pairs[2:5])
+    assert clips.frames_with(run, "frozen") == list(np.flatnonzero(run.is_lost)) == [6, 7, 8, 9]
 
 
 def test_standing_still_without_noise_is_no_fault():
-    clip = faults.clip("rendered 12 cm")
+    clip = clips.clip("rendered 12 cm")
     run = clip.play([clip.pairs[0]] * 8 + clip.pairs[:6])
-    assert not faults.frames_with(run) and not run.is_lost.any()
+    assert not clips.frames_with(run) and not run.is_lost.any()
     assert np.abs(run.poses[:9, :3, 3]).max() < 1e-5
-
-
-def sliding(wall, disparity, places_px):
-    """A clip that faces a flat wall, from these columns and rows of it."""
-    rig = {"fx": 400, "fy": 400, "cx": 199.5, "cy": 149.5, "baseline": 0.1}
-    pairs = [
-        [faults.noisy(wall[y:, x + side * disparity :][:300, :400], 2 * n + side) for side in (0, 1)]
-        for n, (x, y) in enumerate(places_px)
-    ]
-    truth = np.tile(np.eye(4), (len(pairs), 1, 1))
-    truth[:, :2, 3] = np.array(places_px) / max(disparity, 1) * rig["baseline"]
-    return faults.Clip(pairs, rig, 20, truth)
 
 
 @pytest.mark.parametrize(("tile_px", "step_px"), [(24, 20), (40, 30), (64, 70)])
 def test_a_tiled_wall_is_never_a_tile_off(tile_px, step_px):
     """The camera sinks past a wall that repeats only downward, so that stereo is right."""
     wall = np.tile(scenes.texture(5, 420, tile_px), (1000 // tile_px, 1))
-    clip = sliding(wall, 12, [(0, step_px * n) for n in range(10)])
+    clip = clips.sliding(wall, 12, [(0, step_px * n) for n in range(10)])
     run = clip.play(clip.pairs)
-    assert len(faults.misleading_frames(clip.truth, run)) <= 1 and "repeats" in texts(run, "ambiguous")[-1]
+    assert len(clips.misleading_frames(clip.truth, run)) <= 1 and "repeats" in texts(run, "ambiguous")[-1]
 
 
 @pytest.mark.parametrize("tile_px", [24, 50])
 def test_a_wall_whose_tiles_also_confuse_stereo_is_never_a_tile_off(tile_px):
-    clip = sliding(
+    clip = clips.sliding(
         np.tile(scenes.texture(5, tile_px, tile_px), (13, 50))[:300], 12, [((tile_px - 5) * n, 0) for n in range(10)]
     )
     run = clip.play(clip.pairs)
-    assert len(faults.misleading_frames(clip.truth, run)) <= 1 and faults.frames_with(run)
+    assert len(clips.misleading_frames(clip.truth, run)) <= 1 and clips.frames_with(run)
 
 
 @pytest.mark.parametrize("disparity", [110, 160])
 def test_a_floor_that_is_too_near_is_lost_and_named(disparity):
-    clip = sliding(scenes.texture(6, 800, 300), disparity, [(12 * n, 0) for n in range(10)])
+    clip = clips.sliding(scenes.texture(6, 800, 300), disparity, [(12 * n, 0) for n in range(10)])
     run = clip.play(clip.pairs)
-    assert not faults.misleading_frames(clip.truth, run) and "too near" in texts(run, "poor_image")[-1]
+    assert not clips.misleading_frames(clip.truth, run) and "too near" in texts(run, "poor_image")[-1]
 
 
 def test_a_scene_that_is_too_far_claims_no_translation():
-    clip = sliding(scenes.texture(6, 400, 300), 0, [(0, 0)] * 8)
+    clip = clips.sliding(scenes.texture(6, 400, 300), 0, [(0, 0)] * 8)
     run = clip.play(clip.pairs)
     assert "near enough" in texts(run, "ambiguous")[-1]
     assert np.sqrt(np.diagonal(run.covariances, axis1=1, axis2=2)[:, :3]).min() > 0.1
 
 
-@pytest.mark.parametrize("clip_name", [name for name in faults.CLIPS if "euroc" not in name])
-def test_an_object_that_sweeps_across_the_whole_view_misleads_only_briefly(clip_name):
-    """A camera that is shaken by hand could have moved as the object does, so that clip is left out."""
-    clip = faults.clip(clip_name)
-    height, width = clip.pairs[0][0].shape
-    side_of_a_truck = scenes.texture(8, width + width // 8, height)
-
-    def cover(n, side, image):
-        front = (n - START) * width // 8 - side * (width // 8)
-        columns = np.arange(max(front - side_of_a_truck.shape[1], 0), min(front, width))
-        covered = image.copy()
-        covered[:, columns] = side_of_a_truck[:, front - 1 - columns]
-        return covered
-
-    run = clip.play(faults.each_from(clip, START, cover))
-    assert len(faults.misleading_frames(clip.truth, run)) <= 3
+@pytest.mark.parametrize(
+    ("clip_name", "speed", "start"),
+    [("euroc 11 cm", 0.1, 3), ("euroc 11 cm", -0.15, 3), ("rendered 12 cm", -0.12, 3), ("rendered 40 cm", -0.1123, 5)],
+)
+def test_an_object_that_fills_the_view_is_not_followed_until_it_has_gone(clip_name, speed, start):
+    """The hand-held camera could itself have moved as the object does, and so could any after a while."""
+    truth, run = faults.trial(clip_name, "truck", speed, start, clips.FRAMES)
+    assert len(clips.misleading_frames(truth, run)) <= 3 and clips.frames_with(run, "ambiguous")
+    assert not run.is_lost[-1]
 
 
 @CLIPS
 def test_black_borders_are_no_fault(clip_name):
-    clip = faults.clip(clip_name)
+    clip = clips.clip(clip_name)
     run = clip.play(faults.each_from(clip, 0, lambda _n, _side, image: np.pad(image[9:-9, 9:-9], 9)))
-    assert not faults.frames_with(run, "poor_image") and not faults.misleading_frames(clip.truth, run)
+    assert not clips.frames_with(run, "poor_image") and not clips.misleading_frames(clip.truth, run)
 
 
 def through_lens(clip, k):
@@ -226,6 +278,6 @@ def through_lens(clip, k):
 @CLIPS
 @pytest.mark.parametrize(("k", "shape"), [(-0.12, "barrel"), (0.15, "pincushion")])
 def test_a_lens_that_was_left_out_or_removed_twice_stops_the_run(clip_name, k, shape):
-    clip = faults.clip(clip_name)
+    clip = clips.clip(clip_name)
     with pytest.raises(AssertionError, match=rf"(still have {shape} distortion|probably raw).*camera.calibration"):
         clip.play(through_lens(clip, k))

@@ -2,10 +2,16 @@
 
 #include "base/maths.h"
 #include "odometry/health/findings.h"
+#include "odometry/health/repetition.h"
+
+#define LINK_CURE "check the camera's cable, the bus's bandwidth and the driver's buffers"
 
 /* The finding of a changed rig begins at the first, and ends at the second. */
 #define RIG_CHANGED_PX 1.5
 #define RIG_RESTORED_PX 1.0
+
+/* Frames, counting the first. */
+enum { LONGEST_TEARING = 4 };
 
 void health_open(health *health, pose_tracker *tracker, rig_filter *filter, bool self_calibrates) {
     stereo_health *stereo = &health->stereo;
@@ -23,15 +29,19 @@ static const char *sides_name(const bool is_set[SIDES]) {
                                          : "the right image";
 }
 
-void health_begin_frame(health *health, const image pair[SIDES], bool is_first, bool is_moving,
-                        pose_estimate *pose) {
+void health_begin_frame(health *health, const image pair[SIDES], bool is_first, motion_sign motion,
+                        double period_s, pose_estimate *pose) {
     if (is_first) {
         stereo_health_start(&health->stereo);
         scene_health_start(&health->scene);
+        health->standstill = (standstill){0};
         health->is_rig_changed = health->keeps_reference = false;
     }
+    health->pair = pair;
     pixel_report report = pixel_check_examine(&health->pixels, pair, is_first);
-    bool is_still = report.is_unchanged && !is_moving;
+    bool is_still = standstill_judge(&health->standstill,
+                                     report.is_unchanged && (report.repeats[LEFT] || report.repeats[RIGHT]),
+                                     motion, period_s);
     bool is_frozen[SIDES], is_damaged[SIDES], is_blank[SIDES];
     for (int side = 0; side < SIDES; side++) {
         is_frozen[side] = report.repeats[side] && !is_still;
@@ -40,6 +50,7 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
         is_blank[side] = report.is_blank[side] && !report.is_blank[!side];
         health->is_usable[side] = !is_frozen[side] && !is_damaged[side];
     }
+    health->fill_px = report.fill_px;
     health->is_blank = report.is_blank[LEFT] || report.is_blank[RIGHT];
     memcpy(health->is_blank_alone, is_blank, sizeof is_blank);
     if (is_frozen[LEFT] || is_frozen[RIGHT])
@@ -47,46 +58,101 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
                      "%s did not change, though %s; check the camera, its cable and its driver, or how the "
                      "recording was made",
                      sides_name(is_frozen),
-                     is_frozen[LEFT] && is_frozen[RIGHT] ? "the rig is moving" : "the other did");
+                     !report.is_unchanged    ? "the other did"
+                     : motion != MOTION_NONE ? "the rig was moving"
+                                             : "the cameras have noise");
     if (is_damaged[LEFT] || is_damaged[RIGHT])
-        findings_add(pose, FINDING_POOR_IMAGE,
-                     "%s came %s; check the camera's cable, the bus's bandwidth and the driver's buffers",
-                     sides_name(is_damaged),
+        findings_add(pose, FINDING_POOR_IMAGE, "%s came %s; " LINK_CURE, sides_name(is_damaged),
                      report.is_torn[LEFT] || report.is_torn[RIGHT]
                          ? "torn, with a part of the frame before"
                          : "shifted, with one edge wrapped round to the other");
+    health->tears_expected = report.is_torn[LEFT] ? LONGEST_TEARING
+                             : is_first           ? 0
+                                                  : int_max(health->tears_expected - 1, 0);
     health->was_damaged = health->keeps_reference;
-    health->keeps_reference = !health->is_usable[LEFT];
+    health->keeps_reference = !health->is_usable[LEFT] || report.fill_px > 0;
     health->stereo.left->ignores_right = !health->is_usable[RIGHT];
+}
+
+/* A shifted image passes for a turn, by about as much as it has been filled up. */
+static bool is_shifted(const health *health, const scene_frame *frame) {
+    const pose_tracker *tracker = health->stereo.left;
+    return health->fill_px > 0 &&
+           2 * pose_candidate_shift_px(tracker->best, &tracker->best->fit.motion, &frame->predicted->mean) >
+               (float)health->fill_px;
 }
 
 bool health_judge_motion(health *health, const scene_frame *frame, const pose *step, double period_s,
                          pose_estimate *pose, error *error) {
     pose_tracker *tracker = health->stereo.left;
+    if (is_shifted(health, frame)) {
+        findings_add(pose, FINDING_POOR_IMAGE,
+                     "the left image came shifted, and filled up at its edge; " LINK_CURE);
+        tracker->best = NULL;
+        return true;
+    }
     scene_verdict verdict = SCENE_BAD;
-    if ((health->is_usable[RIGHT] && !stereo_health_judge_matches(&health->stereo, step, period_s, error)) ||
+    if ((health->is_usable[RIGHT] &&
+         !stereo_health_judge_matches(&health->stereo, frame, step, period_s, error)) ||
         (tracker->best && !scene_health_judge(&health->scene, tracker, frame, pose, &verdict, error)))
         return false;
+    /* After a torn frame, the pixels cannot show a second: its stale part was never delivered. */
+    if (verdict == SCENE_PARTIAL && health->was_damaged && health->tears_expected > 0) {
+        verdict = SCENE_DOUBTFUL;
+        findings_add(pose, FINDING_POOR_IMAGE,
+                     "the left image seems torn, as the one before was; " LINK_CURE);
+    }
     /* Damage comes in bursts, and the part that does not fit may be more of it. */
     health->keeps_reference = verdict == SCENE_DOUBTFUL || (verdict == SCENE_PARTIAL && health->was_damaged);
     if (verdict == SCENE_DOUBTFUL || verdict == SCENE_BAD)
         tracker->best = NULL;
-    health->has_tracked |= tracker->best != NULL;
+    if (!tracker->best)
+        return true;
+    health->has_tracked = true;
+    health->stereo.crops.fitted = *tracker->rig_error;
+    twist moved = twist_in_pixels(step, tracker->rig,
+                                  health->scene.takeover.scene_disparity_px /
+                                      (tracker->rig->fx * tracker->rig->baseline_m));
+    standstill_learn(&health->standstill, &health->pixels, sqrt(twist_dot(&moved, &moved)));
     return true;
+}
+
+bool health_trusts_right_alone(const health *health) {
+    const stereo_health *stereo = &health->stereo;
+    return health->is_usable[RIGHT] &&
+           (stereo->fault.code ? stereo->faulty_side == LEFT
+                               : !health->is_usable[LEFT] || health->is_blank_alone[LEFT]);
 }
 
 static void health_report_rig(health *health, pose_estimate *pose) {
     const rig *rig = health->stereo.left->rig;
-    const double *turn = pose->right_rotation, yaw = turn[1] - pose->disparity_offset_px / rig->fx;
-    double largest_px = fmax(fmax(fabs(turn[0]), fabs(yaw)) * rig->fx, fabs(turn[2]) * rig->width / 2);
+    const float *terms = health->stereo.rig_filter->in_force.terms;
+    const double *turn = pose->right_rotation, pitch = turn[0] - terms[RIG_ROW_OFFSET] / rig->fx,
+                 yaw = turn[1] - terms[RIG_OFFSET] / rig->fx;
+    double largest_px = fmax(fmax(fabs(pitch), fabs(yaw)) * rig->fx, fabs(turn[2]) * rig->width / 2);
     health->is_rig_changed = largest_px > (health->is_rig_changed ? RIG_RESTORED_PX : RIG_CHANGED_PX);
     const double degrees = 180 / MATHS_PI;
+    bool is_even = 2 * fmaxf(fabsf(terms[RIG_ROW_OFFSET]), fabsf(terms[RIG_OFFSET])) > largest_px;
     if (health->is_rig_changed)
-        findings_add(
-            pose, FINDING_RIG_CHANGED,
-            "the right camera has turned by %.2f degrees in pitch, %.2f in yaw and %.2f in roll, or %.1f px. "
-            "This is corrected for the pose; fasten the cameras, and calibrate again when you can",
-            turn[0] * degrees, yaw * degrees, turn[2] * degrees, largest_px);
+        findings_add(pose, FINDING_RIG_CHANGED,
+                     "the right %s by %.2f degrees in pitch, %.2f in yaw and %.2f in roll, or %.1f px. "
+                     "This is corrected for the pose; %s",
+                     is_even ? "image is shifted evenly, as when the camera has turned" : "camera has turned",
+                     pitch * degrees, yaw * degrees, turn[2] * degrees, largest_px,
+                     is_even ? "crop both images alike, or give each camera's own principal point in "
+                               "camera.calibration"
+                             : "fasten the cameras, and calibrate again when you can");
+}
+
+static void health_report_stereo(const health *health, pose_estimate *pose) {
+    const stereo_health *stereo = &health->stereo;
+    if (strcmp(stereo->fault.code, FINDING_CALIBRATION) == 0 && !stereo->verdict.is_certain &&
+        repetition_is_along_rows(&health->pair[LEFT], stereo_max_disparity(health->pair[LEFT].width)))
+        findings_add(pose, FINDING_AMBIGUOUS,
+                     "the texture repeats along the rows, so each point matches the right image in several "
+                     "places; bring something else into view");
+    else
+        findings_add(pose, stereo->fault.code, "%s", stereo->fault.text);
 }
 
 void health_end_frame(health *health, pose_estimate *pose) {
@@ -97,7 +163,9 @@ void health_end_frame(health *health, pose_estimate *pose) {
                      "%s is black or blank; check that camera's lens cap, exposure and cable",
                      sides_name(health->is_blank_alone));
     else if (fault->code && health->is_usable[LEFT] && health->is_usable[RIGHT] && !health->is_blank)
-        findings_add(pose, fault->code, "%s", fault->text);
+        health_report_stereo(health, pose);
+    if (pose->is_lost)
+        fixed_pattern_note_lost(&health->scene.fixed_pattern);
     scene_health_report(&health->scene, health->stereo.left->rig, pose);
     bool is_explained = pose->finding_count > 0;
     health_report_rig(health, pose);
@@ -111,11 +179,10 @@ void health_end_frame(health *health, pose_estimate *pose) {
 }
 
 const finding *health_setup_fault(const health *health, const pose_estimate *pose) {
-    const lens_check *lens = &health->scene.lens;
     bool is_hopeless = !health->has_tracked && stereo_health_is_hopeless(&health->stereo);
-    const char *code = is_hopeless                                        ? health->stereo.fault.code
-                       : lens_check_fails(lens) && !lens->has_proved_good ? FINDING_CALIBRATION
-                                                                          : NULL;
+    const char *code = is_hopeless                                ? health->stereo.fault.code
+                       : scene_health_is_hopeless(&health->scene) ? FINDING_CALIBRATION
+                                                                  : NULL;
     for (int i = 0; code && i < pose->finding_count; i++) {
         if (strcmp(pose->findings[i].code, code) == 0)
             return &pose->findings[i];

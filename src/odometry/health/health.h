@@ -5,31 +5,39 @@
 
 #include "odometry/health/pixel_check.h"
 #include "odometry/health/scene_health.h"
+#include "odometry/health/standstill.h"
 #include "odometry/health/stereo_health.h"
 
 typedef struct health {
     pixel_check pixels;
+    standstill standstill;
     stereo_health stereo;
     scene_health scene;
     bool has_tracked, is_rig_changed;
 
     /* Of the current frame. */
+    const image *pair;
+    int fill_px;
     bool is_usable[SIDES], is_blank, is_blank_alone[SIDES];
     bool keeps_reference; /* this frame must not become the reference */
     bool was_damaged;     /* the frame before had to leave the reference alone */
+    int tears_expected;   /* counts down from a frame that was torn */
 } health;
 
 /* The pose tracker is set up, and both must outlive `health`, which starts zeroed. */
 void health_open(health *health, pose_tracker *tracker, rig_filter *filter, bool self_calibrates);
 
-/* Sets `is_usable` from the pixels. `is_moving` is what the IMU or the last steps say. */
-void health_begin_frame(health *health, const image pair[SIDES], bool is_first, bool is_moving,
-                        pose_estimate *pose);
+/* Sets `is_usable` from the pixels. */
+void health_begin_frame(health *health, const image pair[SIDES], bool is_first, motion_sign motion,
+                        double period_s, pose_estimate *pose);
 
 /* Judges the pose tracker's best candidate, which it may replace or take away. `step` is that candidate's
  * over the last period. False only if the device fails. */
 bool health_judge_motion(health *health, const scene_frame *frame, const pose *step, double period_s,
                          pose_estimate *pose, error *error);
+
+/* Whether the right image may stand in for a left one that gave no pose. */
+bool health_trusts_right_alone(const health *health);
 
 /* Adds the remaining findings, once the pose's state and the rig's error are filled. */
 void health_end_frame(health *health, pose_estimate *pose);

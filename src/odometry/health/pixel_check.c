@@ -13,9 +13,17 @@ enum { TEXTURE_RANGE = 8, BLANK_DEVIATION = 2 };
 #define CODEC_CHANGE 0.25
 #define CLEAR_CHANGE 2
 
-enum { LEAST_TEXTURED_RUNS = 4, LEAST_STALE_RUNS = 6, LINE_SAMPLES = 16, SEAM_SAMPLES = 64 };
+enum { SAMPLED_PIXELS = PIXEL_RUNS * RUN_PIXELS };
+enum {
+    LEAST_TEXTURED_RUNS = 4,
+    LEAST_STALE_RUNS = 6,
+    LINE_SAMPLES = 16,
+    SEAM_SAMPLES = 64,
+    INNER_LINES = 16,
+    LEAST_FILL_PX = 4
+};
 
-/* What looks rolled for more frames in a row than this is the scene. */
+/* What looks rolled or shifted for more frames in a row than this is the scene. */
 enum { LONGEST_ROLL = 5 };
 
 typedef struct run_counts {
@@ -40,6 +48,12 @@ static void history_read(pixel_history *history, const image *image, const pixel
             change += abs(history->runs[run][i] - before->runs[run][i]);
         history->changes[run] = (uint16_t)change;
     }
+    const uint8_t *pixels = (const uint8_t *)history->runs;
+    int sum = 0;
+    for (int i = 0; i < SAMPLED_PIXELS; i++)
+        sum += pixels[i];
+    history->brightness = sum;
+    history->brightening = sum - before->brightness;
 }
 
 static run_counts history_count(const pixel_history *history, int first, int end) {
@@ -59,15 +73,12 @@ static run_counts history_count(const pixel_history *history, int first, int end
 }
 
 static bool history_is_blank(const pixel_history *history) {
-    enum { COUNT = PIXEL_RUNS * RUN_PIXELS };
     const uint8_t *pixels = (const uint8_t *)history->runs;
-    int sum = 0, deviation = 0;
-    for (int i = 0; i < COUNT; i++)
-        sum += pixels[i];
-    uint8_t mean = (uint8_t)((sum + COUNT / 2) / COUNT);
-    for (int i = 0; i < COUNT; i++)
+    uint8_t mean = (uint8_t)((history->brightness + SAMPLED_PIXELS / 2) / SAMPLED_PIXELS);
+    int deviation = 0;
+    for (int i = 0; i < SAMPLED_PIXELS; i++)
         deviation += abs(pixels[i] - mean);
-    return deviation <= BLANK_DEVIATION * COUNT;
+    return deviation <= BLANK_DEVIATION * SAMPLED_PIXELS;
 }
 
 static bool has_moved(const pixel_history *history, int first, int end) {
@@ -98,6 +109,12 @@ typedef struct lines {
     size_t across, along; /* steps from one line to the next, and within one */
 } lines;
 
+static lines image_lines(const image *image, bool are_rows) {
+    size_t width = (size_t)image->width;
+    return are_rows ? (lines){image->pixels, image->height, image->width, width, 1}
+                    : (lines){image->pixels, image->width, image->height, 1, width};
+}
+
 static int lines_difference(const lines *lines, int a, int b, int samples) {
     int sum = 0;
     for (int i = 0; i < samples; i++) {
@@ -108,47 +125,85 @@ static int lines_difference(const lines *lines, int a, int b, int samples) {
     return sum;
 }
 
-/* Undistortion leaves black parts along opposite edges, which are alike but say nothing. */
-static bool lines_have_black_ends(const lines *lines) {
-    int black = 0;
+/* Undistortion leaves black parts along opposite edges, which are alike but say nothing. The rest of those
+ * edges must then be far more alike than lines that are further in. */
+static bool lines_join_only_in_black(const lines *lines) {
+    size_t last = (size_t)lines->count - 1, inner = (size_t)int_min(lines->count / 4, INNER_LINES);
+    int black = 0, joint = 0, apart = 0;
     for (int i = 0; i < SEAM_SAMPLES; i++) {
         const uint8_t *start =
             lines->pixels + (size_t)((2 * i + 1) * lines->length / (2 * SEAM_SAMPLES)) * lines->along;
-        black += start[0] <= BLANK_DEVIATION &&
-                 start[(size_t)(lines->count - 1) * lines->across] <= BLANK_DEVIATION;
+        bool is_black = start[0] <= BLANK_DEVIATION && start[last * lines->across] <= BLANK_DEVIATION;
+        black += is_black;
+        joint += is_black ? 0 : abs(start[0] - start[last * lines->across]);
+        apart += is_black ? 0 : abs(start[inner * lines->across] - start[(last - inner) * lines->across]);
     }
-    return 8 * black > SEAM_SAMPLES;
+    return 8 * black > SEAM_SAMPLES && (2 * black > SEAM_SAMPLES || 4 * joint >= apart);
 }
 
-/* Whether the last line runs on into the first, and two others that lie side by side do not. The first test
- * is cheap, and few images pass it. */
-static bool lines_are_rolled(const lines *lines) {
-    int last = lines->count - 1;
+/* If the last line runs on into the first: the line that does not run on into the next. Otherwise -1. The
+ * first test is cheap, and few images pass it. */
+static int lines_find_seam(const lines *lines) {
+    int last = lines->count - 1, inner = int_min(last / 4, INNER_LINES);
     if (lines_difference(lines, last, 0, LINE_SAMPLES) >=
         3 * int_max(lines_difference(lines, 0, 1, LINE_SAMPLES),
                     lines_difference(lines, last - 1, last, LINE_SAMPLES)))
-        return false;
-    int joint = lines_difference(lines, last, 0, SEAM_SAMPLES), largest = 0, second = 0;
+        return -1;
+    int joint = lines_difference(lines, last, 0, SEAM_SAMPLES), largest = 0, second = 0, seam = -1;
     /* Nor do plain borders. */
     struct lines shifted = *lines;
     shifted.across = lines->along * (size_t)(lines->length / 8);
     shifted.length -= lines->length / 8;
-    if (lines_have_black_ends(lines) || 3 * joint >= 2 * lines_difference(&shifted, 0, 1, SEAM_SAMPLES) ||
-        3 * joint >=
-            2 * lines_difference(lines, last - int_min(last / 4, 16), int_min(last / 4, 16), SEAM_SAMPLES))
-        return false;
+    if (lines_join_only_in_black(lines) || 3 * joint >= 2 * lines_difference(&shifted, 0, 1, SEAM_SAMPLES) ||
+        3 * joint >= 2 * lines_difference(lines, last - inner, inner, SEAM_SAMPLES))
+        return -1;
     for (int line = 0; line < last; line++) {
         int difference = lines_difference(lines, line, line + 1, SEAM_SAMPLES);
         second = int_max(second, int_min(largest, difference));
+        seam = difference > largest ? line : seam;
         largest = int_max(largest, difference);
     }
-    return largest > 2 * joint && 4 * largest > 5 * second;
+    return largest > 2 * joint && 4 * largest > 5 * second ? seam : -1;
 }
 
-static bool image_is_rolled(const image *image) {
-    size_t width = (size_t)image->width;
-    return lines_are_rolled(&(lines){image->pixels, image->height, image->width, width, 1}) ||
-           lines_are_rolled(&(lines){image->pixels, image->width, image->height, 1, width});
+/* How many lines from this edge on are just the same as the outermost. */
+static int lines_fill(const lines *lines, int edge, int inward) {
+    int count = 0;
+    while (2 * count < lines->count &&
+           lines_difference(lines, edge, edge + (count + 1) * inward, LINE_SAMPLES) == 0)
+        count++;
+    return count;
+}
+
+static int history_new_fill_px(pixel_history *history, const image *image, bool is_first, bool is_blank) {
+    /* A blank image has no border to compare the next with. */
+    if (is_blank) {
+        history->filled_count = LONGEST_ROLL;
+        return 0;
+    }
+    const lines rows = image_lines(image, true), columns = image_lines(image, false);
+    int fill_px = lines_fill(&rows, 0, 1) + lines_fill(&rows, rows.count - 1, -1) +
+                  lines_fill(&columns, 0, 1) + lines_fill(&columns, columns.count - 1, -1);
+    bool is_new =
+        !is_first && fill_px >= history->border_px + LEAST_FILL_PX && history->filled_count < LONGEST_ROLL;
+    history->filled_count = is_new ? history->filled_count + 1 : 0;
+    history->border_px = is_new ? history->border_px : fill_px;
+    return fill_px - history->border_px;
+}
+
+static void pair_find_rolled(const image pair[SIDES], bool is_rolled[SIDES]) {
+    for (int are_rows = 0; are_rows < 2; are_rows++) {
+        const lines sides[SIDES] = {image_lines(&pair[LEFT], are_rows), image_lines(&pair[RIGHT], are_rows)};
+        const int seams[SIDES] = {lines_find_seam(&sides[LEFT]), lines_find_seam(&sides[RIGHT])};
+        for (int side = 0; side < SIDES; side++) {
+            /* Where the other side has its seam, less evidence is enough. */
+            int seam = seams[!side], last = sides[side].count - 1;
+            is_rolled[side] |=
+                seams[side] >= 0 || (seam >= 0 && seam < last &&
+                                     lines_difference(&sides[side], seam, seam + 1, SEAM_SAMPLES) >
+                                         lines_difference(&sides[side], last, 0, SEAM_SAMPLES));
+        }
+    }
 }
 
 pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bool is_first) {
@@ -157,6 +212,8 @@ pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bo
         return (pixel_report){.is_blank = {true, true}};
     pixel_report report = {.is_blank = {false, false}};
     run_counts counts[SIDES];
+    bool is_rolled[SIDES] = {false, false};
+    pair_find_rolled(pair, is_rolled);
     for (int side = 0; side < SIDES; side++) {
         pixel_history before = check->sides[side], *now = &check->sides[side];
         history_read(now, &pair[side], &before);
@@ -167,18 +224,33 @@ pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bo
         counts[side] = history_count(now, 0, PIXEL_RUNS);
         report.is_blank[side] = history_is_blank(now);
         report.is_torn[side] = history_is_torn(now, &before);
-        now->rolled_count =
-            image_is_rolled(&pair[side]) ? int_min(now->rolled_count + 1, LONGEST_ROLL + 1) : 0;
+        now->rolled_count = is_rolled[side] ? int_min(now->rolled_count + 1, LONGEST_ROLL + 1) : 0;
         report.is_rolled[side] = now->rolled_count > 0 && now->rolled_count <= LONGEST_ROLL;
     }
+    report.fill_px = history_new_fill_px(&check->sides[LEFT], &pair[LEFT], is_first, report.is_blank[LEFT]);
     report.is_unchanged = counts[LEFT].total_change + counts[RIGHT].total_change == 0;
     for (int side = 0; !is_first && side < SIDES; side++) {
         const run_counts *own = &counts[side], *other = &counts[!side];
         bool has_other_changed =
             2 * other->changed > other->textured && other->total_change > 16 * own->total_change;
         report.repeats[side] = own->textured >= LEAST_TEXTURED_RUNS && !report.is_blank[side] &&
-                               own->total_change <= CODEC_CHANGE * PIXEL_RUNS * RUN_PIXELS &&
+                               own->total_change <= CODEC_CHANGE * SAMPLED_PIXELS &&
                                (has_other_changed || report.is_unchanged);
     }
     return report;
+}
+
+bool pixel_check_shows_noise(const pixel_check *check, double shift_px) {
+    if (shift_px > 0.5)
+        return false;
+    const pixel_history *history = &check->sides[LEFT];
+    int slopes = 0;
+    for (int run = 0; run < PIXEL_RUNS; run++) {
+        for (int i = 1; i < RUN_PIXELS; i++)
+            slopes += abs(history->runs[run][i] - history->runs[run][i - 1]);
+    }
+    run_counts counts = history_count(history, 0, PIXEL_RUNS);
+    return counts.textured >= LEAST_TEXTURED_RUNS && counts.changed == counts.textured &&
+           counts.total_change - abs(history->brightening) >
+               2 * CODEC_CHANGE * SAMPLED_PIXELS + 2 * shift_px * slopes;
 }

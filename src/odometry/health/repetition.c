@@ -1,5 +1,7 @@
 #include "odometry/health/repetition.h"
 
+#include <stdlib.h>
+
 enum { POINTS = 16, RINGS = 3, DIRECTIONS = 8, GUESSES = 1 + RINGS * DIRECTIONS };
 
 /* Nearer than this, another fit is the same one. */
@@ -67,4 +69,37 @@ bool repetition_measure(const pose_tracker *tracker, probe *probe, float *period
     rival rivals[POINTS * GUESSES];
     *period_px = rivals_period_px(rivals, rivals_list(probe, rivals), probe->count / GUESSES);
     return true;
+}
+
+enum { PATCH_WIDTH = 16, PATCH_HEIGHT = 8, PATCHES_EACH_WAY = 6 };
+
+/* In mean greys: what a patch with texture differs by from others in its row. */
+enum { TEXTURE_DIFFERENCE = 12 };
+
+static int patch_difference(const uint8_t *patch, int width, int shift) {
+    int sum = 0;
+    for (const uint8_t *row = patch; row < patch + (ptrdiff_t)PATCH_HEIGHT * width; row += width) {
+        for (int x = 0; x < PATCH_WIDTH; x++)
+            sum += abs(row[x] - row[x + shift]);
+    }
+    return sum;
+}
+
+bool repetition_is_along_rows(const image *image, int reach_px) {
+    int across = image->width - reach_px - PATCH_WIDTH, down = image->height - PATCH_HEIGHT;
+    int textured = 0, repeating = 0;
+    for (int i = 0; across > 0 && down > 0 && i < PATCHES_EACH_WAY * PATCHES_EACH_WAY; i++) {
+        int x = (2 * (i % PATCHES_EACH_WAY) + 1) * across / (2 * PATCHES_EACH_WAY),
+            y = (2 * (i / PATCHES_EACH_WAY) + 1) * down / (2 * PATCHES_EACH_WAY), largest = 0;
+        bool repeats = false;
+        for (int shift = 1; shift <= reach_px; shift++) {
+            int difference =
+                patch_difference(image->pixels + (ptrdiff_t)y * image->width + x, image->width, shift);
+            largest = int_max(largest, difference);
+            repeats |= largest > TEXTURE_DIFFERENCE * PATCH_WIDTH * PATCH_HEIGHT && 5 * difference < largest;
+        }
+        textured += largest > TEXTURE_DIFFERENCE * PATCH_WIDTH * PATCH_HEIGHT;
+        repeating += repeats;
+    }
+    return textured >= PATCHES_EACH_WAY && 4 * repeating >= 3 * textured;
 }

@@ -1,5 +1,7 @@
 #include "odometry/health/right_view.h"
 
+#include "odometry/health/rig_fit.h"
+
 /* Less than this is within what the fit and the rig's filter take up by themselves. */
 #define LEAST_DEVIATION_PX 0.8
 
@@ -9,8 +11,8 @@
 #define MOST_LEAD 5 /* steps */
 
 pose right_from_left(const rig *rig, const rig_error *error) {
-    const float *terms = error->terms;
-    twist angles = {{0, 0, 0, terms[RIG_PITCH], terms[RIG_YAW] - terms[RIG_OFFSET], terms[RIG_ROLL]}};
+    rig_error whole = rig_error_as_turn(error);
+    twist angles = {{0, 0, 0, whole.terms[RIG_PITCH], whole.terms[RIG_YAW], whole.terms[RIG_ROLL]}};
     pose turn = pose_exp(&angles, 1 / rig->fx);
     return pose_multiply(&turn, &(pose){.rotation = ROTATION_IDENTITY, .translation = {-rig->baseline_m}});
 }
@@ -47,13 +49,15 @@ right_verdict right_view_judge(const pose_candidate *right, const pose_tracker *
     double deviation_px = pose_candidate_shift_px(right, &right->fit.motion, &expected);
     if (deviation_px < LEAST_DEVIATION_PX)
         return (right_verdict){.state = RIGHT_IN_PLACE};
-    twist way = pose_log(&own_step.mean);
-    if (fabs(lead) < MOST_LEAD && deviation_left_px(right, &expected, &way, lead) < EXPLAINED * deviation_px)
-        return (right_verdict){RIGHT_OUT_OF_STEP, .lead = lead};
     /* The fit cannot well tell a small shift from a turn, so what it took for one is added back. */
-    twist turn = {{0, 0, 0, off.at[3] - off.at[1], off.at[4] + off.at[0], off.at[5]}};
-    if (deviation_left_px(right, &expected, &turn, 1 / rig->fx) >
-        fmax(EXPLAINED * deviation_px, LEAST_DEVIATION_PX / 2))
+    twist way = pose_log(&own_step.mean),
+          turn = {{0, 0, 0, off.at[3] - off.at[1], off.at[4] + off.at[0], off.at[5]}};
+    double after_turn_px = deviation_left_px(right, &expected, &turn, 1 / rig->fx);
+    if (fabs(lead) < MOST_LEAD &&
+        deviation_left_px(right, &expected, &way, lead) <
+            fmin(EXPLAINED * deviation_px, 2 * after_turn_px + LEAST_DEVIATION_PX / 2))
+        return (right_verdict){RIGHT_OUT_OF_STEP, .lead = lead};
+    if (after_turn_px > fmax(EXPLAINED * deviation_px, LEAST_DEVIATION_PX / 2))
         return (right_verdict){.state = RIGHT_ELSEWHERE};
     return (right_verdict){
         RIGHT_TURNED,

@@ -1,13 +1,15 @@
 #include "odometry/health/scene_health.h"
 
+#include "base/maths.h"
 #include "odometry/health/findings.h"
 #include "odometry/health/repetition.h"
 
 /* The checks that need the device are made once in so many frames, unless there is cause. */
-enum { PATTERN_PERIOD = 8, STILL_PERIOD = 4 };
+enum { PATTERN_PERIOD = 8, LEARNT_PATTERN_PERIOD = 4, SLOW_PERIOD = 4 };
 
 enum {
     CLEARING_LOOKS = 6,
+    LOOKS_AFTER_COVERING = 4,
     LONGEST_HIDDEN_FRAMES = 40,
     MOST_DOUBTED_FRAMES = 3,
     REPORTED_CELLS = GRID_CELLS / 80
@@ -18,46 +20,71 @@ enum {
 #define MOVING_PX 2.0
 #define SHOWS_LENS_PX 5.0
 
-/* After this long, a prediction is no better than whatever is in view. */
-#define LONGEST_TAKEOVER_S 3.0
-
 void scene_health_start(scene_health *health) {
     health->steps = (step_check){0};
-    health->moving_count = health->still_count = health->doubted_count = health->looks_to_clear = 0;
-    health->hides_motion = health->repeats = health->is_taken_over = health->is_reference_spoilt = false;
-}
-
-/* Whether few of the inliers have moved with the scene before. */
-static bool rests_on_new_points(const pose_tracker *tracker) {
-    const pose_candidate *candidate = tracker->best;
-    int confirmed = 0;
-    for (int i = 0; i < candidate->observations.count; i++)
-        confirmed += fit_is_inlier(&candidate->fit, i) &&
-                     tracker->landmarks->at[candidate->observations.source[i]].is_confirmed;
-    return 8 * confirmed < candidate->fit.inliers;
+    health->takeover = (takeover){0};
+    health->has_stood_still = false;
+    health->moving_count = health->slow_count = health->doubted_count = health->looks_to_clear =
+        health->looks_due = 0;
+    health->hides_motion = health->has_hidden_motion = health->repeats = health->is_reference_spoilt = false;
 }
 
 static bool judge_moving(scene_health *health, const pose_tracker *tracker, double shift_px, error *error) {
     const pose_candidate *candidate = tracker->best;
-    health->still_count = 0;
-    health->hides_motion = false;
-    health->looks_to_clear = 0;
-    if (shift_px > SHOWS_LENS_PX && !tracker->ignores_right)
-        lens_check_add(&health->lens, candidate, tracker->rig);
-    bool has_cause = health->fixed_pattern.is_learning || 5 * candidate->fit.inliers < 3 * candidate->in_view;
-    return (health->moving_count++ % PATTERN_PERIOD != 0 && !has_cause) ||
+    health->has_stood_still = false;
+    if (shift_px > SHOWS_LENS_PX && !tracker->ignores_right) {
+        /* A large offset passes for a distortion. */
+        lens_check *lens = &health->lens;
+        offset_check_add(&health->offset, tracker, lens->wrong_count > 0 && !lens_check_fails(lens),
+                         &health->refit);
+        if (health->offset.wrong_count == 0)
+            lens_check_add(lens, candidate, &health->refit);
+    }
+    const fixed_pattern *pattern = &health->fixed_pattern;
+    bool has_cause =
+        pattern->is_changing || health->looks_due > 0 || 5 * candidate->fit.inliers < 3 * candidate->in_view;
+    health->looks_due -= health->looks_due > 0;
+    int period = pattern->learnt_count >= REPORTED_CELLS ? LEARNT_PATTERN_PERIOD : PATTERN_PERIOD;
+    return (health->moving_count++ % period != 0 && !has_cause) ||
            fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
 }
 
 /* Slow motion takes some frames to show, so one look does not end a suspicion. */
-static bool judge_still(scene_health *health, const pose_tracker *tracker, error *error) {
+static bool judge_slow(scene_health *health, const pose_tracker *tracker, error *error) {
     bool hides_motion;
-    if (health->still_count++ % STILL_PERIOD != 0 && !health->hides_motion)
+    if (health->slow_count++ % SLOW_PERIOD != 0 && !health->has_hidden_motion)
         return true;
     if (!fixed_pattern_hides_motion(tracker, &health->probe, &hides_motion, error))
         return false;
     health->looks_to_clear = hides_motion ? CLEARING_LOOKS : int_max(health->looks_to_clear - 1, 0);
     health->hides_motion = health->looks_to_clear > 0;
+    return true;
+}
+
+/* Whether a pattern that moves with the camera has decided the motion. One that can be left out is. */
+static bool judge_hiding(scene_health *health, const pose_tracker *tracker, double shift_px, error *error) {
+    if (shift_px < STILL_PX && !health->has_stood_still) {
+        health->has_stood_still = true;
+        health->slow_count = 0;
+    }
+    if (health->has_hidden_motion && shift_px > 2 * STILL_PX) {
+        if (!fixed_pattern_remains(tracker, &health->probe, &health->has_hidden_motion, error))
+            return false;
+        health->hides_motion = health->has_hidden_motion;
+        health->looks_to_clear = health->hides_motion ? CLEARING_LOOKS : 0;
+    } else if (shift_px < MOVING_PX && !judge_slow(health, tracker, error)) {
+        return false;
+    }
+    if (!health->hides_motion && shift_px > STILL_PX && fixed_pattern_bends_motion(tracker, &health->refit)) {
+        health->hides_motion = true;
+        health->looks_to_clear = CLEARING_LOOKS;
+    }
+    health->is_reference_spoilt |= health->hides_motion;
+    health->has_hidden_motion |= health->hides_motion;
+    if (health->hides_motion && fixed_pattern_presume(&health->fixed_pattern, tracker)) {
+        health->hides_motion = health->has_hidden_motion = false;
+        health->looks_to_clear = 0;
+    }
     return true;
 }
 
@@ -67,7 +94,7 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
     step_verdict step =
         step_check_judge(&health->steps, candidate, tracker->rig, frame->predicted, frame->periods);
     /* While all stood still, nothing told an object from the scene. */
-    if (step.is_surprising && step.is_partial && health->still_count == 0 &&
+    if (step.is_surprising && step.is_partial && !health->has_stood_still &&
         health->doubted_count++ < MOST_DOUBTED_FRAMES) {
         findings_add(estimate, FINDING_AMBIGUOUS,
                      "a part of the image shows a sudden change of motion that the rest does not: a large "
@@ -78,20 +105,19 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
     }
     health->doubted_count = 0;
     double shift_px = pose_candidate_shift_px(candidate, &candidate->fit.motion, &POSE_IDENTITY);
-    if ((shift_px < STILL_PX || health->hides_motion) && !judge_still(health, tracker, error))
+    if (!judge_hiding(health, tracker, shift_px, error))
         return false;
-    health->is_reference_spoilt |= health->hides_motion;
-    health->is_taken_over =
-        step.is_surprising && frame->coasted_s < LONGEST_TAKEOVER_S &&
-        (health->is_taken_over || (frame->is_prediction_measured && rests_on_new_points(tracker)));
-    if (health->is_taken_over && !health->hides_motion) {
+    if (takeover_judge(&health->takeover, tracker, frame, &step) && !health->hides_motion) {
         findings_add(estimate, FINDING_AMBIGUOUS,
                      "the scene has gone, and what is in its place moves otherwise, so a moving object seems "
                      "to fill the view; the pose is predicted until the two agree. An IMU bridges that best");
         *verdict = SCENE_BAD;
         return true;
     }
-    if (shift_px > MOVING_PX && !judge_moving(health, tracker, shift_px, error))
+    if (step.is_partial)
+        health->looks_due = LOOKS_AFTER_COVERING;
+    if (shift_px > MOVING_PX && !health->is_reference_spoilt &&
+        !judge_moving(health, tracker, shift_px, error))
         return false;
 
     /* A good prediction tells one tile from the next. */
@@ -101,18 +127,26 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
         return false;
     health->repeats = period_px > 0 && !(frame->is_prediction_measured && 4 * step.miss_px < period_px);
 
-    bool is_bad = health->is_reference_spoilt || health->repeats || lens_check_fails(&health->lens);
+    bool is_bad = health->is_reference_spoilt || health->repeats || lens_check_fails(&health->lens) ||
+                  offset_check_fails(&health->offset);
     *verdict = is_bad ? SCENE_BAD : step.is_partial ? SCENE_PARTIAL : SCENE_GOOD;
     if (health->hides_motion && frame->periods < LONGEST_HIDDEN_FRAMES)
         *verdict = SCENE_DOUBTFUL;
-    if (!is_bad)
-        step_check_learn(&health->steps, step.shares, frame->is_prediction_measured ? step.miss_px : 0,
-                         frame->periods);
+    if (is_bad)
+        return true;
+    step_check_learn(&health->steps, step.shares, frame->is_prediction_measured ? step.miss_px : 0,
+                     frame->periods);
+    takeover_learn(&health->takeover, candidate, &step);
     return true;
 }
 
 void scene_health_note_reference(scene_health *health) {
     health->is_reference_spoilt = health->hides_motion;
+}
+
+bool scene_health_is_hopeless(const scene_health *health) {
+    return (lens_check_fails(&health->lens) && !health->lens.has_proved_good) ||
+           (offset_check_fails(&health->offset) && !offset_check_has_proved_good(&health->offset));
 }
 
 void scene_health_report(const scene_health *health, const rig *rig, pose_estimate *estimate) {
@@ -124,13 +158,20 @@ void scene_health_report(const scene_health *health, const rig *rig, pose_estima
     if (health->fixed_pattern.learnt_count >= REPORTED_CELLS)
         findings_add(
             estimate, FINDING_FIXED_PATTERN,
-            "about %d%% of the image moves with the camera, such as a hood, dirt or an overlay. It is left "
+            "%d%% or more of the image moves with the camera, such as a hood, dirt or an overlay. It is left "
             "out; `slamd check --out PICTURE.png` shows where, and camera.mask leaves it out from the start",
-            divide_up(100 * health->fixed_pattern.learnt_count, GRID_CELLS));
+            health->fixed_pattern.percent);
     if (health->repeats && estimate->is_lost)
         findings_add(estimate, FINDING_AMBIGUOUS,
                      "the texture repeats, so several motions fit; stop for a moment, bring something else "
                      "into view, or use an IMU");
+    if (offset_check_fails(&health->offset))
+        findings_add(
+            estimate, FINDING_CALIBRATION,
+            "the disparities do not fit the motion, as if the cameras had turned in yaw by %.1f degrees or "
+            "more, and only a degree is corrected. If their principal points differ, or one image is "
+            "cropped, give each camera's own in camera.calibration; otherwise calibrate again",
+            fabsf(health->offset.yaw_px) / rig->fx * 180 / MATHS_PI);
     if (!lens_check_fails(&health->lens))
         return;
     bool is_barrel = health->lens.distortion < 0;

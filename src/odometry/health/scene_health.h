@@ -3,26 +3,25 @@
 
 #include "odometry/health/fixed_pattern.h"
 #include "odometry/health/lens_check.h"
-#include "odometry/health/step_check.h"
+#include "odometry/health/offset_check.h"
+#include "odometry/health/takeover.h"
 
 typedef struct scene_health {
-    fixed_pattern fixed_pattern; /* these two are the rig's, and outlast a segment */
+    fixed_pattern fixed_pattern; /* these three are the rig's, and outlast a segment */
     lens_check lens;
+    offset_check offset;
     step_check steps;
+    takeover takeover;
     probe probe;
-    int moving_count, still_count, doubted_count, looks_to_clear;
-    bool hides_motion, repeats, is_taken_over;
+    refit refit;
+    int moving_count, slow_count, doubted_count, looks_to_clear, looks_due;
+    bool has_stood_still; /* and has not clearly moved since */
+    bool hides_motion, repeats;
+    bool has_hidden_motion;   /* and that pattern has not been seen to go */
     bool is_reference_spoilt; /* it was under a pattern that hid the motion, whose depths it has */
 } scene_health;
 
 void scene_health_start(scene_health *health);
-
-typedef struct scene_frame {
-    const uncertain_pose *predicted; /* current_from_reference */
-    bool is_prediction_measured;     /* it rests on the IMU, or on frames that were located a moment ago */
-    double coasted_s;                /* since a frame was located */
-    double periods;                  /* since then, or since the reference frame if that is later */
-} scene_frame;
 
 typedef enum scene_verdict {
     SCENE_GOOD,
@@ -37,6 +36,9 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
 
 /* The current frame has become the reference. */
 void scene_health_note_reference(scene_health *health);
+
+/* Whether the calibration has shown, before it proved good, that it cannot be right. */
+bool scene_health_is_hopeless(const scene_health *health);
 
 /* Adds the findings that last from frame to frame. */
 void scene_health_report(const scene_health *health, const rig *rig, pose_estimate *estimate);

@@ -3,9 +3,10 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/maths.h"
 #include "base/median.h"
+#include "odometry/health/crop_check.h"
 #include "odometry/health/findings.h"
-#include "odometry/matrix.h"
 #include "stages/stereo/maths.h"
 
 #define SWAP_CURE "exchange the two cameras' folders, or source.left and source.right"
@@ -16,7 +17,9 @@ enum { LEAST_CORNERS = 60 };
 typedef struct summary {
     float row_error_px, row_offset_px; /* medians, without and with sign */
     rig_error turn;
-    float left_over_px;                                             /* the median row error under that turn */
+    float yaw_px, yaw_sigma_px; /* as the rows alone show it */
+    float least_yaw_px;         /* that leaves a tenth of the points behind the cameras */
+    float left_over_px;         /* the median row error under that turn */
     float low_disparity_px, median_disparity_px, high_disparity_px; /* a tenth are beyond each end */
 } summary;
 
@@ -30,24 +33,26 @@ static float match_row_miss(const stereo_match *match, const rig *rig, const rig
     return match_row_offset(match) - rig_error_of_row(turn, ray.x, ray.y);
 }
 
-/* Pitch and roll, by least squares that trusts outliers less at each round. */
-static rig_error matches_fit_turn(const stereo_match *matches, int count, const rig *rig,
-                                  float row_offset_px) {
-    rig_error turn = {.terms[RIG_PITCH] = -row_offset_px};
-    for (int round = 0; round < 8; round++) {
-        double normal[2][2] = {{1e-3, 0}, {0, 1e-3}}, change[2] = {0}, scale_px2 = 64.0 / (1 << round);
-        for (int i = 0; i < count; i++) {
-            point2 ray = match_ray(&matches[i], rig);
-            double miss = match_row_miss(&matches[i], rig, &turn), slopes[2] = {-1 - ray.y * ray.y, ray.x};
-            double weight = scale_px2 / (scale_px2 + miss * miss);
-            matrix_add_propagated(slopes, &weight, 2, 1, normal[0]);
-            for (int k = 0; k < 2; k++)
-                change[k] += weight * slopes[k] * miss;
-        }
-        for (int k = 0, is_solved = matrix_solve(normal[0], 2, change, 1); is_solved && k < 2; k++)
-            turn.terms[RIG_PITCH + k] += (float)change[k];
+/* The yaw is left at zero. */
+static void summary_fit_turn(summary *summary, const stereo_match *matches, int count, const rig *rig) {
+    rig_samples samples = {.count = int_min(count, RIG_FIT_SAMPLES)};
+    for (int i = 0; i < samples.count; i++)
+        samples.at[i] = (rig_sample){match_ray(&matches[i], rig), .row = match_row_offset(&matches[i])};
+    rig_error start = {.terms[RIG_PITCH] = -summary->row_offset_px};
+    rig_fit turned = rig_fit_solve(&samples, &start, RIG_ROW_TERMS & ~(1U << RIG_ROW_OFFSET), 16);
+    rig_fit any = rig_fit_solve(&samples, &turned.mean, RIG_ROW_TERMS, 2);
+    summary->yaw_px = any.mean.terms[RIG_YAW];
+    summary->yaw_sigma_px = any.sigma.terms[RIG_YAW];
+    summary->turn = crop_check_rows(&samples, &turned.mean);
+    summary->turn.terms[RIG_YAW] = 0;
+    float yaws[RIG_FIT_SAMPLES];
+    for (int i = 0; i < samples.count; i++) {
+        point2 ray = samples.at[i].ray;
+        yaws[i] = (rig_error_of_disparity(&summary->turn, ray.x, ray.y) - match_disparity(&matches[i])) /
+                  (1 + ray.x * ray.x);
     }
-    return turn;
+    floats_sort(yaws, (size_t)samples.count);
+    summary->least_yaw_px = yaws[samples.count - 1 - samples.count / 10];
 }
 
 static summary matches_summarise(const stereo_match *matches, int count, const rig *rig) {
@@ -63,7 +68,7 @@ static summary matches_summarise(const stereo_match *matches, int count, const r
     summary.median_disparity_px = floats_median(disparities, count);
     summary.low_disparity_px = disparities[count / 10];
     summary.high_disparity_px = disparities[count - 1 - count / 10];
-    summary.turn = matches_fit_turn(matches, count, rig, summary.row_offset_px);
+    summary_fit_turn(&summary, matches, count, rig);
     for (int i = 0; i < count; i++)
         sizes[i] = fabsf(match_row_miss(&matches[i], rig, &summary.turn));
     summary.left_over_px = floats_median(sizes, count);
@@ -74,6 +79,19 @@ static summary matches_summarise(const stereo_match *matches, int count, const r
 static bool summary_is_reversed(const summary *summary) {
     return summary->high_disparity_px < BEHIND_TOLERANCE_PX &&
            summary->low_disparity_px < -BEHIND_TOLERANCE_PX;
+}
+
+/* With nothing near, it puts them all there. Then only the rows tell it from a swap, since it tilts them. */
+typedef enum reversal { REVERSED_BY_SWAP, REVERSED_BY_YAW, REVERSED_BY_EITHER } reversal;
+
+static reversal summary_reversal(const summary *summary, const rig *rig) {
+    float clear_px = 3 * summary->yaw_sigma_px;
+    if (summary->least_yaw_px > RIG_LARGEST_TURN_RAD * rig->fx)
+        return summary->yaw_px > fmaxf(clear_px, 0.7F * summary->least_yaw_px) ? REVERSED_BY_YAW
+                                                                               : REVERSED_BY_SWAP;
+    if (2 * summary->yaw_px < summary->least_yaw_px)
+        return summary->least_yaw_px - summary->yaw_px > clear_px ? REVERSED_BY_SWAP : REVERSED_BY_EITHER;
+    return summary->yaw_px > clear_px ? REVERSED_BY_YAW : REVERSED_BY_EITHER;
 }
 
 /* Inverts rig_raw_position by Newton's method, starting from `position`. */
@@ -175,7 +193,8 @@ setup_verdict setup_check_judge(const survey *survey, const rig *rig, bool may_c
                            "may be upside down, mirrored, cropped or above the other, or the sides are from "
                            "different recordings or times; check each side's files and mounting");
     summary summary = matches_summarise(survey->matches, survey->count, rig);
-    const float *turn = summary.turn.terms;
+    rig_error whole = rig_error_as_turn(&summary.turn);
+    const float *turn = whole.terms;
     bool rows_agree = summary.row_error_px <= ROW_TOLERANCE_PX,
          is_turn = summary.left_over_px <= ROW_TOLERANCE_PX / 2;
     bool is_small = fmaxf(fabsf(turn[RIG_PITCH]), fabsf(turn[RIG_ROLL])) < RIG_LARGEST_TURN_RAD * rig->fx;
@@ -198,14 +217,25 @@ setup_verdict setup_check_judge(const survey *survey, const rig *rig, bool may_c
                      : summary.row_offset_px > 0                                ? "the right image is too low"
                                                  : "the right image is too high",
                      rows_cause(&summary, rig, is_turn, may_correct));
-    if (summary_is_reversed(&summary))
-        return FAULT(FINDING_SWAPPED, true,
-                     "left and right are swapped, or both images are mirrored: points lie further right in "
-                     "the right image, which puts them behind the cameras; " SWAP_CURE
-                     ", or flip both images back%s",
-                     summary.low_disparity_px > -RIG_LARGEST_TURN_RAD * rig->fx
-                         ? ". Or a camera has turned, and nothing is near"
-                         : "");
+    verdict.is_behind = summary_is_reversed(&summary);
+    reversal reversal = summary_reversal(&summary, rig);
+    if (verdict.is_behind && reversal != REVERSED_BY_YAW)
+        return FAULT(
+            FINDING_SWAPPED, reversal == REVERSED_BY_SWAP,
+            "left and right are swapped, or both images are mirrored: points lie further right in "
+            "the right image, which puts them behind the cameras; " SWAP_CURE ", or flip both images back%s",
+            reversal == REVERSED_BY_EITHER ? ". Or a camera has turned: bring something near into view"
+            : summary.least_yaw_px < RIG_LARGEST_TURN_RAD * rig->fx ? ". If nothing is near, crop both alike"
+                                                                    : "");
+    if (verdict.is_behind && (!may_correct || summary.least_yaw_px > RIG_LARGEST_TURN_RAD * rig->fx))
+        return FAULT(
+            FINDING_CALIBRATION, true,
+            "the right camera has turned by %.2f degrees or more in yaw, which puts the scene behind "
+            "the cameras; %s",
+            summary.least_yaw_px / rig->fx * 180 / MATHS_PI,
+            may_correct
+                ? "fasten them, and calibrate again"
+                : "set camera.self_calibrate to true, which corrects up to a degree, or calibrate again");
     if (summary.median_disparity_px > (float)stereo_max_disparity(rig->width) - 2)
         return FAULT(FINDING_POOR_IMAGE, false,
                      "the scene is too near: it is %.2g m away, and this rig needs %.2g; move the cameras "
@@ -215,6 +245,6 @@ setup_verdict setup_check_judge(const survey *survey, const rig *rig, bool may_c
     verdict.has_turn = true;
     verdict.turn = summary.turn;
     verdict.turn.terms[RIG_YAW] =
-        float_clamp(-summary.low_disparity_px, 0, (float)(RIG_LARGEST_TURN_RAD * rig->fx));
+        float_clamp(summary.least_yaw_px, 0, (float)(RIG_LARGEST_TURN_RAD * rig->fx));
     return verdict;
 }

@@ -13,8 +13,9 @@
 typedef struct setup_verdict {
     finding fault;   /* its code is NULL if the pair can be tracked, under `turn` */
     bool is_certain; /* the fault is the set-up's, and no scene or passing object could explain it */
+    bool is_behind;  /* the points are behind the cameras */
     bool has_turn;   /* there are matches enough to tell */
-    rig_error turn;  /* pitch and roll, and the yaw that keeps points from lying behind the cameras */
+    rig_error turn;  /* what the rows show, and the yaw that keeps points from lying behind the cameras */
 } setup_verdict;
 
 /* Without `may_correct`, rows that are out of line are a fault even if a small turn explains them. */

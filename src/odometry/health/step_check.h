@@ -4,6 +4,13 @@
 
 #include "odometry/pose_tracker.h"
 
+typedef struct scene_frame {
+    const uncertain_pose *predicted; /* current_from_reference */
+    bool is_prediction_measured;     /* it rests on the IMU, or on frames that were located a moment ago */
+    double coasted_s;                /* since a frame was located */
+    double periods;                  /* since then, or since the reference frame if that is later */
+} scene_frame;
+
 typedef struct step_check {
     double usual_miss_px;      /* of the prediction: the largest of late */
     double shares[VIEW_BANDS]; /* of the points in view that were inliers, of late */

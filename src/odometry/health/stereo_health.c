@@ -2,9 +2,13 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "odometry/health/findings.h"
 
-enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10 };
+#define STEP_CURE                                                                                            \
+    "trigger both cameras together, and check that neither drops frames or has wrong time stamps"
+
+enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10, DRIFT_FRAMES = 3 };
 
 /* Of the corners of a good pair, 40 to 80% have a match. Wrong matches alone give up to the second share. */
 #define GOOD_CORNER_SHARE 0.33
@@ -12,10 +16,15 @@ enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10 };
 
 /* Of the usual share of followed points with a match. */
 #define SUSPECT_SHARE 0.7
+#define RESTORED_SHARE 0.9
+
+/* A left camera that is this far from its prediction may be the one at fault. */
+#define LEAST_MISS_PX 2.0
 
 void stereo_health_start(stereo_health *health) {
     health->usual_share = 0.8;
-    health->were_corners_good = false;
+    health->were_corners_good = health->was_left_late = false;
+    health->crops.judged = (rig_error){0};
     health->verdict = (setup_verdict){.is_certain = false};
     health->fault.code = NULL;
     health->failed_surveys = health->certain_surveys = health->frames_to_wait = 0;
@@ -28,23 +37,66 @@ static double matched_share(const pose_candidate *candidate) {
     return (double)matched / candidate->observations.count;
 }
 
-static bool turn_is_correctable(const stereo_health *health, const rig_error *change) {
-    bool is_small = health->self_calibrates;
+static bool fault_is(const stereo_health *health, const char *code) {
+    return health->fault.code && strcmp(health->fault.code, code) == 0;
+}
+
+/* Where the rig moves slowly, a camera that is out of step may seem to have turned, but not twice alike. */
+static bool turn_is_correctable(stereo_health *health, const rig_error *change) {
+    bool is_steady = rig_errors_distance_px(change, &health->last_turn) < 1;
+    bool is_correctable = health->self_calibrates && !fault_is(health, FINDING_SWAPPED) &&
+                          (is_steady || !fault_is(health, FINDING_OUT_OF_STEP));
+    health->last_turn = *change;
+    rig_error whole = rig_error_as_turn(&health->rig_filter->in_force);
     for (int i = RIG_PITCH; i <= RIG_YAW; i++)
-        is_small &= fabsf(health->rig_filter->in_force.terms[i] + change->terms[i]) <
-                    RIG_LARGEST_TURN_RAD * health->left->rig->fx;
-    return is_small;
+        is_correctable &=
+            fabsf(whole.terms[i] + change->terms[i]) < RIG_LARGEST_TURN_RAD * health->left->rig->fx;
+    return is_correctable;
+}
+
+static bool turn_correct(stereo_health *health, const rig_error *change, error *error) {
+    rig_filter *filter = health->rig_filter;
+    rig_error before = filter->in_force;
+    health->fault.code = NULL;
+    rig_filter_knock(filter, change);
+    if (!pose_tracker_repeat(health->left, error))
+        return false;
+    return !health->left->best || !crop_check_knock(health->left, &before, filter) ||
+           pose_tracker_repeat(health->left, error);
+}
+
+/* Which camera has broken away from the prediction, if the two no longer fit. */
+typedef struct suspects {
+    bool has_left_stalled, has_left_jumped;
+} suspects;
+
+static suspects suspects_find(const stereo_health *health, const scene_frame *frame, const pose *step) {
+    const pose_candidate *left = health->left->best, *right = health->right.best;
+    const rig *rig = health->left->rig;
+    if (!right || !frame->is_prediction_measured)
+        return (suspects){false, false};
+    pose beside = right_from_left(rig, health->left->rig_error),
+         predicted = pose_multiply(&beside, &frame->predicted->mean);
+    double left_px = pose_candidate_shift_px(left, &left->fit.motion, &frame->predicted->mean),
+           right_px = pose_candidate_shift_px(right, &right->fit.motion, &predicted),
+           step_px = pose_candidate_shift_px(left, step, &POSE_IDENTITY);
+    return (suspects){left_px > fmax(LEAST_MISS_PX, 8 * step_px),
+                      left_px > fmax(LEAST_MISS_PX, 2 * right_px)};
 }
 
 static void fault_describe(stereo_health *health, const right_verdict *verdict, double period_s) {
     finding *fault = &health->fault;
-    if (verdict->state == RIGHT_OUT_OF_STEP) {
+    if (health->faulty_side == LEFT) {
         fault->code = FINDING_OUT_OF_STEP;
         snprintf(fault->text, sizeof fault->text,
-                 "the right image was taken about %.0f ms %s the left, so only the left is used; trigger "
-                 "both cameras together, and check that neither drops frames or has wrong time stamps",
+                 "the left image was not taken together with the right, and has broken away from the motion "
+                 "so far, so only the right is used; " STEP_CURE);
+    } else if (verdict->state == RIGHT_OUT_OF_STEP) {
+        fault->code = FINDING_OUT_OF_STEP;
+        snprintf(fault->text, sizeof fault->text,
+                 "the right image was taken about %.0f ms %s the left, so only the left is used; " STEP_CURE,
                  fabs(verdict->lead) * period_s * 1e3, verdict->lead > 0 ? "after" : "before");
-    } else if (verdict->state == RIGHT_TURNED) {
+    } else if (verdict->state == RIGHT_TURNED && !fault_is(health, FINDING_OUT_OF_STEP)) {
         fault->code = FINDING_RIG_CHANGED;
         snprintf(fault->text, sizeof fault->text,
                  "the cameras have turned against each other, by %s. This is not corrected, so only the left "
@@ -63,32 +115,76 @@ static void fault_describe(stereo_health *health, const right_verdict *verdict, 
     }
 }
 
-bool stereo_health_judge_matches(stereo_health *health, const pose *step, double period_s, error *error) {
-    pose_tracker *left = health->left;
+/* After a swap the left image alone tracks well, but it is the other camera's. */
+static bool fault_look_for_swap(stereo_health *health, error *error) {
+    const pose_tracker *left = health->left;
+    if (fault_is(health, FINDING_SWAPPED) || health->faulty_frames++ % SURVEY_PERIOD != 0)
+        return true;
+    if (!survey_run(&health->survey, left->compute, left->lane, left->rig, error))
+        return false;
+    setup_verdict verdict = setup_check_judge(&health->survey, left->rig, health->self_calibrates);
+    if (verdict.fault.code && strcmp(verdict.fault.code, FINDING_SWAPPED) == 0)
+        health->fault = verdict.fault;
+    return true;
+}
+
+/* Leaves out the side that is at fault. */
+static bool fault_contain(stereo_health *health, const right_verdict *verdict, suspects suspects,
+                          double period_s, error *error) {
+    if (!health->fault.code) {
+        bool is_left_behind = verdict->state == RIGHT_OUT_OF_STEP && verdict->lead > 0;
+        bool blames_left = suspects.has_left_stalled || (is_left_behind && health->was_left_late) ||
+                           (suspects.has_left_jumped && verdict->state != RIGHT_TURNED);
+        health->faulty_side = blames_left ? LEFT : RIGHT;
+        health->was_left_late = blames_left;
+        health->faulty_frames = 0;
+    }
+    if (!fault_look_for_swap(health, error))
+        return false;
+    if (fault_is(health, FINDING_SWAPPED))
+        health->faulty_side = SIDES;
+    else
+        fault_describe(health, verdict, period_s);
+    if (health->faulty_side != RIGHT) {
+        health->left->best = NULL;
+        return true;
+    }
+    health->left->ignores_right = true;
+    return pose_tracker_repeat(health->left, error);
+}
+
+bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
+                                 double period_s, error *error) {
+    pose_tracker *left = health->left, *right = &health->right;
     double share = matched_share(left->best);
     if (share > SUSPECT_SHARE * health->usual_share && !health->fault.code) {
         health->usual_share += 0.05 * (share - health->usual_share);
         return true;
     }
     pose motion = left->best->fit.motion, back = pose_inverse(step);
-    const pose guesses[] = {motion, pose_multiply(&back, &motion), pose_multiply(step, &motion)};
-    if (!right_view_search(&health->right, left, guesses, 3, error))
+    const pose guesses[] = {motion, pose_multiply(&back, &motion), pose_multiply(step, &motion),
+                            frame->predicted->mean};
+    if (!right_view_search(right, left, guesses, COUNT_OF(guesses), error))
         return false;
-    right_verdict verdict = health->right.best ? right_view_judge(health->right.best, left, step)
-                                               : (right_verdict){.state = RIGHT_ELSEWHERE};
-    if (verdict.state == RIGHT_IN_PLACE) {
+    /* An object that passes in front hides the scene from one camera before the other. */
+    if (right->best && rests_on_new_points(right) && !rests_on_new_points(left))
+        right->best = NULL;
+    right_verdict verdict =
+        right->best ? right_view_judge(right->best, left, step) : (right_verdict){.state = RIGHT_ELSEWHERE};
+    /* Depths that one image has carried for long have drifted, and put a sound right camera out of place. */
+    bool has_matches_again = verdict.state != RIGHT_OUT_OF_STEP &&
+                             share > RESTORED_SHARE * health->usual_share &&
+                             health->faulty_frames > DRIFT_FRAMES;
+    if (verdict.state == RIGHT_IN_PLACE || has_matches_again) {
         health->fault.code = NULL;
         health->usual_share += 0.2 * (share - health->usual_share);
         return true;
     }
-    if (verdict.state == RIGHT_TURNED && turn_is_correctable(health, &verdict.turn)) {
-        health->fault.code = NULL;
-        rig_filter_knock(health->rig_filter, &verdict.turn);
-    } else {
-        fault_describe(health, &verdict, period_s);
-        left->ignores_right = true;
-    }
-    return pose_tracker_repeat(left, error);
+    suspects suspects = suspects_find(health, frame, step);
+    if (verdict.state == RIGHT_TURNED && !suspects.has_left_stalled &&
+        turn_is_correctable(health, &verdict.turn))
+        return turn_correct(health, &verdict.turn, error);
+    return fault_contain(health, &verdict, suspects, period_s, error);
 }
 
 static bool stereo_health_survey(stereo_health *health, bool are_corners_good, error *error) {
@@ -97,17 +193,27 @@ static bool stereo_health_survey(stereo_health *health, bool are_corners_good, e
         return false;
     health->verdict = setup_check_judge(&health->survey, left->rig, health->self_calibrates);
     /* Corners that match outweigh a survey that is not sure. */
-    if (are_corners_good && !health->verdict.is_certain)
+    if (are_corners_good && !health->verdict.is_certain && !health->verdict.is_behind)
         health->verdict.fault.code = NULL;
     health->certain_surveys = health->verdict.is_certain ? health->certain_surveys + 1 : 0;
     bool is_being_confirmed = health->verdict.is_certain && !stereo_health_is_hopeless(health);
     health->frames_to_wait =
         ++health->failed_surveys < CERTAIN_SURVEYS || is_being_confirmed ? 0 : SURVEY_PERIOD;
     /* What tracking saw of a camera that is out of step says more than rows that are out of line. */
-    bool is_explained = health->fault.code && strcmp(health->fault.code, FINDING_OUT_OF_STEP) == 0;
-    if (!health->verdict.fault.code || !is_explained)
+    if (!health->verdict.fault.code || !fault_is(health, FINDING_OUT_OF_STEP)) {
         health->fault = health->verdict.fault;
+        health->faulty_side = fault_is(health, FINDING_SWAPPED) ? SIDES : RIGHT;
+    }
     return true;
+}
+
+/* False if the survey's estimate of the rig changes little. */
+static bool survey_adopt(stereo_health *health) {
+    rig_filter *filter = health->rig_filter;
+    const rig_error *found = &health->verdict.turn;
+    float *row_offset = &filter->in_force.terms[RIG_ROW_OFFSET], old_offset = *row_offset;
+    *row_offset = found->terms[RIG_ROW_OFFSET];
+    return rig_filter_adopt(filter, found) || fabsf(*row_offset - old_offset) > 1;
 }
 
 bool stereo_health_judge_corners(stereo_health *health, int found, int matched, bool is_second_try,
@@ -129,8 +235,7 @@ bool stereo_health_judge_corners(stereo_health *health, int found, int matched, 
     if (!is_second_try && is_suspect && health->frames_to_wait-- <= 0) {
         if (!stereo_health_survey(health, is_good, error))
             return false;
-        if (health->verdict.has_turn && health->self_calibrates &&
-            rig_filter_adopt(health->rig_filter, &health->verdict.turn)) {
+        if (health->verdict.has_turn && health->self_calibrates && survey_adopt(health)) {
             *verdict = CORNERS_TO_FIND_AGAIN;
             return true;
         }

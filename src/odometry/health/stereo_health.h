@@ -2,28 +2,34 @@
  * cannot. */
 #pragma once
 
+#include "odometry/health/crop_check.h"
 #include "odometry/health/right_view.h"
 #include "odometry/health/setup_check.h"
+#include "odometry/health/takeover.h"
 
 typedef struct stereo_health {
+    pose_tracker right;
+    crop_check crops;
     pose_tracker *left;
     rig_filter *rig_filter;
-    bool self_calibrates;
-    pose_tracker right;
 
     double usual_share; /* of the followed points that have a match */
-    finding fault;      /* while its code is set, the right image is not used */
+    finding fault;      /* while its code is set, the two images are not used together */
     setup_verdict verdict;
     survey survey;
-    int failed_surveys, certain_surveys, frames_to_wait;
-    bool were_corners_good;
+    rig_error last_turn; /* that was suspected */
+    int faulty_side;     /* the one that is left out under the fault, or SIDES for both */
+    int faulty_frames, failed_surveys, certain_surveys, frames_to_wait;
+    bool self_calibrates, were_corners_good, was_left_late;
 } stereo_health;
 
 void stereo_health_start(stereo_health *health);
 
 /* For a frame that the left pose tracker has located, by `step` over the last period. It may locate it again,
- * with a corrected rig or without the right image. False only if the device fails, as for the next. */
-bool stereo_health_judge_matches(stereo_health *health, const pose *step, double period_s, error *error);
+ * with a corrected rig or without the right image, or take its result away. False only if the device fails,
+ * as for the corners. */
+bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
+                                 double period_s, error *error);
 
 typedef enum corner_verdict { CORNERS_GOOD, CORNERS_BAD, CORNERS_TO_FIND_AGAIN } corner_verdict;
 

@@ -1,0 +1,63 @@
+#include "odometry/health/refit.h"
+
+#include "odometry/fit_analysis.h"
+
+/* `k` is the distortion at one focal length from the principal point. */
+static stereo_ray ray_correct(stereo_ray ray, float k, const refit_error *error, float fx) {
+    float right_x = ray.x - ray.disparity / fx, factor = 1 - k * (ray.x * ray.x + ray.y * ray.y);
+    float right_factor = 1 - k * (right_x * right_x + ray.y * ray.y);
+    return (stereo_ray){ray.x * factor, ray.y * factor,
+                        fx * (ray.x * factor - right_x * right_factor) +
+                            error->yaw_px * (right_x * right_x - MEAN_X_SQUARED) - error->offset_px};
+}
+
+static void observations_correct(observations *all, const refit_error *error) {
+    const rig *rig = all->rig;
+    float fx = (float)rig->fx, fy = (float)rig->fy;
+    float k = (float)(4 * error->distortion * fx * fx /
+                      ((double)rig->width * rig->width + (double)rig->height * rig->height));
+    for (int i = 0; i < all->count; i++) {
+        stereo_ray from = ray_correct((stereo_ray){all->ray_x[i], all->ray_y[i], all->disparity[i]}, k, error,
+                                      fx),
+                   to = ray_correct((stereo_ray){all->x[i] / fx, all->y[i] / fy, all->seen_disparity[i]}, k,
+                                    error, fx);
+        all->ray_x[i] = from.x;
+        all->ray_y[i] = from.y;
+        all->disparity[i] = from.disparity;
+        all->x[i] = fx * to.x;
+        all->y[i] = fy * to.y;
+        all->seen_disparity[i] = to.disparity;
+    }
+}
+
+double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error) {
+    observations *corrected = &refit->corrected;
+    *corrected = candidate->observations;
+    observations_correct(corrected, error);
+    /* Smaller disparities need a longer translation for the same image motion. */
+    pose start = candidate->fit.motion;
+    if (error->offset_px > 0) {
+        double mean_px = fmax(fit_mean_disparity(&candidate->fit, &candidate->observations), 1);
+        for (int i = 0; i < 3; i++)
+            start.translation[i] *= mean_px / fmax(mean_px - error->offset_px, mean_px / 8 + 1);
+    }
+    if (!fit_refine(corrected, &start, 0, &refit->fit))
+        return INFINITY;
+    /* The rig's filter has taken up as much of the error as an offset can, so that must be free too. */
+    if (!error->holds_offset) {
+        rig_evidence evidence = fit_analyse(&refit->fit, corrected, &(rig_error){0}).evidence;
+        float offset_px =
+            (float)(evidence.rhs[STEADY_OFFSET] / (evidence.information[STEADY_OFFSET][STEADY_OFFSET] + 0.1));
+        error->offset_px += offset_px;
+        observations_correct(corrected, &(refit_error){.offset_px = offset_px});
+        start = refit->fit.motion;
+        if (!fit_refine(corrected, &start, 0, &refit->fit))
+            return INFINITY;
+    }
+    double cost = 0, scale = fit_weight_scale(&candidate->fit);
+    for (int i = 0; i < corrected->count; i++) {
+        double squared = refit->fit.residuals.squared[i];
+        cost += fit_is_inlier(&candidate->fit, i) ? squared / (squared + scale) : 0;
+    }
+    return cost;
+}

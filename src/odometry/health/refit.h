@@ -1,0 +1,21 @@
+/* Fits a candidate's motion again as if its images had an error, to see whether that explains them better. */
+#pragma once
+
+#include "odometry/pose_tracker.h"
+
+/* Scratch space. */
+typedef struct refit {
+    observations corrected;
+    fit fit;
+} refit;
+
+/* Beyond the error under which the candidate was fitted. */
+typedef struct refit_error {
+    double distortion; /* the share by which the image's corners are too far out */
+    float yaw_px;      /* only its bending of the disparities counts */
+    float offset_px;   /* of the disparities. It is moved a step toward the best, unless it is held */
+    bool holds_offset;
+} refit_error;
+
+/* The robust cost of the best motion, or infinity. */
+double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error);

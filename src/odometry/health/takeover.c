@@ -1,0 +1,89 @@
+#include "odometry/health/takeover.h"
+
+enum { COVERED_FRAMES = 3, LEAST_CONFIRMED = 40 };
+
+/* After the first, what was seen to cover the scene may have gone. After the second, a prediction is no
+ * better than whatever is in view. */
+#define LONGEST_GAP_S 1.0
+#define LONGEST_TAKEOVER_S 3.0
+
+/* Of disparities. What hides the scene is in front of it, and when it goes they fall at once. */
+#define NEARER_FACTOR 1.2
+#define GONE_FACTOR 0.85
+
+#define LEAST_MISS_PX 1.0
+
+static int confirmed_inliers(const pose_tracker *tracker) {
+    const pose_candidate *candidate = tracker->best;
+    int count = 0;
+    for (int i = 0; i < candidate->observations.count; i++)
+        count += fit_is_inlier(&candidate->fit, i) &&
+                 tracker->landmarks->at[candidate->observations.source[i]].is_confirmed;
+    return count;
+}
+
+bool rests_on_new_points(const pose_tracker *tracker) {
+    return 8 * confirmed_inliers(tracker) < tracker->best->fit.inliers;
+}
+
+static bool has_lost_confirmed_points(const pose_tracker *tracker) {
+    int count = 0;
+    for (int i = 0; i < tracker->landmarks->count; i++)
+        count += tracker->landmarks->at[i].is_confirmed;
+    return count >= LEAST_CONFIRMED && 8 * confirmed_inliers(tracker) < count;
+}
+
+/* A shaken camera could have moved as the object does, and so could any after a while. So an object is also
+ * known by its depth: it is in front of a scene that was there a moment ago. */
+static bool takeover_begins(const takeover *takeover, const pose_tracker *tracker, const scene_frame *frame,
+                            const step_verdict *step, double front_px) {
+    if (step->is_surprising && frame->is_prediction_measured && frame->coasted_s < LONGEST_TAKEOVER_S &&
+        rests_on_new_points(tracker))
+        return true;
+    if (takeover->disparity_px <= front_px || step->miss_px <= LEAST_MISS_PX * frame->periods ||
+        frame->coasted_s >= LONGEST_GAP_S)
+        return false;
+    /* The last strip of the scene may be fitted together with the object. */
+    if (takeover->covered_frames > 0)
+        return step->is_surprising || rests_on_new_points(tracker);
+    return rests_on_new_points(tracker) && has_lost_confirmed_points(tracker);
+}
+
+bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene_frame *frame,
+                    const step_verdict *step) {
+    double miss_px = step->miss_px / frame->periods, last_px = takeover->disparity_px,
+           front_px = NEARER_FACTOR * takeover->scene_disparity_px + 1;
+    takeover->disparity_px = fit_mean_disparity(&tracker->best->fit, &tracker->best->observations);
+    if (!takeover->is_active) {
+        takeover->first_miss_px = miss_px;
+        takeover->is_active = takeover_begins(takeover, tracker, frame, step, front_px);
+        return takeover->is_active;
+    }
+    bool has_gone = last_px > front_px && takeover->disparity_px < GONE_FACTOR * last_px;
+    bool moves_in_front =
+        takeover->disparity_px > front_px && miss_px > fmax(LEAST_MISS_PX, takeover->first_miss_px / 10);
+    takeover->is_active =
+        frame->coasted_s < LONGEST_TAKEOVER_S && !has_gone && (step->is_surprising || moves_in_front);
+    return takeover->is_active;
+}
+
+/* Whether the bands in which next to nothing moves with the scene hold a third of the points. Blur or
+ * darkness would leave no band whole. */
+static bool bands_are_covered(const pose_candidate *candidate, const double *shares, int first, int end) {
+    int hidden = 0;
+    bool has_scene = false;
+    for (int band = first; band < end; band++) {
+        hidden += shares[band] >= 0 && shares[band] < 0.15 ? candidate->band_in_view[band] : 0;
+        has_scene |= shares[band] > 0.4;
+    }
+    return has_scene && 3 * hidden > candidate->in_view;
+}
+
+void takeover_learn(takeover *takeover, const pose_candidate *candidate, const step_verdict *step) {
+    bool is_covered = bands_are_covered(candidate, step->shares, 0, ROW_BANDS) ||
+                      bands_are_covered(candidate, step->shares, ROW_BANDS, VIEW_BANDS);
+    /* What is left of a scene that is being covered says little of its depth. */
+    double change = takeover->disparity_px - takeover->scene_disparity_px;
+    takeover->scene_disparity_px += is_covered && takeover->scene_disparity_px != 0 ? change / 10 : change;
+    takeover->covered_frames = is_covered ? COVERED_FRAMES : int_max(takeover->covered_frames - 1, 0);
+}
