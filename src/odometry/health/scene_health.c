@@ -110,7 +110,7 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
     if (takeover_judge(&health->takeover, tracker, frame, &step) && !health->hides_motion) {
         findings_add(estimate, FINDING_AMBIGUOUS,
                      "the scene has gone, and what is in its place moves otherwise, so a moving object seems "
-                     "to fill the view; the pose is predicted until the two agree. An IMU bridges that best");
+                     "to fill the view; the pose is predicted until it leaves. An IMU bridges that best");
         *verdict = SCENE_BAD;
         return true;
     }
