@@ -148,15 +148,18 @@ template <int K, typename Minima> struct path_lane {
     }
 };
 
-/* Each step waits for the one before, and few warps share a multiprocessor, so loads run some groups ahead.
- */
+/* Through the segment that is the grid's y. Each step waits for the one before, and few warps share a
+ * multiprocessor, so loads run some groups ahead, and the cache is filled further ahead still. */
 template <int K, typename Minima, bool IS_LEFTWARD>
 static __device__ __forceinline__ void row_follow(const depth_arguments &arguments, int y) {
-    constexpr int AHEAD = K <= 2 ? 3 : 1, STEP = IS_LEFTWARD ? -1 : 1;
-    static_assert(2 * AHEAD * COLUMN_GROUP <= SPARE_DESCRIPTORS, "loads run past the row's end");
+    constexpr int AHEAD = K <= 2 ? 2 : 1, CACHED_AHEAD = 48, STEP = IS_LEFTWARD ? -1 : 1;
+    static_assert(2 * AHEAD * COLUMN_GROUP + CACHED_AHEAD <= SPARE_DESCRIPTORS,
+                  "loads run past the row's end");
     const depth_shape &shape = arguments.shape;
     const path_lane<K, Minima> lane(shape.range);
-    int groups = shape.padded_width / COLUMN_GROUP, start = IS_LEFTWARD ? groups - 1 : 0;
+    const row_path way = row_path_of(&shape, blockIdx.y, IS_LEFTWARD);
+    int groups = way.length / COLUMN_GROUP, own_groups = groups - way.lead_in / COLUMN_GROUP,
+        start = way.first / COLUMN_GROUP;
     const uint32_t *left = arguments.descriptors + descriptor_row(&shape, LEFT, y) + COLUMN_GROUP * start;
     const uint32_t *right = left + size_t(shape.height) * descriptor_pitch(&shape) - lane.first_cell;
     uint8_t *row = arguments.added + (IS_LEFTWARD * shape.height + y) * added_row_bytes(&shape);
@@ -174,6 +177,10 @@ static __device__ __forceinline__ void row_follow(const depth_arguments &argumen
     words<K> path = {};
     uint32_t previous = 0;
     for (int remaining = groups; remaining > 0; remaining -= AHEAD) {
+        const uint32_t *right_front = right + lane.first_cell - (IS_LEFTWARD ? shape.range : 0);
+        asm volatile("prefetch.global.L1 [%0];"
+                     :
+                     : "l"((lane_index() % 2 ? left : right_front) + STEP * CACHED_AHEAD));
 #pragma unroll
         for (int i = 0; i < AHEAD; i++) {
             group_descriptors<K> group = ahead[i];
@@ -189,7 +196,7 @@ static __device__ __forceinline__ void row_follow(const depth_arguments &argumen
                 for (int j = 0; j < K; j++)
                     packed.at[pixel / 2 * K + j] += added.at[j] << 8 * (pixel % 2);
             }
-            if (i < remaining)
+            if (i < remaining && remaining - i <= own_groups)
                 *out = packed;
             out += STEP * lane.lanes;
         }

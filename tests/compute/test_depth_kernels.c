@@ -96,11 +96,11 @@ static void every_range(void **selector) {
 }
 
 static void extreme_shapes(void **selector) {
-    static const int shapes[][2] = {{1, 1},   {2, 1},   {1, 2},    {3, 5},   {32, 32},
-                                    {37, 33}, {69, 80}, {8192, 1}, {1, 8192}};
+    static const int shapes[][2] = {{1, 1},   {2, 1},   {1, 2},    {3, 5},    {32, 32}, {37, 33},
+                                    {69, 80}, {641, 9}, {1290, 6}, {8192, 1}, {1, 8192}};
     uint64_t seed = 2;
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        check_case(*selector, &seed, shapes[i][0], shapes[i][1], 64);
+        check_case(*selector, &seed, shapes[i][0], shapes[i][1], i % 2 ? 128 : 64);
 }
 
 static void a_blank_pair_has_no_depth(void **selector) {
@@ -109,6 +109,16 @@ static void a_blank_pair_has_no_depth(void **selector) {
     plan plan = plan_for(&config, 100, 50);
     image blank = {100, 50, memset(pixels, 200, sizeof pixels)};
     assert_int_equal(assert_same_depth(*selector, &plan, (image[]){blank, blank}), 0);
+}
+
+static void what_does_not_fit_is_refused(void **selector) {
+    config config = *settings;
+    config.limits.memory_mib = 100;
+    plan plan = plan_for(&config, 1226, 370);
+    error error;
+    assert_null(engine_open(device_or_skip(*selector), &plan, 1, &error));
+    assert_non_null(strstr(error.message, "MiB of its memory"));
+    assert_non_null(strstr(error.message, "lower depth.max_disparity"));
 }
 
 static int compare_disparities(const void *a, const void *b) {
@@ -139,6 +149,7 @@ int main(int argc, char **argv) {
         ON_EVERY_DEVICE(every_range),
         ON_EVERY_DEVICE(extreme_shapes),
         ON_EVERY_DEVICE(a_blank_pair_has_no_depth),
+        ON_EVERY_GPU(what_does_not_fit_is_refused),
         cmocka_unit_test(the_median_is_of_the_known),
     };
     settings = default_config();

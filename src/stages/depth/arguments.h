@@ -5,9 +5,9 @@
 
 enum {
     DESCRIBED_ROWS = 4,     /* by one thread, whose windows share their pixels */
-    SPARE_DESCRIPTORS = 32, /* after the last row, which loads that run ahead may read */
+    SPARE_DESCRIPTORS = 64, /* after the last row, which loads that run ahead may read */
     SPECKLE_TILE = 32,      /* pixels a side */
-    SWEPT_PIXELS = 4,       /* by one thread, so that a warp writes whole lines of the host's memory */
+    SWEPT_PIXELS = 4,       /* by one thread, as one word */
     TEAM_CELLS = 16,        /* disparities of an OpenCL thread */
 };
 

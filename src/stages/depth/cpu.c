@@ -1,6 +1,11 @@
 #include "stages/depth/cpu.h"
 
+#include <stdatomic.h>
+
 #include "stages/depth/speckles.h"
+
+/* How far the three filters together look up and down. */
+enum { FILTER_REACH = 2 * MEDIAN_SPACING + MEAN_SPACING };
 
 typedef struct depth_work {
     const depth_buffers *buffers;
@@ -8,31 +13,43 @@ typedef struct depth_work {
     const depth_loops *loops;
     const image *images;
     speckles speckles;
-    void (*step)(const struct depth_work *work, int first_row, int end_row, int worker);
+    atomic_int matched_around[MOST_STRIPES]; /* how many of a stripe and its two neighbours are matched */
 } depth_work;
 
-static size_t aligned(size_t bytes) {
-    return (bytes + BLOCK_ALIGNMENT - 1) / BLOCK_ALIGNMENT * BLOCK_ALIGNMENT;
+/* A worker's. */
+typedef struct depth_scratch {
+    depth_row row;
+    uint32_t *descriptors[SIDES]; /* of one row, since they are used at once */
+    uint16_t *bands[2];           /* a stripe and the filters' reach */
+} depth_scratch;
+
+static depth_scratch scratch_take(region *region, const depth_shape *shape) {
+    size_t pitch = (size_t)descriptor_pitch(shape), width = (size_t)shape->width;
+    size_t band_rows = (size_t)divide_up(shape->height, shape->stripes) + 2 * (size_t)FILTER_REACH;
+    depth_scratch scratch = {.row.shape = *shape};
+    scratch.row.down = region_take(region, added_row_bytes(shape), 1);
+    scratch.row.costs = region_take(region, added_row_bytes(shape), 1);
+    scratch.row.sums = region_take(region, added_row_bytes(shape), 1);
+    scratch.row.nibbles = region_take(region, DESCRIPTOR_NIBBLES, pitch);
+    scratch.row.least_sums = region_take(region, (size_t)shape->padded_width, 1);
+    scratch.row.votes = region_take(region, width, sizeof(uint32_t));
+    for (int i = 0; i < 2; i++) {
+        scratch.descriptors[i] = (uint32_t *)region_take(region, pitch, sizeof(uint32_t)) + shape->range;
+        scratch.bands[i] = region_take(region, band_rows * width, sizeof(uint16_t));
+    }
+    scratch.row.left = scratch.descriptors[LEFT];
+    scratch.row.right = scratch.descriptors[RIGHT];
+    return scratch;
 }
 
-static size_t nibbles_bytes(const depth_shape *shape) {
-    return aligned(DESCRIPTOR_NIBBLES * (size_t)descriptor_pitch(shape));
-}
-
-size_t depth_scratch_bytes(const depth_shape *shape) {
-    return 3 * added_row_bytes(shape) + nibbles_bytes(shape) + aligned((size_t)shape->padded_width) +
-           aligned((size_t)shape->width * sizeof(uint32_t));
-}
-
-static depth_row depth_row_make(const depth_work *work, int worker) {
-    const depth_shape *shape = work->shape;
-    depth_row row = {*shape, .down = work->buffers->scratch + (size_t)worker * depth_scratch_bytes(shape)};
-    row.costs = row.down + added_row_bytes(shape);
-    row.sums = row.costs + added_row_bytes(shape);
-    row.nibbles = row.sums + added_row_bytes(shape);
-    row.least_sums = row.nibbles + nibbles_bytes(shape);
-    row.votes = (uint32_t *)(row.least_sums + aligned((size_t)shape->padded_width));
-    return row;
+void depth_place_scratch(placement *placement, depth_buffers *buffers) {
+    region *common = &placement->common;
+    buffers->scratch = common->start + common->used;
+    for (int worker = 0; worker < placement->plan->config.threads; worker++) {
+        size_t before = common->used;
+        scratch_take(common, &buffers->arguments.shape);
+        buffers->scratch_pitch = common->used - before;
+    }
 }
 
 /* Most of an image is far from its mask, so whole blocks are tried first. */
@@ -58,79 +75,63 @@ static void row_describe(const depth_work *work, int side, int y, uint32_t *desc
         descriptors[x] = descriptors[shape->width - 1];
 }
 
-/* A row's descriptors are used at once, so each worker keeps only one row a side. */
-static void stripe_match(const depth_work *work, int first_row, int end_row, int worker) {
+static void stripe_match(const depth_work *work, int stripe, depth_scratch *scratch) {
     const depth_shape *shape = work->shape;
-    ptrdiff_t pitch = descriptor_pitch(shape);
-    uint32_t *left = work->buffers->arguments.descriptors + pitch * SIDES * worker + shape->range;
-    depth_row row = depth_row_make(work, worker);
-    row.left = left;
-    row.right = left + pitch;
-    memset(row.down, 0, added_row_bytes(shape));
-    for (int y = int_max(first_row - LEAD_IN_ROWS, 0); y < end_row; y++) {
-        row_describe(work, LEFT, y, left);
-        row_describe(work, RIGHT, y, left + pitch);
-        memset(row.votes, 0xFF, (size_t)shape->width * sizeof *row.votes);
-        row.disparity = y < first_row ? NULL : work->buffers->arguments.to + (ptrdiff_t)y * shape->width;
-        work->loops->match(&row);
+    int top = stripe_start(shape, stripe), bottom = stripe_start(shape, stripe + 1);
+    depth_row *row = &scratch->row;
+    memset(row->down, 0, added_row_bytes(shape));
+    for (int y = int_max(top - LEAD_IN_ROWS, 0); y < bottom; y++) {
+        for (int side = 0; side < SIDES; side++)
+            row_describe(work, side, y, scratch->descriptors[side]);
+        memset(row->votes, 0xFF, (size_t)shape->width * sizeof *row->votes);
+        row->disparity = y < top ? NULL : work->buffers->arguments.to + (ptrdiff_t)y * shape->width;
+        work->loops->match(row);
     }
 }
 
-static void stripe_filter(const depth_work *work, depth_filter *filter, const uint16_t *from, uint16_t *to,
-                          int first_row, int end_row) {
-    for (int y = first_row; y < end_row; y++)
-        filter(from, work->shape->width, work->shape->height, y, to);
-}
-
-static void stripe_first_median(const depth_work *work, int first_row, int end_row, int worker) {
-    (void)worker;
+/* The band around the stripe is filtered as an image of its own, whose false edges do not reach the stripe.
+ */
+static void stripe_filter(const depth_work *work, int stripe, const depth_scratch *scratch) {
+    const depth_shape *shape = work->shape;
     const depth_arguments *planes = &work->buffers->arguments;
-    stripe_filter(work, work->loops->median, planes->to, planes->from, first_row, end_row);
+    int top = stripe_start(shape, stripe), bottom = stripe_start(shape, stripe + 1), width = shape->width;
+    int first = int_max(top - FILTER_REACH, 0),
+        height = int_min(bottom + FILTER_REACH, shape->height) - first;
+    ptrdiff_t start = (ptrdiff_t)first * width;
+    for (int y = 0; y < height; y++)
+        work->loops->median(planes->to + start, width, height, y, scratch->bands[0]);
+    for (int y = 0; y < height; y++)
+        work->loops->median(scratch->bands[0], width, height, y, scratch->bands[1]);
+    for (int y = top; y < bottom; y++)
+        work->loops->mean(scratch->bands[1], width, height, y - first, planes->disparity + start);
+    speckles_label(&work->speckles, top, bottom);
 }
 
-static void stripe_second_median(const depth_work *work, int first_row, int end_row, int worker) {
-    (void)worker;
-    const depth_arguments *planes = &work->buffers->arguments;
-    stripe_filter(work, work->loops->median, planes->from, planes->to, first_row, end_row);
-}
-
-static void stripe_mean_and_label(const depth_work *work, int first_row, int end_row, int worker) {
-    (void)worker;
-    const depth_arguments *planes = &work->buffers->arguments;
-    stripe_filter(work, work->loops->mean, planes->to, planes->disparity, first_row, end_row);
-    speckles_label(&work->speckles, first_row, end_row);
-}
-
-static void stripe_remove_speckles(const depth_work *work, int first_row, int end_row, int worker) {
-    (void)worker;
-    speckles_remove(&work->speckles, first_row, end_row);
-}
-
-/* The workers' two sides are the image's two halves. */
+/* The workers' two sides are the image's two halves. Whoever matches the last stripe that another's filters
+ * need runs them, so no worker waits for the others in between. */
 static void stripe_task(void *context, int half, int task, int worker) {
-    const depth_work *work = context;
-    int stripe = half * divide_up(work->shape->stripes, SIDES) + task;
-    if (stripe < work->shape->stripes)
-        work->step(work, stripe_start(work->shape, stripe), stripe_start(work->shape, stripe + 1), worker);
-}
-
-static void stripes_run(job *job, const char *name, depth_work *work,
-                        void (*step)(const depth_work *work, int first_row, int end_row, int worker)) {
-    work->step = step;
-    job_run(job, name, divide_up(work->shape->stripes, SIDES), stripe_task, work);
+    depth_work *work = context;
+    int last = work->shape->stripes - 1, stripe = half * divide_up(last + 1, SIDES) + task;
+    if (stripe > last)
+        return;
+    region own = {.start = work->buffers->scratch + (size_t)worker * work->buffers->scratch_pitch};
+    depth_scratch scratch = scratch_take(&own, work->shape);
+    stripe_match(work, stripe, &scratch);
+    for (int other = int_max(stripe - 1, 0); other <= int_min(stripe + 1, last); other++) {
+        if (++work->matched_around[other] == 1 + (other > 0) + (other < last))
+            stripe_filter(work, other, &scratch);
+    }
 }
 
 void depth_run(job *job) {
     const depth_buffers *own = job->host_buffers;
     const depth_arguments *planes = &own->arguments;
+    const depth_shape *shape = &planes->shape;
     depth_work work = {
-        own, &planes->shape, CPU_PICK(depth_loops, job->cpu_variant), job->host->results.images,
-        .speckles = {planes->shape.width, planes->disparity, planes->from, planes->parents, planes->sizes}};
-    stripes_run(job, "depth paths", &work, stripe_match);
-    stripes_run(job, "depth median", &work, stripe_first_median);
-    stripes_run(job, "depth median", &work, stripe_second_median);
-    stripes_run(job, "depth mean", &work, stripe_mean_and_label);
-    for (int stripe = 1; stripe < work.shape->stripes; stripe++)
-        speckles_join_rows(&work.speckles, stripe_start(work.shape, stripe));
-    stripes_run(job, "depth speckles", &work, stripe_remove_speckles);
+        own, shape, CPU_PICK(depth_loops, job->cpu_variant), job->host->results.images,
+        .speckles = {shape->width, planes->disparity, planes->from, planes->parents, planes->sizes}};
+    job_run(job, "depth", divide_up(shape->stripes, SIDES), stripe_task, &work);
+    for (int stripe = 1; stripe < shape->stripes; stripe++)
+        speckles_join_rows(&work.speckles, stripe_start(shape, stripe));
+    speckles_remove(&work.speckles, shape->height);
 }

@@ -4,12 +4,17 @@
 #include "stages/depth/arguments.h"
 #include "stages/stage.h"
 
+enum { MOST_STRIPES = 128 };
+
 typedef struct depth_buffers {
-    depth_arguments arguments; /* a CPU has no `added` and no `votes` */
-    uint8_t *scratch;          /* a CPU's: depth_scratch_bytes for each worker */
+    depth_arguments arguments; /* a CPU has no `descriptors`, `added` or `votes` */
+    uint8_t *scratch;          /* a CPU's, for each worker */
+    size_t scratch_pitch;
 } depth_buffers;
 
-size_t depth_scratch_bytes(const depth_shape *shape);
+/* For buffers that have their shape. */
+void depth_place_scratch(placement *placement, depth_buffers *buffers);
+
 void depth_run(job *job);
 
 enum { DESCRIPTOR_NIBBLES = 8 };
@@ -38,8 +43,6 @@ typedef struct depth_loops {
 extern const depth_loops CPU_VARIANTS(depth_loops);
 
 MATHS_FUNCTION void depth_row_note_winner(const depth_row *row, int x, int winner, int sum, bool is_unique) {
-    if (x >= row->shape.width)
-        return;
     bool is_known = is_unique && winner <= x;
     row->disparity[x] = (uint16_t)(is_known ? winner : DISPARITY_UNKNOWN);
     if (is_known) {

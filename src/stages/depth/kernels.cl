@@ -49,7 +49,7 @@ MATHS_FUNCTION uchar16 path_added(const path_team *team, uchar16 path, bool is_e
     return min(min(path, min(below, above) + small) - (uchar16)(least), large);
 }
 
-/* The grid's z is the direction. */
+/* The grid's y is the segment, and its z the direction. */
 __kernel void depth_row_teams(KERNEL_ARGUMENTS(depth_arguments)) {
     SHARED uchar4 ends[2][PATH_BLOCK];
     depth_shape shape = arguments.shape;
@@ -62,12 +62,13 @@ __kernel void depth_row_teams(KERNEL_ARGUMENTS(depth_arguments)) {
     GLOBAL uchar16 *out = (GLOBAL uchar16 *)(COMMON_ARRAY(uchar, added) +
                                              (is_leftward * shape.height + y) * added_row_bytes(&shape));
     uchar16 path = 0;
-    for (int step = 0; step < shape.padded_width; step++) {
-        int x = is_leftward ? shape.padded_width - 1 - step : step;
+    row_path way = row_path_of(&shape, GRID_ROW, is_leftward);
+    for (int step = 0; step < way.length; step++) {
+        int x = way.first + step * way.step;
         uchar16 cost = cells_cost(left[x], right + x);
         uchar16 added = path_added(&team, path, left[x + is_leftward] & EDGE_ON_LEFT, ends[step % 2]);
         path = cost + added;
-        if (team.writes)
+        if (team.writes && step >= way.lead_in)
             out[x * team.members + team.member] = added;
     }
 }

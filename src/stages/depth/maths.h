@@ -17,6 +17,7 @@ enum {
     RANGE_STEP = 64,      /* the disparities searched are a multiple of this */
     COLUMN_GROUP = 4,     /* rows are lengthened to a multiple of this, by repeating their last descriptor */
     LEAD_IN_ROWS = 8,     /* a stripe's downward paths start this far above it */
+    LEAD_IN_COLUMNS = 32, /* and a segment's paths this far beside it */
     UNIQUE_MARGIN = 4,    /* by which the winner's sum is less than that of all but its two neighbours */
     SPECKLE_PIXELS = 200, /* a region with fewer is removed */
     SPECKLE_STEP = 2 * DISPARITY_SCALE, /* neighbours of one region differ by at most this */
@@ -25,18 +26,38 @@ enum {
 /* Depth changes mostly where the image does, so penalties are lower across an edge. */
 enum { EDGE_GREYS = 8, SMALL_PENALTY = 20, LARGE_PENALTY = 74, SMALL_AT_EDGE = 10, LARGE_AT_EDGE = 30 };
 
-/* The size of the search. Stripes of rows are matched apart, which lets threads share an image. They depend
- * on its height alone. */
+/* The size of the search. Paths are cut, so that there are enough for all threads: the downward ones into
+ * stripes of rows, and the others into segments of a row. Both depend on the image's size alone. */
 typedef struct depth_shape {
     int width, height;
     int padded_width;  /* a multiple of COLUMN_GROUP */
     int range;         /* disparities searched */
     int max_disparity; /* a winner from here on is unknown */
-    int stripes;
+    int stripes, segments;
 } depth_shape;
 
 MATHS_FUNCTION int stripe_start(const depth_shape *shape, int stripe) {
     return stripe * shape->height / shape->stripes;
+}
+
+/* A multiple of COLUMN_GROUP. */
+MATHS_FUNCTION int segment_start(const depth_shape *shape, int segment) {
+    return segment * (shape->padded_width / COLUMN_GROUP) / shape->segments * COLUMN_GROUP;
+}
+
+/* A path along a row, through one segment. */
+typedef struct row_path {
+    int first, step; /* its first column, and 1 or -1 */
+    int lead_in;     /* so many pixels come before the segment */
+    int length;      /* with those */
+} row_path;
+
+MATHS_FUNCTION row_path row_path_of(const depth_shape *shape, int segment, bool is_leftward) {
+    int start = segment_start(shape, segment), end = segment_start(shape, segment + 1);
+    int lead_in = int_min(is_leftward ? shape->padded_width - end : start, LEAD_IN_COLUMNS);
+    row_path path = {is_leftward ? end + lead_in - 1 : start - lead_in, is_leftward ? -1 : 1, lead_in,
+                     lead_in + end - start};
+    return path;
 }
 
 /* A row of descriptors repeats its first `range` times to the left, so that a match beyond the image's border
@@ -160,6 +181,20 @@ MATHS_FUNCTION uint32_t depth_vote(int sum, int disparity) {
     return (uint32_t)sum << 16 | (uint32_t)(0xFFFF - disparity);
 }
 
+MATHS_FUNCTION int vote_disparity(uint32_t vote) {
+    return 0xFFFF - (int)(vote & 0xFFFF);
+}
+
+/* A pixel that is beyond the right camera's view finds a false match at a small disparity, and now and then
+ * keeps its vote. The right pixels around that match then show a surface too near for its column. */
+MATHS_FUNCTION bool is_out_of_view(int x, int match, GLOBAL const uint32_t *votes) {
+    enum { REACH = 2 };
+    bool is_out = false;
+    for (int i = int_max(match - REACH, 0); i <= int_min(match + REACH, x); i++)
+        is_out |= votes[i] != NO_VOTE && vote_disparity(votes[i]) > x + REACH;
+    return is_out;
+}
+
 /* The disparity of pixel x, from its winner and its row's descriptors and votes. A winner that is not unique,
  * or lies beyond the border, is DISPARITY_UNKNOWN already.
  *
@@ -171,12 +206,13 @@ MATHS_FUNCTION uint16_t depth_check(int winner, int x, int max_disparity, GLOBAL
         return DISPARITY_UNKNOWN;
     uint32_t own = left[x];
     GLOBAL const uint32_t *match = right + x - winner;
-    int voted = 0xFFFF - (int)(votes[x - winner] & 0xFFFF);
+    int voted = vote_disparity(votes[x - winner]);
     if (int_abs(voted - winner) > 1 || own == MASKED_LEFT || *match == MASKED_RIGHT ||
-        (own & DESCRIPTOR_BITS) == FLAT_DESCRIPTOR)
+        (own & DESCRIPTOR_BITS) == FLAT_DESCRIPTOR ||
+        (x < max_disparity && is_out_of_view(x, x - winner, votes)))
         return DISPARITY_UNKNOWN;
     int below = descriptor_distance(own, match[1]), above = descriptor_distance(own, match[-1]);
-    int slope = int_max(int_max(below, above) - descriptor_distance(own, *match), 0) + 1;
+    int slope = int_max(int_max(below, above) - descriptor_distance(own, *match), 1);
     int half_pixel = DISPARITY_SCALE / 2;
     int fraction = int_clamp((below - above) * half_pixel / slope, -half_pixel, half_pixel);
     return (uint16_t)int_max(winner * DISPARITY_SCALE + fraction, 0);

@@ -43,24 +43,33 @@ static void winner_pick(const depth_row *row, int x, uint8_t *sums) {
     depth_row_note_winner(row, x, winner, sum, least_of(sums, range) >= sum + UNIQUE_MARGIN);
 }
 
+static void row_follow(const depth_row *row, int segment, bool is_leftward) {
+    row_path way = row_path_of(&row->shape, segment, is_leftward);
+    uint8_t path[DEPTH_MOST_DISPARITIES] = {0}, unused[DEPTH_MOST_DISPARITIES] = {0};
+    for (int i = 0, x = way.first; i < way.length; i++, x += way.step) {
+        ptrdiff_t start = (ptrdiff_t)x * row->shape.range;
+        path_step(path, row->costs + start, row->shape.range, row->left[x + is_leftward] & EDGE_ON_LEFT,
+                  i < way.lead_in ? unused : row->sums + start);
+    }
+}
+
 static void plain_match(const depth_row *row) {
     int range = row->shape.range;
-    uint8_t rightward[DEPTH_MOST_DISPARITIES] = {0}, leftward[DEPTH_MOST_DISPARITIES] = {0};
     for (int x = 0; x < row->shape.padded_width; x++) {
         ptrdiff_t start = (ptrdiff_t)x * range;
         uint8_t *costs = row->costs + start, *sums = row->sums + start;
         for (int d = 0; d < range; d++)
             sums[d] = costs[d] = (uint8_t)descriptor_distance(row->left[x], row->right[x - d]);
         path_step(row->down + start, costs, range, row->left[x] & EDGE_ABOVE, sums);
-        path_step(rightward, costs, range, row->left[x] & EDGE_ON_LEFT, sums);
     }
     if (!row->disparity)
         return;
-    for (int x = row->shape.padded_width - 1; x >= 0; x--) {
-        ptrdiff_t start = (ptrdiff_t)x * range;
-        path_step(leftward, row->costs + start, range, row->left[x + 1] & EDGE_ON_LEFT, row->sums + start);
-        winner_pick(row, x, row->sums + start);
+    for (int segment = 0; segment < row->shape.segments; segment++) {
+        row_follow(row, segment, false);
+        row_follow(row, segment, true);
     }
+    for (int x = 0; x < row->shape.width; x++)
+        winner_pick(row, x, row->sums + (ptrdiff_t)x * range);
     depth_row_check(row);
 }
 

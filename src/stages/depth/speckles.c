@@ -45,7 +45,7 @@ static void row_label(const speckles *planes, int y) {
         end = run_end(row, start, width);
         planes->ends[node] = (uint16_t)end;
         planes->parents[node] = node;
-        planes->sizes[node] = (uint32_t)(end - start);
+        planes->sizes[node] = row[start] == DISPARITY_UNKNOWN ? SPECKLE_PIXELS : (uint32_t)(end - start);
     }
 }
 
@@ -75,22 +75,15 @@ void speckles_label(const speckles *planes, int first_row, int end_row) {
     }
 }
 
-/* Other threads read the trees too, so no path is shortened. A region only grows on the way to its root. */
-static bool is_speckle(const speckles *planes, uint32_t node) {
-    while (planes->sizes[node] < SPECKLE_PIXELS && planes->parents[node] != node)
-        node = planes->parents[node];
-    return planes->sizes[node] < SPECKLE_PIXELS;
-}
-
-void speckles_remove(const speckles *planes, int first_row, int end_row) {
-    for (int y = first_row; y < end_row; y++) {
+void speckles_remove(const speckles *planes, int height) {
+    for (int y = 0; y < height; y++) {
         uint32_t node = (uint32_t)(y * planes->width);
         uint16_t *row = planes->disparity + node;
         for (int x = 0; x < planes->width; x = planes->ends[node++]) {
-            if (row[x] == DISPARITY_UNKNOWN || !is_speckle(planes, node))
-                continue;
-            for (; x < planes->ends[node]; x++)
-                row[x] = DISPARITY_UNKNOWN;
+            if (planes->sizes[root_find(planes->parents, node)] < SPECKLE_PIXELS) {
+                for (; x < planes->ends[node]; x++)
+                    row[x] = DISPARITY_UNKNOWN;
+            }
         }
     }
 }

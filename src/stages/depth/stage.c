@@ -10,16 +10,17 @@ static bool depth_is_enabled(const config *config) {
 
 /* A power of two of stripes shares out evenly among the usual numbers of threads. */
 static depth_shape depth_shape_of(const plan *plan) {
-    enum { LEAST_STRIPE_ROWS = 40 };
+    enum { LEAST_STRIPE_ROWS = 40, MOST_SEGMENT_COLUMNS = 640 };
     int max_disparity = plan->config.depth.max_disparity, stripes = 1;
-    while (plan->height >= 2 * stripes * LEAST_STRIPE_ROWS)
+    while (plan->height >= 2 * stripes * LEAST_STRIPE_ROWS && stripes < MOST_STRIPES)
         stripes *= 2;
     return (depth_shape){plan->width,
                          plan->height,
                          divide_up(plan->width, COLUMN_GROUP) * COLUMN_GROUP,
                          divide_up(max_disparity, RANGE_STEP) * RANGE_STEP,
                          max_disparity,
-                         stripes};
+                         stripes,
+                         divide_up(plan->width, MOST_SEGMENT_COLUMNS)};
 }
 
 /* One call runs at a time, so lanes share all but the result. */
@@ -29,16 +30,15 @@ static void depth_place(placement *placement, void *buffers) {
     depth_arguments *planes = &own->arguments;
     region *common = &placement->common;
     depth_shape shape = depth_shape_of(plan);
-    size_t pixels = (size_t)shape.width * (size_t)shape.height, workers = (size_t)plan->config.threads;
+    size_t pixels = (size_t)shape.width * (size_t)shape.height;
     *planes = (depth_arguments){shape, .pair = placement->results.images[LEFT].pixels,
                                 .image_pitch = plan_image_pitch(plan),
                                 .masks = {rectify_mask(placement, LEFT), rectify_mask(placement, RIGHT)}};
-    size_t described_rows = SIDES * (placement->is_for_cpu ? workers : (size_t)shape.height);
-    planes->descriptors = region_take(
-        common, described_rows * (size_t)descriptor_pitch(&shape) + SPARE_DESCRIPTORS, sizeof(uint32_t));
     if (placement->is_for_cpu) {
-        own->scratch = region_take(common, workers, depth_scratch_bytes(&shape));
+        depth_place_scratch(placement, own);
     } else {
+        size_t descriptors = SIDES * (size_t)shape.height * (size_t)descriptor_pitch(&shape);
+        planes->descriptors = region_take(common, descriptors + SPARE_DESCRIPTORS, sizeof(uint32_t));
         planes->added = region_take(common, 2 * (size_t)shape.height, added_row_bytes(&shape));
         planes->votes = region_take(common, pixels, sizeof(uint32_t));
     }
@@ -46,7 +46,7 @@ static void depth_place(placement *placement, void *buffers) {
     planes->to = region_take(common, pixels, sizeof(uint16_t));
     planes->parents = region_take(common, pixels + 1, sizeof(uint32_t));
     planes->sizes = region_take(common, pixels + 1, sizeof(uint32_t));
-    planes->disparity = region_take(&placement->exchange, pixels + SWEPT_PIXELS - 1, sizeof(uint16_t));
+    planes->disparity = region_take(&placement->mirrored, pixels + SWEPT_PIXELS - 1, sizeof(uint16_t));
 }
 
 extern const kernel_variant depth_descriptors_variants[], depth_rows_variants[], depth_columns_variants[],
@@ -94,9 +94,9 @@ static void paths_launch(job *job, depth_arguments *arguments) {
         *stripes = (item_range){stripes->end, int_min(stripes->end + slice, shape->stripes)};
         int rows = stripe_start(shape, stripes->end) - stripe_start(shape, stripes->first);
         int count = stripes->end - stripes->first;
-        job_launch(job, &kernels[ROWS], DIRECTIONS * rows, 1, 1, arguments);
+        job_launch(job, &kernels[ROWS], DIRECTIONS * rows, shape->segments, 1, arguments);
         job_launch(job, &kernels[COLUMNS], shape->padded_width / COLUMN_GROUP, count, 1, arguments);
-        job_launch(job, &kernels[ROW_TEAMS], rows * team, 1, DIRECTIONS, arguments);
+        job_launch(job, &kernels[ROW_TEAMS], rows * team, shape->segments, DIRECTIONS, arguments);
         job_launch(job, &kernels[COLUMN_TEAMS], shape->width * team, count, 1, arguments);
     }
 }

@@ -134,21 +134,32 @@ VECTOR_FUNCTION void path_advance(uchars *path, int count, bool is_edge) {
     }
 }
 
-/* The costs, and the downward and rightward paths. */
-VECTOR_FUNCTION void row_sweep_right(const depth_row *row, int count, bool is_lead_in) {
-    ptrdiff_t pitch = descriptor_pitch(&row->shape);
-    uchars *down = (uchars *)row->down, *kept_costs = (uchars *)row->costs, *sums = (uchars *)row->sums;
+/* Takes a path that starts as zeros through its lead-in, whose costs have been kept. */
+VECTOR_FUNCTION void path_lead_in(const depth_row *row, row_path way, int count, uchars *path) {
+    for (int i = 0, x = way.first; i < way.lead_in; i++, x += way.step) {
+        path_advance(path, count, row->left[x + (way.step < 0)] & EDGE_ON_LEFT);
+        UNROLL for (int k = 0; k < count; k++) path[k] += ((const uchars *)row->costs)[x * count + k];
+    }
+}
+
+/* The costs, the downward paths and, within the stripe, the rightward one. */
+VECTOR_FUNCTION void segment_sweep_right(const depth_row *row, int segment, int count, bool is_in_stripe) {
+    ptrdiff_t pitch = descriptor_pitch(&row->shape), start = segment_start(&row->shape, segment);
+    uchars *down = (uchars *)row->down + start * count, *kept_costs = (uchars *)row->costs + start * count;
+    uchars *sums = (uchars *)row->sums + start * count;
     uchars rightward[MOST_VECTORS] = {0}, costs[MOST_VECTORS] = {0}, path[MOST_VECTORS] = {0};
-    const uint32_t *left = row->left;
-    for (const uint8_t *first = row->nibbles, *nibbles = first + row->shape.padded_width;
-         nibbles-- > first;) {
-        uint32_t descriptor = *left++;
-        pixel_costs(descriptor, nibbles, pitch, count, costs);
+    if (is_in_stripe)
+        path_lead_in(row, row_path_of(&row->shape, segment, false), count, rightward);
+    const uint8_t *nibbles = row->nibbles + row->shape.padded_width - start;
+    const uint32_t *end = row->left + segment_start(&row->shape, segment + 1);
+    for (const uint32_t *left = row->left + start; left < end; left++) {
+        uint32_t descriptor = *left;
+        pixel_costs(descriptor, --nibbles, pitch, count, costs);
         UNROLL for (int i = 0; i < count; i++) path[i] = down[i];
         path_advance(path, count, descriptor & EDGE_ABOVE);
         UNROLL for (int i = 0; i < count; i++) down[i] = path[i] += costs[i];
         down += count;
-        if (is_lead_in)
+        if (!is_in_stripe)
             continue;
         path_advance(rightward, count, descriptor & EDGE_ON_LEFT);
         UNROLL for (int i = 0; i < count; i++) {
@@ -184,11 +195,13 @@ VECTOR_FUNCTION void winner_pick(const depth_row *row, int x, int count) {
 }
 
 /* The leftward path, and the winners. Those trail it, so that their sums are ready when they start. */
-VECTOR_FUNCTION void row_sweep_left(const depth_row *row, int count) {
+VECTOR_FUNCTION void segment_sweep_left(const depth_row *row, int segment, int count) {
     enum { TRAIL = COLUMN_GROUP };
     uchars leftward[MOST_VECTORS] = {0}, totals[MOST_VECTORS] = {0};
-    for (int x = row->shape.padded_width - 1; x >= -TRAIL; x--) {
-        if (x >= 0) {
+    path_lead_in(row, row_path_of(&row->shape, segment, true), count, leftward);
+    int start = segment_start(&row->shape, segment), end = segment_start(&row->shape, segment + 1);
+    for (int x = end - 1; x >= start - TRAIL; x--) {
+        if (x >= start) {
             const uchars *costs = (uchars *)row->costs + (ptrdiff_t)x * count;
             uchars *sums = (uchars *)row->sums + (ptrdiff_t)x * count;
             path_advance(leftward, count, row->left[x + 1] & EDGE_ON_LEFT);
@@ -198,18 +211,18 @@ VECTOR_FUNCTION void row_sweep_left(const depth_row *row, int count) {
             }
             row->least_sums[x] = pixel_least(totals, count)[0];
         }
-        if (x + TRAIL < row->shape.width)
+        if (x + TRAIL < int_min(end, row->shape.width))
             winner_pick(row, x + TRAIL, count);
     }
 }
 
 VECTOR_FUNCTION void row_match(const depth_row *row, int range) {
-    if (row->disparity) {
-        row_sweep_right(row, range / CELLS, false);
-        row_sweep_left(row, range / CELLS);
-    } else {
-        row_sweep_right(row, range / CELLS, true);
-    }
+    for (int segment = 0; !row->disparity && segment < row->shape.segments; segment++)
+        segment_sweep_right(row, segment, range / CELLS, false);
+    for (int segment = 0; row->disparity && segment < row->shape.segments; segment++)
+        segment_sweep_right(row, segment, range / CELLS, true);
+    for (int segment = row->shape.segments - 1; row->disparity && segment >= 0; segment--)
+        segment_sweep_left(row, segment, range / CELLS);
 }
 
 /* The usual ranges are constants, so that their paths stay in registers. The copy tells the compiler that no
