@@ -25,10 +25,10 @@ static void surface_paste(cairo_surface_t *surface, const image *image, int left
     cairo_surface_mark_dirty(surface);
 }
 
-bool canvas_open(canvas *canvas, const image images[SIDES], error *error) {
+bool canvas_open(canvas *canvas, const image images[SIDES], int rows_below, error *error) {
     const image *left = &images[LEFT], *right = &images[RIGHT];
     canvas->width = left->width + right->width;
-    canvas->height = left->height > right->height ? left->height : right->height;
+    canvas->height = (left->height > right->height ? left->height : right->height) + rows_below;
     cairo_surface_t *surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, canvas->width, canvas->height);
     canvas->cairo = cairo_create(surface);
     cairo_status_t status = cairo_status(canvas->cairo);

@@ -22,8 +22,9 @@ typedef struct point {
     float x, y;
 } point;
 
-/* Starts a picture with two images side by side, their tops level. On failure fills `error`. */
-bool canvas_open(canvas *canvas, const image images[SIDES], error *error);
+/* Starts a picture with two images side by side, their tops level, and so many black rows below. On failure
+ * fills `error`. */
+bool canvas_open(canvas *canvas, const image images[SIDES], int rows_below, error *error);
 void canvas_close(canvas *canvas); /* accepts a zeroed struct, and one that failed to open */
 
 /* The caller frees the result. On failure returns NULL and fills `error`. */

@@ -106,9 +106,32 @@ static void depth_scale_draw(const canvas *canvas, depth_scale scale) {
                    colour_of_spectrum((float)i / BAR_STEPS));
 }
 
+/* Below the left image, as the camera sees it. Below the right one, from above, with the camera at the bottom
+ * and the far end of the scale at the top. Without a scale the rig is at fault, and no depth can be right. */
+static void dense_depth_draw(const canvas *canvas, const disparity_map *map, const rig *rig,
+                             depth_scale scale) {
+    for (int y = 0; scale.near_m > 0 && y < map->height; y++) {
+        for (int x = 0; x < map->width; x++) {
+            int disparity = map->values[y * map->width + x];
+            if (disparity == DISPARITY_UNKNOWN)
+                continue;
+            float depth_m =
+                disparity ? (float)(rig->fx * rig->baseline_m * DISPARITY_SCALE / disparity) : INFINITY;
+            colour colour = depth_colour(scale, depth_m);
+            canvas_fill_pixels(canvas, x, map->height + y, 1, 1, colour);
+            double ahead = map->height * depth_m / scale.far_m,
+                   across = map->width / 2.0 + ahead * (x - rig->cx) / rig->fx;
+            colour.opacity = 40;
+            if (ahead < map->height && across >= 0 && across < map->width)
+                canvas_fill_pixels(canvas, map->width + (int)across, canvas->height - 1 - (int)ahead, 1, 1,
+                                   colour);
+        }
+    }
+}
+
 /* A track without a match is a white ring, in the left image alone. */
-static void tracks_draw(const canvas *canvas, const motion_results *motion, const rig *rig) {
-    depth_scale scale = depth_scale_fit(motion, rig);
+static void tracks_draw(const canvas *canvas, const motion_results *motion, const rig *rig,
+                        depth_scale scale) {
     float stroke = canvas_line_width(canvas), radius = 2.5F * stroke;
     for (uint32_t i = 0; i < motion->tracks.count; i++) {
         const float *uvu = motion->tracks.uvu[i];
@@ -143,14 +166,17 @@ static void match_draw(const canvas *canvas, const stereo_match *match, int imag
 bool check_picture_draw(canvas *canvas, const example_pair *example, const rig *rig,
                         const string_list *mask_paths, error *error) {
     bool has_mask = mask_paths->count > 0;
-    if (!canvas_open(canvas, example->images, error) ||
+    if (!canvas_open(canvas, example->images, example->disparity.height, error) ||
         (has_mask && !masks_draw(canvas, rig, mask_paths, error)))
         return false;
     bool has_pattern = fixed_pattern_draw(canvas, &example->fixed_pattern);
     int spacing = (int)(32 * canvas_line_width(canvas));
-    for (int y = spacing / 2; y < canvas->height; y += spacing)
+    for (int y = spacing / 2; y < rig->height; y += spacing)
         canvas_line(canvas, (point){0, y}, (point){canvas->width, y}, canvas_line_width(canvas), ROW);
-    tracks_draw(canvas, &example->motion, rig);
+    depth_scale scale = depth_scale_fit(&example->motion, rig);
+    if (example->disparity.values)
+        dense_depth_draw(canvas, &example->disparity, rig, scale);
+    tracks_draw(canvas, &example->motion, rig, scale);
     for (int i = 0; i < example->survey.count; i++)
         match_draw(canvas, &example->survey.matches[i], rig->width);
     if (has_mask)

@@ -16,7 +16,7 @@ static point keypoint_draw(const canvas *canvas, const keypoint_set *set, size_t
 
 bool picture_of_matches(canvas *canvas, const image images[SIDES], const keypoint_set keypoints[SIDES],
                         const keypoint_match *matches, int match_count, error *error) {
-    if (!canvas_open(canvas, images, error))
+    if (!canvas_open(canvas, images, 0, error))
         return false;
     for (int side = 0; side < SIDES; side++)
         for (uint32_t i = 0; i < keypoints[side].count; i++)

@@ -113,6 +113,21 @@ def test_a_failure_anywhere_changes_no_byte(clip, function, topics):
         assert f"injected fault in call {call} of {function}" in run.stderr
 
 
+@pytest.mark.parametrize("function", ["depth", "track"])
+def test_a_failure_changes_no_byte_of_the_depth(clip, function):
+    devices, arguments = require("cpu", 2), (*clip, "--set=depth.enabled=true", "--set=depth.max_disparity=32")
+    run = play(arguments, listed(devices), f"{devices[0]} {function} 5", ("pose", "depth"))
+    check_takeovers(run, unbroken(arguments, ("pose", "depth"))[0], devices)
+
+
+def test_depth_is_made_only_for_a_subscriber_and_after_the_pose_has_left(clip):
+    (cpu,), arguments = require("cpu"), (*clip, "--set=depth.enabled=true")
+    assert unbroken(arguments, MOTION, "depth")[1] == 0
+    run = play(arguments, cpu, f"{cpu} depth 3", ("pose", "depth"))
+    assert run.exit_code == 4 and "injected fault in call 3 of depth" in run.on("session")[-1].error
+    assert (harness.indices(run.messages, "pose"), harness.indices(run.messages, "depth")) == ([0, 1, 2], [0, 1])
+
+
 @pytest.mark.parametrize("topics", [EVERYTHING, MOTION], ids=["everything", "motion"])
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_real_illegal_access_changes_no_byte(clip, function, topics):

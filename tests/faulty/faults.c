@@ -1,9 +1,9 @@
 /* Makes devices fail as SLAMD_FAULTS says: entries of "SELECTOR FUNCTION N [KIND]", joined by commas.
  *
- * FUNCTION is open, allocate_pair, start, finish, track, keep_reference or find_nearest. Its Nth call on that
- * device after the self-test fails, and so does every call after it. N = 0 never fails. Closing prints how
- * often it was called. With `self_test` a result of the self-test is spoilt, and with `launch` the Nth launch
- * of an OpenCL device does not run, and only its event says so.
+ * FUNCTION is open, allocate_pair, start, finish, track, keep_reference, depth or find_nearest. Its Nth call
+ * on that device after the self-test fails, and so does every call after it. N = 0 never fails. Closing
+ * prints how often it was called. With `self_test` a result of the self-test is spoilt, and with `launch` the
+ * Nth launch of an OpenCL device does not run, and only its event says so.
  *
  * With the KIND `illegal`, a CUDA device instead suffers a real illegal access just before that call. With
  * `gpu`, the device poses as one, for the paths that only GPUs take. */
@@ -17,6 +17,7 @@
 #include "base/memory.h"
 #include "compute/devices.h"
 #include "stages/align/stage.h"
+#include "stages/depth/stage.h"
 #include "stages/engine.h"
 #if SLAMD_HAS_OPENCL
 #include "device/opencl/api.h"
@@ -120,6 +121,7 @@ bool __wrap_engine_call(engine *engine, int lane, const stage *call, void *task,
     bool is_tracking = call == &follow_call || call == &corners_call;
     const char *function = is_tracking                    ? "track"
                            : call == &keep_reference_call ? "keep_reference"
+                           : call == &depth_call          ? "depth"
                                                           : "find_nearest";
     if (fault_lets_pass(fault_of(engine), function, error))
         return __real_engine_call(engine, lane, call, task, part, error);

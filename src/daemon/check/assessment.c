@@ -17,6 +17,8 @@ assessment *assessment_open(const rig *rig, bool needs_poses) {
 void assessment_close(assessment *assessment) {
     for (int side = 0; assessment && side < SIDES; side++)
         free(assessment->example.images[side].pixels);
+    if (assessment)
+        free(assessment->example.disparity.values);
     free(assessment);
 }
 
@@ -37,6 +39,18 @@ static bool example_copy_images(example_pair *example, const image images[SIDES]
             return error_out_of_memory(error);
         memcpy(copy->pixels, images[side].pixels, image_bytes(copy));
     }
+    return true;
+}
+
+static bool example_copy_depth(example_pair *example, const frame_report *report, error *error) {
+    if (!frame_report_make_depth(report, error))
+        return false;
+    const disparity_map *map = &report->results->disparity;
+    if (!example->disparity.values)
+        example->disparity = (disparity_map){map->width, map->height, malloc(disparity_map_bytes(map))};
+    if (!example->disparity.values)
+        return error_out_of_memory(error);
+    memcpy(example->disparity.values, map->values, disparity_map_bytes(map));
     return true;
 }
 
@@ -75,7 +89,9 @@ bool assessment_add(assessment *assessment, const frame_report *report, const tr
     example->motion = *report->motion;
     example->survey = is_surveyed ? *survey : (struct survey){0};
     example->fixed_pattern = *tracker_fixed_pattern(tracker);
-    return !(report->outputs & OUTPUT_IMAGES) || example_copy_images(example, report->results->images, error);
+    return (!(report->outputs & OUTPUT_IMAGES) ||
+            example_copy_images(example, report->results->images, error)) &&
+           (!(report->outputs & OUTPUT_DEPTH) || example_copy_depth(example, report, error));
 }
 
 const check_finding *assessment_fault(const assessment *assessment) {

@@ -8,7 +8,8 @@
 
 /* The latest pair that has stereo matches or a lasting fault or, while there is none, the latest. */
 typedef struct example_pair {
-    image images[SIDES]; /* rectified; without pixels until a result has had OUTPUT_IMAGES */
+    image images[SIDES];     /* rectified; without pixels until a result has had OUTPUT_IMAGES */
+    disparity_map disparity; /* without values until a result has had OUTPUT_DEPTH */
     bool has_matches;
     motion_results motion;
     survey survey; /* empty unless the set-up is at fault in this pair */
@@ -30,7 +31,7 @@ typedef struct assessment {
 assessment *assessment_open(const rig *rig, bool needs_poses);
 void assessment_close(assessment *assessment); /* accepts NULL */
 
-/* `tracker` has just made the report. False, with `error` filled, if there is no memory for the images. */
+/* `tracker` has just made the report. False, with `error` filled, if the example pair cannot be had. */
 bool assessment_add(assessment *assessment, const frame_report *report, const tracker *tracker, error *error);
 
 /* The finding that lasts, or NULL. */

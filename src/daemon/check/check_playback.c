@@ -112,7 +112,8 @@ bool check_playback_run(const run *run, frontend_result *const *latest, bool kee
         .latest = latest,
         .reader = source_reader_open(run->config, run->source, run->frames, run->frame_count, error),
         .assessment = assessment,
-        .outputs = OUTPUT_TRACKING | (keeps_images ? OUTPUT_IMAGES : 0),
+        .outputs = OUTPUT_TRACKING |
+                   (keeps_images ? OUTPUT_IMAGES | (frontend_outputs(run->frontend) & OUTPUT_DEPTH) : 0),
         .is_counted = run->config->source.count > 0,
     };
     bool ok = playback.reader && stretch_play(&playback, error);

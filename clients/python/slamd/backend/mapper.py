@@ -37,6 +37,7 @@ class Part(NamedTuple):
 
     trajectory: list[tuple[int, gtsam.Pose3]]  # each frame's time and physical left camera
     points: Floats
+    keyframes: dict[int, gtsam.Pose3]  # by key, the rectified left camera
 
 
 def shared_tracks(earlier: slamd.Keyframe, later: slamd.Keyframe) -> int:
@@ -182,10 +183,15 @@ class Mapper:
         xyz = xyz[np.unique(np.concatenate([ids for _, ids, _ in newest_first]), return_index=True)[1]]
         return xyz[np.isfinite(xyz[:, 0])]
 
+    def _keyframe_poses(self, world: int) -> dict[int, gtsam.Pose3]:
+        return {key: pose for key, pose in enumerate(self.graph.poses) if self.graph.roots[key] == world}
+
     def parts(self) -> list[Part]:
         """One for each world. Segments that no loop joins are in different ones."""
         trajectories = defaultdict(list)
         for segment in sorted(self._frames):
             for world, time_ns, pose in self._poses(segment):
                 trajectories[world].append((time_ns, pose))
-        return [Part(trajectories[world], self._map(world)) for world in sorted(trajectories)]
+        return [
+            Part(trajectories[world], self._map(world), self._keyframe_poses(world)) for world in sorted(trajectories)
+        ]

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 import gtsam
+import numpy as np
+from numpy.typing import NDArray
 
 from slamd.backend.bundle import Floats
 
@@ -26,7 +28,12 @@ def tum(trajectory: Iterable[tuple[int, gtsam.Pose3]]) -> bytes:
     return "".join(lines).encode()
 
 
-def ply(xyz: Floats) -> bytes:
+def ply(xyz: Floats | NDArray[np.float32], grey: NDArray[np.float32] | None = None) -> bytes:
+    """A grey is written as three equal colours, which every viewer shows."""
     header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(xyz)}"]
-    header += [*(f"property float {axis}" for axis in "xyz"), "end_header", ""]
-    return "\n".join(header).encode() + xyz.astype("<f4").tobytes()
+    header += [f"property float {axis}" for axis in "xyz"]
+    rows = np.ascontiguousarray(xyz, "<f4").view(np.uint8)
+    if grey is not None:
+        header += [f"property uchar {colour}" for colour in ("red", "green", "blue")]
+        rows = np.column_stack([rows, *[np.rint(grey).astype(np.uint8)] * 3])
+    return "\n".join([*header, "end_header", ""]).encode() + rows.tobytes()

@@ -9,6 +9,7 @@ from typing import Callable
 import slamd
 from slamd import outputs
 from slamd.backend import output
+from slamd.backend.dense import DenseMap
 from slamd.backend.mapper import Loop, Mapper, Part
 
 MIN_PAUSE_S = 1
@@ -44,9 +45,16 @@ class Saver:
     """
 
     def __init__(
-        self, mapper: Mapper, trajectory: outputs.Output, points: outputs.Output, say: Callable[[str], None]
+        self,
+        mapper: Mapper,
+        trajectory: outputs.Output,
+        points: outputs.Output,
+        say: Callable[[str], None],
+        dense: DenseMap | None,
     ) -> None:
         self._mapper, self._say, self._lock = mapper, say, threading.Lock()
+        self._dense = dense
+        self.point_count = 0  # in the maps as last written
         self._trajectory, self._points = PartFiles(trajectory), PartFiles(points)
         self._has_changed, self._is_closed = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -54,7 +62,10 @@ class Saver:
 
     def add(self, frame: slamd.Frame) -> Loop | None:
         with self._lock:
+            key = len(self._mapper.graph.poses)
             loop = self._mapper.add(frame)
+            if self._dense and len(self._mapper.graph.poses) > key:
+                self._dense.add(key, frame)
         if self._mapper.graph.poses:
             self._has_changed.set()
         return loop
@@ -77,8 +88,16 @@ class Saver:
         if is_final or not self._trajectory.is_stream:
             errors += self._trajectory.write([output.tum(part.trajectory) for part in parts])
         if is_final or not self._points.is_stream:
-            errors += self._points.write([output.ply(part.points) for part in parts])
+            errors += self._points.write(self._maps(parts))
         return errors
+
+    def _maps(self, parts: list[Part]) -> list[bytes]:
+        if not self._dense:
+            self.point_count = sum(len(part.points) for part in parts)
+            return [output.ply(part.points) for part in parts]
+        clouds = [self._dense.fuse({key: pose.matrix() for key, pose in part.keyframes.items()}) for part in parts]
+        self.point_count = sum(len(cloud.xyz) for cloud in clouds)
+        return [output.ply(cloud.xyz, cloud.grey if self._dense.has_greys else None) for cloud in clouds]
 
     def _run(self) -> None:
         has_warned = False

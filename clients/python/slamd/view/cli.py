@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from slamd.view.scene import Scene
 
 NAME = "slamd-view"
-LIVE_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe", "images")
+LIVE_TOPICS = ("features", "stereo", "tracks", "pose", "keyframe", "images", "depth")
 
 
 def parse_arguments() -> argparse.Namespace:

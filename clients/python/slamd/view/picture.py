@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from slamd import script
-from slamd.messages import Frame, PoseState
-from slamd.view import history
+from slamd.messages import Depth, Frame, PoseState, Rig
+from slamd.view import depth, history
 from slamd.view.history import Colour, Floats, History, PoseCounts, Segment
 
 # Pillow does not smooth lines, so all is drawn this many times too large. Sizes below are the picture's pixels.
@@ -70,6 +70,17 @@ def image_panel(frame: Frame, side: int, trails: Floats, size: tuple[int, int]) 
         drawing.line(trail, history.TRAIL, 0.7)
     drawing.dots((trails[:, 0] + 0.5) * scale, history.TRAIL, 1.2)
     return drawing
+
+
+def depth_panel(dense: Depth, rig: Rig, size: tuple[int, int]) -> tuple[Drawing, str]:
+    """With its caption."""
+    drawing, metres = Drawing(size, PANEL), dense.metres(rig)
+    colouring = depth.Colouring.fit(metres)
+    if not colouring:
+        return drawing, "Depth: none is known"
+    drawing.image.paste(Image.fromarray(colouring.colours(metres)).resize(drawing.image.size, Image.Resampling.NEAREST))
+    known = f"{np.mean(~np.isnan(metres)):.0%} known"
+    return drawing, f"Depth: red {colouring.near_m:.2g} m to blue {colouring.far_m:.3g} m, {known}"
 
 
 def round_length(at_most: float) -> float:
@@ -136,7 +147,7 @@ def draw_counts(drawing: Drawing, counts: PoseCounts) -> None:
 def path_panel(frame: Frame, segment: Segment, size: tuple[int, int]) -> Drawing:
     drawing = Drawing(size, PANEL)
     path, points = np.array(segment.path or [[0.0, 0.0, 0.0]]), history.world_points(frame)
-    cloud = np.concatenate([*segment.clouds, points])
+    cloud = np.concatenate([*segment.clouds, points, depth.cloud(frame)[0]])
     bulk = np.percentile(cloud, [3, 97], axis=0) if len(cloud) else path
     is_upright = frame.pose is not None and history.is_upright(frame.rig)
     top_view = TopView(np.vstack([path, bulk]), is_upright, MIN_SPAN_BASELINES * frame.rig.baseline, size)
@@ -211,8 +222,12 @@ def compose(frame: Frame, trails: list[Floats], segment: Segment, counts: PoseCo
     top_size = max(right_y + height, MIN_TOP_VIEW)
     drawing = Drawing((right_x + slot + top_size + 2 * MARGIN, MARGIN // 2 + CAPTION + top_size + FOOTER), BACKGROUND)
     for side, (x, y) in enumerate([(0, 0), (right_x, right_y)]):
-        panel = image_panel(frame, side, trails[side], (width, height))
-        drawing.add(panel, MARGIN + x, MARGIN // 2 + y, image_caption(frame, side, trails[side]))
+        if side and frame.depth:
+            panel, caption = depth_panel(frame.depth, rig, (width, height))
+        else:
+            panel = image_panel(frame, side, trails[side], (width, height))
+            caption = image_caption(frame, side, trails[side])
+        drawing.add(panel, MARGIN + x, MARGIN // 2 + y, caption)
     top_view = path_panel(frame, segment, (top_size, top_size))
     draw_counts(top_view, counts)
     drawing.add(top_view, MARGIN + right_x + slot, MARGIN // 2, path_caption(segment))
@@ -220,13 +235,14 @@ def compose(frame: Frame, trails: list[Floats], segment: Segment, counts: PoseCo
     return drawing.image.reduce(SUPERSAMPLING)
 
 
-def palette() -> Image.Image:
+def palette(has_depth: bool) -> Image.Image:
     """Greys, and each mark's blends with what it lies on. It halves the file; a fitted one would tint the greys."""
     greys = [(grey, grey, grey) for grey in range(0, 208, 6)]
     pairs = [(TEXT, BACKGROUND, 6), (history.MAP, PANEL, 6), (history.PATH, PANEL, 4), (history.POINT, PANEL, 4)]
     pairs += [(history.LOST, PANEL, 4), (history.FINDING, PANEL, 4)]
     pairs += [(mark, grey, 4) for mark in (history.KEYPOINT, history.TRAIL) for grey in greys[4::8]]
     blends = [np.linspace(mark, ground, steps, endpoint=False) for mark, ground, steps in pairs]
+    blends += [depth.spectrum().astype(np.float64)] if has_depth else []
     result = Image.new("P", (1, 1))
     result.putpalette(np.vstack([BACKGROUND, PANEL, GRID, greys, *blends]).astype(np.uint8).tobytes())
     return result
@@ -261,5 +277,7 @@ class Picture:
         trails = self._trails or self._trails_of(self.frame)
         image = compose(self.frame, trails, self._segment, self._history.counts, title)
         file = io.BytesIO()
-        image.quantize(palette=palette(), dither=Image.Dither.NONE).save(file, "PNG", optimize=True)
+        image.quantize(palette=palette(self.frame.depth is not None), dither=Image.Dither.NONE).save(
+            file, "PNG", optimize=True
+        )
         return file.getvalue()

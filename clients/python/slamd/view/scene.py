@@ -14,7 +14,7 @@ import rerun.blueprint as rrb
 
 from slamd.errors import OutputError
 from slamd.messages import Body, Frame, Pose, Session
-from slamd.view import history
+from slamd.view import depth, history
 from slamd.view.history import History, PoseCounts
 from slamd.view.timing import Timing
 
@@ -34,7 +34,7 @@ def layout(session: Session, timing_title: str) -> rrb.Blueprint:
     bounds = rrb.VisualBounds2D(x_range=[0, rig.width], y_range=[0, rig.height])
     images = [
         rrb.Spatial2DView(origin=side, name=side.capitalize(), visual_bounds=bounds, background=BACKGROUND)
-        for side in SIDES
+        for side in (*SIDES, *(["depth"] if "depth" in session.topics else []))
     ]
     world = rrb.Spatial3DView(origin="world", name="World", background=BACKGROUND, line_grid=False)
     legend = rrb.PlotLegend(corner=rrb.Corner2D.LeftBottom)
@@ -133,6 +133,8 @@ class Scene:
         self._out.set_time("frame", sequence=frame.index + self._index_offset)
         self._out.set_time("capture", duration=np.timedelta64(frame.time_ns, "ns"))
         self._draw_images(frame)
+        if "depth" in frame.session.topics:
+            self._draw_depth(frame)
         self._draw_segment()
         points = rr.Points3D(history.world_points(frame), colors=history.POINT, radii=rr.Radius.ui_points(1.5))
         self._out.log("world/points", points)
@@ -165,6 +167,16 @@ class Scene:
             self._out.log(
                 f"{name}/trails", rr.LineStrips2D(trails, colors=history.TRAIL, radii=rr.Radius.ui_points(0.5))
             )
+
+    def _draw_depth(self, frame: Frame) -> None:
+        metres = frame.depth.metres(frame.rig) if frame.depth else None
+        if metres is not None and (colouring := depth.Colouring.fit(metres[::4, ::4])):
+            known = np.nan_to_num(metres, nan=0, posinf=0)
+            self._out.log("depth/image", rr.DepthImage(known, meter=1, depth_range=[0, colouring.far_m]))
+        else:
+            self._out.log("depth/image", rr.Clear(recursive=False))
+        points, colours = depth.cloud(frame)
+        self._out.log("world/cloud", rr.Points3D(points, colors=colours, radii=rr.Radius.ui_points(1)))
 
     def _draw_segment(self) -> None:
         segment = self._history.segment

@@ -37,7 +37,9 @@ class Skipper:
             self._drawing.result()
         with self._changed:
             if self._newest:
-                light = dataclasses.replace(self._newest[0], features=None, pyramid=None, keyframe=None, images=None)
+                light = dataclasses.replace(
+                    self._newest[0], features=None, pyramid=None, keyframe=None, images=None, depth=None
+                )
                 self._skipped.append(light)
             self._newest = (frame, arrival_ns)
             self._changed.notify()
