@@ -10,37 +10,22 @@
 constexpr int PATH_BLOCK = 64;
 constexpr uint32_t BOTH_HALVES = 0x00010001U;
 
-/* Operations on both halves of a word, for any GPU. */
-struct plain_minima {
-    static __device__ uint32_t lesser(uint32_t a, uint32_t b) {
-        return __vminu2(a, b);
-    }
-
-    /* The lesser of a + b, which wraps, and c. */
-    static __device__ uint32_t sum_or_lesser(uint32_t a, uint32_t b, uint32_t c) {
-        return __vminu2(__vadd2(a, b), c);
-    }
-
-    /* Of whole words. */
-    static __device__ uint32_t warp_least(uint32_t value) {
-#if __CUDA_ARCH__ >= 800
-        return __reduce_min_sync(ALL_LANES, value);
-#else
-        for (int distance = WARP / 2; distance > 0; distance /= 2)
-            value = min(value, __shfl_xor_sync(ALL_LANES, value, distance));
-        return value;
-#endif
-    }
-};
-
-/* Hopper adds and takes the minimum in one instruction. */
-struct fused_minima : plain_minima {
+/* In each half, the lesser of a + b, which wraps, and c. It is one instruction on Hopper, as __vminu2 is. */
+static __device__ __forceinline__ uint32_t sum_or_lesser(uint32_t a, uint32_t b, uint32_t c) {
 #if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12000
-    static __device__ uint32_t sum_or_lesser(uint32_t a, uint32_t b, uint32_t c) {
-        return __viaddmin_u16x2(a, b, c);
-    }
+    return __viaddmin_u16x2(a, b, c);
+#else
+    return __vminu2(__vadd2(a, b), c);
 #endif
-};
+}
+
+static __device__ __forceinline__ uint32_t warp_least(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(ALL_LANES, value);
+#else
+    return ~warp_max(~value);
+#endif
+}
 
 /* The compiler would turn this into shifts, masks and selects, which share their pipe with the minima. */
 static __device__ __forceinline__ uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c) {
@@ -70,7 +55,7 @@ template <int K> struct group_descriptors {
 /* What a lane's paths add to a group of pixels. Two pixels' words share one, a byte for each half. */
 template <int K> using group_added = words<K * COLUMN_GROUP / 2>;
 
-template <int K, typename Minima> struct path_lane {
+template <int K> struct path_lane {
     int lane, lanes, first_cell;
     uint32_t none_below, none_above; /* stand in for the neighbours of the range's two ends */
 
@@ -98,7 +83,7 @@ template <int K, typename Minima> struct path_lane {
         uint32_t least = values.at[0];
 #pragma unroll
         for (int j = 1; j < K; j++)
-            least = Minima::lesser(least, values.at[j]);
+            least = __vminu2(least, values.at[j]);
         return least;
     }
 
@@ -106,7 +91,7 @@ template <int K, typename Minima> struct path_lane {
     template <uint32_t EDGE_FLAG>
     __device__ words<K> advance(words<K> &path, const words<K> &costs, uint32_t flags) const {
         uint32_t halves = least_halves(path);
-        uint32_t least = Minima::warp_least(Minima::lesser(halves, __byte_perm(halves, 0, 0x1032)));
+        uint32_t least = warp_least(__vminu2(halves, __byte_perm(halves, 0, 0x1032)));
         uint32_t before = __shfl_sync(ALL_LANES, path.at[K - 1], lane - 1);
         uint32_t after = __shfl_sync(ALL_LANES, path.at[0], lane + 1);
         uint32_t first_below = __byte_perm(before, path.at[K - 1], 0x5432) + none_below;
@@ -116,9 +101,9 @@ template <int K, typename Minima> struct path_lane {
         words<K> added;
 #pragma unroll
         for (int j = 0; j < K; j++) {
-            uint32_t beside = Minima::lesser(j > 0 ? path.at[(j + K - 1) % K] : first_below,
-                                             j < K - 1 ? path.at[(j + 1) % K] : last_above);
-            added.at[j] = Minima::lesser(Minima::sum_or_lesser(beside, small, path.at[j]) - least, large);
+            uint32_t beside = __vminu2(j > 0 ? path.at[(j + K - 1) % K] : first_below,
+                                       j < K - 1 ? path.at[(j + 1) % K] : last_above);
+            added.at[j] = __vminu2(sum_or_lesser(beside, small, path.at[j]) - least, large);
         }
 #pragma unroll
         for (int j = 0; j < K; j++)
@@ -135,28 +120,27 @@ template <int K, typename Minima> struct path_lane {
             keys.at[j] = multiply_add(sums.at[j], 256, j | (j + K) << 16);
         uint32_t halves = least_halves(keys);
         uint32_t own = min(__byte_perm(halves, 0, 0x4140), __byte_perm(halves, 0, 0x4342)) + first_cell;
-        uint32_t best = Minima::warp_least(own);
+        uint32_t best = warp_least(own);
         /* The winner and its neighbours are 0 to 2 from the cell below it, and have their keys raised. */
         uint32_t from_below = __byte_perm(first_cell + 1 - best, 0, 0x1010);
 #pragma unroll
         for (int j = 0; j < K; j++)
-            keys.at[j] =
-                sums.at[j] + 256 * (3 * BOTH_HALVES -
-                                    Minima::sum_or_lesser(from_below, j | (j + K) << 16, 3 * BOTH_HALVES));
+            keys.at[j] = sums.at[j] + 256 * (3 * BOTH_HALVES -
+                                             sum_or_lesser(from_below, j | (j + K) << 16, 3 * BOTH_HALVES));
         uint32_t limit = __byte_perm(best, 0, 0x3232) + UNIQUE_MARGIN * BOTH_HALVES;
-        return __any_sync(ALL_LANES, Minima::lesser(least_halves(keys), limit) != limit) ? NO_VOTE : best;
+        return __any_sync(ALL_LANES, __vminu2(least_halves(keys), limit) != limit) ? NO_VOTE : best;
     }
 };
 
 /* Through the segment that is the grid's y. Each step waits for the one before, and few warps share a
  * multiprocessor, so loads run some groups ahead, and the cache is filled further ahead still. */
-template <int K, typename Minima, bool IS_LEFTWARD>
+template <int K, bool IS_LEFTWARD>
 static __device__ __forceinline__ void row_follow(const depth_arguments &arguments, int y) {
     constexpr int AHEAD = K <= 2 ? 2 : 1, CACHED_AHEAD = 48, STEP = IS_LEFTWARD ? -1 : 1;
     static_assert(2 * AHEAD * COLUMN_GROUP + CACHED_AHEAD <= SPARE_DESCRIPTORS,
                   "loads run past the row's end");
     const depth_shape &shape = arguments.shape;
-    const path_lane<K, Minima> lane(shape.range);
+    const path_lane<K> lane(shape.range);
     const row_path way = row_path_of(&shape, blockIdx.y, IS_LEFTWARD);
     int groups = way.length / COLUMN_GROUP, own_groups = groups - way.lead_in / COLUMN_GROUP,
         start = way.first / COLUMN_GROUP;
@@ -203,16 +187,15 @@ static __device__ __forceinline__ void row_follow(const depth_arguments &argumen
     }
 }
 
-template <int K, typename Minima>
-static __device__ __forceinline__ void rows_follow(const depth_arguments &arguments) {
+template <int K> static __device__ __forceinline__ void rows_follow(const depth_arguments &arguments) {
     int path = blockIdx.x * warp_count() + warp_index();
     int y = stripe_start(&arguments.shape, arguments.stripes.first) + path / 2;
     if (y >= stripe_start(&arguments.shape, arguments.stripes.end))
         return;
     if (path % 2)
-        row_follow<K, Minima, true>(arguments, y);
+        row_follow<K, true>(arguments, y);
     else
-        row_follow<K, Minima, false>(arguments, y);
+        row_follow<K, false>(arguments, y);
 }
 
 /* Lane i has the winner of the group's pixel i. */
@@ -224,13 +207,12 @@ static __device__ void winner_note(const depth_arguments &arguments, int x, int 
 }
 
 /* Down the stripe that is the grid's y. Each row is loaded while the one before it is worked on. */
-template <int K, typename Minima>
-static __device__ __forceinline__ void columns_follow(const depth_arguments &arguments) {
+template <int K> static __device__ __forceinline__ void columns_follow(const depth_arguments &arguments) {
     const depth_shape &shape = arguments.shape;
     int group_index = blockIdx.x * warp_count() + warp_index(), x = COLUMN_GROUP * group_index;
     if (x >= shape.padded_width)
         return;
-    const path_lane<K, Minima> lane(shape.range);
+    const path_lane<K> lane(shape.range);
     int stripe = arguments.stripes.first + blockIdx.y, top = stripe_start(&shape, stripe);
     int bottom = stripe_start(&shape, stripe + 1), y = max(top - LEAD_IN_ROWS, 0),
         pitch = descriptor_pitch(&shape);
@@ -284,36 +266,30 @@ static __device__ __forceinline__ void columns_follow(const depth_arguments &arg
     }
 }
 
-template <typename Minima>
 static __global__ void __launch_bounds__(PATH_BLOCK) depth_rows(depth_arguments arguments) {
     if (arguments.shape.range <= 64)
-        rows_follow<1, Minima>(arguments);
+        rows_follow<1>(arguments);
     else if (arguments.shape.range <= 128)
-        rows_follow<2, Minima>(arguments);
+        rows_follow<2>(arguments);
     else if (arguments.shape.range <= 256)
-        rows_follow<4, Minima>(arguments);
+        rows_follow<4>(arguments);
     else
-        rows_follow<8, Minima>(arguments);
+        rows_follow<8>(arguments);
 }
 
 /* The widest range would take twice the registers that the usual ones do, and so halve their occupancy. */
-template <typename Minima>
 static __global__ void __launch_bounds__(PATH_BLOCK, 10) depth_columns(depth_arguments arguments) {
     if (arguments.shape.range <= 64)
-        columns_follow<1, Minima>(arguments);
+        columns_follow<1>(arguments);
     else if (arguments.shape.range <= 128)
-        columns_follow<2, Minima>(arguments);
+        columns_follow<2>(arguments);
     else if (arguments.shape.range <= 256)
-        columns_follow<4, Minima>(arguments);
+        columns_follow<4>(arguments);
     else
-        columns_follow<8, Minima>(arguments);
+        columns_follow<8>(arguments);
 }
 
 extern "C" const kernel_variant depth_rows_variants[] = {
-    {"fused minima", (const void *)depth_rows<fused_minima>, PATH_BLOCK, threads_per_item(WARP), WARP, 90},
-    PLAIN_VARIANT("warp a path", depth_rows<plain_minima>, PATH_BLOCK, threads_per_item(WARP)),
-    {}};
+    PLAIN_VARIANT("warp a path", depth_rows, PATH_BLOCK, threads_per_item(WARP)), {}};
 extern "C" const kernel_variant depth_columns_variants[] = {
-    {"fused minima", (const void *)depth_columns<fused_minima>, PATH_BLOCK, threads_per_item(WARP), WARP, 90},
-    PLAIN_VARIANT("warp a path", depth_columns<plain_minima>, PATH_BLOCK, threads_per_item(WARP)),
-    {}};
+    PLAIN_VARIANT("warp a group", depth_columns, PATH_BLOCK, threads_per_item(WARP)), {}};

@@ -173,12 +173,14 @@ DEPTH_KERNEL(depth_join_trees) {
         regions_join(parents, own, of_above);
 }
 
-/* Only a region's root gains, and only the others' sizes are used. */
+/* Only a region's root gains, and only the others' sizes are used. Every node then has the root as its
+ * parent. */
 DEPTH_KERNEL(depth_count_regions) {
     if (GRID_COLUMN >= arguments.shape.width * arguments.shape.height)
         return;
     GLOBAL uint32_t *sizes = COMMON_ARRAY(uint32_t, sizes);
     uint32_t node = (uint32_t)GRID_COLUMN + 1, root = region_root(COMMON_ARRAY(uint32_t, parents), node);
+    COMMON_ARRAY(uint32_t, parents)[node] = root;
     if (root != node && root != LARGE_REGION && sizes[node] > 0)
         atomic_add(&sizes[root], sizes[node]);
 }
@@ -190,7 +192,7 @@ DEPTH_KERNEL(depth_sweep_speckles) {
     uint64_t word = 0;
     for (int i = 0; i < SWEPT_PIXELS; i++) {
         int pixel = int_min(first + i, count - 1);
-        uint32_t root = region_root(COMMON_ARRAY(uint32_t, parents), (uint32_t)pixel + 1);
+        uint32_t root = COMMON_ARRAY(uint32_t, parents)[pixel + 1];
         bool is_large = root == LARGE_REGION || COMMON_ARRAY(uint32_t, sizes)[root] >= SPECKLE_PIXELS;
         word |= (uint64_t)(is_large ? COMMON_ARRAY(uint16_t, from)[pixel] : DISPARITY_UNKNOWN) << 16 * i;
     }
