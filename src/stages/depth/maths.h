@@ -90,7 +90,7 @@ typedef struct window_row {
 } window_row;
 
 MATHS_FUNCTION window_row window_row_at(GLOBAL const uint8_t *pixels, int width, int height, int x, int y) {
-    GLOBAL const uint8_t *line = pixels + int_clamp(y, 0, height - 1) * width;
+    GLOBAL const uint8_t *line = pixels + (ptrdiff_t)int_clamp(y, 0, height - 1) * width;
     window_row row;
     for (int i = 0; i < WINDOW_COLUMNS; i++)
         row.greys[i] = line[int_clamp(x - WINDOW_REACH + i, 0, width - 1)];
@@ -157,8 +157,8 @@ MATHS_FUNCTION bool mask_allows_windows(const integral_image *mask, int first_x,
     int left = int_max(first_x - WINDOW_REACH, 0),
         right = int_min(last_x - WINDOW_REACH + WINDOW_COLUMNS, mask->width);
     int top = int_max(y - WINDOW_REACH, 0), bottom = int_min(y - WINDOW_REACH + WINDOW_ROWS, mask->height);
-    GLOBAL const uint32_t *above = mask->sums + top * mask->stride,
-                          *below = mask->sums + bottom * mask->stride;
+    GLOBAL const uint32_t *above = mask->sums + (ptrdiff_t)top * mask->stride,
+                          *below = mask->sums + (ptrdiff_t)bottom * mask->stride;
     return above[left] - above[right] - below[left] + below[right] ==
            (uint32_t)((right - left) * (bottom - top));
 }
