@@ -78,6 +78,12 @@ def rendered_with_imu(_):
     return harness.settings({**SMALL, "imu.enabled": "true", "source.count": 30})
 
 
+def rendered_with_depth(_):
+    """Wide enough for two segments, and high enough for two stripes."""
+    size = {"camera.width": 650, "camera.height": 91}
+    return harness.settings({**size, "depth.enabled": "true", "surf.enabled": "false", "source.count": 2})
+
+
 def newcollege(folder):
     """The copy's frames have lost their times, so they get the dataset's names again."""
     for path in harness.data_path("newcollege").glob("*.pnm"):
@@ -94,6 +100,7 @@ def real(name, count):
 CASES = {
     **{case.__name__: case for case in (rendered, rendered_across_a_wrap, rendered_without_surf, rendered_with_imu)},
     **{case.__name__: case for case in (rendered_traffic_and_darkness, rendered_radtan_and_mask, rendered_fisheye)},
+    "rendered_with_depth": rendered_with_depth,
     "newcollege": newcollege,
     "kitti": real("kitti", 8),
     "kitti_raw": real("kitti-raw", 3),
@@ -113,11 +120,12 @@ def digest(bodies):
 
 
 def digests(case, selector, folder):
-    run = harness.play(*CASES[case](folder), "--device", selector, topics=TOPICS, cwd=folder)
+    run = harness.play(*CASES[case](folder), "--device", selector, topics=[*TOPICS, "depth"], cwd=folder)
     assert run.exit_code == 0, run.stderr
     session = run.on("session")[-1]
     assert session.device.startswith(selector)
-    return {"rig": digest([session.rig.SerializeToString()]), **{topic: digest(run.bodies(topic)) for topic in TOPICS}}
+    topics = [*TOPICS, "depth"] if "depth" in session.topics else TOPICS
+    return {"rig": digest([session.rig.SerializeToString()]), **{topic: digest(run.bodies(topic)) for topic in topics}}
 
 
 if __name__ == "__main__":
