@@ -11,9 +11,6 @@
 /* The steps between two keyframes follow the same points, and so share some of their errors. */
 #define KEYFRAME_INFLATION 1.25
 
-/* The rig's filter allows for poor lenses, so that they do not mislead it. Most are better. */
-#define RIG_SHARE 0.6
-
 void path_start(path *path) {
     uncertain_pose exact = {.mean = POSE_IDENTITY};
     *path = (struct path){POSE_IDENTITY, exact, exact, exact, exact, .by_rig = {{{0}}}};
@@ -58,7 +55,7 @@ void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *fil
     path->by_rig = *by_rig;
     for (int i = 0; i < STEADY_TERMS; i++) {
         for (int k = 0; k < STEADY_TERMS; k++)
-            path->rig_covariance[i][k] = RIG_SHARE * filter->covariance[i][k];
+            path->rig_covariance[i][k] = filter->error_share * filter->covariance[i][k];
     }
     path->rig_covariance[STEADY_OFFSET][STEADY_OFFSET] += offset_doubt;
     path->rig_step = (matrix6){0};

@@ -35,6 +35,13 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 #define ROW_OVERCONFIDENCE 10.0
 #define OVERCONFIDENCE 20.0
 
+/* That noise allows for poor lenses, and for errors that last this many frames. The covariance is published
+ * in proportion to the innovations that were really seen, over about twenty frames. */
+#define LASTING_FRAMES 7
+#define FIRST_ERROR_SHARE 0.6
+#define LEAST_ERROR_SHARE 0.1
+#define ERROR_SHARE_RATE 0.05
+
 /* Row errors under this may as well be the lenses', and cost no matches. */
 #define CLEAR_ROW_PX 0.5
 
@@ -58,6 +65,7 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 void rig_filter_start(rig_filter *filter) {
     double variance = maths_square(CALIBRATED_ROW_PX);
     *filter = (rig_filter){.row_covariance = {{variance, 0}, {0, variance}},
+                           .error_share = FIRST_ERROR_SHARE,
                            .yaw_variance = maths_square(CALIBRATED_PX[STEADY_OFFSET]) / 2};
     for (int i = 0; i < STEADY_TERMS; i++)
         filter->covariance[i][i] = maths_square(CALIBRATED_PX[i]);
@@ -184,11 +192,28 @@ static void rig_filter_apply_lens(rig_filter *filter, const rig *rig) {
         filter->in_force.lens[i] = (float)lens[i];
 }
 
+static void rig_filter_weigh(rig_filter *filter, const measurement *made) {
+    double spread[STEADY_TERMS][STEADY_TERMS], weighed[STEADY_TERMS], squared = 0;
+    for (int i = 0; i < STEADY_TERMS; i++) {
+        weighed[i] = made->change[i];
+        for (int j = 0; j < STEADY_TERMS; j++)
+            spread[i][j] = made->noise[i][j] + filter->covariance[i][j];
+    }
+    if (!matrix_solve(spread[0], STEADY_TERMS, weighed, 1))
+        return;
+    for (int i = 0; i < STEADY_TERMS; i++)
+        squared += weighed[i] * made->change[i] / STEADY_TERMS;
+    filter->error_share =
+        maths_clamp(filter->error_share + ERROR_SHARE_RATE * (LASTING_FRAMES * squared - filter->error_share),
+                    LEAST_ERROR_SHARE, 1);
+}
+
 static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const pose *motion,
                                      const rig_evidence *evidence) {
     measurement made;
     if (!measure(filter, rig, motion, evidence, &made))
         return;
+    rig_filter_weigh(filter, &made);
     filter->surprise_count = fmin(filter->surprise_count + 1, SURPRISE_FRAMES);
     filter->surprise += (made.offset / sqrt(made.offset_noise) - filter->surprise) / filter->surprise_count;
     double jump = JUMP_SHARE * (fmax(maths_square(filter->surprise) - maths_square(SURPRISING), 0) +
