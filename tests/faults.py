@@ -136,6 +136,13 @@ def cropped(axis: int) -> Callable[[Clip, float, int], Pairs]:
     return fault
 
 
+def zoomed(clip: Clip, share: float, start: int) -> Pairs:
+    """The right camera's focal length is longer by this share."""
+    warp = clip.matrix @ np.diag([1 + share, 1 + share, 1]) @ np.linalg.inv(clip.matrix)
+    options = {"dsize": clip.pairs[0][0].shape[::-1], "flags": cv2.INTER_CUBIC, "borderMode": cv2.BORDER_REPLICATE}
+    return each_from(clip, start, lambda _, side, image: cv2.warpPerspective(image, warp, **options) if side else image)
+
+
 def truck(clip: Clip, speed: float, start: int) -> Pairs:
     """It is as high as the view and longer, and crosses it by this share of its width a frame."""
     height, width = clip.pairs[0][0].shape

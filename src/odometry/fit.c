@@ -14,7 +14,9 @@ enum { MOST_SAMPLES = 300 };
 
 /* Real noise is never far below the alignment's own estimate, and residuals far above it are not noise. */
 #define LEAST_NOISE 0.3F
+#define DOUBTFUL_NOISE 3.0F
 #define MOST_NOISE 4.0F
+#define MOST_MODEL_ERROR 0.6
 
 /* The lenses' errors make about this share of a turn's image motion look like a change of the rig's yaw. */
 #define YAW_BY_TURN 0.008F
@@ -187,6 +189,10 @@ double fit_mean_disparity(const fit *fit, const observations *observations) {
 float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b) {
     const projector by[2] = {projector_make(observations->rig, a), projector_make(observations->rig, b)};
     return CPU_BEST(fit_loops)->shift_px(fit, observations, &by[0], &by[1]);
+}
+
+double fit_model_error(const fit *fit) {
+    return MOST_MODEL_ERROR * fmax(fit->noise - DOUBTFUL_NOISE, 0) / (MOST_NOISE - DOUBTFUL_NOISE);
 }
 
 float fit_weight_scale(const fit *fit) {

@@ -38,6 +38,10 @@ double fit_mean_disparity(const fit *fit, const observations *observations);
 /* How far apart two motions put the inliers, on average. */
 float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b);
 
+/* Residuals far above the alignment's own estimate are no noise, but an error of the model, which does not
+ * average out. This is the share by which that may have changed the translation. */
+double fit_model_error(const fit *fit);
+
 /* The squared residual at which an observation's weight has fallen to a quarter. */
 float fit_weight_scale(const fit *fit);
 

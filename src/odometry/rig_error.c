@@ -224,6 +224,10 @@ static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const p
     for (int i = 0; i < STEADY_TERMS; i++) {
         filter->covariance[i][i] += maths_square(STEADY_DRIFT_PX[i]);
         identity[i][i] = 1;
+        if (i >= STEADY_LENS)
+            filter->covariance[i][i] +=
+                JUMP_SHARE *
+                fmax(maths_square(made.change[i]) - 4 * (made.noise[i][i] + filter->covariance[i][i]), 0);
     }
     *offset_variance += filter->play_px2 + jump;
     filter->yaw_variance += filter->play_px2 + jump;

@@ -45,7 +45,7 @@ static void tracker_start_segment(tracker *tracker) {
     tracker->located = tracker->path.motion;
     tracker->lost_s = 0;
     tracker->inlier_share = 1;
-    tracker->inverse_depth = 0;
+    tracker->inverse_depth = tracker->model_error = 0;
     tracker->tracks.landmarks.count = 0;
 }
 
@@ -107,6 +107,8 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
 
 bool tracker_finish_tracks(tracker *tracker, const tracker_frame *frame, error *error) {
     motion_results *results = &tracker->results;
+    if (!scene_health_look_again(&tracker->health.scene, &tracker->pose_tracker, error))
+        return false;
     if (tracker->is_becoming_reference && !tracker->has_started_reference &&
         !tracker_start_reference(tracker, frame, error))
         return false;

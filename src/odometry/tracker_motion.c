@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/maths.h"
 #include "odometry/fit_analysis.h"
 #include "odometry/health/findings.h"
 #include "odometry/search.h"
@@ -117,6 +118,11 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     rig_error_change(&assumed, &filter->in_force, change);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, change);
     path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
+    bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
+    tracker->model_error = fmax(fit_model_error(fit), keeps_depths ? tracker->model_error : 0);
+    const double *way = motion.mean.translation;
+    matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
+    motion.covariance = matrix6_add(&motion.covariance, &unexplained, maths_square(tracker->model_error));
     tracker->inlier_share = (double)fit->inliers / candidate->in_view;
     tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
     if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
@@ -167,7 +173,8 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
         tracker->fitted_error = tracker->rig_filter.in_force;
         bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;
-        if (is_reference && !frame->is_pose_urgent && !tracker_start_reference(tracker, frame, error))
+        if (is_reference && !frame->is_pose_urgent && !health->scene.is_look_due &&
+            !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);
     } else if (has_points && health_trusts_right_alone(health)) {

@@ -37,6 +37,7 @@ typedef struct tracker {
     double lost_s;        /* since that frame */
     double inlier_share;  /* of the points in view, in the last frame that was located */
     double inverse_depth; /* their mean */
+    double model_error;   /* of the last fit, or the largest since the depths were measured */
     role_history roles;
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 

@@ -281,3 +281,19 @@ def test_a_lens_that_was_left_out_or_removed_twice_stops_the_run(clip_name, k, s
     clip = clips.clip(clip_name)
     with pytest.raises(AssertionError, match=rf"(still have {shape} distortion|probably raw).*camera.calibration"):
         clip.play(through_lens(clip, k))
+
+
+@pytest.mark.parametrize("clip_name", ["rendered 12 cm", "kitti 54 cm"])
+@pytest.mark.parametrize("share", [0.005, -0.008])
+def test_focal_lengths_that_differ_a_little_are_corrected(clip_name, share):
+    clip = clips.clip(clip_name)
+    run = clip.play(faults.zoomed(clip, share, 0))
+    assert not run.is_lost.any() and not clips.misleading_frames(clip.truth, run)
+    assert clips.late_error(clip.truth, run) < 0.04
+
+
+def test_a_motion_that_explains_the_points_badly_has_a_wide_covariance():
+    clip = clips.clip("kitti 54 cm")
+    run = clip.play(faults.cropped(1)(clip, -4, 0)[:6])
+    assert len(clips.misleading_frames(clip.truth[:6], run)) <= 3
+    assert np.sqrt(run.covariances[0, 2, 2]) > 0.1

@@ -141,8 +141,25 @@ static void a_new_segment_starts_at_the_origin_with_new_tracks(void **state) {
     walk_close(&walk);
 }
 
+static void an_urgent_pose_changes_no_result(void **state) {
+    (void)state;
+    walk walks[2] = {walk_open(), walk_open()};
+    walks[1].frame.is_pose_urgent = true;
+    for (int frame = 0; frame <= 10; frame++) {
+        const motion_results *plain = walk_to(&walks[0], 0.03 * frame, 1),
+                             *urgent = walk_to(&walks[1], 0.03 * frame, 1);
+        assert_memory_equal(plain->pose.position, urgent->pose.position, sizeof plain->pose.position);
+        assert_int_equal(plain->tracks.count, urgent->tracks.count);
+        assert_memory_equal(plain->tracks.uvu, urgent->tracks.uvu,
+                            plain->tracks.count * sizeof *plain->tracks.uvu);
+    }
+    walk_close(&walks[0]);
+    walk_close(&walks[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_urgent_pose_changes_no_result),
         cmocka_unit_test(most_tracks_outlast_several_keyframes),
         cmocka_unit_test(a_dark_frame_is_predicted_and_the_same_tracks_go_on),
         cmocka_unit_test(the_right_image_is_matched_in_two_dimensions),

@@ -1,6 +1,7 @@
 #include "odometry/health/refit.h"
 
 #include "odometry/fit_analysis.h"
+#include "odometry/matrix.h"
 
 /* `k` is the distortion at one focal length from the principal point. */
 static stereo_ray ray_correct(stereo_ray ray, float k, const refit_error *error, float fx) {
@@ -8,7 +9,8 @@ static stereo_ray ray_correct(stereo_ray ray, float k, const refit_error *error,
     float right_factor = 1 - k * (right_x * right_x + ray.y * ray.y);
     return (stereo_ray){ray.x * factor, ray.y * factor,
                         fx * (ray.x * factor - right_x * right_factor) +
-                            error->yaw_px * (right_x * right_x - MEAN_X_SQUARED) - error->offset_px};
+                            error->yaw_px * (right_x * right_x - MEAN_X_SQUARED) - error->offset_px -
+                            error->slope_px * right_x};
 }
 
 static void observations_correct(observations *all, const refit_error *error) {
@@ -45,11 +47,19 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
         return INFINITY;
     /* The rig's filter has taken up as much of the error as an offset can, so that must be free too. */
     if (!error->holds_offset) {
+        enum { SLOPE = STEADY_LENS + LENS_SLOPE };
         rig_evidence evidence = fit_analyse(&refit->fit, corrected, &(rig_error){0}).evidence;
-        float offset_px =
-            (float)(evidence.rhs[STEADY_OFFSET] / (evidence.information[STEADY_OFFSET][STEADY_OFFSET] + 0.1));
-        error->offset_px += offset_px;
-        observations_correct(corrected, &(refit_error){.offset_px = offset_px});
+        double(*information)[STEADY_TERMS] = evidence.information;
+        double change[2] = {evidence.rhs[STEADY_OFFSET], evidence.rhs[SLOPE]};
+        if (!matrix_solve((double[]){information[STEADY_OFFSET][STEADY_OFFSET] + 0.1, 0,
+                                     information[SLOPE][STEADY_OFFSET],
+                                     information[SLOPE][SLOPE] + (error->frees_slope ? 0.1 : 1e12)},
+                          2, change, 1))
+            return INFINITY;
+        error->offset_px += (float)change[0];
+        error->slope_px += (float)change[1];
+        observations_correct(corrected,
+                             &(refit_error){.offset_px = (float)change[0], .slope_px = (float)change[1]});
         start = refit->fit.motion;
         if (!fit_refine(corrected, &start, 0, &refit->fit))
             return INFINITY;

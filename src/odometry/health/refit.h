@@ -11,10 +11,10 @@ typedef struct refit {
 
 /* Beyond the error under which the candidate was fitted. */
 typedef struct refit_error {
-    double distortion; /* the share by which the image's corners are too far out */
-    float yaw_px;      /* only its bending of the disparities counts */
-    float offset_px;   /* of the disparities. It is moved a step toward the best, unless it is held */
-    bool holds_offset;
+    double distortion;         /* the share by which the image's corners are too far out */
+    float yaw_px;              /* only its bending of the disparities counts */
+    float offset_px, slope_px; /* of the disparities. Each that is free is moved a step toward the best */
+    bool holds_offset, frees_slope;
 } refit_error;
 
 /* The robust cost of the best motion, or infinity. */

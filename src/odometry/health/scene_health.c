@@ -45,8 +45,14 @@ static bool judge_moving(scene_health *health, const pose_tracker *tracker, doub
         pattern->is_changing || health->looks_due > 0 || 5 * candidate->fit.inliers < 3 * candidate->in_view;
     health->looks_due -= health->looks_due > 0;
     int period = pattern->learnt_count >= REPORTED_CELLS ? LEARNT_PATTERN_PERIOD : PATTERN_PERIOD;
-    return (health->moving_count++ % period != 0 && !has_cause) ||
-           fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+    health->is_look_due = health->moving_count++ % period == 0 && !has_cause;
+    return !has_cause || fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+}
+
+bool scene_health_look_again(scene_health *health, const pose_tracker *tracker, error *error) {
+    bool is_due = health->is_look_due && tracker->best;
+    health->is_look_due = false;
+    return !is_due || fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
 }
 
 /* Slow motion takes some frames to show, so one look does not end a suspicion. */

@@ -19,6 +19,7 @@ typedef struct scene_health {
     bool hides_motion, repeats;
     bool has_hidden_motion;   /* and that pattern has not been seen to go */
     bool is_reference_spoilt; /* it was under a pattern that hid the motion, whose depths it has */
+    bool is_look_due;
 } scene_health;
 
 void scene_health_start(scene_health *health);
@@ -33,6 +34,10 @@ typedef enum scene_verdict {
 /* Of the tracker's best candidate. Adds findings to `estimate`. False only if the device fails. */
 bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const scene_frame *frame,
                         pose_estimate *estimate, scene_verdict *verdict, error *error);
+
+/* The routine look for a fixed pattern, which no pose waits for. Call it at the end of every frame, before
+ * the reference image changes. False only if the device fails. */
+bool scene_health_look_again(scene_health *health, const pose_tracker *tracker, error *error);
 
 /* The current frame has become the reference. */
 void scene_health_note_reference(scene_health *health);
