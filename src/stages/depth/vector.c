@@ -17,10 +17,14 @@ enum { BLOCK_PIXELS = CELLS };
 
 VECTOR_FUNCTION void describe_block(const uint8_t *const lines[WINDOW_ROWS], int first, uint32_t kept_bits,
                                     uint32_t *restrict descriptors) {
-    KEEP_LOOP for (ptrdiff_t x = first; x < (ptrdiff_t)first + BLOCK_PIXELS; x++) {
+    KEEP_LOOP
+    for (ptrdiff_t x = first; x < (ptrdiff_t)first + BLOCK_PIXELS; x++) {
         window_row rows[WINDOW_ROWS];
-        UNROLL for (int i = 0; i < WINDOW_ROWS; i++) {
-            UNROLL for (int k = 0; k < WINDOW_COLUMNS; k++) rows[i].greys[k] = lines[i][x - WINDOW_REACH + k];
+        UNROLL
+        for (int i = 0; i < WINDOW_ROWS; i++) {
+            UNROLL
+            for (int k = 0; k < WINDOW_COLUMNS; k++)
+                rows[i].greys[k] = lines[i][x - WINDOW_REACH + k];
         }
         descriptors[x] = depth_describe(rows) & kept_bits;
     }
@@ -52,10 +56,12 @@ VECTOR_FUNCTION void filter_row(const uint16_t *from, int width, int height, int
     int end = width - 2 * spacing < BLOCK_PIXELS ? spacing : width - spacing;
     for (int block = spacing; block < end; block += BLOCK_PIXELS) {
         ptrdiff_t first = int_min(block, end - BLOCK_PIXELS);
-        KEEP_LOOP for (ptrdiff_t x = first; x < first + BLOCK_PIXELS; x++) {
+        KEEP_LOOP
+        for (ptrdiff_t x = first; x < first + BLOCK_PIXELS; x++) {
             neighbours around;
-            UNROLL for (int i = 0; i < 9; i++) around.values[i] =
-                lines[i / 3][x + (ptrdiff_t)(i % 3 - 1) * spacing];
+            UNROLL
+            for (int i = 0; i < 9; i++)
+                around.values[i] = lines[i / 3][x + (ptrdiff_t)(i % 3 - 1) * spacing];
             to[x] = filter_apply(around, spacing);
         }
     }
@@ -76,11 +82,15 @@ static void nibbles_split(const uint32_t *last, int count, uint8_t *restrict nib
     for (int block = 0; block < count; block += BLOCK_PIXELS) {
         ptrdiff_t first = int_min(block, count - BLOCK_PIXELS);
         uint32_t reversed[BLOCK_PIXELS];
-        KEEP_LOOP for (ptrdiff_t i = 0; i < BLOCK_PIXELS; i++) reversed[i] = last[-first - i];
-        UNROLL for (int byte = 0; byte < DESCRIPTOR_NIBBLES / 2; byte++) {
+        KEEP_LOOP
+        for (ptrdiff_t i = 0; i < BLOCK_PIXELS; i++)
+            reversed[i] = last[-first - i];
+        UNROLL
+        for (int byte = 0; byte < DESCRIPTOR_NIBBLES / 2; byte++) {
             uchars both;
-            KEEP_LOOP for (int i = 0; i < BLOCK_PIXELS; i++)((uint8_t *)&both)[i] =
-                (uint8_t)(reversed[i] >> 8 * byte);
+            KEEP_LOOP
+            for (int i = 0; i < BLOCK_PIXELS; i++)
+                ((uint8_t *)&both)[i] = (uint8_t)(reversed[i] >> 8 * byte);
             uints_store(nibbles + pitch * 2 * byte + first, (uints)(both & 15));
             uints_store(nibbles + pitch * (2 * byte + 1) + first, (uints)(both >> 4));
         }
@@ -101,18 +111,23 @@ static _Alignas(16) const uint8_t nibble_distances[16][16] = {FOUR_ROWS(0), FOUR
 VECTOR_FUNCTION void pixel_costs(uint32_t left, const uint8_t *nibbles, ptrdiff_t pitch, int count,
                                  uchars *costs) {
     uchars tables[DESCRIPTOR_NIBBLES];
-    UNROLL for (int k = 0; k < DESCRIPTOR_NIBBLES; k++) tables[k] =
-        uchars_table(nibble_distances[left >> 4 * k & 15]);
-    UNROLL for (int i = 0; i < count; i++, nibbles += CELLS) {
+    UNROLL
+    for (int k = 0; k < DESCRIPTOR_NIBBLES; k++)
+        tables[k] = uchars_table(nibble_distances[left >> 4 * k & 15]);
+    UNROLL
+    for (int i = 0; i < count; i++, nibbles += CELLS) {
         costs[i] = (uchars){0};
-        UNROLL for (int k = 0; k < DESCRIPTOR_NIBBLES; k++) costs[i] +=
-            uchars_look_up(tables[k], (uchars)uints_load(nibbles + k * pitch));
+        UNROLL
+        for (int k = 0; k < DESCRIPTOR_NIBBLES; k++)
+            costs[i] += uchars_look_up(tables[k], (uchars)uints_load(nibbles + k * pitch));
     }
 }
 
 VECTOR_FUNCTION uchars pixel_least(const uchars *values, int count) {
     uchars least = values[0];
-    UNROLL for (int i = 1; i < count; i++) least = uchars_min(least, values[i]);
+    UNROLL
+    for (int i = 1; i < count; i++)
+        least = uchars_min(least, values[i]);
     return uchars_spread_least(least);
 }
 
@@ -126,7 +141,8 @@ VECTOR_FUNCTION void path_advance(uchars *path, int count, bool is_edge) {
     uchars small = (uchars)((uints){0} + penalties[is_edge][0]),
            large = (uchars)((uints){0} + penalties[is_edge][1]);
     uchars least = pixel_least(path, count), none = ~(uchars){0}, before = none;
-    UNROLL for (int i = 0; i < count; i++) {
+    UNROLL
+    for (int i = 0; i < count; i++) {
         uchars own = path[i], after = i + 1 < count ? path[i + 1] : none;
         uchars beside = uchars_min(uchars_from_before(before, own), uchars_from_after(own, after)) + small;
         path[i] = uchars_min(uchars_min(own, beside) - least, large);
@@ -138,7 +154,9 @@ VECTOR_FUNCTION void path_advance(uchars *path, int count, bool is_edge) {
 VECTOR_FUNCTION void path_lead_in(const depth_row *row, row_path way, int count, uchars *path) {
     for (int i = 0, x = way.first; i < way.lead_in; i++, x += way.step) {
         path_advance(path, count, row->left[x + (way.step < 0)] & EDGE_ON_LEFT);
-        UNROLL for (int k = 0; k < count; k++) path[k] += ((const uchars *)row->costs)[x * count + k];
+        UNROLL
+        for (int k = 0; k < count; k++)
+            path[k] += ((const uchars *)row->costs)[x * count + k];
     }
 }
 
@@ -155,14 +173,19 @@ VECTOR_FUNCTION void segment_sweep_right(const depth_row *row, int segment, int 
     for (const uint32_t *left = row->left + start; left < end; left++) {
         uint32_t descriptor = *left;
         pixel_costs(descriptor, --nibbles, pitch, count, costs);
-        UNROLL for (int i = 0; i < count; i++) path[i] = down[i];
+        UNROLL
+        for (int i = 0; i < count; i++)
+            path[i] = down[i];
         path_advance(path, count, descriptor & EDGE_ABOVE);
-        UNROLL for (int i = 0; i < count; i++) down[i] = path[i] += costs[i];
+        UNROLL
+        for (int i = 0; i < count; i++)
+            down[i] = path[i] += costs[i];
         down += count;
         if (!is_in_stripe)
             continue;
         path_advance(rightward, count, descriptor & EDGE_ON_LEFT);
-        UNROLL for (int i = 0; i < count; i++) {
+        UNROLL
+        for (int i = 0; i < count; i++) {
             *sums++ = path[i] + rightward[i];
             *kept_costs++ = costs[i];
             rightward[i] += costs[i];
@@ -173,7 +196,9 @@ VECTOR_FUNCTION void segment_sweep_right(const depth_row *row, int segment, int 
 /* A bit for each of RANGE_STEP sums that is at most the limit. */
 VECTOR_FUNCTION uint64_t sums_at_most(const uchars *sums, uchars limit) {
     uint64_t bits = 0;
-    UNROLL for (int i = 0; i < WORD_VECTORS; i++) bits |= uchars_at_most(sums[i], limit) << i * CELLS;
+    UNROLL
+    for (int i = 0; i < WORD_VECTORS; i++)
+        bits |= uchars_at_most(sums[i], limit) << i * CELLS;
     return bits;
 }
 
@@ -183,7 +208,8 @@ VECTOR_FUNCTION void winner_pick(const depth_row *row, int x, int count) {
     const uint8_t *cells = row->sums + (ptrdiff_t)x * count * CELLS;
     const uchars *sums = (const uchars *)cells;
     int sum = row->least_sums[x], limit = sum + UNIQUE_MARGIN - 1, winner = 0, near = 0;
-    UNROLL for (int i = count - WORD_VECTORS; i >= 0; i -= WORD_VECTORS) {
+    UNROLL
+    for (int i = count - WORD_VECTORS; i >= 0; i -= WORD_VECTORS) {
         uint64_t best = sums_at_most(&sums[i], (uchars){0} + (uint8_t)sum);
         int first = i * CELLS + __builtin_ctzll(best | 1ULL << 63);
         winner ^= (winner ^ first) & -(best != 0);
@@ -205,7 +231,8 @@ VECTOR_FUNCTION void segment_sweep_left(const depth_row *row, int segment, int c
             const uchars *costs = (uchars *)row->costs + (ptrdiff_t)x * count;
             uchars *sums = (uchars *)row->sums + (ptrdiff_t)x * count;
             path_advance(leftward, count, row->left[x + 1] & EDGE_ON_LEFT);
-            UNROLL for (int i = 0; i < count; i++) {
+            UNROLL
+            for (int i = 0; i < count; i++) {
                 sums[i] = totals[i] = sums[i] + leftward[i];
                 leftward[i] += costs[i];
             }
