@@ -23,7 +23,8 @@ import pairs
 import stereo_truth
 from figures import CORES, Report, make_parser, measure, slamd_bench
 
-CASES = {pairs.KITTI_SIZE: 128, pairs.EUROC_SIZE: 64, pairs.LARGE: 256}
+# All are rectified. With a pair that does not fit its rig, slamd's first frames would also look for the cause.
+CASES = {pairs.KITTI_SIZE: 128, pairs.View(pairs.KITTI, 752, 480): 64, pairs.LARGE: 256}
 DEPTH_ONLY = harness.settings({"depth.enabled": "true", "surf.enabled": "false", "tracking.enabled": "false"})
 
 
