@@ -6,6 +6,7 @@
 
 #include <jerror.h>
 
+#include "image/block_edges.h"
 #include "image/formats.h"
 
 #define READ_AHEAD_BYTES 8 /* libjpeg's bit buffer, whose bytes it does not count as extra */
@@ -16,10 +17,17 @@ typedef struct jpeg_reader {
     struct jpeg_source_mgr source;
     jmp_buf escape;
     decode_job *job;
+    bool has_all_rows;
 } jpeg_reader;
 
+enum { ESCAPE_FAILED = 1, ESCAPE_WHOLE };
+
+/* What follows the last row may be a camera's padding of any bytes, or the rest of data that damage has put
+ * out of step. libjpeg says the same of both, so only the pixels can tell. */
 static void on_error(j_common_ptr state) {
     jpeg_reader *reader = state->client_data;
+    if (reader->has_all_rows && !block_edges_show_step(reader->job->target))
+        longjmp(reader->escape, ESCAPE_WHOLE);
     char message[JMSG_LENGTH_MAX];
     state->err->format_message(state, message);
     if (state->err->msg_code == JERR_IMAGE_TOO_BIG)
@@ -28,7 +36,7 @@ static void on_error(j_common_ptr state) {
         job_fail(reader->job, "the JPEG is CMYK, and must be saved as grey or RGB");
     else
         job_fail(reader->job, message);
-    longjmp(reader->escape, 1);
+    longjmp(reader->escape, ESCAPE_FAILED);
 }
 
 /* How many bytes of one value come just before `end`, up to `limit`. */
@@ -48,9 +56,9 @@ static size_t count_repeats_before(decode_job *job, size_t end, size_t limit) {
 }
 
 /* Damage can make the decoder finish early, and then leaves extra bytes before a marker, as padding does. But
- * padding repeats one value, and starts where the decoder stopped. Between restart markers cameras add a few
- * bytes of any value, which libjpeg reports later, and as a sum. */
-static bool is_padding(const jpeg_reader *reader) {
+ * most padding repeats one value, and starts where the decoder stopped. Between restart markers cameras add a
+ * few bytes of any value, which libjpeg reports later, and as a sum. */
+static bool take_as_padding(jpeg_reader *reader) {
     const struct jpeg_decompress_struct *state = &reader->state;
     decode_job *job = reader->job;
     size_t extra = (size_t)state->err->msg_parm.i[0];
@@ -60,16 +68,17 @@ static bool is_padding(const jpeg_reader *reader) {
         return true;
     size_t end = job->block_offset + (size_t)(state->src->next_input_byte - job->decoder->block);
     size_t most = extra + 2 * (size_t)READ_AHEAD_BYTES, repeats = count_repeats_before(job, end, most);
+    reader->has_all_rows &= repeats < most; /* else the last ones were decoded from the filling */
     return repeats >= extra && repeats < most;
 }
 
 /* libjpeg only warns of damaged data, and invents the missing pixels. A few warnings are about the header
  * alone. */
 static void on_message(j_common_ptr state, int level) {
-    const jpeg_reader *reader = state->client_data;
+    jpeg_reader *reader = state->client_data;
     int code = state->err->msg_code;
     bool harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
-                    (code == JWRN_EXTRANEOUS_DATA && is_padding(reader));
+                    (code == JWRN_EXTRANEOUS_DATA && take_as_padding(reader));
     if (level < 0 && !harmless)
         on_error(state);
 }
@@ -83,7 +92,7 @@ static void source_take_block(j_decompress_ptr state) {
 static boolean source_fill(j_decompress_ptr state) {
     jpeg_reader *reader = state->client_data;
     if (!job_next_block(reader->job))
-        longjmp(reader->escape, 1);
+        longjmp(reader->escape, ESCAPE_FAILED);
     source_take_block(state);
     return TRUE;
 }
@@ -119,8 +128,14 @@ static void reader_create(jpeg_reader *reader) {
 static bool reader_run(jpeg_reader *reader) {
     struct jpeg_decompress_struct *state = &reader->state;
     decode_job *job = reader->job;
-    if (setjmp(reader->escape))
+    switch (setjmp(reader->escape)) {
+    case ESCAPE_FAILED:
         return false;
+    case ESCAPE_WHOLE:
+        return true;
+    default:
+        break;
+    }
     reader_create(reader);
     jpeg_read_header(state, TRUE);
     if (!job_set_size(job, state->image_width, state->image_height))
@@ -135,6 +150,7 @@ static bool reader_run(jpeg_reader *reader) {
         JSAMPROW row = job->target->pixels + (size_t)state->output_scanline * state->output_width;
         jpeg_read_scanlines(state, &row, 1);
     }
+    reader->has_all_rows = true;
     jpeg_finish_decompress(state);
     return true;
 }

@@ -3,6 +3,7 @@
 import re
 
 import cv2
+import numpy as np
 import pytest
 
 import bags
@@ -28,6 +29,21 @@ def expected(tmp_path_factory):
 def test_padding_before_and_after_the_last_marker(tmp_path, expected, padding):
     folder = folder_of(tmp_path, lambda data: data[:-2] + padding + data[-2:] + padding)
     bags.assert_same(bags.play(folder, bags.RIG), expected)
+
+
+@pytest.mark.parametrize("size", [12, 100, 4000])
+@pytest.mark.parametrize("kind", ["stale", "random"])
+def test_varied_padding_before_the_last_marker(tmp_path, expected, kind, size):
+    padding = (2 * encoded(0)[700:-2] if kind == "stale" else np.random.default_rng(2).bytes(size))[:size]
+    folder = folder_of(tmp_path, lambda data: data[:-2] + padding + data[-2:])
+    bags.assert_same(bags.play(folder, bags.RIG), expected)
+
+
+@pytest.mark.parametrize(("split", "join"), [("side-by-side", np.hstack), ("top-bottom", np.vstack)])
+def test_the_joint_of_two_images_is_no_damage(tmp_path, expected, split, join):
+    data = cv2.imencode(".jpg", join([bags.picture(0, side) for side in (0, 1)]))[1].tobytes()
+    (tmp_path / "0.jpg").write_bytes(data[:-2] + bytes(range(99)) + data[-2:])
+    bags.assert_same(bags.play(tmp_path, {**bags.RIG, "source.split": split}), expected)
 
 
 @pytest.mark.parametrize("padding", [b"\x12\x34\x56", bytes(40)], ids=len)
