@@ -170,6 +170,24 @@ def test_a_rolled_frame_is_known_although_the_scene_is_partly_black():
     assert clips.frames_with(run, "poor_image") == [7, 12, 13] and not clips.misleading_frames(truth, run)
 
 
+@pytest.mark.parametrize("dark", [[], [4]])
+def test_a_seam_that_is_there_from_the_start_and_stays_is_the_scene(dark):
+    clip = clips.clip("rendered 12 cm")
+    pairs = [[np.roll(image, 12, 1) * (n not in dark) for image in pair] for n, pair in enumerate(clip.pairs[:9])]
+    run = dataclasses.replace(clip, rig=clip.rig | {"cx": clip.rig["cx"] + 12}).play(pairs)
+    assert clips.frames_with(run) == list(np.flatnonzero(run.is_lost)) == dark
+
+
+@pytest.mark.parametrize("sides", [(0,), (1,), (0, 1)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_no_pose_rests_on_a_first_frame_that_came_rolled(sides, axis):
+    clip = clips.clip("rendered 12 cm")
+    first = [np.roll(image, -14 * (side in sides), axis) for side, image in enumerate(clip.pairs[0])]
+    run = clip.play([first, *clip.pairs[1:6]])
+    assert 1 in clips.frames_with(run, "poor_image") and list(run.is_lost[1:]) == [True] + 4 * [False]
+    assert not clips.misleading_frames(clip.truth[:6], run)
+
+
 def test_a_hand_held_camera_does_not_follow_an_object_that_takes_over_at_once():
     truth, run = faults.trial("euroc 11 cm", "truck", -0.1176, 11, clips.FRAMES)
     assert not clips.misleading_frames(truth, run) and run.is_lost[-1]

@@ -29,6 +29,16 @@ static const char *sides_name(const bool is_set[SIDES]) {
                                          : "the right image";
 }
 
+/* Their points are misplaced, and their shift may have passed for the rig's error. */
+static void health_disown_earlier_frames(health *health, pose_estimate *pose) {
+    health->scene.is_reference_spoilt = true;
+    rig_filter_start(health->stereo.rig_filter);
+    stereo_health_start(&health->stereo);
+    findings_add(
+        pose, FINDING_POOR_IMAGE,
+        "the frames before this one came shifted, with one edge wrapped round to the other; " LINK_CURE);
+}
+
 void health_begin_frame(health *health, const image pair[SIDES], bool is_first, motion_sign motion,
                         double period_s, pose_estimate *pose) {
     if (is_first) {
@@ -66,6 +76,9 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
                      report.is_torn[LEFT] || report.is_torn[RIGHT]
                          ? "torn, with a part of the frame before"
                          : "shifted, with one edge wrapped round to the other");
+    health->was_rolled = report.was_rolled;
+    if (report.was_rolled)
+        health_disown_earlier_frames(health, pose);
     health->tears_expected = report.is_torn[LEFT] ? LONGEST_TEARING
                              : is_first           ? 0
                                                   : int_max(health->tears_expected - 1, 0);
@@ -85,6 +98,10 @@ static bool is_shifted(const health *health, const scene_frame *frame) {
 bool health_judge_motion(health *health, const scene_frame *frame, const pose *step, double period_s,
                          pose_estimate *pose, error *error) {
     pose_tracker *tracker = health->stereo.left;
+    if (health->was_rolled) {
+        tracker->best = NULL;
+        return true;
+    }
     if (is_shifted(health, frame)) {
         findings_add(pose, FINDING_POOR_IMAGE,
                      "the left image came shifted, and filled up at its edge; " LINK_CURE);

@@ -21,6 +21,7 @@ typedef struct health {
     bool is_usable[SIDES], is_blank, is_blank_alone[SIDES];
     bool keeps_reference; /* this frame must not become the reference */
     bool was_damaged;     /* the frame before had to leave the reference alone */
+    bool was_rolled;      /* all frames before it were, and are no reference for it */
     int tears_expected;   /* counts down from a frame that was torn */
 } health;
 

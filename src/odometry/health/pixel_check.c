@@ -191,19 +191,39 @@ static int history_new_fill_px(pixel_history *history, const image *image, bool 
     return fill_px - history->border_px;
 }
 
-static void pair_find_rolled(const image pair[SIDES], bool is_rolled[SIDES]) {
-    for (int are_rows = 0; are_rows < 2; are_rows++) {
-        const lines sides[SIDES] = {image_lines(&pair[LEFT], are_rows), image_lines(&pair[RIGHT], are_rows)};
-        const int seams[SIDES] = {lines_find_seam(&sides[LEFT]), lines_find_seam(&sides[RIGHT])};
-        for (int side = 0; side < SIDES; side++) {
-            /* Where the other side has its seam, less evidence is enough. */
-            int seam = seams[!side], last = sides[side].count - 1;
-            is_rolled[side] |=
-                seams[side] >= 0 || (seam >= 0 && seam < last &&
-                                     lines_difference(&sides[side], seam, seam + 1, SEAM_SAMPLES) >
-                                         lines_difference(&sides[side], last, 0, SEAM_SAMPLES));
+/* Where a seam is expected, less evidence is enough. */
+static bool lines_part_at(const lines *lines, int seam) {
+    int last = lines->count - 1;
+    return seam >= 0 && seam < last &&
+           lines_difference(lines, seam, seam + 1, SEAM_SAMPLES) >
+               lines_difference(lines, last, 0, SEAM_SAMPLES);
+}
+
+/* A blank image shows neither this nor the opposite. */
+static bool lines_join_at(const lines *lines, int seam) {
+    return seam >= 0 && 2 * lines_difference(lines, seam, seam + 1, SEAM_SAMPLES) <
+                            lines_difference(lines, lines->count - 1, 0, SEAM_SAMPLES);
+}
+
+/* A seam of a segment's first frame is the scene's for as long as it stays in place. Returns whether one has
+ * gone. */
+static bool pair_find_rolled(pixel_check *check, const image pair[SIDES], bool are_rows, bool is_first,
+                             bool is_rolled[SIDES]) {
+    const lines sides[SIDES] = {image_lines(&pair[LEFT], are_rows), image_lines(&pair[RIGHT], are_rows)};
+    const int found[SIDES] = {lines_find_seam(&sides[LEFT]), lines_find_seam(&sides[RIGHT])};
+    bool has_gone = false;
+    for (int side = 0; side < SIDES; side++) {
+        int *first = &check->sides[side].first_seams[are_rows];
+        int seam = found[side] < 0 && lines_part_at(&sides[side], found[!side]) ? found[!side] : found[side];
+        if (is_first) {
+            *first = seam;
+        } else if (lines_join_at(&sides[side], *first)) {
+            *first = -1;
+            has_gone = true;
         }
+        is_rolled[side] |= seam >= 0 && seam != *first;
     }
+    return has_gone;
 }
 
 pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bool is_first) {
@@ -213,7 +233,8 @@ pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bo
     pixel_report report = {.is_blank = {false, false}};
     run_counts counts[SIDES];
     bool is_rolled[SIDES] = {false, false};
-    pair_find_rolled(pair, is_rolled);
+    for (int are_rows = 0; are_rows < 2; are_rows++)
+        report.was_rolled |= pair_find_rolled(check, pair, are_rows, is_first, is_rolled);
     for (int side = 0; side < SIDES; side++) {
         pixel_history before = check->sides[side], *now = &check->sides[side];
         history_read(now, &pair[side], &before);

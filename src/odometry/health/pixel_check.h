@@ -14,6 +14,7 @@ typedef struct pixel_history {
     int brightness, brightening;  /* the sum of the runs, and its change */
     int border_px;                /* the usual sum of the bands at the four edges that are mere fill */
     int rolled_count, filled_count;
+    int first_seams[2]; /* between columns and between rows, there since the first frame; else -1 */
 } pixel_history;
 
 typedef struct pixel_check {
@@ -25,7 +26,8 @@ typedef struct pixel_report {
     bool repeats[SIDES]; /* true for one side only if the other has clearly changed */
     bool is_unchanged;   /* both sides */
     bool is_torn[SIDES], is_rolled[SIDES];
-    int fill_px; /* of the left image: new bands of fill at its edges, as a shift leaves */
+    bool was_rolled; /* all frames before this one, which only its lack of their seam shows */
+    int fill_px;     /* of the left image: new bands of fill at its edges, as a shift leaves */
 } pixel_report;
 
 /* For each frame in order. The first of a segment is compared with none. */
