@@ -91,7 +91,7 @@ bool field_text(const field *field, const char **text, error *error) {
 typedef struct number_list {
     const field *field;
     double *values;
-    int count;
+    int count, dropped_count;
 } number_list;
 
 static bool list_add(number_list *list, const yaml_node_t *node, error *error) {
@@ -103,12 +103,19 @@ static bool list_add(number_list *list, const yaml_node_t *node, error *error) {
                                "holds something other than numbers; check its brackets and indentation");
     if (!*text)
         return location_refuse(&location, error, "has a number missing; restore it");
-    if (list->count == FIELD_MAX_NUMBERS)
-        return location_refuse(
-            &list->field->location, error,
-            "has more than %d numbers; remove the extra ones, and use decimal points, not commas",
-            FIELD_MAX_NUMBERS);
-    return location_parse_number(&location, text, (int)strlen(text), &list->values[list->count++], error);
+    double value;
+    if (!location_parse_number(&location, text, (int)strlen(text), &value, error))
+        return false;
+    if (list->count < FIELD_MAX_NUMBERS) {
+        list->values[list->count++] = value;
+        return true;
+    }
+    list->dropped_count++;
+    return (value == 0 && numbers_are_zero(list->values, list->count)) ||
+           location_refuse(
+               &list->field->location, error,
+               "has more than %d numbers; remove the extra ones, and use decimal points, not commas",
+               FIELD_MAX_NUMBERS);
 }
 
 /* A scalar is a list of itself. */
@@ -151,8 +158,8 @@ static bool matrix_check_shape(const field *matrix, int count, error *error) {
     double shape[FIELD_MAX_NUMBERS];
     if (!rows.node || !columns.node)
         return true;
-    return list_add(&(number_list){&rows, &shape[0], 0}, rows.node, error) &&
-           list_add(&(number_list){&columns, &shape[1], 0}, columns.node, error) &&
+    return list_add(&(number_list){&rows, &shape[0], 0, 0}, rows.node, error) &&
+           list_add(&(number_list){&columns, &shape[1], 0, 0}, columns.node, error) &&
            location_check_count(&matrix->location, count, (int)fmin(fabs(shape[0] * shape[1]), 1e6), error);
 }
 
@@ -167,8 +174,9 @@ bool field_list(field *field, double values[FIELD_MAX_NUMBERS], int *count, erro
         field->location.line = data.location.line;
         data.location = field->location;
     }
-    number_list list = {&data, values, 0};
-    bool ok = list_add_rows(&list, data.node, error) && matrix_check_shape(field, list.count, error);
+    number_list list = {&data, values, 0, 0};
+    bool ok = list_add_rows(&list, data.node, error) &&
+              matrix_check_shape(field, list.count + list.dropped_count, error);
     *count = list.count;
     return ok;
 }

@@ -37,7 +37,8 @@ bool field_require(const field *field, error *error);
 bool field_text(const field *field, const char **text, error *error);
 
 /* Reads a number, a list, a list of rows, or a matrix of `rows`, `cols` and `data`, of any length up to
- * FIELD_MAX_NUMBERS. The field's location moves to the line where the numbers start. */
+ * FIELD_MAX_NUMBERS; a longer one of zeros is cut to that. The field's location moves to the line where the
+ * numbers start. */
 bool field_list(field *field, double values[FIELD_MAX_NUMBERS], int *count, error *error);
 
 /* The same, for exactly `count` numbers. */

@@ -8,6 +8,7 @@
 #include "camera/camera_names.h"
 
 #define MAX_NOISE 100.0
+#define MAX_IMUS 16
 
 bool imu_noise_read(const field *section, imu_noise *noise, error *error) {
     const struct {
@@ -57,7 +58,7 @@ void rig_set_imu(rig *rig, const pose *imu_from_left) {
 
 /* Kalibr's input has the keys at the top, and its results have them under imu0, imu1 and so on. */
 static field find_section(const field *root, const char *topic) {
-    for (int number = 0; topic; number++) {
+    for (int number = 0; topic && number < MAX_IMUS; number++) {
         char name[16];
         snprintf(name, sizeof name, "imu%d", number);
         field section = field_child(root, name), key = field_child(&section, "rostopic");

@@ -186,6 +186,14 @@ static bool check_image_size(rig *rig, const char *origin, const char *image_pat
     rig->width = rig->width ? rig->width : size->width;
     rig->height = rig->height ? rig->height : size->height;
     image own = rig_input_size(rig, LEFT), own_right = rig_input_size(rig, RIGHT);
+    if ((size->width == 2 * own.width && 2 * size->height == own.height) ||
+        (size->height == 2 * own.height && 2 * size->width == own.width))
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s is %dx%d, but the rig is for %dx%d (from %s), and its pairs seem to be cut the wrong way; "
+            "set source.split to %s, or use a calibration made for these images",
+            image_path, size->width, size->height, own.width, own.height, origin,
+            size->width > own.width ? "side-by-side" : "top-bottom");
     if (!source_rig_fits(rig, LEFT, size))
         return error_set(error, ERROR_CONFIG,
                          "%s is %dx%d, but the rig is for %dx%d (from %s); use a calibration made for these "

@@ -126,7 +126,7 @@ def test_a_centred_fisheye_gets_a_centred_view(tmp_path):
 
 
 @pytest.mark.parametrize("writer", ["kalibr", "euroc", "ros", "opencv"])
-@pytest.mark.parametrize("count", [0, 1, 3, 7, 16])
+@pytest.mark.parametrize("count", [0, 1, 3, 7, 16, 20])
 def test_any_number_of_zeros_is_no_distortion(tmp_path, writer, count):
     camera = Camera(distortions=2 * [4 * [0.0]])
     zeros = r"(  rows: 1\n  cols: \d\n(  dt: d\n)?  data: )?\[0.0, 0.0, 0.0, 0.0(, 0.0)?\]"

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import yaml
 
 import harness
 import makers
@@ -24,6 +25,9 @@ WRITERS = {
     "xml": makers.opencv_storage,
     "opencv-json": lambda camera: makers.opencv_storage(camera, ".json"),
     "opencv-sided": lambda camera: makers.opencv_storage(camera, ".yml", "K_left D_left K_right D_right"),
+    "opencv-suffixed": lambda camera: makers.opencv_storage(
+        camera, ".xml", "cameraMatrix_left dist_l mtx2 distortion_2"
+    ),
     "ost": lambda camera: ["".join(makers.ost_parts(camera))],
     "ost-right-first": lambda camera: ["".join(makers.ost_parts(camera)[::-1])],
     "ost-two-files": makers.ost_parts,
@@ -69,6 +73,16 @@ def test_the_way_a_file_was_saved_changes_nothing(tmp_path, name):
         changes += [lambda text: json.dumps(json.loads(text), separators=",:"), lambda text: text.replace("    ", "\t")]
     for change in changes:
         assert np.array_equal(read(tmp_path, [change(text) for text in texts]).numbers, clean)
+
+
+@pytest.mark.parametrize("name", ["basalt", "depthai", "opencv-json", "ros"])
+def test_json_on_one_line_with_escapes_and_long_tables(tmp_path, name):
+    texts = {**WRITERS, "ros": rigs.ros}[name](VGA)
+    more = {"note": 'a "b" \\ \t \u00e9 \U0001f4f7', "table": 3000 * [[1, 2]]}
+    saved = [json.dumps(more | yaml.safe_load(text)) for text in texts]
+    clean = read(tmp_path, texts).numbers
+    for comment in "", "// as OpenCV writes one: here\n":
+        assert np.array_equal(read(tmp_path, [comment + text for text in saved]).numbers, clean)
 
 
 @pytest.mark.parametrize("name", ["basalt", "vins", "depthai"])

@@ -225,6 +225,13 @@ def test_binning_and_a_region_of_interest(tmp_path, plain, binning, roi):
         assert view(run) == view(plain) and run.bodies("pose") == plain.bodies("pose")
 
 
+def test_more_zero_coefficients_than_any_lens_has(tmp_path, plain):
+    assert play(bag(tmp_path, bags.infos(d=20 * [0]))).bodies("pose") == plain.bodies("pose")
+    assert "damaged" in bags.refusal(
+        bags.write(tmp_path / "other", "ros1", bags.pairs(FRAMES) + bags.infos(d=19 * [0] + [0.1])), 2
+    )
+
+
 def test_a_camera_that_was_calibrated_while_binned(tmp_path, plain):
     assert view(play(bag(tmp_path, bags.infos(binning_x=2, binning_y=2)))) == view(plain)
 

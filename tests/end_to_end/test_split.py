@@ -71,6 +71,13 @@ def test_a_damaged_file_costs_its_pair(tmp_path):
     assert [pose.frame.index for pose in run.on("pose")] == [0, 2]
 
 
+@splits
+def test_a_cut_the_wrong_way(tmp_path, split):
+    (wrong,) = JOIN.keys() - {split}
+    path = bags.write(tmp_path / "bag", "ros1", [*bags.infos(), *messages(split=split)])
+    assert f"set source.split to {split}" in bags.refusal(path, 2, {"source.split": wrong})
+
+
 def test_refusals_name_the_cure(tmp_path, expected):
     split = {**bags.RIG, "source.split": "side-by-side"}
     folder = write_files(tmp_path / "images", [whole(0)[:, 1:]])

@@ -59,13 +59,12 @@ static bool check_chain(const field *root, error *error) {
         {"resolution", 2, 0},
         {"timeshift_cam_imu", 1, 0},
     };
-    for (int number = 0;; number++) {
+    for (int number = 0; number < CALIBRATION_MAX_CAMERAS; number++) {
         field camera = find_camera(root, number);
-        if (!camera.node)
-            return true;
         if (!field_check_shapes(&camera, shapes, COUNT_OF(shapes), error))
             return false;
     }
+    return true;
 }
 
 static bool is_linked(const field *root, int first, int last) {

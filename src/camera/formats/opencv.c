@@ -7,22 +7,22 @@
 #include "camera/plausibility.h"
 
 /* The sample's names, the documentation's, and those that programs based on them often choose. */
-#define NUMBERED_MATRIX(n) "M" #n "|cameraMatrix" #n "|camera_matrix_" #n "|CM" #n
-#define SIDED_MATRIX(side, letter)                                                                           \
-    "K_" side "|M_" side "|K" letter "|M" letter "|mtx" letter "|cameraMatrix" letter "|cameraMatrix" side   \
-    "|camera_matrix_" side "|" side "_camera_matrix"
-#define DISTORTION(n, side, letter)                                                                          \
-    "D" #n "|distCoeffs" #n "|dist_coeffs_" #n "|D_" side "|D" letter "|dist" letter "|distCoeffs" letter    \
-    "|distCoeffs" side "|dist_coeffs_" side "|" side "_dist_coeffs|" side "_distortion"
-#define LEFT_MATRIX NUMBERED_MATRIX(1) "|K1|" SIDED_MATRIX("left", "L")
-#define RIGHT_MATRIX NUMBERED_MATRIX(2) "|K2|" SIDED_MATRIX("right", "R")
+// clang-format off
+#define SIDED(stem, side, letter) stem side "|" stem "_" side "|" stem letter "|" stem "_" letter "|" side "_" stem
+#define NAMES(stem, n, ...) stem #n "|" stem "_" #n "|" SIDED(stem, __VA_ARGS__)
+#define MATRIX(n, ...) NAMES("M", n, __VA_ARGS__) "|" NAMES("CM", n, __VA_ARGS__) "|" SIDED("K", __VA_ARGS__) \
+    "|" NAMES("mtx", n, __VA_ARGS__) "|" NAMES("cameraMatrix", n, __VA_ARGS__) "|" NAMES("camera_matrix", n, __VA_ARGS__)
+#define DISTORTION(...) NAMES("D", __VA_ARGS__) "|" NAMES("dist", __VA_ARGS__) "|" NAMES("distortion", __VA_ARGS__) \
+    "|" NAMES("distCoeffs", __VA_ARGS__) "|" NAMES("dist_coeffs", __VA_ARGS__)
+// clang-format on
+#define LEFT_MATRIX MATRIX(1, "left", "L") "|K1|K_1"
+#define RIGHT_MATRIX MATRIX(2, "right", "R") "|K2|K_2"
 #define LEFT_DISTORTION DISTORTION(1, "left", "L")
 #define RIGHT_DISTORTION DISTORTION(2, "right", "R")
 
 /* ROS has an R too, KITTI a P1 and a T_00, and plain lists of coefficients a k1. */
 static bool recognise(const text_file *file) {
-    return text_has_collection(
-               file, NUMBERED_MATRIX(1) "|" NUMBERED_MATRIX(2) "|" SIDED_MATRIX("left", "L") "|D1|D2") ||
+    return text_has_collection(file, MATRIX(1, "left", "L") "|" MATRIX(2, "right", "R") "|D1|D2") ||
            (text_has_collection(file, "T|R1|R2") && text_has_nested_key(file, "dt"));
 }
 

@@ -109,8 +109,13 @@ bool message_read_camera_info(byte_view message, serialisation serialisation, ca
     info->width = next_uint32(&parser);
     next_string(&parser, info->distortion_model, sizeof info->distortion_model);
     uint32_t count = next_uint32(&parser);
-    if (count > COUNT_OF(info->d))
-        return false;
+    /* No lens has so many coefficients, but one without distortion may have any number of zeros. */
+    bool is_long = count > COUNT_OF(info->d);
+    for (double value; is_long && count > 0; count--) {
+        next_doubles(&parser, &value, 1);
+        if (parser.failed || value != 0)
+            return false;
+    }
     info->d_count = (int)count;
     next_doubles(&parser, info->d, count);
     next_doubles(&parser, info->k, COUNT_OF(info->k));
