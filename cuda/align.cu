@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP) corners(const track_argume
     }
     best = block_merge(best, warp_bests, [](corner a, corner b) { return corner_better(a, b); });
     int column =
-        !corner_can_search(&arguments.images, best, cell.shift)
+        !corner_can_search(&arguments.images, best, cell)
             ? -1
             : block_stereo_column(corner_search(arguments.search, cell), best.x, best.y, cell.shift, memory);
     if (warp_index() > 0)

@@ -66,7 +66,7 @@ __kernel void find_corners(KERNEL_ARGUMENTS(track_arguments)) {
                                corner_strength(&level.pixels[y * level.width + x], level.width), x, y);
     }
     BLOCK_MERGE(best, parts, corner_better);
-    found_corner found = {best, !corner_can_search(&images, best, cell.shift)
+    found_corner found = {best, !corner_can_search(&images, best, cell)
                                     ? -1
                                     : block_stereo_column(lane, fixed, corner_search(arguments.search, cell),
                                                           best.x, best.y, cell.shift, &memory)};

@@ -31,8 +31,12 @@ typedef struct corner_cell {
     int32_t reach; /* the largest disparity that is searched; 0 for as far as for any stereo match */
 } corner_cell;
 
+MATHS_FUNCTION int corner_reach(corner_cell cell, int max_disparity) {
+    return cell.reach ? int_min(cell.reach, max_disparity) : max_disparity;
+}
+
 MATHS_FUNCTION stereo_images corner_search(stereo_images search, corner_cell cell) {
-    search.max_disparity = cell.reach ? int_min(cell.reach, search.max_disparity) : search.max_disparity;
+    search.max_disparity = corner_reach(cell, search.max_disparity);
     return search;
 }
 
@@ -157,10 +161,10 @@ MATHS_FUNCTION corner corner_consider(const track_images *images, corner best, f
     return strength >= best.strength && track_fits(&images->masks[0], at) ? corner_better(best, here) : best;
 }
 
-MATHS_FUNCTION bool corner_can_search(const track_images *images, corner found, stereo_shift shift) {
-    int width = images->masks[0].width;
-    return found.x >= 0 && stereo_can_search(found.x, found.y, shift, stereo_max_disparity(width), width,
-                                             images->masks[0].height);
+MATHS_FUNCTION bool corner_can_search(const track_images *images, corner found, corner_cell cell) {
+    int width = images->masks[0].width, reach = corner_reach(cell, stereo_max_disparity(width));
+    return found.x >= 0 &&
+           stereo_can_search(found.x, found.y, cell.shift, reach, width, images->masks[0].height);
 }
 
 /* For a corner that the search along a row found at `column` of the right image, or -1. */

@@ -100,7 +100,7 @@ static track_result track_cell(const job *job, corner_cell cell, int worker) {
     corner found = loops->corner(&own->arguments.images, cell);
     stereo_images search = corner_search(stereo_images_of(job->host), cell);
     stereo_patch patches[STEREO_PATCHES];
-    int column = !corner_can_search(&own->arguments.images, found, cell.shift)
+    int column = !corner_can_search(&own->arguments.images, found, cell)
                      ? -1
                      : stereo_column(CPU_PICK(stereo_loops, job->cpu_variant), &search, found.x, found.y,
                                      cell.shift, patches, worker_rows_of(own->scratch, worker));
