@@ -10,7 +10,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const ste
     uint32_t index = arguments.range.first + blockIdx.x;
     if (index >= arguments.counts->kept)
         return;
-    surf_point point = arguments.points[index];
+    keypoint point = arguments.points[index];
     int width = arguments.images.mask.width, y = round_to_int(point.y);
     int column = block_stereo_column(arguments.images, round_to_int(point.x), y, stereo_no_shift(), memory);
     if (warp_index() > 0)
@@ -43,7 +43,7 @@ __global__ void stereo_pack(const stereo_arguments arguments) {
     bool found = position != STEREO_NO_MATCH;
     uint32_t place = earlier + block_running_sum(found, warp_totals, own_total) - 1;
     if (found) {
-        surf_point point = arguments.points[index];
+        keypoint point = arguments.points[index];
         arguments.left_index[place] = index;
         stereo_triangulate(&arguments.rig, point.x, point.y, position, &arguments.uvu[3 * place],
                            &arguments.xyz[3 * place]);

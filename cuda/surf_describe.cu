@@ -14,7 +14,7 @@ struct keypoint_memory {
 
 /* Each wavelet adds itself at its first window and takes itself away after its last; a running sum then gives
  * every window. Both warps work out the same angle, which saves a barrier. */
-__device__ float orient(const integral_image &integral, const surf_tables *tables, const surf_point &point,
+__device__ float orient(const integral_image &integral, const surf_tables *tables, const keypoint &point,
                         keypoint_memory &memory) {
     for (int i = threadIdx.x; i < SURF_WINDOW_SLOTS; i += THREADS)
         memory.window_x[i] = memory.window_y[i] = 0;
@@ -97,7 +97,7 @@ __device__ void sample_patch(const integral_image &integral, const surf_patch &p
 }
 
 template <bool EXTENDED>
-__device__ void describe_patch(const surf_tables *tables, const surf_published &published, uint32_t rank,
+__device__ void describe_patch(const surf_tables *tables, const published_keypoints &published, uint32_t rank,
                                keypoint_memory &memory) {
     constexpr int KINDS = EXTENDED ? 8 : 4, EACH = KINDS / 4;
     int block = threadIdx.x / 4, quarter = threadIdx.x % 4;
@@ -130,7 +130,7 @@ __device__ void describe_patch(const surf_tables *tables, const surf_published &
     }
 }
 
-__device__ void publish_point(const surf_published &published, uint32_t rank, const surf_point &point) {
+__device__ void publish_point(const published_keypoints &published, uint32_t rank, const keypoint &point) {
     reinterpret_cast<float2 *>(published.xy)[rank] = make_float2(point.x, point.y);
     published.size[rank] = point.size;
     published.response[rank] = point.response;
@@ -143,13 +143,13 @@ __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arg
     const surf_side &side = arguments.sides[blockIdx.z];
     const surf_plan &plan = arguments.plan;
     integral_image integral = integral_view(arguments, side.sums);
-    uint32_t count = min(side.counts->kept, (uint32_t)arguments.range.end);
+    uint32_t count = min(side.lists.counts->kept, (uint32_t)arguments.range.end);
     /* The small fields go out in runs, because each write to the host is a packet. */
     for (uint32_t rank = arguments.range.first + blockIdx.x * THREADS + threadIdx.x; rank < count;
          rank += gridDim.x * THREADS)
-        publish_point(side.published, rank, side.points[rank]);
+        publish_point(side.published, rank, side.lists.points[rank]);
     for (uint32_t rank = arguments.range.first + blockIdx.x; rank < count; rank += gridDim.x) {
-        surf_point point = side.points[rank];
+        keypoint point = side.lists.points[rank];
         float angle = plan.upright ? SURF_UPRIGHT_DEGREES : orient(integral, arguments.tables, point, memory);
         if (threadIdx.x == 0)
             side.published.angle[rank] = angle;

@@ -155,15 +155,15 @@ __device__ void tile_accept(const surf_arguments &arguments, const tile &tile, c
     const surf_side &side = arguments.sides[blockIdx.z];
     integral_image mask = integral_view(arguments, side.mask_sums);
     surf_filter filter = surf_filter_make(tile.octave, layer);
-    surf_point point;
+    keypoint point;
     point.laplacian = surf_laplacian(surf_hessian_at(&tile.integral, tile.octave, &filter, column, row));
     if (!surf_refine(cube, tile.octave, layer, column, row, &point) ||
         !surf_mask_allows(&mask, layer, column, row, &point))
         return;
-    uint32_t place = atomicAdd(&side.counts->bins[response_bin(point.response)], 1);
-    uint32_t index = atomicAdd(&side.counts->candidates, 1);
-    side.place_in_bin[index] = place;
-    side.candidates[index] = point;
+    uint32_t place = atomicAdd(&side.lists.counts->bins[response_bin(point.response)], 1);
+    uint32_t index = atomicAdd(&side.lists.counts->candidates, 1);
+    side.lists.place_in_bin[index] = place;
+    side.lists.candidates[index] = point;
 }
 
 /* Nine lanes a peak, one for each place of its square. */

@@ -27,8 +27,8 @@ static __global__ void __launch_bounds__(1024) integral_columns(const surf_argum
     constexpr int BATCH = 16; /* loads in flight */
     __shared__ uint32_t totals[WARP][WARP];
     const surf_side &side = arguments.sides[blockIdx.z];
-    uint32_t *counters = reinterpret_cast<uint32_t *>(side.counts);
-    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < sizeof(surf_counts) / 4;
+    uint32_t *counters = reinterpret_cast<uint32_t *>(side.lists.counts);
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < sizeof(keypoint_counts) / 4;
          i += gridDim.x * blockDim.x)
         counters[i] = 0;
 

@@ -88,7 +88,7 @@ int command_match(int argc, char **argv) {
     const syntax syntax = {
         .command = "slamd match",
         .usage = "[CONFIG.yaml] A B [--out PICTURE.png] [FLAG]...",
-        .about = "Matches two images of any sizes by SURF, with a ratio test and a cross-check.",
+        .about = "Matches two images of any sizes by their features, with a ratio test and a cross-check.",
         .flags = flags,
         .flag_count = COUNT_OF(flags),
         .operand = &request.paths[LEFT],

@@ -7,7 +7,7 @@
 static const syntax SYNTAX = {
     .command = "slamd",
     .usage = "[CONFIG.yaml] [INPUT] [FLAG]...\n       slamd COMMAND [ARGUMENT]...",
-    .about = "Plays stereo pairs, and publishes their pyramids, SURF features, stereo depth, tracks, poses\n"
+    .about = "Plays stereo pairs, and publishes their pyramids, features, stereo depth, tracks, poses\n"
              "and keyframes over ZeroMQ.\n"
              "INPUT is a dataset's folder, a ROS bag, a recording, a V4L2 camera, or Y4M video from a file\n"
              "or `-`. Without one, the config's source or the rendered sample plays.\n"
@@ -18,7 +18,7 @@ static const syntax SYNTAX = {
              "  listen               subscribe, and print a line a frame\n"
              "  bench                time a pair from host pixels to host results\n"
              "  sample               write the rendered sample as a dataset\n"
-             "  match                match two images by SURF, and draw the matches\n"
+             "  match                match two images by their features, and draw the matches\n"
              "  ctl                  pause, step, seek, stop or ask a running slamd\n"
              "  replay               publish a recording as it was published\n"
              "  info                 say what a recording holds, and whether it is damaged\n"

@@ -210,8 +210,9 @@ bool compute_keep_reference(compute *compute, int lane, error *error) {
 int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,
                   keypoint_match *matches, error *error) {
     match_task task = {{a, b}, ratio, matches, 0};
-    return a->count == 0 || b->count == 0 || compute_call(compute, 0, &match_call, &task, error) ? task.count
-                                                                                                 : -1;
+    return a->count == 0 || b->count == 0 || compute_call(compute, 0, compute->plan.matcher, &task, error)
+               ? task.count
+               : -1;
 }
 
 bool compute_profile(compute *compute, const image pair[SIDES], unsigned outputs, profile *profile,

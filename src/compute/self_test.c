@@ -13,7 +13,7 @@ enum { TEST_WIDTH = 181, TEST_HEIGHT = 133, TEST_PIXELS = TEST_WIDTH * TEST_HEIG
 plan self_test_plan(const config *config) {
     plan plan = plan_make(config, &(rig){TEST_WIDTH, TEST_HEIGHT, 150, 151, 90, 66, .baseline_m = 0.1});
     plan.config.surf.threshold = 10;
-    plan.config.surf.max_features = 100;
+    plan.config.surf.max_features = plan.config.binary.max_features = 100;
     plan.config.threads = 1;
     /* What the real images need is the figure to give a user whose limit is too low. */
     plan.config.limits.memory_mib = 0;

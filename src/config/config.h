@@ -13,7 +13,8 @@
 #define PYRAMID_MAX_LEVELS 14 /* the largest image is 1x1 by then */
 #define SURF_MAX_OCTAVES 10   /* a later octave's filters fit in no image */
 #define SURF_MAX_LAYERS 19
-#define SURF_MAX_KEYPOINTS 65536
+#define MAX_KEYPOINTS 65536
+#define BINARY_DESCRIPTOR_BYTES 64
 
 typedef struct string_list {
     int count;
@@ -109,11 +110,16 @@ typedef struct surf_settings {
     bool enabled;
     double threshold; /* 0 or more */
     int octaves, layers;
-    int max_features; /* 0: up to SURF_MAX_KEYPOINTS */
+    int max_features; /* 0: up to MAX_KEYPOINTS */
     bool upright;
     int length;
     descriptor_kind descriptors;
 } surf_settings;
+
+typedef struct binary_settings {
+    bool enabled;     /* in place of SURF */
+    int max_features; /* 0: up to MAX_KEYPOINTS */
+} binary_settings;
 
 typedef struct stereo_settings {
     bool enabled;
@@ -178,6 +184,7 @@ typedef struct config {
     limit_settings limits;
     pyramid_settings pyramid;
     surf_settings surf;
+    binary_settings binary;
     stereo_settings stereo;
     depth_settings depth;
     tracking_settings tracking;
@@ -187,6 +194,24 @@ typedef struct config {
     record_settings record;
     trajectory_settings trajectory;
 } config;
+
+typedef enum feature_kind { FEATURES_NONE, FEATURES_SURF, FEATURES_BINARY } feature_kind;
+
+static inline feature_kind config_features(const config *config) {
+    return config->binary.enabled ? FEATURES_BINARY : config->surf.enabled ? FEATURES_SURF : FEATURES_NONE;
+}
+
+/* An image. */
+static inline int config_most_keypoints(const config *config) {
+    int wanted = config->binary.enabled ? config->binary.max_features : config->surf.max_features;
+    return wanted ? wanted : MAX_KEYPOINTS;
+}
+
+static inline size_t config_descriptor_bytes(const config *config) {
+    if (config->binary.enabled)
+        return BINARY_DESCRIPTOR_BYTES;
+    return (size_t)config->surf.length * (config->surf.descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
+}
 
 /* A setting from the command line. The value is literal text, except that "[a, b]" is a list. */
 typedef struct config_override {

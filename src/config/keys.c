@@ -88,12 +88,16 @@ const config_key config_keys[] = {
     {KEY("surf.threshold", KEY_NUMBER, surf.threshold), .default_text = "100", RANGE(0, 1e30)},
     {KEY("surf.octaves", KEY_INT, surf.octaves), .default_text = "4", RANGE(1, SURF_MAX_OCTAVES)},
     {KEY("surf.layers", KEY_INT, surf.layers), .default_text = "2", RANGE(1, SURF_MAX_LAYERS)},
-    {KEY("surf.max_features", KEY_INT, surf.max_features), .default_text = "1000",
-     RANGE(0, SURF_MAX_KEYPOINTS), .hint = "0 keeps all, up to that limit"},
+    {KEY("surf.max_features", KEY_INT, surf.max_features), .default_text = "1000", RANGE(0, MAX_KEYPOINTS),
+     .hint = "0 keeps all, up to that limit"},
     {KEY("surf.upright", KEY_BOOL, surf.upright), .default_text = "false"},
     {KEY("surf.length", KEY_INT, surf.length), .default_text = "64", RANGE(64, 128), CHOICES("64", "128")},
     {KEY("surf.descriptors", KEY_CHOICE, surf.descriptors), .default_text = "float32",
      CHOICES("float32", "int8")},
+
+    {KEY("binary.enabled", KEY_BOOL, binary.enabled), .default_text = SLAMD_SURF ? "false" : "true"},
+    {KEY("binary.max_features", KEY_INT, binary.max_features), .default_text = "1000",
+     RANGE(0, MAX_KEYPOINTS), .hint = "0 keeps all, up to that limit"},
 
     {KEY("stereo.enabled", KEY_BOOL, stereo.enabled), .default_text = "true"},
 

@@ -106,15 +106,28 @@ static void builder_set_pattern_root(config_builder *builder) {
     free(dataset);
 }
 
+static bool builder_resolve_features(config_builder *builder, error *error) {
+    config *config = builder->config;
+    if (!SLAMD_SURF && config->surf.enabled)
+        return error_set(error, ERROR_CONFIG,
+                         "%s: 'surf.enabled' is true, but this slamd was built without SURF; set it to false "
+                         "to use binary features, or rebuild with -DSLAMD_SURF=ON",
+                         builder_origin(builder, "surf.enabled"));
+    if (!config->binary.enabled)
+        return true;
+    config->surf.enabled = false;
+    if (config->surf.max_features != config->binary.max_features &&
+        !builder_origin(builder, "binary.max_features"))
+        log_warning("%s: 'surf.max_features' has no effect on binary features; set 'binary.max_features'",
+                    builder_origin(builder, "surf.max_features"));
+    return true;
+}
+
 /* Checks that need each key's final value, so that the command line can correct the file. */
 static bool builder_finish(config_builder *builder, error *error) {
     config *config = builder->config;
-    if (!SLAMD_SURF && config->surf.enabled)
-        return error_set(
-            error, ERROR_CONFIG,
-            "%s: 'surf.enabled' is true, but this slamd was built without SURF; set it to false, or "
-            "rebuild with -DSLAMD_SURF=ON",
-            builder_origin(builder, "surf.enabled"));
+    if (!builder_resolve_features(builder, error))
+        return false;
     if (config->trajectory.path && !config->tracking.enabled)
         return error_set(
             error, ERROR_CONFIG,

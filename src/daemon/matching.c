@@ -55,10 +55,11 @@ static bool matching_load(matching *matching, const char *const paths[SIDES], er
 }
 
 static bool matching_run(matching *matching, const char *const paths[SIDES], float ratio, error *error) {
-    if (!matching->config.surf.enabled)
-        return error_set(error, ERROR_CONFIG, "matching compares SURF descriptors, but %s",
-                         SLAMD_SURF ? "surf.enabled is false; add --set surf.enabled=true"
-                                    : "this build has no SURF; rebuild with -DSLAMD_SURF=ON");
+    if (config_features(&matching->config) == FEATURES_NONE)
+        return error_set(error, ERROR_CONFIG,
+                         "matching compares descriptors, but no features are enabled; add %s--set "
+                         "binary.enabled=true",
+                         SLAMD_SURF ? "--set surf.enabled=true or " : "");
     const image *images = matching->images;
     if (!matching_load(matching, paths, error) || !matching_describe(matching, LEFT, error) ||
         !(images_are_alike(&images[LEFT], &images[RIGHT]) || matching_describe(matching, RIGHT, error)))

@@ -1,4 +1,4 @@
-/* Two image files, their SURF keypoints and the matches between them, for `slamd match`. One thread at a time
+/* Two image files, their keypoints and the matches between them, for `slamd match`. One thread at a time
  * uses it. */
 #pragma once
 

@@ -51,15 +51,18 @@ typedef struct item_range {
 #define MATHS_FUNCTION static __host__ __device__ __forceinline__
 #define MATHS_CALLED MATHS_FUNCTION
 #define KEEP_LOOP
+#define UNROLL _Pragma("unroll")
 #elif defined __OPENCL_VERSION__
 #define MATHS_FUNCTION static inline __attribute__((always_inline))
 #define MATHS_CALLED MATHS_FUNCTION
 #define KEEP_LOOP
+#define UNROLL _Pragma("unroll")
 #else
 #define MATHS_FUNCTION static inline __attribute__((always_inline))
 #define MATHS_CALLED static inline /* too large to copy into each caller */
 /* GCC unrolls a short loop before it tries to vectorise it, and then fails to. */
 #define KEEP_LOOP _Pragma("GCC unroll 1")
+#define UNROLL _Pragma("GCC unroll 16")
 #endif
 
 MATHS_FUNCTION int int_min(int a, int b) {

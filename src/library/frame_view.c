@@ -35,6 +35,7 @@ static slamd_keypoints view_keypoints(frame_view *view, const keypoint_set *set)
     keypoints.laplacian = view_array(view, set->laplacian, count);
     keypoints.descriptors = view_array(view, set->descriptors, values * sizeof(float));
     keypoints.descriptors_i8 = view_array(view, set->descriptors_i8, values);
+    keypoints.descriptors_binary = view_array(view, set->descriptors_binary, values);
     return keypoints;
 }
 

@@ -6,7 +6,7 @@
 
 enum { LEAST_MATCHES = 10 };
 
-/* SURF places a keypoint to about a pixel. */
+/* A keypoint is placed to about a pixel. */
 #define KEYPOINT_FLOOR_PX 1.5F
 
 struct relocaliser {
@@ -42,15 +42,14 @@ static void relocaliser_describe(relocaliser *relocaliser, const pair_results *r
         .count = (uint32_t)int_min((int)stereo->count, MAX_TRACKS),
         .descriptor_length = left->descriptor_length,
         .descriptors = left->descriptors ? relocaliser->descriptors : NULL,
-        .descriptors_i8 = left->descriptors ? NULL : (int8_t *)relocaliser->descriptors,
+        .descriptors_i8 = left->descriptors_i8 ? (int8_t *)relocaliser->descriptors : NULL,
+        .descriptors_binary = left->descriptors_binary ? (uint8_t *)relocaliser->descriptors : NULL,
     };
-    size_t bytes = left->descriptor_length * (left->descriptors ? sizeof(float) : 1);
-    const char *from =
-        left->descriptors ? (const char *)left->descriptors : (const char *)left->descriptors_i8;
     for (size_t i = 0; i < kept->count; i++) {
         const float *uvu = &stereo->uvu[3 * i];
         relocaliser->anchors[i] = (anchor){{uvu[0], uvu[1]}, uvu[0] - uvu[2], .variance = 0.1F};
-        memcpy((char *)relocaliser->descriptors + i * bytes, from + stereo->left_index[i] * bytes, bytes);
+        memcpy(keypoint_set_descriptor(kept, i), keypoint_set_descriptor(left, stereo->left_index[i]),
+               keypoint_set_descriptor_bytes(left));
     }
     relocaliser->is_pending = false;
 }

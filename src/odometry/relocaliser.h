@@ -1,4 +1,4 @@
-/* Finds the pose again after tracking has failed, by matching the keyframe's SURF features. */
+/* Finds the pose again after tracking has failed, by matching the keyframe's features. */
 #pragma once
 
 #include "odometry/pose_tracker.h"

@@ -1,7 +1,7 @@
 # Files are found by their names, so a new stage needs no line here.
 set(without_surf "^$")
 if(NOT SLAMD_SURF)
-  set(without_surf "surf/|stereo/(stage|kernels)")
+  set(without_surf "surf/")
 endif()
 slamd_module(stages USES device camera EXCLUDE "/vector|${without_surf}")
 # Without traps the compiler may turn the shared maths' conditions into vector selects. No value changes.

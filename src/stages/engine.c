@@ -186,7 +186,8 @@ static bool pair_launch(void *context) {
         const stage *stage = plan->stages[i];
         if (!pair_needs(work, stage))
             continue;
-        job->last = stage->input ? ends[plan_index_of(plan, stage->input)] : NULL;
+        if (stage->input)
+            job->last = ends[plan_index_of(plan, stage->input)];
         stage_do(job, i, stage->launch);
         ends[i] = job->last;
     }

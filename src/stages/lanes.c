@@ -72,10 +72,11 @@ static bool check_memory(const device_context *device, const plan *plan, size_t 
            error_set(
                error, ERROR_DEVICE,
                "%dx%d images need %zu MiB of its memory with these settings, and %zu MiB are available. "
-               "%s, or lower %ssurf.layers, surf.max_features or pyramid.levels",
+               "%s, or lower %s%s or pyramid.levels",
                plan->width, plan->height, (needed_bytes >> 20) + 1, available >> 20,
                available < device->limits.memory_bytes ? "Raise limits.memory_mib" : "Use another device",
-               plan->outputs & OUTPUT_DEPTH ? "depth.max_disparity, " : "");
+               plan->outputs & OUTPUT_DEPTH ? "depth.max_disparity, " : "",
+               plan->config.binary.enabled ? "binary.max_features" : "surf.layers, surf.max_features");
 }
 
 /* No device takes a block of no bytes. */

@@ -24,6 +24,7 @@ typedef struct plan {
     unsigned outputs; /* the OUTPUT_ flags that may be asked for */
     int stage_count;
     const stage *stages[MAX_STAGES]; /* in the order in which they run */
+    const stage *detector, *matcher; /* of the kind of features, if there are any */
     geometry geometry;               /* the caller's; it is read at open only */
     gap_watcher *watch_gap;          /* or NULL */
     bool has_short_launches;         /* so that a small image takes a GPU down the paths of a large one */

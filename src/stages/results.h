@@ -27,9 +27,22 @@ typedef struct keypoint_set {
     float *xy, *size, *angle, *response;
     uint8_t *octave;
     int8_t *laplacian;
-    float *descriptors; /* one of these two is NULL */
+    float *descriptors; /* two of these three are NULL */
     int8_t *descriptors_i8;
+    uint8_t *descriptors_binary;
 } keypoint_set;
+
+static inline size_t keypoint_set_descriptor_bytes(const keypoint_set *set) {
+    return set->descriptor_length * (set->descriptors ? sizeof(float) : 1);
+}
+
+/* Of whichever kind the set has. */
+static inline void *keypoint_set_descriptor(const keypoint_set *set, size_t index) {
+    uint8_t *first = set->descriptors      ? (uint8_t *)set->descriptors
+                     : set->descriptors_i8 ? (uint8_t *)set->descriptors_i8
+                                           : set->descriptors_binary;
+    return first + index * keypoint_set_descriptor_bytes(set);
+}
 
 typedef struct pyramid_level {
     int width, height;

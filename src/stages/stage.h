@@ -29,7 +29,8 @@ struct stage {
     bool (*is_enabled)(const config *config); /* NULL: always */
     unsigned needed_for; /* it runs for a pair that is started for any of these flags; a pose waits for it
                             only if OUTPUT_TRACKING is one */
-    const stage *input;  /* its launches wait for this stage's, and may run beside those of all others */
+    const stage *input;  /* its launches wait for this stage's, and may run beside those of all others. NULL:
+                            the stage before it in the plan */
 
     /* Takes its buffers from the regions, notes them in a zeroed struct of `buffers_bytes`, and points its
      * part of the placement's results at them. It is called several times, and must only compute addresses.

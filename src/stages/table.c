@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "stages/align/stage.h"
+#include "stages/binary/stage.h"
 #include "stages/depth/stage.h"
 #include "stages/match/stage.h"
 #include "stages/pyramid/stage.h"
@@ -14,13 +15,21 @@
 static const stage *const stages[] = {
     &rectify_stage,
 #if SLAMD_SURF
-    &surf_detect_stage, &stereo_stage, &surf_describe_stage,
+    &surf_detect_stage,
+#endif
+    &binary_detect_stage, &select_stage, &stereo_stage, &binary_describe_stage,
+#if SLAMD_SURF
+    &surf_describe_stage,
 #endif
     &pyramid_stage, &gradients_stage, &images_stage,
-    &follow_call, &corners_call, &keep_reference_call, &match_call, &depth_call,
+    &follow_call, &corners_call, &keep_reference_call, &euclidean_call, &hamming_call, &depth_call,
 };
 // clang-format on
 _Static_assert(COUNT_OF(stages) <= MAX_STAGES, "raise MAX_STAGES");
+
+static bool stage_is_enabled(const stage *stage, const config *config) {
+    return !stage->is_enabled || stage->is_enabled(config);
+}
 
 plan plan_make(const config *config, const rig *rig) {
     plan plan = {
@@ -28,10 +37,14 @@ plan plan_make(const config *config, const rig *rig) {
         /* An odd number of 128-byte lines, so that the entries of a column fall into different cache sets. */
         .integral_stride = (divide_up(rig->width + 1, 32) | 1) * 32};
     for (size_t i = 0; i < COUNT_OF(stages); i++)
-        plan.outputs |= !stages[i]->is_enabled || stages[i]->is_enabled(config) ? stages[i]->output : 0;
+        plan.outputs |= stage_is_enabled(stages[i], config) ? stages[i]->output : 0;
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
-        if (stages[i]->needed_for & plan.outputs)
+        if (stages[i]->needed_for & plan.outputs && stage_is_enabled(stages[i], config))
             plan.stages[plan.stage_count++] = stages[i];
+    }
+    if (plan.outputs & OUTPUT_FEATURES) {
+        plan.detector = plan.stages[plan_index_of(&plan, &select_stage) - 1];
+        plan.matcher = binary_is_enabled(config) ? &hamming_call : &euclidean_call;
     }
     return plan;
 }

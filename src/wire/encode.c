@@ -82,6 +82,7 @@ static Slamd__V1__Keypoints keypoints_message(const keypoint_set *set) {
     message.descriptor_length = set->descriptor_length;
     message.descriptors = array_view(set->descriptors, count * set->descriptor_length * sizeof(float));
     message.descriptors_i8 = array_view(set->descriptors_i8, count * set->descriptor_length);
+    message.descriptors_binary = array_view(set->descriptors_binary, count * set->descriptor_length);
     return message;
 }
 
@@ -99,15 +100,13 @@ static packet *features_encode(const frame_report *frame, pool *pool) {
 static size_t keypoints_typical_count(const run_report *run) {
     enum { PIXELS_PER_KEYPOINT = 64 };
     size_t count = (size_t)run->rig->width * run->rig->height / PIXELS_PER_KEYPOINT + 1;
-    size_t limit = run->config->surf.max_features ? run->config->surf.max_features : SURF_MAX_KEYPOINTS;
+    size_t limit = (size_t)config_most_keypoints(run->config);
     return count < limit ? count : limit;
 }
 
 static size_t features_typical_bytes(const run_report *run) {
     enum { KEYPOINT_BYTES = 5 * sizeof(float) + 2 };
-    const surf_settings *surf = &run->config->surf;
-    size_t descriptor_bytes = surf->length * (surf->descriptors == DESCRIPTORS_INT8 ? 1 : sizeof(float));
-    return SIDES * keypoints_typical_count(run) * (KEYPOINT_BYTES + descriptor_bytes);
+    return SIDES * keypoints_typical_count(run) * (KEYPOINT_BYTES + config_descriptor_bytes(run->config));
 }
 
 static Slamd__V1__Level level_message(const pyramid_level *level) {
@@ -281,9 +280,9 @@ static packet *keyframe_encode(const frame_report *frame, pool *pool) {
 }
 
 static size_t keyframe_typical_bytes(const run_report *run) {
-    size_t surf_bytes = features_typical_bytes(run) / SIDES + stereo_typical_bytes(run);
+    size_t keypoint_bytes = features_typical_bytes(run) / SIDES + stereo_typical_bytes(run);
     return pose_typical_bytes(run) + tracks_typical_bytes(run) +
-           (run->outputs & OUTPUT_FEATURES ? surf_bytes : 0);
+           (run->outputs & OUTPUT_FEATURES ? keypoint_bytes : 0);
 }
 
 static packet *images_encode(const frame_report *frame, pool *pool) {

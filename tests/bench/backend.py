@@ -27,6 +27,7 @@ from sequences import Stereo
 
 FRAMES, RATE_HZ = 1000, 20  # two laps
 LEAST_REAL_FRAMES, MOST_REAL_FRAMES = 30, 300
+KINDS = ["surf", "binary"]  # of features; the laps are run with each
 PARTS = ["laps", "flight", "real", "live"]
 SMALL = {"camera.width": 320, "camera.height": 240}
 WIDE = {"camera.width": 752, "camera.height": 480, "camera.baseline": 0.3}
@@ -45,19 +46,20 @@ CASES: dict[str, tuple[list[str], int, dict[str, object]]] = {
 }
 
 
-def recorded(folder: Path, name: str) -> tuple[Path, list[Any]]:
-    recording, truth = folder / f"{name}.mcap", folder / f"{name}.txt"
+def recorded(folder: Path, name: str, kind: str = "surf") -> tuple[Path, list[Any]]:
+    truth = folder / f"{name}.txt"
+    recordings = {each: folder / f"{name}-{each}.mcap" for each in KINDS}
     if not truth.exists():
         flags, first, settings = CASES[name]
-        recording.unlink(missing_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as images:
             accuracy.render(Path(images), f"--frames={first + FRAMES}", *flags)
             rig = Path(images, "rig.yaml")
-            loops.record(
-                recording, rig if rig.exists() else images, *harness.settings({"source.first": first, **settings})
-            )
+            for each, recording in recordings.items():
+                recording.unlink(missing_ok=True)
+                values = {"source.first": first, f"{each}.enabled": "true", **settings}
+                loops.record(recording, rig if rig.exists() else images, *harness.settings(values))
             shutil.copy(Path(images, "poses.txt"), truth)
-    return recording, file_interface.read_kitti_poses_file(truth).poses_se3
+    return recordings[kind], file_interface.read_kitti_poses_file(truth).poses_se3
 
 
 def describe_errors(result: loops.Result, truth: list[Any], fitted: bool) -> str:
@@ -80,10 +82,10 @@ def describe_time(result: loops.Result) -> str:
     )
 
 
-def report_laps(folder: Path, name: str) -> None:
-    recording, truth = recorded(folder, name)
+def report_laps(folder: Path, name: str, kind: str) -> None:
+    recording, truth = recorded(folder, name, kind)
     result = loops.run(recording)
-    print(name)
+    print(f"{name}, {kind}")
     for fitted in (True, False):
         print(f"  {'fitted' if fitted else 'from the origin'}: {describe_errors(result, truth, fitted)}")
     print(f"  {describe_loops(result, truth)}\n  {describe_time(result)}", flush=True)
@@ -157,7 +159,8 @@ def main() -> None:
     options.folder.mkdir(exist_ok=True)
     names, flight = options.case or list(CASES), harness.DATA / "euroc/V1_02_medium"
     for name in names if "laps" in options.only else ():
-        report_laps(options.folder, name)
+        for kind in KINDS:
+            report_laps(options.folder, name, kind)
     if "flight" in options.only and flight.exists():
         report_flight(options.folder, flight)
     elif "flight" in options.only:

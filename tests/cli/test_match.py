@@ -110,7 +110,7 @@ def test_a_config_gives_the_surf_settings_and_its_camera_is_ignored(tmp_path, fi
         (["a.png", "b.png", "--ratio", "1.5"], 2, "--ratio: '1.5'"),
         (["a.png", "b.png", "--ratio", "0,8"], 2, "--ratio: '0,8'"),
         (["a.png", "b.png", "--speed", "2"], 2, "unknown flag"),
-        (["a.png", "b.png", "--set", "surf.enabled=false"], 2, "surf.enabled is false"),
+        (["a.png", "b.png", "--set", "surf.enabled=false"], 2, "no features are enabled"),
         (["a.png", "absent.png"], 3, "absent.png"),
         (["cut.png", "b.png"], 3, "cut.png"),
         (["a.png", "b.png", "--device", "cuda:99"], 4, "cannot use cuda"),

@@ -25,11 +25,12 @@ static json_t *keypoints_json(const slamd_keypoints *set) {
     if (!set)
         return NULL;
     size_t count = set->count, values = count * set->descriptor_length;
-    return json_pack("[iooooooioo]", set->count, array_json(set->xy, 8 * count),
+    return json_pack("[iooooooiooo]", set->count, array_json(set->xy, 8 * count),
                      array_json(set->size, 4 * count), array_json(set->angle, 4 * count),
                      array_json(set->response, 4 * count), array_json(set->octave, count),
                      array_json(set->laplacian, count), set->descriptor_length,
-                     array_json(set->descriptors, 4 * values), array_json(set->descriptors_i8, values));
+                     array_json(set->descriptors, 4 * values), array_json(set->descriptors_i8, values),
+                     array_json(set->descriptors_binary, values));
 }
 
 static json_t *levels_json(const slamd_level *const *levels, uint32_t count) {

@@ -21,7 +21,8 @@ def start(folder, endpoint, *arguments):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"surf.descriptors": "int8", "pyramid.gradients": "none"}, {"surf.enabled": False}]
+    "settings",
+    [{}, {"surf.descriptors": "int8", "pyramid.gradients": "none"}, {"surf.enabled": False}, {"binary.enabled": True}],
 )
 def test_every_field_is_what_was_sent_live_and_recorded(tmp_path, settings):
     endpoint, path = harness.free_endpoint(), tmp_path / "run.mcap"
@@ -236,6 +237,7 @@ TRACKS = {"count": 1, "id": bytes(8), "uvu": bytes(12), "age": bytes(4), "sigma"
     [
         ("features", "left", KEYPOINT),
         ("features", "right", {**KEYPOINT, "descriptors": None, "descriptors_i8": bytes(2)}),
+        ("features", "right", {**KEYPOINT, "descriptors": None, "descriptors_binary": bytes(2)}),
         ("pyramid", "left", LEVEL),
         ("pyramid", "right", LEVEL),
         ("stereo", None, STEREO),
@@ -275,6 +277,7 @@ def test_every_array_is_checked_against_its_count(topic, inside, fields):
         ([part("images", 0, width=2**16, height=2**16)], "left has 0 bytes"),
         ([part("pyramid", 0, left=[{}] * 100_000)], "cannot be parsed"),
         ([part("features", 0, left={**KEYPOINT, "descriptors_i8": bytes(2)})], "both"),
+        ([part("features", 0, left={**KEYPOINT, "descriptors_binary": bytes(2)})], "both"),
         ([part("features", 0), part("stereo", 0, **STEREO)], "points past the 0 keypoints"),
         ([part("keyframe", 0, keypoints=KEYPOINT, stereo={**STEREO, "left_index": b"\1\0\0\0"})], "points past"),
     ],

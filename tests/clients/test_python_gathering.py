@@ -154,6 +154,7 @@ WHOLE = [
     ("tracks", None, {"count": 1, "id": bytes(8), "uvu": bytes(12), "age": bytes(4)}),
     ("pose", None, pose_fields()),
     ("images", None, {"width": 2, "height": 1, "left": bytes(2), "right": bytes(2)}),
+    ("features", "right", {**KEYPOINT, "descriptors": None, "descriptors_binary": bytes(2)}),
 ]
 
 
@@ -178,6 +179,7 @@ def test_every_array_is_checked_against_its_count(topic, inside, fields):
         (session("STATE_UNSPECIFIED"), "SessionState"),
         (part("tracks", 0, count=2**32 - 1), "id has 0 bytes"),
         (part("features", 0, left={**KEYPOINT, "descriptors_i8": bytes(2)}), "both"),
+        (part("features", 0, left={**KEYPOINT, "descriptors_binary": bytes(2)}), "both"),
         (part("keyframe", 0, keypoints=KEYPOINT, stereo={**WHOLE[4][2], "left_index": b"\1\0\0\0"}), "points past"),
     ],
 )

@@ -115,6 +115,14 @@ def test_a_saved_recording_holds_every_frame(recording):
     assert {"Left", "Right", "World", "Status", *plots} == set(views)
 
 
+def test_binary_keypoints_are_drawn(dataset):
+    assert recordings.record("run.mcap", *dataset, "--set=binary.enabled=true").returncode == 0
+    view("run.mcap", "--save", "run.rrd")
+    left = list(slamd.read("run.mcap"))[-1].features.left
+    drawn = read_rrd("run.rrd")[0]["/left/keypoints", "Points2D:positions"][11]
+    assert left.is_binary and np.array_equal(drawn, left.xy + 0.5)
+
+
 @pytest.mark.parametrize("topics", [["keyframe"], ["features"], ["pose", "pyramid"]])
 def test_a_recording_with_few_topics(dataset, topics):
     assert recordings.record("run.mcap", *dataset, *recordings.topics(topics)).returncode == 0

@@ -35,7 +35,7 @@ static inline config random_settings(const config *settings, uint64_t *seed) {
     config.surf.threshold = test_random(seed, 0, 2) * 150;
     config.surf.octaves = test_random(seed, 1, 6);
     config.surf.layers = layers[test_random(seed, 0, 5)];
-    config.surf.max_features = features[test_random(seed, 0, 4)];
+    config.surf.max_features = config.binary.max_features = features[test_random(seed, 0, 4)];
     config.surf.upright = test_random(seed, 0, 2) == 0;
     config.surf.length = test_random(seed, 0, 2) ? 64 : 128;
     config.surf.descriptors = (descriptor_kind)test_random(seed, 0, 1);

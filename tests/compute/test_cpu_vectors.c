@@ -22,7 +22,7 @@ static void leftovers_lose_no_keypoint(void **selector) {
 #endif
     session_compute(&tested, &plan, pair);
     session_compute(&plain, &plan, pair);
-    assert_true(plain.results->keypoints[LEFT].count > 100 || !SLAMD_SURF);
+    assert_true(plain.results->keypoints[LEFT].count > 100);
     assert_int_equal(tested.results->keypoints[LEFT].count, plain.results->keypoints[LEFT].count);
     assert_null(sessions_differ(&tested, &plain, &plan, false));
     session_close(&tested);

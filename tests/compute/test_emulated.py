@@ -60,6 +60,10 @@ def upright_and_small(folder):
     return [*scenes.write_pairs(folder, passing_wall()), *harness.settings({**values, "pyramid.gradients": "sobel"})]
 
 
+def binary(folder):
+    return [*raw_and_masked(folder), *harness.settings({"binary.enabled": "true", "binary.max_features": 200})]
+
+
 def kitti(_):
     return [harness.data_path("kitti"), "--set", "source.count=2"]
 
@@ -74,7 +78,7 @@ def published(arguments, selector):
     return run
 
 
-@pytest.mark.parametrize("case", [rendered, raw_and_masked, upright_and_small, kitti, euroc])
+@pytest.mark.parametrize("case", [rendered, raw_and_masked, upright_and_small, binary, kitti, euroc])
 @pytest.mark.parametrize("machine, selector", MACHINES)
 def test_every_topic_has_the_native_bytes(tmp_path, move_to, machine, selector, case):
     program_for(machine)
@@ -89,12 +93,12 @@ def test_every_topic_has_the_native_bytes(tmp_path, move_to, machine, selector, 
         assert native.bodies(topic) and same, topic
 
 
-@pytest.mark.parametrize("length", [64, 128])
+@pytest.mark.parametrize("setting", ["surf.length=64", "surf.length=128", "binary.enabled=true"])
 @pytest.mark.parametrize("machine, selector", MACHINES)
-def test_matches_are_the_native_ones(tmp_path, move_to, machine, selector, length):
+def test_matches_are_the_native_ones(tmp_path, move_to, machine, selector, setting):
     program_for(machine)
     scenes.write_pairs(tmp_path, [scenes.wall(3, 5.5, 2.25)])
-    arguments = ["match", tmp_path / "left/0.pgm", tmp_path / "right/0.pgm", "--json", "--set", f"surf.length={length}"]
+    arguments = ["match", tmp_path / "left/0.pgm", tmp_path / "right/0.pgm", "--json", "--set", setting]
     native = harness.command(*arguments, "--device", "cpu").stdout
     assert len(json.loads(native)["matches"]) > 100
     move_to(machine)

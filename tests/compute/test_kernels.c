@@ -21,7 +21,7 @@ static void random_cases(void **selector) {
         int width = test_random(&seed, 20, 330), height = test_random(&seed, 20, 280);
         keypoints += check_random_case(*selector, &seed, width, height);
     }
-    assert_true(keypoints > 2000 || !SLAMD_SURF);
+    assert_true(keypoints > 2000);
 }
 
 static void extreme_shapes(void **selector) {
@@ -35,12 +35,11 @@ static void extreme_shapes(void **selector) {
 static void a_repeating_pattern(void **selector) {
     config config = *settings;
     config.threads = 3;
-    config.surf.max_features = 300;
+    config.surf.max_features = config.binary.max_features = 300;
     plan plan = plan_for(&config, 400, 300);
     device_or_skip(*selector);
     image picture = dotted_picture(plan.width, plan.height);
-    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}),
-                     SLAMD_SURF ? 600 : 0);
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){picture, picture}), 600);
     free(picture.pixels);
 }
 
@@ -66,7 +65,7 @@ static void a_stray_write_breaks_a_guard(void **selector) {
 
 /* Those that run on demand are timed by the host's clock. */
 static void time_on_demand(const session *session, const plan *plan, profile *profile) {
-    static keypoint_match matches[SURF_MAX_KEYPOINTS];
+    static keypoint_match matches[MAX_KEYPOINTS];
     corner_cell cells[TRACK_CASES];
     track_request requests[TRACK_CASES];
     track_result results[TRACK_CASES];
@@ -77,8 +76,7 @@ static void time_on_demand(const session *session, const plan *plan, profile *pr
     times_ns[1] = clock_now_ns();
     session_call(session, &follow_call, &(track_task){requests, TRACK_CASES, results});
     times_ns[2] = clock_now_ns();
-    if (SLAMD_SURF)
-        session_call(session, &match_call, &(match_task){{&sets[LEFT], &sets[RIGHT]}, 1, matches, 0});
+    session_call(session, plan->matcher, &(match_task){{&sets[LEFT], &sets[RIGHT]}, 1, matches, 0});
     times_ns[3] = clock_now_ns();
     static const char *const names[] = {"60 corners", "60 follows", "nearest"};
     for (int i = 0; i < 3; i++)

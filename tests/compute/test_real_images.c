@@ -25,7 +25,7 @@ static void layers_1_2_4_and_19(void **selector) {
             config config = *settings;
             config.surf.layers = layers[i];
             plan plan = plan_for(&config, pair[LEFT].width, pair[LEFT].height);
-            assert_true(assert_same_as_plain(*selector, &plan, pair) > 1000 || !SLAMD_SURF);
+            assert_true(assert_same_as_plain(*selector, &plan, pair) > 1000);
         }
         free(pair[LEFT].pixels);
         free(pair[RIGHT].pixels);

@@ -9,10 +9,9 @@ static int finish_count;
 
 static void finish_one_bit_off(job *job) {
     const keypoint_set *set = &job->host->results.keypoints[RIGHT];
-    float *value =
-        set->count ? &set->descriptors[set->count * 64 - 1] : job->host->results.levels[RIGHT][2].dy;
+    uint8_t *last = keypoint_set_descriptor(set, set->count - 1);
     if (finish_count++ == 0)
-        *value = nextafterf(*value, 2);
+        *last ^= 1;
 }
 
 static void finish_with_a_fault(job *job) {
@@ -20,9 +19,11 @@ static void finish_with_a_fault(job *job) {
 }
 
 /* Empty if it passes. */
-static const char *prove(void (*finish)(job *job)) {
+static const char *prove(bool is_binary, void (*finish)(job *job)) {
     static error error;
     config *config = default_config();
+    config->binary.enabled |= is_binary;
+    finish_count = 0;
     plan plan = self_test_plan(config);
     config_free(config);
     const stage last = {.name = "last", .finish = finish};
@@ -33,17 +34,19 @@ static const char *prove(void (*finish)(job *job)) {
 
 static void a_sound_device_passes(void **state) {
     (void)state;
-    assert_string_equal(prove(NULL), "");
+    assert_string_equal(prove(false, NULL), "");
+    assert_string_equal(prove(true, NULL), "");
 }
 
 static void one_wrong_bit_fails(void **state) {
     (void)state;
-    assert_contains(prove(finish_one_bit_off), SLAMD_SURF ? "other descriptors" : "other gradients");
+    assert_contains(prove(false, finish_one_bit_off), "other descriptors");
+    assert_contains(prove(true, finish_one_bit_off), "other descriptors");
 }
 
 static void a_fault_is_the_reason(void **state) {
     (void)state;
-    assert_contains(prove(finish_with_a_fault), "fell off the bus");
+    assert_contains(prove(false, finish_with_a_fault), "fell off the bus");
 }
 
 /* A GPU that runs nothing, and counts its launches. */

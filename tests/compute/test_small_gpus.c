@@ -39,7 +39,7 @@ static void every_layer_count_at_64_256_and_512_threads_and_16_kib(void **select
             keypoints += check_random_pair(*selector, &seed, plan);
         }
     }
-    assert_true(keypoints > 2000 || !SLAMD_SURF);
+    assert_true(keypoints > 2000);
 }
 
 static void short_launches_and_software_division(void **selector) {
@@ -53,13 +53,13 @@ static void short_launches_and_software_division(void **selector) {
         plan.has_short_launches = true;
         keypoints += check_random_pair(*selector, &seed, plan);
     }
-    assert_true(keypoints > 1000 || !SLAMD_SURF);
+    assert_true(keypoints > 1000);
 
     image dots = dotted_picture(400, 300);
     plan plan = plan_for(settings, dots.width, dots.height);
     plan.has_short_launches = true;
-    plan.config.surf.max_features = 300;
-    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), SLAMD_SURF ? 600 : 0);
+    plan.config.surf.max_features = plan.config.binary.max_features = 300;
+    assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){dots, dots}), 600);
     free(dots.pixels);
     acts_weakest = false;
 }

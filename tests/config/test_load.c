@@ -67,6 +67,7 @@ static void defaults_are_as_documented(void **state) {
     assert_in_range(config->threads, 1, CONFIG_MAX_THREADS);
     assert_true(config->pyramid.levels == 3 && config->pyramid.gradients == GRADIENTS_CENTRAL);
     assert_int_equal(config->surf.enabled, SLAMD_SURF);
+    assert_true(config->binary.enabled == !SLAMD_SURF && config->binary.max_features == 1000);
     assert_true(config->surf.threshold == 100 && config->surf.octaves == 4 && config->surf.layers == 2);
     assert_true(config->surf.max_features == 1000 && config->surf.length == 64 && !config->surf.upright);
     assert_string_equal(config->publish.endpoints.items[0], "tcp://127.0.0.1:5555");

@@ -113,6 +113,14 @@ def test_a_failure_anywhere_changes_no_byte(clip, function, topics):
         assert f"injected fault in call {call} of {function}" in run.stderr
 
 
+@pytest.mark.parametrize("function", ["finish", "find_nearest"])
+def test_a_failure_changes_no_byte_of_binary_features_or_of_a_recovery_by_them(clip, function):
+    devices, arguments = require("cpu", 2), (*clip, "--set=binary.enabled=true")
+    expected, count = unbroken(arguments, EVERYTHING, function)
+    assert [pose.state == pose.LOST for pose in expected.on("pose")].count(True) == 2
+    check_takeovers(play(arguments, listed(devices), f"{devices[0]} {function} {count}"), expected, devices)
+
+
 @pytest.mark.parametrize("function", ["depth", "track"])
 def test_a_failure_changes_no_byte_of_the_depth(clip, function):
     devices, arguments = require("cpu", 2), (*clip, "--set=depth.enabled=true", "--set=depth.max_disparity=32")

@@ -58,10 +58,11 @@ def test_a_car_tracks_again_within_two_frames_of_five_black_ones(tmp_path, setti
     assert motion.misses_m(run.on("pose"), accuracy.kitti_truth(sequence).poses_se3)[-1] < 0.5
 
 
-def test_surf_finds_the_camera_where_no_prediction_would(tmp_path):
+@pytest.mark.parametrize("settings", [{}, {"binary.enabled": "true"}], ids=["surf", "binary"])
+def test_features_find_the_camera_where_no_prediction_would(tmp_path, settings):
     pairs, truth = motion.clip()
     order = [*range(10, 18), *[0] * 5, 6, 5, 4]  # in the dark it turns back
-    run = motion.play(motion.write(tmp_path, spoiled([pairs[n] for n in order], range(8, 13), "black")))
+    run = motion.play(motion.write(tmp_path, spoiled([pairs[n] for n in order], range(8, 13), "black")), settings)
     assert motion.lost(run) in (list(range(8, 13)), list(range(8, 14)))
     assert motion.misses_m(run.on("pose")[14:], np.linalg.inv(truth[10]) @ truth[order]).max() < 0.02
 

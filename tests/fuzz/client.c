@@ -53,8 +53,9 @@ static void keypoints_require(const slamd_keypoints *set) {
     array_require(set->response, 4 * count);
     array_require(set->octave, count);
     array_require(set->laplacian, count);
-    array_require(set->descriptors, set->descriptors_i8 ? 0 : 4 * values);
-    array_require(set->descriptors_i8, set->descriptors ? 0 : values);
+    array_require(set->descriptors, set->descriptors_i8 || set->descriptors_binary ? 0 : 4 * values);
+    array_require(set->descriptors_i8, set->descriptors || set->descriptors_binary ? 0 : values);
+    array_require(set->descriptors_binary, set->descriptors || set->descriptors_i8 ? 0 : values);
 }
 
 static void levels_require(const slamd_level *const *levels, uint32_t count) {

@@ -91,6 +91,12 @@ def test_track_gives_the_daemons_frames_byte_for_byte(pairs, expected):
     assert (contents(ours.rig), ours.topics, ours.device) == (contents(theirs.rig), theirs.topics, theirs.device)
 
 
+def test_it_gives_the_daemons_binary_features(pairs, tmp_path):
+    frames = track_all(pairs[:2], {**CONFIG, "binary": {"enabled": True}})
+    assert frames[0].features.right.is_binary and frames[0].keyframe.keypoints.is_binary
+    assert contents(frames) == contents(daemon_frames(tmp_path, pairs[:2], "--set=binary.enabled=true"))
+
+
 def test_with_an_imu_it_gives_the_daemons_rig_samples_and_poses(pairs, tmp_path):
     imu, log = {"from_left": np.eye(4).ravel().tolist(), "time_offset_ms": 2}, tmp_path / "imu.csv"
     times_ns = range(0, COUNT * PERIOD_NS, PERIOD_NS // 10)

@@ -70,6 +70,14 @@ def rendered_radtan_and_mask(folder):
     return [*through_lenses(folder, "radtan", [-0.05, 0.01, 0.001, 0]), *harness.settings(values)]
 
 
+def rendered_binary(folder):
+    """With a mask, and darkness to recover from."""
+    rows, columns = np.indices((187, 250))
+    noise.write_pgm(folder / "mask.pgm", 255 * (rows + columns // 2 < 240).astype(np.uint8))
+    values = {"camera.mask": folder / "mask.pgm", "binary.enabled": "true"}
+    return [*rendered_traffic_and_darkness(folder), *harness.settings(values)]
+
+
 def rendered_fisheye(folder):
     return through_lenses(folder, "equidistant", [0.3, 0.1, 0, 0])
 
@@ -101,8 +109,10 @@ CASES = {
     **{case.__name__: case for case in (rendered, rendered_across_a_wrap, rendered_without_surf, rendered_with_imu)},
     **{case.__name__: case for case in (rendered_traffic_and_darkness, rendered_radtan_and_mask, rendered_fisheye)},
     "rendered_with_depth": rendered_with_depth,
+    "rendered_binary": rendered_binary,
     "newcollege": newcollege,
     "kitti": real("kitti", 8),
+    "kitti_binary": lambda folder: [*real("kitti", 2)(folder), "--set", "binary.enabled=true"],
     "kitti_raw": real("kitti-raw", 3),
     "euroc_at_rest": real("euroc/V1_01_easy", 3),
     "euroc_in_flight": real("euroc/V1_01_easy_moving", 8),

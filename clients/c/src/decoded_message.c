@@ -98,11 +98,15 @@ static bool frame_read(decoded_message *decoded, const Slamd__V1__Frame *message
 
 static bool descriptors_check(const Slamd__V1__Keypoints *message, error *error) {
     uint64_t values = (uint64_t)message->count * message->descriptor_length;
-    if (!message->descriptors_i8.len)
-        return array_check("Keypoints.descriptors", message->descriptors, values, sizeof(float), error);
-    if (message->descriptors.len)
+    if (message->descriptors.len && message->descriptors_i8.len)
         return cause_set(error, "Keypoints has both descriptors and descriptors_i8");
-    return array_check("Keypoints.descriptors_i8", message->descriptors_i8, values, 1, error);
+    if (message->descriptors_binary.len && (message->descriptors.len || message->descriptors_i8.len))
+        return cause_set(error, "Keypoints has both descriptors_binary and SURF's descriptors");
+    if (message->descriptors_binary.len)
+        return array_check("Keypoints.descriptors_binary", message->descriptors_binary, values, 1, error);
+    if (message->descriptors_i8.len)
+        return array_check("Keypoints.descriptors_i8", message->descriptors_i8, values, 1, error);
+    return array_check("Keypoints.descriptors", message->descriptors, values, sizeof(float), error);
 }
 
 /* Here and for tracks, a message that is left out is an empty one. */
@@ -120,7 +124,8 @@ static bool keypoints_read(slamd_keypoints *keypoints, const Slamd__V1__Keypoint
                                    .octave = array_items(message->octave),
                                    .laplacian = array_items(message->laplacian),
                                    .descriptors = array_items(message->descriptors),
-                                   .descriptors_i8 = array_items(message->descriptors_i8)};
+                                   .descriptors_i8 = array_items(message->descriptors_i8),
+                                   .descriptors_binary = array_items(message->descriptors_binary)};
     return array_check("Keypoints.xy", message->xy, count, 2 * sizeof(float), error) &&
            array_check("Keypoints.size", message->size, count, sizeof(float), error) &&
            array_check("Keypoints.angle", message->angle, count, sizeof(float), error) &&

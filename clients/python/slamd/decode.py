@@ -121,7 +121,15 @@ def keypoints_from(message: Any) -> Keypoints:
     count, floats, integers = message.count, message.descriptors, message.descriptors_i8
     if floats and integers:
         raise ValueError("there are both descriptors and descriptors_i8")
+    if (bits := message.descriptors_binary) and (floats or integers):
+        raise ValueError("there are both descriptors_binary and SURF's descriptors")
     shape = (count, message.descriptor_length)
+    if bits:
+        descriptors = checked(bits, "descriptors_binary", U8, shape)
+    elif integers:
+        descriptors = checked(integers, "descriptors_i8", I8, shape)
+    else:
+        descriptors = checked(floats, "descriptors", F32, shape)
     return Keypoints(
         count,
         view(message, "xy", F32, count, 2),
@@ -130,7 +138,7 @@ def keypoints_from(message: Any) -> Keypoints:
         view(message, "response", F32, count),
         view(message, "octave", U8, count),
         view(message, "laplacian", I8, count),
-        checked(integers, "descriptors_i8", I8, shape) if integers else checked(floats, "descriptors", F32, shape),
+        descriptors,
     )
 
 

@@ -100,6 +100,7 @@ CKeypoints = structure(
     count=c_uint32,
     descriptor_length=c_uint32,
     **dict.fromkeys(("xy", "size", "angle", "response", "octave", "laplacian", "descriptors", "descriptors_i8"), Bytes),
+    descriptors_binary=Bytes,
 )
 CFeatures = structure("slamd_features", left=POINTER(CKeypoints), right=POINTER(CKeypoints))
 CLevel = structure("slamd_level", width=c_uint32, height=c_uint32, intensity=Bytes, dx=Bytes, dy=Bytes)
@@ -256,7 +257,13 @@ def session_from(session: Any) -> Session:
 
 
 def keypoints_from(points: Any) -> Keypoints:
-    count, length, integers = points.count, points.descriptor_length, points.descriptors_i8
+    count, length = points.count, points.descriptor_length
+    if points.descriptors_binary:
+        descriptors = matrix(points.descriptors_binary, U8, count, length)
+    elif points.descriptors_i8:
+        descriptors = matrix(points.descriptors_i8, I8, count, length)
+    else:
+        descriptors = matrix(points.descriptors, F32, count, length)
     return Keypoints(
         count,
         matrix(points.xy, F32, count, 2),
@@ -265,7 +272,7 @@ def keypoints_from(points: Any) -> Keypoints:
         vector(points.response, F32, count),
         vector(points.octave, U8, count),
         vector(points.laplacian, I8, count),
-        matrix(integers, I8, count, length) if integers else matrix(points.descriptors, F32, count, length),
+        descriptors,
     )
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,27 +92,37 @@ class Session:
 
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """SURF keypoints, strongest first, in OpenCV's conventions."""
+    """SURF or binary keypoints, strongest first, in OpenCV's conventions."""
 
     count: int
     xy: NDArray[np.float32]  # [count, 2]
-    size: NDArray[np.float32]  # filter size in pixels
+    size: NDArray[np.float32]  # diameter in pixels
     angle: NDArray[np.float32]  # degrees
     response: NDArray[np.float32]
     octave: NDArray[np.uint8]
     laplacian: NDArray[np.int8]  # sign of the trace
-    raw_descriptors: NDArray[np.float32] | NDArray[np.int8]  # [count, 64 or 128], as sent
+    raw_descriptors: NDArray[np.float32] | NDArray[np.int8] | NDArray[np.uint8]  # [count, 64 or 128], as sent
 
     @property
-    def descriptors(self) -> NDArray[np.float32]:
-        """Of unit length, however they were sent. From int8, each call makes a new array."""
+    def is_binary(self) -> bool:
+        """Whether the descriptors are bits, for the Hamming distance. A set without keypoints does not tell."""
+        return bool(self.raw_descriptors.dtype == np.uint8)
+
+    @property
+    def descriptors(self) -> NDArray[Any]:
+        """As OpenCV's matchers take them: binary ones as uint8, and SURF's as float32 of unit length.
+
+        From int8, each call makes a new array.
+        """
+        if self.is_binary:
+            return self.raw_descriptors
         values: NDArray[np.float32] = self.raw_descriptors.astype(np.float32, copy=False)
         if self.raw_descriptors.dtype == np.int8:
             values /= INT8_SCALE
         return values
 
     def to_opencv(self) -> list[cv2.KeyPoint]:
-        """As OpenCV's SURF gives them, with the Laplacian's sign as class_id. Needs the extra `opencv`."""
+        """As OpenCV's detectors give them, with the Laplacian's sign as class_id. Needs the extra `opencv`."""
         script.require("opencv")
         import cv2
 
@@ -251,8 +261,8 @@ class Keyframe:
     number: int  # counts keyframes without gaps
     pose: Pose
     tracks: Tracks
-    keypoints: Keypoints | None  # of the left image; None without surf.enabled
-    stereo: Stereo | None  # None without stereo.enabled or surf.enabled
+    keypoints: Keypoints | None  # of the left image; None without surf.enabled or binary.enabled
+    stereo: Stereo | None  # None without stereo.enabled, or without keypoints
 
 
 @dataclass(frozen=True, eq=False)

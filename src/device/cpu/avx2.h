@@ -64,6 +64,10 @@ VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
 }
 
+VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
+    return (uints)_mm256_avg_epu16((__m256i)a, (__m256i)b);
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return (uchars)_mm256_min_epu8((__m256i)a, (__m256i)b);
 }

@@ -55,6 +55,10 @@ VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
 }
 
+VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
+    return (uints)_mm512_avg_epu16((__m512i)a, (__m512i)b);
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return (uchars)_mm512_min_epu8((__m512i)a, (__m512i)b);
 }

@@ -53,6 +53,10 @@ VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return vaddvq_u32(vcgtq_f32(a, b) & (uint32x4_t){1, 2, 4, 8});
 }
 
+VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
+    return (uints)vrhaddq_u16((uint16x8_t)a, (uint16x8_t)b);
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return vminq_u8(a, b);
 }

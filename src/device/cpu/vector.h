@@ -70,6 +70,9 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b);
 /* A bit for each lane in which a > b. */
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b);
 
+/* The mean of each pair of unsigned 16-bit halves, rounded up. */
+VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b);
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b);
 
 /* The least byte in every byte. */

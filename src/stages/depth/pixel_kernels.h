@@ -2,34 +2,13 @@
  * OpenCL do not share, so both compile this text. The grid's y is the row. */
 #pragma once
 
+#include "device/shared_kernel.h"
 #include "stages/depth/arguments.h"
 
-#ifdef __OPENCL_VERSION__
-#define DEPTH_KERNEL(name) __kernel void name(KERNEL_ARGUMENTS(depth_arguments))
-#define DEPTH_FUNCTION MATHS_FUNCTION
-#define BLOCK_MEMORY __local
+#define DEPTH_KERNEL(name) SHARED_KERNEL(name, depth_arguments)
 #define LANE_ARRAY(type, member) ARRAY(type, lane, arguments.member)
 #define COMMON_ARRAY(type, member) ARRAY(type, common, arguments.member)
 #define SIDE_MASK() MASK_VIEW(OWN_SIDE(arguments.masks, ))
-#define GRID_COLUMN ((int)get_global_id(0))
-#define GRID_ROW ((int)get_group_id(1))
-#else
-#define DEPTH_KERNEL(name) static __global__ void name(depth_arguments arguments)
-#define DEPTH_FUNCTION static __device__ __forceinline__
-#define BLOCK_MEMORY __shared__
-#define LANE_ARRAY(type, member) arguments.member
-#define COMMON_ARRAY(type, member) arguments.member
-#define SIDE_MASK() (side_index() ? arguments.masks[1] : arguments.masks[0])
-#define GRID_COLUMN ((int)(blockIdx.x * blockDim.x + threadIdx.x))
-#define GRID_ROW ((int)blockIdx.y)
-#define thread_index() ((int)threadIdx.x)
-#define thread_count() ((int)blockDim.x)
-#define block_index() ((int)blockIdx.x)
-#define side_index() ((int)blockIdx.z)
-#define block_wait __syncthreads
-#define atomic_min atomicMin
-#define atomic_add atomicAdd
-#endif
 
 /* A thread for some rows of a column of descriptors, the padding included. It also clears the votes. */
 DEPTH_KERNEL(depth_descriptors) {
@@ -133,7 +112,7 @@ DEPTH_KERNEL(depth_means_and_trees) {
     }
 }
 
-DEPTH_FUNCTION uint32_t region_root(GLOBAL const volatile uint32_t *parents, uint32_t node) {
+KERNEL_FUNCTION uint32_t region_root(GLOBAL const volatile uint32_t *parents, uint32_t node) {
     while (node != LARGE_REGION) {
         uint32_t parent = parents[node];
         if (parent == node)
@@ -144,7 +123,7 @@ DEPTH_FUNCTION uint32_t region_root(GLOBAL const volatile uint32_t *parents, uin
 }
 
 /* If another thread has given the greater root a parent meanwhile, that parent is joined instead. */
-DEPTH_FUNCTION void regions_join(GLOBAL uint32_t *parents, uint32_t a, uint32_t b) {
+KERNEL_FUNCTION void regions_join(GLOBAL uint32_t *parents, uint32_t a, uint32_t b) {
     while (a != b) {
         uint32_t root_a = region_root(parents, a), root_b = region_root(parents, b);
         uint32_t greater = root_a > root_b ? root_a : root_b;

@@ -13,8 +13,6 @@ enum {
  * code. */
 enum { BLOCK_PIXELS = CELLS };
 
-#define UNROLL _Pragma("GCC unroll 16")
-
 VECTOR_FUNCTION void describe_block(const uint8_t *const lines[WINDOW_ROWS], int first, uint32_t kept_bits,
                                     uint32_t *restrict descriptors) {
     KEEP_LOOP

@@ -6,9 +6,9 @@ __kernel void stereo_search(KERNEL_ARGUMENTS(stereo_arguments)) {
     SHARED stereo_memory memory;
     SHARED stereo_alignment alignments[2 * STEREO_PLAY];
     int index = arguments.range.first + block_index();
-    if (index >= (int)ARRAY(surf_counts, lane, arguments.counts)->kept)
+    if (index >= (int)ARRAY(keypoint_counts, lane, arguments.counts)->kept)
         return;
-    surf_point point = ARRAY(surf_point, lane, arguments.points)[index];
+    keypoint point = ARRAY(keypoint, lane, arguments.points)[index];
     int y = round_to_int(point.y),
         column = block_stereo_column(lane, fixed, arguments.images, round_to_int(point.x), y,
                                      stereo_no_shift(), &memory);
@@ -34,7 +34,7 @@ __kernel void stereo_search(KERNEL_ARGUMENTS(stereo_arguments)) {
 __kernel void stereo_pack(KERNEL_ARGUMENTS(stereo_arguments)) {
     SHARED scan_memory memory;
     GLOBAL const float *positions = ARRAY(float, lane, arguments.right_positions);
-    int count = (int)ARRAY(surf_counts, lane, arguments.counts)->kept;
+    int count = (int)ARRAY(keypoint_counts, lane, arguments.counts)->kept;
     int first = block_index() * thread_count(), index = first + thread_index();
     if (first >= count && first > 0)
         return;
@@ -45,7 +45,7 @@ __kernel void stereo_pack(KERNEL_ARGUMENTS(stereo_arguments)) {
     float position = index < count ? positions[index] : STEREO_NO_MATCH;
     uint place = earlier + block_sum_before(position != STEREO_NO_MATCH, &memory, &own_total);
     if (position != STEREO_NO_MATCH) {
-        surf_point point = ARRAY(surf_point, lane, arguments.points)[index];
+        keypoint point = ARRAY(keypoint, lane, arguments.points)[index];
         stereo_rig rig = arguments.rig;
         ARRAY(uint, lane, arguments.left_index)[place] = (uint)index;
         stereo_triangulate(&rig, point.x, point.y, position, ARRAY(float, lane, arguments.uvu) + 3 * place,

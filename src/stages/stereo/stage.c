@@ -1,8 +1,10 @@
 #include "stages/stereo/stage.h"
 
+#include "stages/keypoints/stage.h"
 #include "stages/stereo/arguments.h"
 #include "stages/stereo/search.h"
-#include "stages/surf/stage.h"
+
+_Static_assert((int)STEREO_REACH <= KEYPOINT_MARGIN_PX, "a keypoint's patches must lie in the image");
 
 typedef struct stereo_buffers {
     stereo_arguments arguments;
@@ -10,19 +12,19 @@ typedef struct stereo_buffers {
 } stereo_buffers;
 
 static bool stereo_is_enabled(const config *config) {
-    return config->surf.enabled && config->stereo.enabled;
+    return config_features(config) != FEATURES_NONE && config->stereo.enabled;
 }
 
 static void stereo_place(placement *placement, void *buffers) {
     const rig *rig = &placement->plan->rig;
-    const surf_buffers *surf = placement_buffers(placement, &surf_detect_stage);
-    size_t capacity = (size_t)surf_capacity(placement->plan);
+    const keypoint_lists *left = &keypoint_buffers_of(placement)->sides[LEFT];
+    size_t capacity = (size_t)keypoint_capacity(placement->plan);
     stereo_set *set = &placement->results.stereo;
     stereo_arguments own = {
         .rig = {(float)rig->fx, (float)rig->fy, (float)rig->cx, (float)rig->cy, (float)rig->baseline_m},
         .images = stereo_images_of(placement),
-        .counts = surf->arguments.sides[LEFT].counts,
-        .points = surf->arguments.sides[LEFT].points,
+        .counts = left->counts,
+        .points = left->points,
         .right_positions = region_take(&placement->work, capacity, sizeof(float)),
     };
     own.published_count = region_take(&placement->exchange, 1, sizeof(uint32_t));
@@ -46,8 +48,8 @@ static const kernel kernels[] = {
 
 static void stereo_launch(job *job) {
     stereo_arguments own = ((const stereo_buffers *)job->buffers)->arguments;
-    int capacity = surf_capacity(job->plan);
-    job_launch_slices(job, &kernels[SEARCH], capacity, surf_keypoint_slice(job), 1, &own, &own.range);
+    int capacity = keypoint_capacity(job->plan);
+    job_launch_slices(job, &kernels[SEARCH], capacity, keypoint_slice(job), 1, &own, &own.range);
     job_launch(job, &kernels[PACK], capacity, 1, 1, &own);
     job_download(job, own.published_count,
                  bytes_between(own.published_count, own.xyz + 3 * (size_t)capacity));
@@ -61,7 +63,7 @@ typedef struct stereo_work {
     int count;
 } stereo_work;
 
-static float stereo_match(const stereo_work *work, const surf_point *point, float *scratch) {
+static float stereo_match(const stereo_work *work, const keypoint *point, float *scratch) {
     int width = work->images.mask.width, y = round_to_int(point->y);
     stereo_patch patches[STEREO_PATCHES];
     int column = stereo_column(work->loops, &work->images, round_to_int(point->x), y, stereo_no_shift(),
@@ -90,10 +92,10 @@ static void stereo_task(void *context, int side, int task, int worker) {
 }
 
 static void stereo_run(job *job) {
-    const surf_buffers *surf = placement_buffers(job->host, &surf_detect_stage);
+    const keypoint_buffers *keypoints = keypoint_buffers_of(job->host);
     stereo_work work = {job->host_buffers, CPU_PICK(stereo_loops, job->cpu_variant),
-                        stereo_images_of(job->host), surf->by_row[LEFT],
-                        (int)*surf->arguments.sides[LEFT].published_count};
+                        stereo_images_of(job->host), keypoints->by_row[LEFT],
+                        (int)*keypoints->sides[LEFT].published_count};
     job_run(job, "stereo", divide_up(work.count, SIDES * POINTS_A_TASK), stereo_task, &work);
     const stereo_arguments *own = &work.buffers->arguments;
     size_t count = 0;
@@ -126,7 +128,7 @@ const stage stereo_stage = {
     .output = OUTPUT_STEREO,
     .is_enabled = stereo_is_enabled,
     .needed_for = OUTPUT_STEREO,
-    .input = &surf_detect_stage,
+    .input = &select_stage,
     .buffers_bytes = sizeof(stereo_buffers),
     .place = stereo_place,
     .kernels = kernels,

@@ -1,4 +1,4 @@
-/* Looks for SURF's left keypoints in the right image, and triangulates those found. */
+/* Looks for the left keypoints in the right image, and triangulates those found. */
 #pragma once
 
 #include "stages/stage.h"

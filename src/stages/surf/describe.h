@@ -25,7 +25,7 @@ typedef struct surf_tables {
     int32_t gradient_weight[SURF_GRADIENTS][SURF_GRADIENT_SLOTS]; /* a Gaussian that peaks at 2^12 */
 } surf_tables;
 
-MATHS_FUNCTION float surf_scale(const surf_point *point) {
+MATHS_FUNCTION float surf_scale(const keypoint *point) {
     return float_divide((float)point->size * 1.2F, 9.0F);
 }
 
@@ -42,7 +42,7 @@ typedef struct surf_vector {
     int32_t x, y;
 } surf_vector;
 
-MATHS_FUNCTION surf_wavelets surf_wavelets_make(const surf_point *point) {
+MATHS_FUNCTION surf_wavelets surf_wavelets_make(const keypoint *point) {
     surf_wavelets wavelets;
     wavelets.x = point->x;
     wavelets.y = point->y;
@@ -115,11 +115,11 @@ typedef struct surf_patch {
     int along, aside; /* the side times the angle's cosine and sine */
 } surf_patch;
 
-MATHS_FUNCTION int surf_patch_pixels(const surf_point *point) {
+MATHS_FUNCTION int surf_patch_pixels(const keypoint *point) {
     return (int)((float)SURF_PATCH * surf_scale(point));
 }
 
-MATHS_FUNCTION surf_patch surf_patch_make(const surf_point *point, float degrees, bool upright) {
+MATHS_FUNCTION surf_patch surf_patch_make(const keypoint *point, float degrees, bool upright) {
     int window = surf_patch_pixels(point);
     float x = point->x, y = point->y, sine, cosine;
     if (upright) {

@@ -1,33 +1,12 @@
 /* Orients and describes the detector's keypoints, and publishes them. */
 #include "stages/surf/loops.h"
 
-static bool describe_is_enabled(const config *config) {
-    return config->surf.enabled;
-}
-
 static void describe_place(placement *placement, void *buffers) {
     surf_arguments *own = buffers;
     *own = ((const surf_buffers *)placement_buffers(placement, &surf_detect_stage))->arguments;
     own->tables = region_take(&placement->fixed, 1, sizeof *own->tables);
-    region *exchange = &placement->exchange;
-    size_t count = (size_t)own->plan.capacity, length = (size_t)own->plan.length;
-    for (int side = 0; side < SIDES; side++) {
-        keypoint_set *set = &placement->results.keypoints[side];
-        set->descriptor_length = (uint32_t)length;
-        set->xy = region_take(exchange, count, 2 * sizeof(float));
-        set->size = region_take(exchange, count, sizeof(float));
-        set->angle = region_take(exchange, count, sizeof(float));
-        set->response = region_take(exchange, count, sizeof(float));
-        set->octave = region_take(exchange, count, 1);
-        set->laplacian = region_take(exchange, count, 1);
-        if (placement->plan->config.surf.descriptors == DESCRIPTORS_INT8)
-            set->descriptors_i8 = region_take(exchange, count, length);
-        else
-            set->descriptors = region_take(exchange, count, length * sizeof(float));
-        own->sides[side].published =
-            (surf_published){set->xy,     set->size,      set->angle,       set->response,
-                             set->octave, set->laplacian, set->descriptors, set->descriptors_i8};
-    }
+    for (int side = 0; side < SIDES; side++)
+        own->sides[side].published = keypoints_place_published(placement, side);
 }
 
 /* exp(-r^2 / 2 sigma^2) by its series, because libm's last bit differs between systems. */
@@ -76,48 +55,14 @@ static const kernel kernels[] = {
     {0},
 };
 
-/* From `start` to the end of the set's first `count` descriptors, which lie after its other arrays. */
-static size_t bytes_up_to(const void *start, const keypoint_set *set, size_t count) {
-    size_t elements = count * set->descriptor_length;
-    return bytes_between(start, set->descriptors ? (void *)(set->descriptors + elements)
-                                                 : set->descriptors_i8 + elements);
-}
-
-/* Up to a few megabytes, downloading all the room for keypoints is quicker than first asking how much of it
- * is used. Returns that room's size, or else 0. */
-static size_t bytes_to_download_whole(const job *job) {
-    const keypoint_set *sets = job->device->results.keypoints;
-    size_t bytes = bytes_up_to(sets[LEFT].xy, &sets[RIGHT], (size_t)surf_capacity(job->plan));
-    return bytes <= 4 << 20 ? bytes : 0;
-}
-
 static void describe_launch(job *job) {
     surf_arguments surf = *(const surf_arguments *)job->buffers;
-    job_launch_slices(job, kernels, surf.plan.capacity, surf_keypoint_slice(job), SIDES, &surf, &surf.range);
-    job_download(job, surf.sides[LEFT].published.xy, bytes_to_download_whole(job));
+    job_launch_slices(job, kernels, surf.plan.capacity, keypoint_slice(job), SIDES, &surf, &surf.range);
+    keypoints_download(job);
 }
 
-static void describe_finish(job *job) {
-    if (!(job->outputs & OUTPUT_FEATURES) || bytes_to_download_whole(job))
-        return;
-    for (int side = 0; side < SIDES; side++) {
-        const keypoint_set *set = &job->device->results.keypoints[side];
-        job_download(job, set->xy, bytes_up_to(set->xy, set, job->host->results.keypoints[side].count));
-    }
-}
-
-/* In order, and by one worker a side, so that no two write to one cache line. */
-static void points_publish(const surf_side *side) {
-    const surf_published *set = &side->published;
-    for (size_t i = 0; i < *side->published_count; i++) {
-        const surf_point *point = &side->points[i];
-        set->xy[2 * i] = point->x;
-        set->xy[2 * i + 1] = point->y;
-        set->size[i] = point->size;
-        set->response[i] = point->response;
-        set->octave[i] = point->octave;
-        set->laplacian[i] = point->laplacian;
-    }
+static float published_size(const keypoint *point) {
+    return point->size;
 }
 
 enum { POINTS_A_TASK = 32 };
@@ -127,20 +72,19 @@ static void describe_task(void *context, int side, int task, int worker) {
     const job *job = context;
     const describe_loops *loops = CPU_PICK(describe_loops, job->cpu_variant);
     const surf_arguments *own = job->host_buffers;
-    const uint16_t *by_row =
-        ((const surf_buffers *)placement_buffers(job->host, &surf_detect_stage))->by_row[side];
+    const uint16_t *by_row = keypoint_buffers_of(job->host)->by_row[side];
     const surf_plan *settings = &own->plan;
     const surf_side *surf = &own->sides[side];
-    const surf_published *set = &surf->published;
+    const published_keypoints *set = &surf->published;
     if (task == 0)
-        points_publish(surf);
+        keypoints_publish(job, side, published_size);
     integral_image integral = plan_integral(job->plan, surf->sums);
     _Alignas(64) int32_t cells[PATCH_SLOTS] = {0};
     float unquantised[SURF_MAX_LENGTH] = {0};
-    for (int i = task * POINTS_A_TASK; i < int_min((task + 1) * POINTS_A_TASK, (int)*surf->published_count);
-         i++) {
+    for (int i = task * POINTS_A_TASK;
+         i < int_min((task + 1) * POINTS_A_TASK, (int)*surf->lists.published_count); i++) {
         size_t index = by_row[i], start = index * (size_t)settings->length;
-        const surf_point *point = &surf->points[index];
+        const keypoint *point = &surf->lists.points[index];
         float angle = settings->upright ? SURF_UPRIGHT_DEGREES : loops->orient(&integral, own->tables, point);
         set->angle[index] = angle;
         if (settings->resampled) {
@@ -159,43 +103,21 @@ static void describe_task(void *context, int side, int task, int worker) {
 }
 
 static void describe_run(job *job) {
-    const surf_side *sides = ((const surf_arguments *)job->host_buffers)->sides;
-    int most = int_max((int)*sides[LEFT].published_count, (int)*sides[RIGHT].published_count);
-    job_run(job, "describe", divide_up(most, POINTS_A_TASK), describe_task, job);
-}
-
-static const char *keypoints_difference(const keypoint_set *a, const keypoint_set *b) {
-    size_t count = a->count, floats = count * sizeof(float);
-    if (bytes_differ(a->xy, b->xy, 2 * floats) || bytes_differ(a->size, b->size, floats) ||
-        bytes_differ(a->response, b->response, floats) || bytes_differ(a->octave, b->octave, count) ||
-        bytes_differ(a->laplacian, b->laplacian, count))
-        return "keypoints";
-    if (bytes_differ(a->angle, b->angle, floats))
-        return "angles";
-    if (bytes_differ(a->descriptors, b->descriptors, floats * a->descriptor_length) ||
-        bytes_differ(a->descriptors_i8, b->descriptors_i8, count * a->descriptor_length))
-        return "descriptors";
-    return NULL;
-}
-
-static const char *describe_compare(comparison *comparison) {
-    const keypoint_set *a = comparison->results[0]->keypoints, *b = comparison->results[1]->keypoints;
-    const char *difference = keypoints_difference(&a[LEFT], &b[LEFT]);
-    return difference ? difference : keypoints_difference(&a[RIGHT], &b[RIGHT]);
+    job_run(job, "describe", divide_up(keypoints_most_kept(job), POINTS_A_TASK), describe_task, job);
 }
 
 const stage surf_describe_stage = {
     .name = "describe",
     .output = OUTPUT_FEATURES,
-    .is_enabled = describe_is_enabled,
+    .is_enabled = surf_is_enabled,
     .needed_for = OUTPUT_FEATURES,
-    .input = &surf_detect_stage,
+    .input = &select_stage,
     .buffers_bytes = sizeof(surf_arguments),
     .place = describe_place,
     .fill = describe_fill,
     .kernels = kernels,
     .launch = describe_launch,
     .run = describe_run,
-    .finish = describe_finish,
-    .compare = describe_compare,
+    .finish = keypoints_download_rest,
+    .compare = keypoints_compare,
 };

@@ -4,17 +4,10 @@
 
 #include "device/exact.h"
 #include "stages/integral.h"
+#include "stages/keypoints/keypoint.h"
 
 /* The sums of a wider filter could pass 31 bits. */
 #define SURF_MAX_FILTER 4750
-
-/* A keypoint before it is described. */
-typedef struct __attribute__((aligned(16))) surf_point {
-    float x, y, response;
-    uint16_t size;
-    uint8_t octave;
-    int8_t laplacian;
-} surf_point;
 
 /* The box filters of one layer. The corners of a 9x9 grid are scaled by size / 9 and rounded; the size is a
  * multiple of 3, so lines 0, 3, 6 and 9 are exact, the rest is symmetric, and a filter's boxes have equal
@@ -115,7 +108,7 @@ enum { CUBE_X = 1, CUBE_Y = 3, CUBE_LAYER = 9, CUBE_CENTRE = 13, CUBE_SIZE = 27 
 /* One Newton step from the maximum at the centre of `cube`. False if it leaves the cube, or goes nowhere.
  * Fills all of `point` but its Laplacian sign. */
 MATHS_FUNCTION bool surf_refine(SHARED const float *cube, int octave, int layer, int column, int row,
-                                surf_point *point) {
+                                keypoint *point) {
     SHARED const float *c = cube + CUBE_CENTRE;
 #define SLOPE(a) ((c[-(a)] - c[a]) * 0.5F)
 #define CURVE(a) (c[-(a)] - 2.0F * c[0] + c[a])
@@ -155,7 +148,7 @@ MATHS_FUNCTION int8_t surf_laplacian(surf_hessian hessian) {
 }
 
 MATHS_FUNCTION bool surf_mask_allows(const integral_image *mask, int layer, int column, int row,
-                                     const surf_point *point) {
+                                     const keypoint *point) {
     if (!mask->sums)
         return true;
     int size = surf_filter_size(point->octave, layer);
@@ -163,19 +156,4 @@ MATHS_FUNCTION bool surf_mask_allows(const integral_image *mask, int layer, int 
         surf_filter_start(mask, point->octave, surf_filter_margin(layer), column, row);
     return 2 * integral_box(start, mask->stride, size) >= (uint32_t)(size * size) &&
            mask_allows_pixel(mask, round_to_int(point->x), round_to_int(point->y));
-}
-
-/* The published order. It is total: points that neither precedes are the same bytes. */
-MATHS_FUNCTION bool surf_point_precedes(const surf_point *a, const surf_point *b) {
-    if (a->response != b->response)
-        return a->response > b->response;
-    if (a->size != b->size)
-        return a->size > b->size;
-    if (a->octave != b->octave)
-        return a->octave > b->octave;
-    if (a->y != b->y)
-        return a->y > b->y;
-    if (a->x != b->x)
-        return a->x < b->x;
-    return a->laplacian > b->laplacian;
 }

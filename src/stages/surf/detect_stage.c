@@ -1,4 +1,4 @@
-/* Finds both images' strongest keypoints. */
+/* Finds both images' keypoints. */
 #include "stages/rectify/stage.h"
 #include "stages/surf/loops.h"
 
@@ -8,7 +8,7 @@ surf_plan surf_plan_make(const plan *plan) {
     const surf_settings *settings = &plan->config.surf;
     surf_plan surf = {
         .threshold = (float)fmin(settings->threshold, 1e30),
-        .capacity = surf_capacity(plan),
+        .capacity = keypoint_capacity(plan),
         .length = settings->length,
         .upright = settings->upright,
         .resampled = settings->length == SURF_MAX_LENGTH && !settings->upright,
@@ -55,31 +55,20 @@ static void detect_place(placement *placement, void *buffers) {
     surf_arguments *surf = &own->arguments;
     *surf = (surf_arguments){plan->width, plan->height, plan->integral_stride, .plan = surf_plan_make(plan)};
     number_tiles(surf);
-    region *work = &placement->work;
-    size_t candidates = placement->is_for_cpu ? 0 : most_candidates(surf),
-           capacity = (size_t)surf->plan.capacity;
-    uint32_t *counts = region_take(&placement->exchange, SIDES, sizeof *counts);
+    keypoints_place(placement, &own->keypoints, most_candidates(surf));
     for (int index = 0; index < SIDES; index++) {
         surf_side *side = &surf->sides[index];
         side->pixels = placement->results.images[index].pixels;
-        side->sums = region_take(work, plan_integral_entries(plan), sizeof *side->sums);
+        side->sums = region_take(&placement->work, plan_integral_entries(plan), sizeof *side->sums);
         side->mask_sums = rectify_mask(placement, index).sums;
-        side->counts = region_take(work, 1, sizeof *side->counts);
-        side->candidates = region_take(work, candidates, sizeof *side->candidates);
-        side->place_in_bin = region_take(work, candidates, sizeof *side->place_in_bin);
-        side->finalists = region_take(work, candidates, sizeof *side->finalists);
-        side->rivals = region_take(work, candidates, sizeof *side->rivals);
-        side->points = region_take(work, capacity, sizeof *side->points);
-        side->published_count = &counts[index];
-        own->by_row[index] = region_take(work, placement->is_for_cpu ? capacity : 0, sizeof(uint16_t));
+        side->lists = own->keypoints.sides[index];
     }
     own->scratch = worker_rows_take(placement, 3 * (surf->plan.layers[0] + 3));
 }
 
-extern const kernel_variant integral_rows_variants[], integral_columns_variants[], detect_variants[],
-    select_variants[], rank_variants[], merge_variants[];
+extern const kernel_variant integral_rows_variants[], integral_columns_variants[], detect_variants[];
 
-enum { INTEGRAL_ROWS, INTEGRAL_COLUMNS, DETECT, SELECT, RANK, MERGE };
+enum { INTEGRAL_ROWS, INTEGRAL_COLUMNS, DETECT };
 
 static const kernel kernels[] = {
     [INTEGRAL_ROWS] = {"integral rows", sizeof(surf_arguments), CUDA_VARIANTS(integral_rows_variants),
@@ -90,35 +79,8 @@ static const kernel kernels[] = {
                                      .share.block_items = STRIP_COLUMNS}},
     [DETECT] = {"detect", sizeof(surf_arguments), CUDA_VARIANTS(detect_variants),
                 .opencl = {"tiles", "detect", TILE_BLOCK, .share.block_items = 1}},
-    [SELECT] = {"select", sizeof(surf_arguments), CUDA_VARIANTS(select_variants),
-                .opencl = {"histogram", "select_finalists", WIDE_BLOCK, .share = {1, .loops = true}}},
-    [RANK] = {"rank", sizeof(surf_arguments), CUDA_VARIANTS(rank_variants),
-              .opencl = {"thread a finalist", "rank_finalists", 64, .share = {8, .loops = true}}},
-    [MERGE] = {"merge", sizeof(surf_arguments), CUDA_VARIANTS(merge_variants),
-               .opencl = {"binary search", "merge_runs", 64, .share = {8, .loops = true}}},
     {0},
 };
-
-/* The candidate buffer is free for reuse by now, so the runs pass between it and the finalists'. */
-static void ranking_launch(job *job, surf_arguments *surf) {
-    size_t candidates = most_candidates(surf);
-    int run = job_slice(job, 2e8 / (double)(candidates + 1), 23), merge_count = 0; /* comparisons, as a run */
-    while ((size_t)run << merge_count < candidates)
-        merge_count++;
-    /* The last bin adds a few to the capacity, or very many where a large image repeats itself. */
-    int finalists = int_max(int_max(surf->plan.capacity * 17 / 16, 1024), surf->width * surf->height / 512);
-    for (int pass = 0; pass <= merge_count; pass++) {
-        surf->run = run << int_max(pass - 1, 0);
-        for (int index = 0; index < SIDES; index++) {
-            const surf_side *side = &surf->sides[index];
-            surf->from[index] = surf->to[index];
-            surf->to[index] = pass == merge_count ? side->points
-                              : pass % 2          ? side->finalists
-                                                  : side->candidates;
-        }
-        job_launch(job, &kernels[pass ? MERGE : RANK], finalists, 1, SIDES, surf);
-    }
-}
 
 static void detect_launch(job *job) {
     surf_arguments surf = ((const surf_buffers *)job->buffers)->arguments;
@@ -126,10 +88,6 @@ static void detect_launch(job *job) {
     job_launch(job, &kernels[INTEGRAL_COLUMNS], surf.width + 1, 1, SIDES, &surf);
     int tile_slice = job_slice(job, 4096.0 / int_max(surf.plan.layers[0], 1), 29);
     job_launch_slices(job, &kernels[DETECT], surf.tiles[0].end, tile_slice, SIDES, &surf, &surf.range);
-    int candidates = divide_up(surf.width * surf.height, 64); /* as in real images */
-    job_launch(job, &kernels[SELECT], candidates, 1, SIDES, &surf);
-    ranking_launch(job, &surf);
-    job_download(job, surf.sides[LEFT].published_count, SIDES * sizeof(uint32_t));
 }
 
 typedef struct detect_work {
@@ -176,58 +134,22 @@ static void detect_task(void *context, int side, int task, int worker) {
     offers_flush(&offers);
 }
 
-/* Keypoints that are described one after the other then read the same rows of the integral. */
-static void order_by_row(const surf_point *points, int count, uint16_t *order) {
-    enum { ROW_GROUP_SHIFT = 4 };
-    int starts[(IMAGE_MAX_SIDE >> ROW_GROUP_SHIFT) + 1] = {0};
-    for (int i = 0; i < count; i++)
-        starts[((int)points[i].y >> ROW_GROUP_SHIFT) + 1]++;
-    for (int group = 1; group <= IMAGE_MAX_SIDE >> ROW_GROUP_SHIFT; group++)
-        starts[group] += starts[group - 1];
-    for (int i = 0; i < count; i++)
-        order[starts[(int)points[i].y >> ROW_GROUP_SHIFT]++] = (uint16_t)i;
-}
-
-static void select_task(void *context, int side, int task, int worker) {
-    (void)task, (void)worker;
-    detect_work *work = context;
-    selection *selection = &work->selections[side];
-    selection_sort(selection);
-    *work->buffers->arguments.sides[side].published_count = (uint32_t)selection->count;
-    order_by_row(selection->points, selection->count, work->buffers->by_row[side]);
-}
-
 static void detect_run(job *job) {
     detect_work work = {job->plan, job->host->results.images, job->host_buffers,
                         .loops = CPU_PICK(detect_loops, job->cpu_variant)};
     const surf_arguments *surf = &work.buffers->arguments;
-    for (int side = 0; side < SIDES; side++)
-        selection_init(&work.selections[side], surf->sides[side].points, surf->plan.capacity,
-                       surf->plan.threshold);
+    keypoints_start_selections(job, work.selections, surf->plan.threshold);
     int bands = 0;
     for (int octave = 0; octave < surf->plan.octave_count; octave++)
         bands += octave_bands(job->plan, octave);
     job_run(job, "integral", 1, integrate_task, &work);
     job_run(job, "detect", bands, detect_task, &work);
-    job_run(job, "select", 1, select_task, &work);
-    for (int side = 0; side < SIDES; side++)
-        selection_destroy(&work.selections[side]);
-}
-
-static void detect_finish(job *job) {
-    const surf_buffers *own = job->host_buffers;
-    for (int side = 0; side < SIDES; side++)
-        job->host->results.keypoints[side].count =
-            job->outputs & OUTPUTS_OF_KEYPOINTS ? *own->arguments.sides[side].published_count : 0;
-}
-
-static const char *detect_compare(comparison *comparison) {
-    const keypoint_set *a = comparison->results[0]->keypoints, *b = comparison->results[1]->keypoints;
-    return a[LEFT].count != b[LEFT].count || a[RIGHT].count != b[RIGHT].count ? "keypoint count" : NULL;
+    keypoints_finish_selections(job, work.selections);
 }
 
 const stage surf_detect_stage = {
     .name = "detect",
+    .is_enabled = surf_is_enabled,
     .needed_for = OUTPUTS_OF_KEYPOINTS,
     .input = &rectify_stage,
     .buffers_bytes = sizeof(surf_buffers),
@@ -235,6 +157,4 @@ const stage surf_detect_stage = {
     .kernels = kernels,
     .launch = detect_launch,
     .run = detect_run,
-    .finish = detect_finish,
-    .compare = detect_compare,
 };

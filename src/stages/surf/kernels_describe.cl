@@ -28,7 +28,7 @@ MATHS_FUNCTION int window_sum(SHARED const int *slots, int window) {
 /* Each wavelet adds itself at its first window and takes itself away after its last; a running sum then gives
  * every window. Without `wavelet_count` it only keeps to the barriers. */
 MATHS_FUNCTION float orient(const integral_image *integral, GLOBAL const surf_tables *tables,
-                            const surf_point *point, int wavelet_count, SHARED keypoint_memory *memory) {
+                            const keypoint *point, int wavelet_count, SHARED keypoint_memory *memory) {
     for (int i = thread_index(); i < SURF_WINDOW_SLOTS; i += thread_count())
         memory->windows[0][i] = memory->windows[1][i] = 0;
     block_wait();
@@ -88,11 +88,11 @@ MATHS_FUNCTION long long_sum(long a, long b) {
 __kernel void describe(KERNEL_ARGUMENTS(surf_arguments)) {
     SHARED keypoint_memory memory;
     int rank = arguments.range.first + block_index(), length = arguments.plan.length;
-    if (rank >= (int)SURF_ARRAY(surf_counts, counts)->kept)
+    if (rank >= (int)SURF_ARRAY(keypoint_counts, lists.counts)->kept)
         return;
     GLOBAL const surf_tables *tables = ARRAY(const surf_tables, fixed, arguments.tables);
     integral_image integral = SURF_INTEGRAL(SURF_ARRAY(uint, sums));
-    surf_point point = SURF_ARRAY(surf_point, points)[rank];
+    keypoint point = SURF_ARRAY(keypoint, lists.points)[rank];
     float angle = orient(&integral, tables, &point, arguments.plan.upright ? 0 : SURF_WAVELETS, &memory);
     angle = arguments.plan.upright ? SURF_UPRIGHT_DEGREES : angle;
     if (thread_index() == 0) {

@@ -118,17 +118,17 @@ MATHS_FUNCTION void tile_judge(GLOBAL uchar *lane, GLOBAL const uchar *fixed, co
     int row = tile->row + peak % TILE_SAMPLES / TILE_COLUMNS;
     ulong mask_sums = OWN_SIDE(arguments.sides, .mask_sums);
     integral_image mask = SURF_INTEGRAL(mask_sums ? ARRAY(const uint, fixed, mask_sums) : 0);
-    surf_point point;
+    keypoint point;
     if (is_beaten || !surf_refine(cube, tile->octave, layer, column, row, &point) ||
         !surf_mask_allows(&mask, layer, column, row, &point))
         return;
     surf_filter filter = surf_filter_make(tile->octave, layer);
     point.laplacian = surf_laplacian(surf_hessian_at(&tile->integral, tile->octave, &filter, column, row));
-    GLOBAL surf_counts *counts = SURF_ARRAY(surf_counts, counts);
+    GLOBAL keypoint_counts *counts = SURF_ARRAY(keypoint_counts, lists.counts);
     uint place = atomic_inc(&counts->bins[response_bin(point.response)]),
          index = atomic_inc(&counts->candidates);
-    SURF_ARRAY(uint, place_in_bin)[index] = place;
-    SURF_ARRAY(surf_point, candidates)[index] = point;
+    SURF_ARRAY(uint, lists.place_in_bin)[index] = place;
+    SURF_ARRAY(keypoint, lists.candidates)[index] = point;
 }
 
 __kernel void detect(KERNEL_ARGUMENTS(surf_arguments)) {

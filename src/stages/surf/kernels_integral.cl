@@ -28,8 +28,8 @@ __kernel void integral_rows(KERNEL_ARGUMENTS(surf_arguments)) {
 __kernel void integral_columns(KERNEL_ARGUMENTS(surf_arguments)) {
     enum { BATCH = 8 }; /* loads in flight */
     SHARED uint totals[WIDE_BLOCK];
-    for (size_t i = get_global_id(0); i < sizeof(surf_counts) / sizeof(uint); i += get_global_size(0))
-        SURF_ARRAY(uint, counts)[i] = 0;
+    for (size_t i = get_global_id(0); i < sizeof(keypoint_counts) / sizeof(uint); i += get_global_size(0))
+        SURF_ARRAY(uint, lists.counts)[i] = 0;
 
     int stride = arguments.stride, x = thread_index() % STRIP_COLUMNS;
     int share = divide_up(arguments.height, thread_count() / STRIP_COLUMNS);

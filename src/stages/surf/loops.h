@@ -1,7 +1,7 @@
 /* SURF's CPU loops. Any worker may call them, on its own rows or keypoints. */
 #pragma once
 
-#include "stages/surf/selection.h"
+#include "stages/keypoints/selection.h"
 #include "stages/surf/stage.h"
 
 /* Rows of samples in one octave to search for keypoints. */
@@ -25,7 +25,7 @@ typedef struct detect_loops {
 enum { PATCH_SLOTS = 464 };
 
 typedef struct describe_loops {
-    float (*orient)(const integral_image *integral, const surf_tables *tables, const surf_point *point);
+    float (*orient)(const integral_image *integral, const surf_tables *tables, const keypoint *point);
     void (*sample)(const integral_image *integral, const surf_patch *patch, int32_t cells[PATCH_SLOTS]);
     void (*resample)(const surf_window *window, int32_t cells[PATCH_SLOTS]);
     void (*describe)(const int32_t cells[PATCH_SLOTS], const surf_tables *tables, int length,

@@ -3,7 +3,7 @@
 
 void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
                    offers *offers) {
-    surf_point point;
+    keypoint point;
     if (!surf_refine(cube, band->octave, layer, column, row, &point) ||
         !surf_mask_allows(&band->mask, layer, column, row, &point))
         return;
@@ -57,8 +57,7 @@ static void plain_detect(const detect_band *band, offers *offers, float *scratch
     }
 }
 
-static float plain_orient(const integral_image *integral, const surf_tables *tables,
-                          const surf_point *point) {
+static float plain_orient(const integral_image *integral, const surf_tables *tables, const keypoint *point) {
     surf_wavelets wavelets = surf_wavelets_make(point);
     surf_vector windows[SURF_WINDOWS] = {0};
     for (int i = 0; i < SURF_WAVELETS; i++) {

@@ -28,8 +28,7 @@ static float strongest_window(const uint64_t changes[SURF_WINDOW_SLOTS]) {
     return surf_window_angle(x[best], y[best]);
 }
 
-static float vector_orient(const integral_image *integral, const surf_tables *tables,
-                           const surf_point *point) {
+static float vector_orient(const integral_image *integral, const surf_tables *tables, const keypoint *point) {
     surf_wavelets wavelets = surf_wavelets_make(point);
     int32_t start[SURF_WAVELET_SLOTS], x[SURF_WAVELET_SLOTS], y[SURF_WAVELET_SLOTS];
     int32_t first[SURF_WAVELET_SLOTS], last[SURF_WAVELET_SLOTS];

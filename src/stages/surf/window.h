@@ -18,7 +18,7 @@ typedef struct surf_window {
 } surf_window;
 
 MATHS_FUNCTION surf_window surf_window_make(GLOBAL const uint8_t *pixels, int width, int height,
-                                            const surf_point *point, float degrees) {
+                                            const keypoint *point, float degrees) {
     int side = surf_patch_pixels(point);
     float sine, cosine;
     sincos_degrees(degrees, &sine, &cosine);

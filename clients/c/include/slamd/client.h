@@ -101,15 +101,17 @@ typedef struct slamd_session {
     uint64_t frames_published, frames_skipped;
 } slamd_session;
 
-/* SURF keypoints, strongest first, in OpenCV's conventions. */
+/* SURF or binary keypoints, strongest first, in OpenCV's conventions. */
 typedef struct slamd_keypoints {
     uint32_t count, descriptor_length;
     const float *xy; /* [count][2] */
     const float *size, *angle, *response;
     const uint8_t *octave;
     const int8_t *laplacian;
-    const float *descriptors;     /* [count][descriptor_length], of unit length; NULL if the next is sent */
-    const int8_t *descriptors_i8; /* round(127 * value) */
+    /* One of these three is sent, as [count][descriptor_length]; the others are NULL. */
+    const float *descriptors;          /* of unit length */
+    const int8_t *descriptors_i8;      /* round(127 * value) */
+    const uint8_t *descriptors_binary; /* eight bits a byte, for the Hamming distance */
 } slamd_keypoints;
 
 typedef struct slamd_features {
@@ -182,7 +184,7 @@ typedef struct slamd_keyframe {
     uint64_t number;
     const slamd_pose *pose;
     const slamd_tracks *tracks;
-    const slamd_keypoints *keypoints; /* of the left image; NULL if the run has no SURF */
+    const slamd_keypoints *keypoints; /* of the left image; NULL if the run has no features */
     const slamd_stereo *stereo;       /* NULL if the run has no stereo */
 } slamd_keyframe;
 

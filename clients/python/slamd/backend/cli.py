@@ -88,7 +88,7 @@ def follow(stream: slamd.Stream, saver: Saver) -> slamd.Error | None:
             if frame is None:
                 return None
             if frame.keyframe and not frame.keyframe.stereo and not has_warned:
-                key = "stereo.enabled" if frame.keyframe.keypoints else "surf.enabled"
+                key = "stereo.enabled" if frame.keyframe.keypoints else "surf.enabled or binary.enabled"
                 say(f"warning: no loop can be closed, since slamd runs without {key}; set it to true")
                 has_warned = True
             if loop := saver.add(frame):

@@ -55,7 +55,7 @@ class Mapper:
         self._previous_place: places.Place | None = None
         self._views: deque[View] = deque(maxlen=WINDOW)
         self._priors: deque[Step] = deque(maxlen=WINDOW - 1)
-        self._index: places.Index | None = None
+        self._index = places.Index()
         self._places: dict[int, tuple[int, places.Place]] = {}  # by key, with its Frame.index
         self._points: list[tuple[int, NDArray[np.uint64], Floats]] = []  # a key, and ids and positions in its frame
         # By segment and Frame.index, with the odometry's pose: a frame's time and left camera, and a keyframe's key.
@@ -148,7 +148,6 @@ class Mapper:
         return step if count == 1 or shared_tracks(previous, keyframe) else step.inflated(DRIFT_FRACTION)
 
     def _look_for_loop(self, key: int, index: int, place: places.Place) -> Loop | None:
-        self._index = self._index or places.Index(place.descriptors.shape[1])
         self._places[key] = index, place
         for old in self._index.add(place, key, key - self._least_gap):
             old_index, old_place = self._places[old]

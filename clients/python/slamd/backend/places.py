@@ -26,22 +26,33 @@ VIEWPOINT_INFLATION, VIEWPOINT_FRACTION = 10, 0.005
 
 @dataclass
 class Place:
-    """A keyframe's SURF keypoints that have a stereo match, copied so that its message can be freed."""
+    """A keyframe's keypoints that have a stereo match, copied so that its message can be freed."""
 
     uvu: NDArray[np.float32]
-    descriptors: NDArray[np.float16]
+    descriptors: NDArray[np.float16] | NDArray[np.uint8]  # SURF's, or binary ones
 
     @classmethod
     def of(cls, keypoints: slamd.Keypoints, stereo: slamd.Stereo) -> Place:
-        return cls(stereo.uvu.copy(), keypoints.descriptors[stereo.left_index].astype(np.float16))
+        descriptors = keypoints.descriptors[stereo.left_index]
+        return cls(stereo.uvu.copy(), descriptors if keypoints.is_binary else descriptors.astype(np.float16))
+
+    @property
+    def is_binary(self) -> bool:
+        return bool(self.descriptors.dtype == np.uint8)
+
+    def vectors(self) -> NDArray[np.float32]:
+        """The descriptors, all of one length. A bit becomes 1 or -1, so that products of them are exact."""
+        if self.is_binary:
+            return 2 * np.unpackbits(self.descriptors.view(np.uint8), axis=1).astype(np.float32) - np.float32(1)
+        return self.descriptors.astype(np.float32)
 
 
 class Index:
     """Votes by hashing. A word is the side of some random planes that a descriptor is on, so nothing is trained."""
 
-    def __init__(self, descriptor_length: int) -> None:
+    def __init__(self) -> None:
         self._random = np.random.default_rng(0)
-        self._planes = self._random.standard_normal((descriptor_length, TABLES * WORD_BITS), np.float32)
+        self._planes: NDArray[np.float32] | None = None  # until the descriptors' length is known
         self._buckets = np.full((TABLES << WORD_BITS, BUCKET_SIZE), -1, np.int32)
         self._uses = np.zeros(TABLES << WORD_BITS, np.int32)
 
@@ -49,7 +60,9 @@ class Index:
         """Returns the two keys up to `last_candidate` that share the most words with this place."""
         if len(place.uvu) < MIN_INLIERS:
             return []
-        descriptors = place.descriptors.astype(np.float32)
+        descriptors = place.vectors()
+        if self._planes is None:
+            self._planes = self._random.standard_normal((descriptors.shape[1], TABLES * WORD_BITS), np.float32)
         sides = (descriptors - descriptors.mean(0)) @ self._planes > 0
         words = sides.reshape(-1, TABLES, WORD_BITS) @ (1 << np.arange(WORD_BITS))
         words = np.unique(words + (np.arange(TABLES) << WORD_BITS))
@@ -65,14 +78,15 @@ class Index:
 
 def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows in each of the keypoints that are each other's nearest, and clearly so."""
-    similarity = new.descriptors.astype(np.float32) @ old.descriptors.astype(np.float32).T
+    vectors = new.vectors()
+    similarity = vectors @ old.vectors().T
+    # Less the similarity, `same` is twice the Hamming distance, or half the square of SURF's.
+    same, ratio = (vectors.shape[1], LOWE_RATIO) if new.is_binary else (1, LOWE_RATIO**2)
     rows, nearest = np.arange(len(similarity)), similarity.argmax(1)
     best = similarity[rows, nearest]
     is_mutual = best == similarity.max(0)[nearest]
-    similarity[rows, nearest] = -1
-    is_kept = is_mutual & (
-        1 - best < LOWE_RATIO**2 * (1 - similarity.max(1))
-    )  # 1 - similarity is half a distance squared
+    similarity[rows, nearest] = -same
+    is_kept = is_mutual & (same - best < ratio * (same - similarity.max(1)))
     return nearest[is_kept], rows[is_kept]
 
 

@@ -199,7 +199,7 @@ def draw_footer(drawing: Drawing, frame: Frame, title: str) -> None:
     drawing.text(MARGIN, y, f"{title}, frame {frame.index}{state}")
     x = float(drawing.size[0] - MARGIN)
     key = {
-        "SURF keypoints": history.KEYPOINT,
+        "keypoints": history.KEYPOINT,
         "tracks": history.TRAIL,
         "this frame's points": history.POINT,
         "keyframes' points": history.MAP,

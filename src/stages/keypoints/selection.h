@@ -5,27 +5,27 @@
 #include <stdatomic.h>
 #include <uv.h>
 
-#include "stages/surf/detect.h"
+#include "stages/keypoints/keypoint.h"
 
 typedef struct selection {
     uv_mutex_t mutex;
     float threshold;
     _Atomic float bar; /* a response that is not above this cannot be kept; it rises once the heap is full */
     int count, capacity;
-    surf_point *points; /* the caller's; a heap with the weakest on top, until sorted */
+    keypoint *points; /* the caller's; a heap with the weakest on top, until sorted */
 } selection;
 
-void selection_init(selection *selection, surf_point *points, int capacity, float threshold);
+void selection_init(selection *selection, keypoint *points, int capacity, float threshold);
 void selection_destroy(selection *selection);
 
 /* One worker's offers, gathered so that it seldom takes the lock. */
 typedef struct offers {
     selection *selection;
     int count;
-    surf_point points[64];
+    keypoint points[64];
 } offers;
 
-void offers_add(offers *offers, const surf_point *point);
+void offers_add(offers *offers, const keypoint *point);
 void offers_flush(offers *offers);
 
 /* Puts the points in the published order, after the last flush. */

@@ -1,8 +1,8 @@
-#include "stages/surf/selection.h"
+#include "stages/keypoints/selection.h"
 
 #include "base/memory.h"
 
-void selection_init(selection *selection, surf_point *points, int capacity, float threshold) {
+void selection_init(selection *selection, keypoint *points, int capacity, float threshold) {
     uv_mutex_init(&selection->mutex);
     selection->points = points;
     selection->capacity = capacity;
@@ -16,28 +16,28 @@ void selection_destroy(selection *selection) {
 }
 
 /* Puts `point` in the hole at `index`, or below it. */
-static void heap_sink(surf_point *heap, int count, int index, surf_point point) {
+static void heap_sink(keypoint *heap, int count, int index, keypoint point) {
     for (int child = 2 * index + 1; child < count; index = child, child = 2 * index + 1) {
-        child += child + 1 < count && surf_point_precedes(&heap[child], &heap[child + 1]);
-        if (!surf_point_precedes(&point, &heap[child]))
+        child += child + 1 < count && keypoint_precedes(&heap[child], &heap[child + 1]);
+        if (!keypoint_precedes(&point, &heap[child]))
             break;
         heap[index] = heap[child];
     }
     heap[index] = point;
 }
 
-static void heap_build(surf_point *heap, int count) {
+static void heap_build(keypoint *heap, int count) {
     for (int index = count / 2 - 1; index >= 0; index--)
         heap_sink(heap, count, index, heap[index]);
 }
 
-static void selection_offer(selection *selection, const surf_point *point) {
-    surf_point *heap = selection->points;
+static void selection_offer(selection *selection, const keypoint *point) {
+    keypoint *heap = selection->points;
     if (selection->count < selection->capacity) {
         heap[selection->count++] = *point;
         if (selection->count == selection->capacity)
             heap_build(heap, selection->count);
-    } else if (surf_point_precedes(point, &heap[0])) {
+    } else if (keypoint_precedes(point, &heap[0])) {
         heap_sink(heap, selection->count, 0, *point);
     }
 }
@@ -56,18 +56,18 @@ void offers_flush(offers *offers) {
     offers->count = 0;
 }
 
-void offers_add(offers *offers, const surf_point *point) {
+void offers_add(offers *offers, const keypoint *point) {
     offers->points[offers->count++] = *point;
     if (offers->count == COUNT_OF(offers->points))
         offers_flush(offers);
 }
 
 void selection_sort(selection *selection) {
-    surf_point *heap = selection->points;
+    keypoint *heap = selection->points;
     if (selection->count < selection->capacity)
         heap_build(heap, selection->count);
     for (int last = selection->count - 1; last > 0; last--) {
-        surf_point moved = heap[last];
+        keypoint moved = heap[last];
         heap[last] = heap[0];
         heap_sink(heap, last, 0, moved);
     }

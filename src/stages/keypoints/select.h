@@ -4,28 +4,42 @@
  * within runs of finalists, which are then merged two by two. */
 #pragma once
 
-#include "stages/surf/detect.h"
+#include "device/exact.h"
+#include "stages/keypoints/keypoint.h"
 
 /* Strongest first, 64 to a power of two. */
 enum { RESPONSE_BINS = 2048 };
 
 /* One image's counters, which are zero before the detector runs. */
-typedef struct surf_counts {
+typedef struct keypoint_counts {
     uint32_t bins[RESPONSE_BINS];
     uint32_t candidates, finalists, kept;
-} surf_counts;
+} keypoint_counts;
 
 /* The finalists that share a bin. */
 typedef struct bin_range {
     uint32_t first, end;
 } bin_range;
 
-/* The detector's blocks each take a tile of samples, whose rim is there only to be compared with. */
-enum { TILE_COLUMNS = 32, TILE_ROWS = 32, TILE_SAMPLES = TILE_COLUMNS * TILE_ROWS };
+/* One image's keypoints, on their way from the detector to the published order. */
+typedef struct keypoint_lists {
+    ADDRESS(keypoint_counts) counts;
+    /* Room for as many maxima as the image can have, so none is ever dropped. */
+    ADDRESS(keypoint) candidates;
+    ADDRESS(uint32_t) place_in_bin; /* for each candidate */
+    ADDRESS(keypoint) finalists;
+    ADDRESS(bin_range) rivals; /* for each finalist */
+    ADDRESS(keypoint) points;  /* those kept, in the published order */
+    ADDRESS(uint32_t) published_count;
+} keypoint_lists;
 
-typedef struct octave_tiles {
-    int end, across; /* the octaves' tiles are numbered from the coarsest on */
-} octave_tiles;
+typedef struct select_arguments {
+    keypoint_lists sides[2];
+    int capacity;              /* keypoints an image */
+    int run;                   /* the length of the runs that a launch ranks within, or merges */
+    ADDRESS(keypoint) from[2]; /* where those lie */
+    ADDRESS(keypoint) to[2];   /* and where it puts them */
+} select_arguments;
 
 /* Positive floats order as their bits do. No response reaches 2^18; the last bin takes all under about 2^-14.
  */
@@ -41,18 +55,18 @@ MATHS_FUNCTION bin_range bin_within_run(bin_range bin, uint32_t start, uint32_t 
 }
 
 /* Of two that are the same bytes, the one that lies first. */
-MATHS_FUNCTION bool finalist_precedes(surf_point a, surf_point b, bool a_lies_first) {
-    return a_lies_first ? !surf_point_precedes(&b, &a) : surf_point_precedes(&a, &b);
+MATHS_FUNCTION bool finalist_precedes(keypoint a, keypoint b, bool a_lies_first) {
+    return a_lies_first ? !keypoint_precedes(&b, &a) : keypoint_precedes(&a, &b);
 }
 
 /* Moves one of `count` finalists from its sorted run to its place in a run of twice the length. Only the
  * first `capacity` of a run are kept. */
-MATHS_FUNCTION void finalist_merge(GLOBAL const surf_point *from, GLOBAL surf_point *to, int count, int run,
+MATHS_FUNCTION void finalist_merge(GLOBAL const keypoint *from, GLOBAL keypoint *to, int count, int run,
                                    int capacity, int index) {
     int own = index / run, place = index - own * run, other = (own ^ 1) * run;
     if (place >= capacity)
         return;
-    surf_point point = from[index];
+    keypoint point = from[index];
     int low = 0, high = int_clamp(count - other, 0, int_min(run, capacity));
     while (low < high) {
         int middle = (low + high) / 2;

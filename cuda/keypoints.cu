@@ -1,11 +1,12 @@
-/* Chooses the strongest candidates, as surf/select.h says. Each block of the first kernel adds up the bins'
- * counts, and moves its share of the finalists to their bin's place. */
-#include "surf.cuh"
+/* Chooses the strongest candidates, as keypoints/select.h says. Each block of the first kernel adds up the
+ * bins' counts, and moves its share of the finalists to their bin's place. */
+#include "stages/keypoints/select.h"
+#include "warp.cuh"
 
-static __global__ void __launch_bounds__(512) select_finalists(const surf_arguments arguments) {
+static __global__ void __launch_bounds__(512) select_finalists(const select_arguments arguments) {
     __shared__ uint32_t starts[RESPONSE_BINS + 1], warp_totals[WARP];
-    const surf_side &side = arguments.sides[blockIdx.z];
-    uint32_t total = side.counts->candidates, capacity = arguments.plan.capacity;
+    const keypoint_lists &side = arguments.sides[blockIdx.z];
+    uint32_t total = side.counts->candidates, capacity = arguments.capacity;
 
     int share = RESPONSE_BINS / blockDim.x, first_bin = threadIdx.x * share;
     uint32_t own = 0;
@@ -32,7 +33,7 @@ static __global__ void __launch_bounds__(512) select_finalists(const surf_argume
     __syncthreads();
 
     for (uint32_t i = blockIdx.x * blockDim.x + threadIdx.x; i < total; i += gridDim.x * blockDim.x) {
-        surf_point point = side.candidates[i];
+        keypoint point = side.candidates[i];
         uint32_t place = side.place_in_bin[i];
         int bin = response_bin(point.response);
         if (starts[bin] < capacity) {
@@ -43,12 +44,12 @@ static __global__ void __launch_bounds__(512) select_finalists(const surf_argume
 }
 
 /* A warp a finalist: its place is the number of those that come before it. */
-static __global__ void rank_finalists(const surf_arguments arguments) {
-    const surf_side &side = arguments.sides[blockIdx.z];
-    uint32_t capacity = arguments.plan.capacity, count = side.counts->finalists;
+static __global__ void rank_finalists(const select_arguments arguments) {
+    const keypoint_lists &side = arguments.sides[blockIdx.z];
+    uint32_t capacity = arguments.capacity, count = side.counts->finalists;
     for (uint32_t index = blockIdx.x * warp_count() + warp_index(); index < count;
          index += gridDim.x * warp_count()) {
-        surf_point point = side.finalists[index];
+        keypoint point = side.finalists[index];
         uint32_t start = index < arguments.run ? 0 : index / arguments.run * arguments.run;
         bin_range rivals = bin_within_run(side.rivals[index], start, arguments.run);
         uint32_t rank = rivals.first - start, rival_count = rivals.end - rivals.first;
@@ -66,11 +67,11 @@ static __global__ void rank_finalists(const surf_arguments arguments) {
     }
 }
 
-static __global__ void merge_runs(const surf_arguments arguments) {
+static __global__ void merge_runs(const select_arguments arguments) {
     int side = blockIdx.z, count = arguments.sides[side].counts->finalists;
     for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < count; index += gridDim.x * blockDim.x)
-        finalist_merge(arguments.from[side], arguments.to[side], count, arguments.run,
-                       arguments.plan.capacity, index);
+        finalist_merge(arguments.from[side], arguments.to[side], count, arguments.run, arguments.capacity,
+                       index);
 }
 
 extern "C" const kernel_variant select_variants[] = {
