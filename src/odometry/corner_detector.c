@@ -11,7 +11,8 @@ enum { WANTED_TRACKS = 660, MAX_CELLS = 2048 };
 enum { WANTED_CELLS = 1300, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
 
 /* A stereo search is most of a frame's work, so a block that lacks a few points searches only a few cells. */
-enum { BLOCK_CELLS = BLOCK_SIDE * BLOCK_SIDE, CELLS_A_POINT = 3 };
+enum { BLOCK_CELLS = BLOCK_SIDE * BLOCK_SIDE, CELLS_A_POINT = 3, MOST_LEVEL_RISE = 2 };
+_Static_assert((int)BLOCK_CELLS <= CORNER_GROUP, "a block's cells are one group");
 
 /* Among this many points, a corner is seldom much nearer than the nearest of them, so its search is short. */
 enum { LEAST_NEIGHBOURS = 4, REACH_MARGIN_PX = 16 };
@@ -20,6 +21,7 @@ enum { LEAST_NEIGHBOURS = 4, REACH_MARGIN_PX = 16 };
 typedef struct block {
     int population;
     float disparity; /* the largest of its points' */
+    int wanted;      /* points that may still be taken from it */
     int first, end;  /* its empty cells */
 } block;
 
@@ -143,7 +145,7 @@ static void block_list_empty(corner_detector *detector, int block_column, int bl
         const corner_cell *cell = &detector->cells[places[i]];
         if (!image_grid_covers(detector->excluded, cell_middle(cell)))
             detector->empty[detector->empty_count++] =
-                (corner_cell){cell->left, cell->top, cell->right, cell->bottom, whole, reach};
+                (corner_cell){cell->left, cell->top, cell->right, cell->bottom, whole, (int16_t)reach, -1, 0};
     }
 }
 
@@ -157,6 +159,11 @@ static void corner_detector_list_empty(corner_detector *detector) {
                 block_list_empty(detector, column, row,
                                  CELLS_A_POINT * (detector->level - block->population));
             block->end = detector->empty_count;
+            block->wanted = int_min(detector->level - block->population, block->end - block->first);
+            if (block->wanted > 0) {
+                detector->empty[block->first].group = (int8_t)(block->end - block->first);
+                detector->empty[block->first].wanted = (int8_t)block->wanted;
+            }
         }
     }
     detector->turn += 5;
@@ -167,12 +174,13 @@ static void block_take_best(block *block, track_result *found, landmarks *landma
     for (track_result *other = best + 1; other < found + block->end; other++)
         best = other->quality > best->quality ? other : best;
     if (best->quality == 0) {
-        block->end = block->first;
+        block->wanted = 0;
         return;
     }
     landmarks->at[landmarks->count++] = (landmark){.strength = best->quality};
     *match = *best;
-    *best = found[--block->end];
+    best->quality = 0;
+    block->wanted--;
     block->population++;
 }
 
@@ -215,11 +223,11 @@ int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_
     int round = 0;
     for (; round < BLOCK_CELLS && landmarks->count < WANTED_TRACKS; round++) {
         for (block *block = detector->blocks; block < detector->blocks + detector->block_count; block++) {
-            if (block->population <= round && block->first < block->end &&
+            if (block->population <= round && block->wanted > 0 &&
                 landmarks->count - carried < detector->room)
                 block_take_best(block, detector->found, landmarks, &matches[landmarks->count - carried]);
         }
     }
-    detector->level = round + 1;
+    detector->level = int_min(round + 1, detector->level + MOST_LEVEL_RISE);
     return landmarks->count - carried;
 }

@@ -11,7 +11,7 @@ corner_detector *corner_detector_open(const rig *rig, const image_grid *excluded
 void corner_detector_close(corner_detector *detector);
 
 typedef struct corner_counts {
-    int found, matched; /* the second have a stereo match */
+    int found, matched; /* the second have a stereo match. Both are exact only for a plan without points */
 } corner_counts;
 
 /* Chooses empty cells among the inliers of `candidate`, which may be NULL. Returns which of its observations

@@ -151,7 +151,7 @@ static inline bool track_cases_make(const plan *plan, corner_cell cells[TRACK_CA
                                  (int16_t)int_min(y + test_random(&seed, 1, 20), bottom),
                                  {(int16_t)(i % 3 ? 0 : test_random(&seed, -90, 90)),
                                   (int16_t)(i % 5 ? 0 : test_random(&seed, -9, 9))},
-                                 i % 2 * test_random(&seed, 1, 99)};
+                                 .reach = (int16_t)(i % 2 * test_random(&seed, 1, 99))};
         float skew = (float)test_random(&seed, -100, 100) / 1000;
         int top_level = test_random(&seed, 0, pyramid_track_levels(plan) - 1);
         requests[i] = (track_request){{2.0F * x - 0.3F, 2.0F * y + skew},

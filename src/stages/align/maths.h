@@ -28,7 +28,11 @@ typedef struct __attribute__((aligned(16))) track_request {
 typedef struct corner_cell {
     int16_t left, top, right, bottom;
     stereo_shift shift;
-    int32_t reach; /* the largest disparity that is searched; 0 for as far as for any stereo match */
+    int16_t reach; /* the largest disparity that is searched; 0 for as far as for any stereo match */
+    /* Unless the first is 0, this cell and the next make a group of so many, at most CORNER_GROUP. The caller
+     * takes only its strongest `wanted` corners that have a match, the earlier of equals first, so a device
+     * may leave the rest without one. A group's later cells have -1. */
+    int8_t group, wanted;
 } corner_cell;
 
 MATHS_FUNCTION int corner_reach(corner_cell cell, int max_disparity) {
@@ -40,7 +44,7 @@ MATHS_FUNCTION stereo_images corner_search(stereo_images search, corner_cell cel
     return search;
 }
 
-enum { CORNER_MARGIN = 4 };
+enum { CORNER_MARGIN = 4, CORNER_GROUP = 16 };
 
 typedef struct __attribute__((aligned(16))) track_result {
     point2 at;

@@ -39,23 +39,75 @@ typedef struct align_patch {
 /* The variance of rounding to whole greys keeps a flat patch from dividing by zero, or matching anything. */
 #define ALIGN_NOISE (PATCH_PIXELS * PATCH_PIXELS * 256.0F / 12)
 
-/* The patch and a rim for its gradients, repeating the edge. `grid` is memory that the team shares. */
+typedef struct sample_place {
+    int index;         /* of the pixel above and to the left */
+    float right, down; /* from there */
+} sample_place;
+
+/* Of a slot of the grid, repeating the edge. */
+MATHS_FUNCTION sample_place align_slot_place(plane image, point2 centre, warp2 warp, int slot) {
+    int row = slot / GRID_SIDE;
+    float across = (float)(slot - row * GRID_SIDE) - 4.5F, along = (float)row - 4.5F;
+    float x = float_clamp(centre.x + (warp.xx * across + warp.xy * along), 0.0F, (float)(image.width - 1));
+    float y = float_clamp(centre.y + (warp.yx * across + warp.yy * along), 0.0F, (float)(image.height - 1));
+    int left = int_min((int)x, image.width - 2), top = int_min((int)y, image.height - 2);
+    sample_place place = {top * image.width + left, x - (float)left, y - (float)top};
+    return place;
+}
+
+#if defined __CUDA_ARCH__ || defined __OPENCL_VERSION__
+
+/* The patch and a rim for its gradients. `grid` is memory that the team shares. */
 MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, SHARED int16_t *grid) {
     team_wait();
     for (int i = team_member(); i < GRID_SLOTS; i += TEAM_SIZE) {
-        int row = i / GRID_SIDE;
-        float across = (float)(i - row * GRID_SIDE) - 4.5F, along = (float)row - 4.5F;
-        float x =
-            float_clamp(centre.x + (warp.xx * across + warp.xy * along), 0.0F, (float)(image.width - 1));
-        float y =
-            float_clamp(centre.y + (warp.yx * across + warp.yy * along), 0.0F, (float)(image.height - 1));
-        int left = int_min((int)x, image.width - 2), top = int_min((int)y, image.height - 2);
-        int upper = top * image.width + left, lower = upper + image.width;
-        grid[i] = align_blend(image.pixels[upper], image.pixels[upper + 1], image.pixels[lower],
-                              image.pixels[lower + 1], x - (float)left, y - (float)top);
+        sample_place place = align_slot_place(image, centre, warp, i);
+        GLOBAL const float *upper = image.pixels + place.index, *lower = upper + image.width;
+        grid[i] = align_blend(upper[0], upper[1], lower[0], lower[1], place.right, place.down);
     }
     team_wait();
 }
+
+#else
+
+/* Whether every slot has the same fractions, to the last bit, and a whole vector of each row can be read. */
+MATHS_FUNCTION bool align_is_upright(plane image, point2 centre, warp2 warp) {
+    return warp.xx == 1 && warp.xy == 0 && warp.yx == 0 && warp.yy == 1 && centre.x >= 4.5F &&
+           centre.y >= 4.5F && centre.x < (float)(image.width - 13) && centre.y < (float)(image.height - 6) &&
+           centre.x + 4.5F - 4.5F == centre.x && centre.y + 4.5F - 4.5F == centre.y;
+}
+
+/* The same values, from fewer loads, which are most of a CPU's time. */
+MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, int16_t *grid) {
+    if (align_is_upright(image, centre, warp)) {
+        sample_place first = align_slot_place(image, centre, warp, 0);
+        for (ptrdiff_t row = 0; row < GRID_SIDE; row++) {
+            const float *upper = image.pixels + first.index + row * image.width, *lower = upper + image.width;
+            KEEP_LOOP
+            for (int i = 0; i < 16; i++)
+                grid[row * GRID_SIDE + i] =
+                    align_blend(upper[i], upper[i + 1], lower[i], lower[i + 1], first.right, first.down);
+        }
+        return;
+    }
+    int indices[GRID_SLOTS];
+    float rights[GRID_SLOTS], downs[GRID_SLOTS];
+    float upper[GRID_SLOTS][2], lower[GRID_SLOTS][2];
+    for (int i = 0; i < GRID_SLOTS; i++) {
+        sample_place place = align_slot_place(image, centre, warp, i);
+        indices[i] = place.index;
+        rights[i] = place.right;
+        downs[i] = place.down;
+    }
+    for (int i = 0; i < GRID_SLOTS; i++) {
+        memcpy(upper[i], image.pixels + indices[i], sizeof upper[i]);
+        memcpy(lower[i], image.pixels + indices[i] + image.width, sizeof lower[i]);
+    }
+    for (int i = 0; i < GRID_SLOTS; i++)
+        grid[i] = align_blend(upper[i][0], upper[i][1], lower[i][0], lower[i][1], rights[i], downs[i]);
+}
+
+#endif
 
 MATHS_FUNCTION void align_patch_make(plane image, point2 centre, warp2 warp, SHARED int16_t *grid,
                                      align_patch *patch) {

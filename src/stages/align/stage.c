@@ -94,17 +94,31 @@ const align_loops align_loops_scalar = {follow_loop, corner_loop, start_loop};
 
 enum { ITEMS_A_TASK = 16 };
 
-static track_result track_cell(const job *job, corner_cell cell, int worker) {
+/* The search along a row is most of the work, so a group's corners are tried from the strongest down. */
+static void cells_track(const job *job, const corner_cell *cells, track_result *results, int worker) {
     const align_loops *loops = CPU_PICK(align_loops, job->cpu_variant);
     const align_buffers *own = buffers_in(job->host);
-    corner found = loops->corner(&own->arguments.images, cell);
-    stereo_images search = corner_search(stereo_images_of(job->host), cell);
-    stereo_patch patches[STEREO_PATCHES];
-    int column = !corner_can_search(&own->arguments.images, found, cell)
-                     ? -1
-                     : stereo_column(CPU_PICK(stereo_loops, job->cpu_variant), &search, found.x, found.y,
-                                     cell.shift, patches, worker_rows_of(own->scratch, worker));
-    return loops->start(&own->arguments.images, found, column, cell.shift);
+    const track_images *images = &own->arguments.images;
+    int count = int_max(cells->group, 1), order[CORNER_GROUP];
+    corner found[CORNER_GROUP];
+    for (int i = 0; i < count; i++) {
+        found[i] = loops->corner(images, cells[i]);
+        int place = i;
+        for (; place > 0 && found[order[place - 1]].strength < found[i].strength; place--)
+            order[place] = order[place - 1];
+        order[place] = i;
+    }
+    for (int place = 0, wanted = cells->group ? cells->wanted : 1; place < count; place++) {
+        int i = order[place], column = -1;
+        if (wanted > 0 && corner_can_search(images, found[i], cells[i])) {
+            stereo_images search = corner_search(stereo_images_of(job->host), cells[i]);
+            stereo_patch patches[STEREO_PATCHES];
+            column = stereo_column(CPU_PICK(stereo_loops, job->cpu_variant), &search, found[i].x, found[i].y,
+                                   cells[i].shift, patches, worker_rows_of(own->scratch, worker));
+        }
+        results[i] = loops->start(images, found[i], column, cells[i].shift);
+        wanted -= results[i].disparity_variance > 0;
+    }
 }
 
 /* Both sides' workers share the items. */
@@ -128,8 +142,11 @@ static void corners_items(void *context, int side, int part, int worker) {
     const job *job = context;
     const track_task *task = job->task;
     track_result *results = buffers_in(job->host)->arguments.results;
-    for (item_range items = task_items(task, side, part); items.first < items.end; items.first++)
-        results[items.first] = track_cell(job, ((const corner_cell *)task->items)[items.first], worker);
+    for (item_range items = task_items(task, side, part); items.first < items.end; items.first++) {
+        const corner_cell *cell = (const corner_cell *)task->items + items.first;
+        if (cell->group >= 0)
+            cells_track(job, cell, &results[items.first], worker);
+    }
 }
 
 static void follow_run(job *job) {
@@ -165,7 +182,7 @@ static const char *align_compare(comparison *comparison) {
                                  (int16_t)(left + width),
                                  (int16_t)(top + height),
                                  {(int16_t)(i % 3), (int16_t)(i % 4 == 0)},
-                                 i % 5 * 9};
+                                 .reach = (int16_t)(i % 5 * 9)};
     }
     track_task a = {cells, COUNT, results[0]}, b = {cells, COUNT, results[1]};
     if (!comparison_call(comparison, &corners_call, &a, &b) ||
