@@ -118,6 +118,10 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
     return true;
 }
 
+bool pose_tracker_try_exactly(pose_tracker *pose_tracker, const pose *guess, error *error) {
+    return pose_tracker_refine(pose_tracker, guess, false, error);
+}
+
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {
     pose motion = pose_tracker->best->fit.motion;
     pose_tracker->level = pose_tracker->best->level;

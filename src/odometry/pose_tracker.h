@@ -72,6 +72,9 @@ void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed);
  * that are confirmed. */
 bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_all_points, error *error);
 
+/* The same without the rough search, for a guess that is good to a pixel. */
+bool pose_tracker_try_exactly(pose_tracker *pose_tracker, const pose *guess, error *error);
+
 /* Aligns and fits again from the best motion, after a change of the rig's error or of `ignores_right`. */
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);
 

@@ -4,10 +4,28 @@
 
 enum { COARSEST_LEVEL = 2 };
 
+/* While predictions are this good, as an IMU's are, the rough search is left out. The result must then have
+ * this share of the usual inliers, so that no other motion can have many. */
+#define CLOSE_MISS_PX 0.6
+#define CLOSE_INLIER_SHARE 0.9
+#define LEAST_CLOSE_SHARE 0.6
+
 /* Whether looking further could not be expected to find much more. */
 static bool search_is_done(const search *search) {
     const pose_candidate *best = search->pose_tracker->best;
     return best && best->fit.inliers >= 0.5 * search->inlier_share * best->in_view;
+}
+
+static bool search_closely(const search *search, error *error) {
+    pose_tracker *pose_tracker = search->pose_tracker;
+    if (search->miss_px > CLOSE_MISS_PX || search->inlier_share < LEAST_CLOSE_SHARE)
+        return true;
+    if (!pose_tracker_try_exactly(pose_tracker, search->prediction, error))
+        return false;
+    const pose_candidate *best = pose_tracker->best;
+    if (best && best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view)
+        pose_tracker->best = NULL;
+    return true;
 }
 
 static bool search_from(const search *search, const pose *guess, bool uses_all_points, error *error) {
@@ -55,7 +73,7 @@ static bool search_behind(const search *search, error *error) {
 
 bool search_run(const search *search, const tracker_frame *frame, error *error) {
     pose_tracker *pose_tracker = search->pose_tracker;
-    return search_from(search, search->prediction, false, error) &&
+    return search_closely(search, error) && search_from(search, search->prediction, false, error) &&
            search_from(search, pose_tracker->best ? &pose_tracker->best->fit.motion : search->prediction,
                        true, error) &&
            search_from(search, search->second_prediction, true, error) &&

@@ -45,6 +45,7 @@ static void tracker_start_segment(tracker *tracker) {
     tracker->located = tracker->path.motion;
     tracker->lost_s = 0;
     tracker->inlier_share = 1;
+    tracker->miss_px = INFINITY;
     tracker->inverse_depth = tracker->model_error = 0;
     tracker->tracks.landmarks.count = 0;
 }

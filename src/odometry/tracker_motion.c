@@ -10,6 +10,9 @@
 #define MOVING_PX 2.5
 #define IMU_MOVING_PX 1.0
 
+/* It takes three good predictions to outweigh any miss. */
+#define LARGE_MISS_PX 4.0
+
 /* For this long after a frame was located, constant velocity still rests on a measurement. */
 #define FRESH_VELOCITY_S 0.25
 
@@ -57,6 +60,7 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         .pose_tracker = &tracker->pose_tracker,
         .relocaliser = tracker->relocaliser,
         .inlier_share = tracker->inlier_share,
+        .miss_px = tracker->lost_s > tracker->period_s ? INFINITY : tracker->miss_px,
         .prediction = &made->guesses[0],
         .second_prediction = made->has_imu ? &made->guesses[1] : NULL,
         .last_located = &tracker->located.mean,
@@ -66,6 +70,9 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         return false;
     if (!tracker->pose_tracker.best)
         return true;
+    const pose_candidate *found = tracker->pose_tracker.best;
+    tracker->miss_px = fmax(pose_candidate_shift_px(found, &found->fit.motion, &made->guesses[0]),
+                            fmin(tracker->miss_px, LARGE_MISS_PX) / 2);
     const motion_model *model = &tracker->motion_model;
     double periods = fmax(tracker->lost_s / tracker->period_s, 1);
     scene_frame scene = {&tracker->path.motion,

@@ -38,6 +38,7 @@ typedef struct tracker {
     double inlier_share;  /* of the points in view, in the last frame that was located */
     double inverse_depth; /* their mean */
     double model_error;   /* of the last fit, or the largest since the depths were measured */
+    double miss_px;       /* of its prediction, or half that of the one before */
     role_history roles;
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 
