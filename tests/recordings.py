@@ -13,7 +13,7 @@ from mcap.reader import NonSeekingReader, SeekingReader
 import harness
 
 ALL_TOPICS = ["features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images"]
-DEFAULT_TOPICS = ["features", "stereo", "tracks", "pose", "keyframe"]
+DEFAULT_TOPICS = ["pose", "tracks", "features", "stereo", "keyframe"]
 QUIET = ["--device", "cpu", "--endpoint", "none", "--speed", "max"]
 VERSION_1 = harness.ROOT / "tests" / "wire" / "rendered_sample_v1.mcap"
 CHUNK = 0x06

@@ -79,10 +79,12 @@ static json_t *recording_json(const char *path, error *error) {
     const recording_info *info = recording_describe(recording);
     int64_t count = info->frame_count;
     json_t *topics = json_array();
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+    for (int place = 0; place < TOPIC_COUNT; place++) {
+        topic_id topic = info->order.topics[place];
         if (topic_in(info->topics, topic))
             json_array_append_new(topics,
                                   topic_json(TOPICS[topic].name, TOPICS[topic].type, info->tallies[topic]));
+    }
     json_t *json = file_json(info->file, true, topics, info->damage);
     json_t *own =
         json_pack("{s:i, s:o?, s:I, s:I, s:o?, s:o?}", "format_version", info->version, "session",

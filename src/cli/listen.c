@@ -38,7 +38,7 @@ static side_counts frame_count_sides(const slamd_frame *frame) {
     return (side_counts){0};
 }
 
-static topic_id topics_first(topic_set topics) {
+static topic_id topics_lowest(topic_set topics) {
     return (topic_id)__builtin_ctz(topics);
 }
 
@@ -96,7 +96,7 @@ static json_t *pose_to_json(const slamd_pose *pose) {
 }
 
 static void frame_print_json(const slamd_frame *frame, const pose_tally *poses) {
-    json_t *line = json_pack("{s:s, s:I, s:I}", "topic", TOPICS[topics_first(frame->topics)].name, "index",
+    json_t *line = json_pack("{s:s, s:I, s:I}", "topic", TOPICS[topics_lowest(frame->topics)].name, "index",
                              (json_int_t)frame->index, "time_ns", (json_int_t)frame->time_ns);
     side_counts counts = frame_count_sides(frame);
     if (counts.unit)
@@ -164,8 +164,9 @@ static void client_print_frames(slamd_client *client, frame_printer *print, pose
     slamd_status status;
     bool has_begun = false;
     while ((status = slamd_next(client, SLAMD_FOREVER, &frame)) == SLAMD_OK) {
-        /* Frames that were under way when we joined lack their first topics. */
-        has_begun |= topic_in(frame->topics, topics_first(frame->topics | frame->missing));
+        /* Frames that were under way when we joined were started without features, or have sent their pose. */
+        has_begun |= topic_in(frame->topics, topics_lowest(frame->topics | frame->missing)) &&
+                     !(frame->missing & SLAMD_TOPIC_POSE);
         if (has_begun && frame->pose)
             frame_count_pose(frame, poses);
         if (has_begun)

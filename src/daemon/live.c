@@ -1,6 +1,7 @@
 #include "daemon/live.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -13,6 +14,7 @@ typedef struct numbering {
     /* Of the last frame published: as it left, and as the odometry had it. */
     uint32_t segment, tracked_segment;
     uint64_t keyframe_count;
+    bool is_renumbered;
     motion_results renumbered;
 } numbering;
 
@@ -40,11 +42,19 @@ static bool live_start(void *self, job *job, error *error) {
     return true;
 }
 
-static void live_deliver(void *context, frontend_result *result) {
+static void live_deliver_pose(void *context, frontend_result *result) {
     (void)context;
     job *job = result->tag;
     job->result = result;
-    job->hand_over(job);
+    job->hand_over(job, false);
+}
+
+static void live_deliver(void *context, frontend_result *result) {
+    (void)context;
+    job *job = result->tag;
+    if (!job->is_handed_over)
+        job->result = result;
+    job->hand_over(job, true);
 }
 
 static void live_end(void *self) {
@@ -68,30 +78,49 @@ static bool live_add_outputs(void *self, job *job, unsigned outputs, error *erro
     return frontend_add_outputs(live->run->frontend, job->result, outputs, error);
 }
 
-static const motion_results *numbering_advance(numbering *numbering, const motion_results *motion) {
+/* Leaves out the tracks, which may not be there yet. */
+static void numbering_advance(numbering *numbering, const motion_results *motion) {
     uint64_t keyframe_number = numbering->keyframe_count;
     numbering->segment += numbering->has_started && motion->pose.segment != numbering->tracked_segment;
     numbering->has_started = true;
     numbering->tracked_segment = motion->pose.segment;
     numbering->keyframe_count += motion->pose.is_keyframe;
-    if (numbering->segment == motion->pose.segment &&
-        (!motion->pose.is_keyframe || motion->keyframe_number == keyframe_number))
-        return motion;
-    numbering->renumbered = *motion;
-    numbering->renumbered.pose.segment = numbering->segment;
-    numbering->renumbered.keyframe_number = keyframe_number;
-    return &numbering->renumbered;
+    numbering->is_renumbered = numbering->segment != motion->pose.segment ||
+                               (motion->pose.is_keyframe && motion->keyframe_number != keyframe_number);
+    if (!numbering->is_renumbered)
+        return;
+    motion_results *renumbered = &numbering->renumbered;
+    renumbered->pose = motion->pose;
+    renumbered->pose.segment = numbering->segment;
+    renumbered->keyframe_number = keyframe_number;
+    memcpy(renumbered->keyframe_covariance, motion->keyframe_covariance, sizeof motion->keyframe_covariance);
 }
 
 static uint64_t live_skipped_count(live *live) {
     return source_reader_read_status(live->reader).skipped;
 }
 
+static bool live_send_pose(void *self, const job *job, error *error) {
+    live *live = self;
+    const frame_report *tracked = &job->result->report;
+    numbering *numbering = &live->numbering;
+    numbering_advance(numbering, tracked->motion);
+    frame_report report = {.index = tracked->index,
+                           .time_ns = tracked->time_ns,
+                           .motion = numbering->is_renumbered ? &numbering->renumbered : tracked->motion};
+    return run_outputs_send_pose(&live->run->outputs, &report, live_skipped_count(live), error);
+}
+
 static bool live_send(void *self, const job *job, error *error) {
     live *live = self;
     frame_report report = job->result->report;
-    if (report.motion)
-        report.motion = numbering_advance(&live->numbering, report.motion);
+    numbering *numbering = &live->numbering;
+    if (report.motion && !live->run->outputs.has_sent_pose)
+        numbering_advance(numbering, report.motion);
+    if (report.motion && numbering->is_renumbered) {
+        numbering->renumbered.tracks = report.motion->tracks;
+        report.motion = &numbering->renumbered;
+    }
     return run_outputs_send(&live->run->outputs, &report, job->result->device, live_skipped_count(live),
                             error);
 }
@@ -145,6 +174,7 @@ static producer *live_make(run *run, grabber *grabber) {
         .check = live_check,
         .await_room = live_await_room,
         .add_outputs = live_add_outputs,
+        .send_pose = live_send_pose,
         .send = live_send,
         .release = live_release,
         .finish_outputs = live_finish_outputs,
@@ -155,8 +185,10 @@ static producer *live_make(run *run, grabber *grabber) {
 }
 
 producer *live_open(const config *config, source *source, error *error) {
-    run *run = run_open_with(
-        config, source, &(frontend_options){.stops_on_setup_fault = true, .deliver = live_deliver}, error);
+    frontend_options options = {.stops_on_setup_fault = true,
+                                .deliver = live_deliver,
+                                .deliver_pose = run_outputs_want_early_pose(config) ? live_deliver_pose : NULL};
+    run *run = run_open_with(config, source, &options, error);
     grabber *grabber = run ? grabber_open(config, run->source, run->frames, run->frame_count, error) : NULL;
     if (grabber)
         return live_make(run, grabber);

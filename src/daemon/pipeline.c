@@ -44,6 +44,7 @@ static void pipeline_announce(pipeline *pipeline) {
 static bool pipeline_start_job(pipeline *pipeline, job *job) {
     error error;
     error.code = ERROR_NONE;
+    job->is_handed_over = job->is_whole = false;
     if (pipeline->producer->start(pipeline->producer->self, job, &error))
         return true;
     if (error.code != ERROR_NONE)
@@ -51,10 +52,18 @@ static bool pipeline_start_job(pipeline *pipeline, job *job) {
     return false;
 }
 
-static void pipeline_take_job(job *job) {
+/* Once the job is whole, the publishing thread may free it at any moment. */
+static void pipeline_take_job(job *job, bool is_whole) {
     pipeline *pipeline = job->pipeline;
-    queue_push(pipeline->ready_jobs, job);
-    pipeline_announce(pipeline);
+    bool is_queued = job->is_handed_over;
+    job->is_handed_over = true;
+    job->is_whole = is_whole;
+    if (is_queued) {
+        publisher_wake(pipeline->producer->publisher);
+    } else {
+        queue_push(pipeline->ready_jobs, job);
+        pipeline_announce(pipeline);
+    }
 }
 
 static void starting_thread_run(void *argument) {
@@ -77,17 +86,33 @@ static bool pipeline_has_held(const pipeline *pipeline, const job *job) {
     return job->start_ns < pipeline->held_ns;
 }
 
+/* Returns how long it waited. */
+static int64_t pipeline_await_whole(pipeline *pipeline, const job *job) {
+    int64_t start_ns = clock_now_ns();
+    while (!job->is_whole)
+        publisher_idle(pipeline->producer->publisher);
+    return clock_now_ns() - start_ns;
+}
+
+/* False if the job is whole, and could not be computed. */
+static bool pipeline_check_job(const pipeline *pipeline, const job *job, error *error) {
+    const producer *producer = pipeline->producer;
+    return !job->is_whole || !producer->check || producer->check(producer->self, job, error);
+}
+
 /* The playback is asked last, when nothing else can delay the job, so that a pause or a seek catches every
- * frame that has not begun to leave. False if the job is not to be sent, with `error` filled if that is a
- * failure. */
+ * frame that has not begun to leave. There is room for all its topics by then, so that nothing but a failure
+ * parts a pose from the rest. False if the job is not to be sent, with `error` filled if that is a failure. */
 static bool pipeline_await_turn(pipeline *pipeline, job *job, error *error) {
     const producer *producer = pipeline->producer;
-    while (producer->await_room(producer->self, job)) {
+    while (pipeline_check_job(pipeline, job, error) && producer->await_room(producer->self, job)) {
         pipeline_check_recording(pipeline);
         unsigned missing = publisher_wanted_outputs(producer->publisher) & ~job->outputs;
         /* Every frame has a pose, and whoever gets that of a keyframe must get the keyframe too. */
         if (missing & OUTPUT_KEYFRAME || (missing && pipeline_has_held(pipeline, job))) {
-            if (!producer->add_outputs(producer->self, job, missing, error))
+            pipeline_await_whole(pipeline, job);
+            if (!pipeline_check_job(pipeline, job, error) ||
+                !producer->add_outputs(producer->self, job, missing, error))
                 return false;
             continue;
         }
@@ -104,16 +129,17 @@ static bool pipeline_await_turn(pipeline *pipeline, job *job, error *error) {
 static bool pipeline_publish_job(pipeline *pipeline, job *job, error *error) {
     const producer *producer = pipeline->producer;
     int64_t ready_ns = clock_now_ns();
-    if (producer->check && !producer->check(producer->self, job, error))
-        return false;
     error->code = ERROR_NONE;
     if (!pipeline_await_turn(pipeline, job, error))
         return error->code == ERROR_NONE;
-    if (!producer->send(producer->self, job, error))
+    if (!job->is_whole && !producer->send_pose(producer->self, job, error))
+        return false;
+    int64_t waited_ns = pipeline_await_whole(pipeline, job);
+    if (!pipeline_check_job(pipeline, job, error) || !producer->send(producer->self, job, error))
         return false;
     if (!pipeline_has_held(pipeline, job)) {
         int64_t now_ns = clock_now_ns();
-        meter_add(&pipeline->publishing, now_ns - ready_ns);
+        meter_add(&pipeline->publishing, now_ns - ready_ns - waited_ns);
         meter_add(&pipeline->total, now_ns - job->start_ns);
     }
     playback_deliver(producer->playback, job->index);
@@ -137,7 +163,10 @@ static void pipeline_publish_jobs(pipeline *pipeline) {
     bool intact = true; /* no frame has been lost, so the next would not follow a gap */
     for (job *job; (job = pipeline_next_ready_job(pipeline));) {
         error error;
-        if (intact && !pipeline_publish_job(pipeline, job, &error)) {
+        bool has_failed = intact && !pipeline_publish_job(pipeline, job, &error);
+        pipeline_await_whole(pipeline, job);
+        /* A job that is not sent may have failed since. */
+        if (has_failed || (intact && !pipeline_check_job(pipeline, job, &error))) {
             intact = false;
             pipeline_fail(pipeline, &error);
         }

@@ -1,6 +1,7 @@
 /* What a pipeline plays: frames that are computed now (live.h), or read from a recording (replay.h). */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -10,10 +11,12 @@
 
 /* A frame in flight. */
 typedef struct job {
-    /* The producer calls this once for each started job, in order and from any thread, when it can be sent.
-     */
-    void (*hand_over)(struct job *job);
+    /* The producer calls this for each started job, in order and from any thread, when all of it can be sent.
+     * Before that, it may call it once without `is_whole`, when only the pose can. */
+    void (*hand_over)(struct job *job, bool is_whole);
     void *pipeline;
+    bool is_handed_over;
+    atomic_bool is_whole;
 
     /* Set by the producer. */
     int64_t index;           /* Frame.index */
@@ -47,10 +50,12 @@ typedef struct producer {
     /* The publishing thread's, in this order for each job. `check` (optional) is false if it could not be
      * computed. `await_room` is as publisher_await_room, and comes again after a pause. `add_outputs` serves
      * those who subscribed during a pause, and is not called if `outputs` has every flag. A seek, a stop or a
-     * failure leaves out `send`, but never `release` (optional). */
+     * failure leaves out `send`, but never `release` (optional). Only `await_room` and `send_pose` get a job
+     * that is not whole; `send_pose` gets no other, and is followed by `check`. */
     bool (*check)(void *self, const job *job, error *error);
     bool (*await_room)(void *self, const job *job);
     bool (*add_outputs)(void *self, job *job, unsigned outputs, error *error);
+    bool (*send_pose)(void *self, const job *job, error *error);
     bool (*send)(void *self, const job *job, error *error);
     void (*release)(void *self, const job *job);
 

@@ -102,7 +102,7 @@ static bool replay_start(void *self, job *job, error *error) {
     job->index = (int64_t)replay->frame.stamp.index;
     job->start_ns = clock_now_ns();
     job->outputs = UINT_MAX; /* a recorded frame has all that it can have */
-    job->hand_over(job);
+    job->hand_over(job, true);
     return true;
 }
 

@@ -27,14 +27,21 @@ void run_outputs_close(run_outputs *outputs) {
     *outputs = (run_outputs){0};
 }
 
-bool run_outputs_await_room(run_outputs *outputs, const frame_report *report) {
-    return (!outputs->trajectory || trajectory_await_room(outputs->trajectory)) &&
-           publisher_await_room(outputs->publisher, topics_from_frame(report));
+bool run_outputs_want_early_pose(const config *config) {
+    return config->publish.endpoints.count > 0 || config->publish.viewer_endpoints.count > 0 ||
+           config->trajectory.path;
 }
 
-static bool trajectory_add(run_outputs *outputs, const frame_report *report, uint64_t skipped_count,
+bool run_outputs_await_room(run_outputs *outputs, const frame_report *report) {
+    return (!outputs->trajectory || trajectory_await_room(outputs->trajectory)) &&
+           publisher_await_room(outputs->publisher, topics_from_request(report));
+}
+
+bool run_outputs_send_pose(run_outputs *outputs, const frame_report *report, uint64_t skipped_count,
                            error *error) {
-    return !outputs->trajectory || trajectory_write(outputs->trajectory, report, skipped_count, error);
+    outputs->has_sent_pose = true;
+    return publisher_send_pose(outputs->publisher, report, error) &&
+           (!outputs->trajectory || trajectory_write(outputs->trajectory, report, skipped_count, error));
 }
 
 bool run_outputs_send(run_outputs *outputs, const frame_report *report, const char *device,
@@ -42,10 +49,8 @@ bool run_outputs_send(run_outputs *outputs, const frame_report *report, const ch
     if (strcmp(device, outputs->device) != 0)
         publisher_set_device(outputs->publisher, device);
     outputs->device = device;
-    /* The publisher makes the depth, which no reader of the trajectory should wait for. */
-    if (report->outputs & OUTPUT_DEPTH)
-        return trajectory_add(outputs, report, skipped_count, error) &&
-               publisher_send(outputs->publisher, report, skipped_count, error);
-    return publisher_send(outputs->publisher, report, skipped_count, error) &&
-           trajectory_add(outputs, report, skipped_count, error);
+    if (report->motion && !outputs->has_sent_pose && !run_outputs_send_pose(outputs, report, skipped_count, error))
+        return false;
+    outputs->has_sent_pose = false;
+    return publisher_send(outputs->publisher, report, skipped_count, error);
 }

@@ -13,6 +13,9 @@ struct output_thread {
     uv_thread_t thread;
     queue *waiting;
     atomic_int waiting_count; /* pops that would not block, the end included */
+    _Atomic uint64_t whole_count; /* of the results ever added */
+    uint64_t taken_count;
+    bool has_added_pose; /* the adding thread's: of a result that is not whole yet */
     atomic_bool has_subscribers;
     bool has_failed;
 
@@ -43,13 +46,25 @@ static frontend_result *output_thread_next(output_thread *thread) {
     return queue_pop(thread->waiting);
 }
 
+static bool output_thread_has_whole(const output_thread *thread) {
+    return thread->whole_count >= thread->taken_count;
+}
+
+/* A frame that lacks a wanted topic waits until it is whole, since there may be no room for that. */
+static bool output_thread_send_pose(output_thread *thread, const frontend_result *result, error *error) {
+    const queued_result *queued = result->tag;
+    return output_thread_has_whole(thread) || !run_outputs_await_room(thread->setup.outputs, &result->report) ||
+           publisher_wanted_outputs(thread->publisher) & ~result->report.outputs ||
+           run_outputs_send_pose(thread->setup.outputs, &result->report, queued->skipped_count, error);
+}
+
 /* Those who have subscribed since the push, as for `publish.wait_for`, get their topics of this frame too. */
 static bool output_thread_send(output_thread *thread, frontend_result *result, error *error) {
     const output_thread_setup *setup = &thread->setup;
     const queued_result *queued = result->tag;
-    while (run_outputs_await_room(setup->outputs, &result->report)) {
+    while (setup->outputs->has_sent_pose || run_outputs_await_room(setup->outputs, &result->report)) {
         unsigned missing = publisher_wanted_outputs(thread->publisher) & ~result->report.outputs;
-        if (!missing)
+        if (!missing || setup->outputs->has_sent_pose)
             return run_outputs_send(setup->outputs, &result->report, result->device, queued->skipped_count,
                                     error);
         if (!frontend_add_outputs(setup->frontend, result, missing, error)) {
@@ -79,6 +94,11 @@ static void output_thread_run(void *argument) {
     thread->has_subscribers = true;
     for (frontend_result *result; (result = output_thread_next(thread));) {
         error error;
+        thread->taken_count++;
+        if (!thread->has_failed && !output_thread_send_pose(thread, result, &error))
+            output_thread_fail(thread, &error);
+        while (!output_thread_has_whole(thread))
+            publisher_idle(thread->publisher);
         if (!thread->has_failed && result->report.results && !output_thread_send(thread, result, &error))
             output_thread_fail(thread, &error);
         thread->setup.pass_on(thread->setup.context, result);
@@ -104,9 +124,19 @@ static void output_thread_wake(output_thread *thread) {
     publisher_wake(thread->publisher);
 }
 
-void output_thread_add(output_thread *thread, frontend_result *result) {
+void output_thread_add_pose(output_thread *thread, frontend_result *result) {
+    thread->has_added_pose = true;
     queue_push(thread->waiting, result);
     output_thread_wake(thread);
+}
+
+void output_thread_add(output_thread *thread, frontend_result *result) {
+    thread->whole_count++;
+    if (!thread->has_added_pose)
+        output_thread_add_pose(thread, result);
+    else
+        publisher_wake(thread->publisher);
+    thread->has_added_pose = false;
 }
 
 bool output_thread_awaits_subscribers(const output_thread *thread) {

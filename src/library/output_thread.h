@@ -20,7 +20,8 @@ typedef struct output_thread_setup {
 /* On failure returns NULL and fills `error`. */
 output_thread *output_thread_start(const output_thread_setup *setup, error *error);
 
-/* In order. The result's tag is its queued_result. */
+/* In order, as the front end delivers them; the first is optional. The result's tag is its queued_result. */
+void output_thread_add_pose(output_thread *thread, frontend_result *result);
 void output_thread_add(output_thread *thread, frontend_result *result);
 
 /* Any thread: whether it still waits for `publish.wait_for` subscribers. */

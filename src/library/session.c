@@ -82,6 +82,11 @@ static void session_deliver(void *context, frontend_result *result) {
         session_pass_on(session, result);
 }
 
+static void session_deliver_pose(void *context, frontend_result *result) {
+    library_session *session = context;
+    output_thread_add_pose(session->output_thread, result);
+}
+
 static bool session_allocate_frames(library_session *session, error *error) {
     size_t count = (size_t)session->setup.queue_length;
     session->frames = memory_zeroed(count, sizeof(frame_set));
@@ -173,6 +178,7 @@ static slamd_status session_start(library_session *session, const image sizes[SI
     frontend_options options = {.queue_length = session->setup.queue_length,
                                 .alternates_lanes = true,
                                 .deliver = session_deliver,
+                                .deliver_pose = run_outputs_want_early_pose(config) ? session_deliver_pose : NULL,
                                 .context = session};
     if (!source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", sizes,
                                 &session->rig, error) ||

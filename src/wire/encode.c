@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "slamd.pb-c.h"
 #include "wire/rig_message.h"
+#include "wire/unpack.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays go onto the wire as they lie in memory");
 
@@ -19,8 +20,8 @@ static packet *message_pack(const ProtobufCMessage *message, pool *pool) {
 }
 
 /* Adds what a replay has of its own. */
-static packet *session_pack(Slamd__V1__Session message, topic_set topics, const session_report *session,
-                            pool *pool) {
+static packet *session_pack(Slamd__V1__Session message, topic_set topics, const topic_order *order,
+                            const session_report *session, pool *pool) {
     char *names[TOPIC_COUNT];
     message.state = (Slamd__V1__Session__State)session->state;
     message.frames_published = session->frames_published;
@@ -28,9 +29,9 @@ static packet *session_pack(Slamd__V1__Session message, topic_set topics, const 
     message.error = utf8_repair(memory_print("%s", session->error ? session->error : ""));
     message.topics = names;
     message.n_topics = 0;
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
-        if (topic_in(topics, topic))
-            names[message.n_topics++] = (char *)TOPICS[topic].name;
+    for (int place = 0; place < TOPIC_COUNT; place++)
+        if (topic_in(topics, order->topics[place]))
+            names[message.n_topics++] = (char *)TOPICS[order->topics[place]].name;
     packet *packet = message_pack(&message.base, pool);
     free(message.error);
     return packet;
@@ -46,14 +47,15 @@ packet *session_encode(const char *id, const run_report *run, const session_repo
     message.device = (char *)run->device;
     message.config_yaml = utf8_repair(config_to_yaml(run->config));
     topic_set topics = topics_from_outputs(run->outputs, run->rig->imu.is_present);
-    packet *packet = session_pack(message, topics, session, pool);
+    packet *packet = session_pack(message, topics, &SENDING_ORDER, session, pool);
     free(message.config_yaml);
     return packet;
 }
 
 packet *session_recode(byte_view recorded, topic_set topics, const session_report *session, pool *pool) {
     Slamd__V1__Session *message = slamd__v1__session__unpack(NULL, recorded.size, recorded.bytes);
-    packet *packet = message ? session_pack(*message, topics, session, pool) : NULL;
+    topic_order order = unpack_order(recorded.bytes, recorded.size);
+    packet *packet = message ? session_pack(*message, topics, &order, session, pool) : NULL;
     slamd__v1__session__free_unpacked(message, NULL);
     return packet;
 }

@@ -5,6 +5,7 @@
 
 #include "slamd.pb-c.h"
 #include "wire/rig_message.h"
+#include "wire/unpack.h"
 
 /* A smaller file is checked whole in a moment, which tells of damage before a replay starts. */
 #define LARGE_FILE_BYTES (32 << 20)
@@ -146,6 +147,8 @@ static const char *recording_add_session(recording *recording, byte_view data) {
         return recording_refuse_memory(recording);
     }
     int place = recording->info.session_count++;
+    if (place == 0)
+        recording->info.order = unpack_order(data.bytes, data.size);
     recording->parsed_sessions[place] = parsed;
     recording->sessions[place] = (recorded_session){
         .message = {memcpy(copy, data.bytes, data.size), data.size},
@@ -174,11 +177,17 @@ static bool stamp_parse(byte_view data, frame_stamp *stamp) {
     return true;
 }
 
+/* After a seek the same index can come twice in a row, which the order of the topics shows. Where the first
+ * Session is lost, only a repeated topic does. */
+static bool frame_may_continue(const recording_info *info, const frame_entry *frame, topic_id topic) {
+    return !(frame->topics & (1U << topic | (info->session_count ? topics_after(&info->order, topic) : 0)));
+}
+
 static frame_entry *recording_frame_for(recording *recording, topic_id topic, frame_stamp stamp,
                                         uint64_t log_time_ns) {
     recording_info *info = &recording->info;
     frame_entry *last = info->frame_count > 0 ? &recording->frames[info->frame_count - 1] : NULL;
-    if (last && last->stamp.index == stamp.index && last->topics >> topic == 0)
+    if (last && last->stamp.index == stamp.index && frame_may_continue(info, last, topic))
         return last;
     frame_entry *frames = array_extend(recording->frames, info->frame_count, sizeof *frames);
     if (!frames)
@@ -293,7 +302,10 @@ static void recording_forget(recording *recording) {
     free(recording->sessions);
     free(recording->locators);
     free(recording->frames);
-    *recording = (struct recording){.reader = recording->reader, .info.file = recording->info.file};
+    *recording = (struct recording){.reader = recording->reader,
+                                    .info = {.file = recording->info.file,
+                                             .version = recording->info.version,
+                                             .order = SENDING_ORDER}};
 }
 
 /* False if memory is out. */
@@ -417,17 +429,17 @@ bool recording_read(recording_cursor *cursor, int64_t position, recorded_frame *
     mcap_cursor **reading = cursor->cursors;
     *frame = (recorded_frame){
         .position = position, .stamp = entry->stamp, .session = entry->session, .topics = entry->topics};
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
-        if (!topic_in(entry->topics, topic))
-            continue;
+    for (topic_set left = entry->topics; left;) {
         reading += locator > first && locator->offset != locator[-1].offset;
         mcap_message message;
         if (!mcap_read(*reading, *locator++, &message, error))
             return false;
-        if (channel_topic(message.channel) != topic)
+        topic_id topic = channel_topic(message.channel);
+        if (!topic_in(left, topic))
             return error_set(error, ERROR_INPUT, "'%s' has a damaged index; `slamd info` says where",
                              cursor->recording->info.file->path);
         frame->messages[topic] = message.data;
+        left &= ~(1U << topic);
     }
     return true;
 }

@@ -45,6 +45,7 @@ typedef struct recording_info {
     int64_t frame_count;
     int64_t duration_ns;              /* from the first frame to the last, on a clock that never steps back */
     topic_set topics;                 /* those that were being recorded */
+    topic_order order;                /* of each frame's messages */
     topic_tally tallies[TOPIC_COUNT]; /* of a large file, the bytes are estimates */
     pose_tally poses; /* of topic `pose`; empty for a large file that was opened by its indexes */
     const recorded_session *sessions; /* the first, one for each change of device, and the last */
@@ -61,7 +62,7 @@ typedef struct recorded_frame {
     frame_stamp stamp;
     int session;                     /* in recording_info.sessions, the one in effect */
     topic_set topics;                /* those that it has a message for */
-    byte_view messages[TOPIC_COUNT]; /* in the order sent; valid until the cursor's next read */
+    byte_view messages[TOPIC_COUNT]; /* valid until the cursor's next read */
 } recorded_frame;
 
 /* Whether slamd wrote this MCAP file, in any version of the format. */

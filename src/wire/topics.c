@@ -18,11 +18,33 @@ const topic TOPICS[TOPIC_COUNT] = {
     [TOPIC_DEPTH] = {"depth", "slamd.v1.Depth", OUTPUT_DEPTH, true},
 };
 
-topic_id topic_find(const char *name) {
+const topic_order SENDING_ORDER = {{TOPIC_SESSION, TOPIC_POSE, TOPIC_TRACKS, TOPIC_FEATURES, TOPIC_PYRAMID,
+                                    TOPIC_STEREO, TOPIC_KEYFRAME, TOPIC_IMAGES, TOPIC_IMU, TOPIC_DEPTH}};
+
+topic_id topic_find_bytes(const void *name, size_t length) {
     topic_id topic = 0;
-    while (topic < TOPIC_COUNT && strcmp(name, TOPICS[topic].name) != 0)
+    while (topic < TOPIC_COUNT &&
+           (length != strlen(TOPICS[topic].name) || memcmp(name, TOPICS[topic].name, length) != 0))
         topic++;
     return topic;
+}
+
+topic_id topic_find(const char *name) {
+    return topic_find_bytes(name, strlen(name));
+}
+
+topic_set topics_after(const topic_order *order, topic_id topic) {
+    topic_set after = 0;
+    for (int place = TOPIC_COUNT - 1; place > 0 && order->topics[place] != topic; place--)
+        after |= 1U << order->topics[place];
+    return after;
+}
+
+topic_id topics_first(const topic_order *order, topic_set topics) {
+    for (int place = 0; place < TOPIC_COUNT; place++)
+        if (topic_in(topics, order->topics[place]))
+            return order->topics[place];
+    return TOPIC_COUNT;
 }
 
 const char *topics_format(topic_set topics, char text[TOPICS_TEXT_BYTES]) {
@@ -46,12 +68,16 @@ topic_set topics_from_outputs(unsigned outputs, bool has_imu) {
     return topics;
 }
 
+topic_set topics_from_request(const frame_report *frame) {
+    topic_set topics = topics_from_outputs(frame->outputs, frame->has_imu);
+    return frame->motion && frame->motion->pose.is_keyframe ? topics : topics & ~(1U << TOPIC_KEYFRAME);
+}
+
 /* What was added to a keyframe's results does not count: someone who has just subscribed would get
  * that frame's features, and then miss those of the frames already started. */
 topic_set topics_from_frame(const frame_report *frame) {
-    topic_set topics =
-        topics_from_outputs(frame->outputs & (frame->results->outputs | OUTPUT_KEYFRAME), frame->has_imu);
-    return frame->motion && frame->motion->pose.is_keyframe ? topics : topics & ~(1U << TOPIC_KEYFRAME);
+    return topics_from_request(frame) &
+           topics_from_outputs(frame->results->outputs | OUTPUT_KEYFRAME, frame->has_imu);
 }
 
 unsigned topics_outputs(topic_set topics) {

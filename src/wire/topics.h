@@ -1,5 +1,5 @@
-/* The topics, in the order of slamd.proto, which is the order in which a frame's messages are sent. A new
- * per-frame topic is a row of TOPICS and one of encode.c's ENCODERS, which clients do not link. */
+/* The topics, numbered as the bits of slamd/client.h. A new per-frame topic is a row of TOPICS, a place in
+ * SENDING_ORDER, and a row of encode.c's ENCODERS, which clients do not link. */
 #pragma once
 
 #include <stdbool.h>
@@ -39,6 +39,20 @@ extern const topic TOPICS[TOPIC_COUNT];
 
 /* TOPIC_COUNT if none has that name. */
 topic_id topic_find(const char *name);
+topic_id topic_find_bytes(const void *name, size_t length);
+
+/* The order of a frame's messages: every topic once, and `session` first. A reader takes it from the Session,
+ * with unpack_order, since releases differ in it. */
+typedef struct topic_order {
+    topic_id topics[TOPIC_COUNT];
+} topic_order;
+
+extern const topic_order SENDING_ORDER;
+
+topic_set topics_after(const topic_order *order, topic_id topic);
+
+/* TOPIC_COUNT if the set is empty. */
+topic_id topics_first(const topic_order *order, topic_set topics);
 
 /* The names, with commas between them: in `text`, which is returned, or in a string that the caller frees. */
 #define TOPICS_TEXT_BYTES 256
@@ -49,7 +63,8 @@ char *topics_join(topic_set topics);
 topic_set topics_from_outputs(unsigned outputs, bool has_imu);
 unsigned topics_outputs(topic_set topics);
 
-/* The topics that this frame has a message for. */
+/* The topics that this frame may have a message for, which is known with its pose, and those that it has. */
+topic_set topics_from_request(const frame_report *frame);
 topic_set topics_from_frame(const frame_report *frame);
 
 /* Releases those that are not NULL. */

@@ -64,6 +64,23 @@ static bool find_field(span message, const ProtobufCMessageDescriptor *type, con
     return true;
 }
 
+topic_order unpack_order(const uint8_t *bytes, size_t size) {
+    uint32_t number =
+        protobuf_c_message_descriptor_get_field_by_name(&slamd__v1__session__descriptor, "topics")->id;
+    topic_order order = {{TOPIC_SESSION}};
+    topic_set left = (1U << TOPIC_COUNT) - 1 - (1U << TOPIC_SESSION);
+    span message = {bytes, bytes + size};
+    for (int place = 1; place < TOPIC_COUNT; place++) {
+        topic_id topic = TOPIC_COUNT;
+        for (field name; !topic_in(left, topic) && next_field(&message, &name);)
+            if (name.number == number && name.bytes.next)
+                topic = topic_find_bytes(name.bytes.next, (size_t)(name.bytes.end - name.bytes.next));
+        order.topics[place] = topic_in(left, topic) ? topic : topics_first(&SENDING_ORDER, left);
+        left &= ~(1U << order.topics[place]);
+    }
+    return order;
+}
+
 bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns) {
     field frame, number, time;
     if (!find_field((span){bytes, bytes + size}, &slamd__v1__images__descriptor, "frame", &frame) ||

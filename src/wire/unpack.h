@@ -9,9 +9,13 @@
 #include "camera/rig.h"
 #include "image/decode.h"
 #include "image/frame_set.h"
+#include "wire/topics.h"
 
 /* The rectified rig of a Session. Its numbers are finite, and its focal lengths and baseline positive. */
 bool unpack_rig(const uint8_t *bytes, size_t size, rig *rig);
+
+/* The order of a Session's topics, followed by those that it does not name. This cannot fail. */
+topic_order unpack_order(const uint8_t *bytes, size_t size);
 
 /* The Frame of a per-frame message, which may be cut off after it. */
 bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);

@@ -11,6 +11,9 @@ import slamd
 
 Message = tuple[bytes, bytes]
 
+# As slamd sends them. Release 439394f has the order of slamd.TOPICS.
+POSE_FIRST = ["pose", "tracks", "features", "pyramid", "stereo", "keyframe", "images"]
+
 BODY = {"position": [1, 2, 3], "orientation": [0, 0, 0.6, 0.8], "velocity": [0, 3, 4], "angular_velocity": [7, 8, 9]}
 BODY |= {"uses_imu": True, "gyro_bias": [0.1, 0.2, 0.3], "accel_bias": [0.4, 0.5, 0.6], "imu_time_offset": 0.007}
 BODY |= {"velocity_covariance": list(range(36))}

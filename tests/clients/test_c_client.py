@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from c_probe import BITS, BUILD, PROBE, Probe, described, mask, mocked, parts_by_index, read, receive, send
-from python_wire import BODY, packed, part, pose_fields, publishing, session
+from python_wire import BODY, POSE_FIRST, packed, part, pose_fields, publishing, session
 
 import harness
 import noise
@@ -33,7 +33,7 @@ def test_every_field_is_what_was_sent_live_and_recorded(tmp_path, settings):
         assert slamd.wait() == 0, slamd.stderr
     messages = recordings.read(path)
     last = messages[-1].value
-    assert messages[1].topic == ("pyramid" if "surf.enabled" in settings else "features")
+    assert messages[3].topic == ("pyramid" if "surf.enabled" in settings else "features")
     for frames, end in (live, read(path)):
         assert {frame["index"]: frame["parts"] for frame in frames} == parts_by_index(messages)
         assert [frame["time_ns"] for frame in frames] == [p.frame.time_ns for p in harness.values(messages, "pose")]
@@ -116,6 +116,8 @@ def test_a_damaged_recording_gives_its_whole_frames_first(tmp_path, harm):
     ("wanted", "offered", "sent", "shown"),
     [
         ("features pose", ALL_TOPICS, [part("features", 0), part("pose", 0, is_keyframe=True)], "features pose"),
+        ("features pose", POSE_FIRST, [part("pose", 0), part("features", 0)], "features pose"),
+        ("features keyframe", POSE_FIRST, [part("pose", 0), part("features", 0)], "features"),
         ("pose keyframe", ALL_TOPICS, [part("pose", 0)], "pose"),
         ("pose keyframe", ALL_TOPICS, [part("pose", 0, is_keyframe=True), part("keyframe", 0)], "pose keyframe"),
         ("features keyframe", ALL_TOPICS, [part("features", 0), part("pose", 0)], "features"),
@@ -145,19 +147,20 @@ def test_a_time_out_keeps_the_frame_under_way(timeout_ms):
 
 def lossy_run(rng):
     """A run with seeks, skipped pairs, changes of device and lost messages, joined at some point."""
+    order = rng.choice([ALL_TOPICS, POSE_FIRST])
     sent, index, segment, number, loss = [], 0, 0, 0, rng.choice([0.05, 0.3, 0.6])
     for _ in range(80):
         if rng.random() < 0.1:
             index, segment = max(index + rng.randint(-3, 3), 0), segment + rng.randint(0, 1)
         pose = pose_fields(segment=segment, is_keyframe=rng.random() < 0.3)
         extras = {"pose": pose, "keyframe": {"pose": pose, "number": number}}
-        for topic in ALL_TOPICS:
+        for topic in order:
             if (topic != "keyframe" or pose["is_keyframe"]) and rng.random() > loss:
                 sent.append(part(topic, index, **extras.get(topic, {})))
             if rng.random() < 0.02:
-                sent.append(session(device=f"cpu:{len(sent)}"))
+                sent.append(session(topics=order, device=f"cpu:{len(sent)}"))
         index, number = index + 1, number + pose["is_keyframe"]
-    sent.insert(rng.randrange(10), session())
+    sent.insert(rng.randrange(10), session(topics=order))
     return [*sent, END]
 
 

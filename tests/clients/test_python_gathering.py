@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 import pytest
-from python_wire import BODY, packed, part, pose_fields, publishing, session
+from python_wire import BODY, POSE_FIRST, packed, part, pose_fields, publishing, session
 
 import slamd
 
@@ -25,6 +25,8 @@ def frames_of(topics, *messages):
     ("wanted", "offered", "sent", "shown"),
     [
         ("features pose", slamd.TOPICS, [part("features", 0), part("pose", 0, is_keyframe=True)], "features pose"),
+        ("features pose", POSE_FIRST, [part("pose", 0), part("features", 0)], "features pose"),
+        ("features keyframe", POSE_FIRST, [part("pose", 0), part("features", 0)], "features"),
         ("pose keyframe", slamd.TOPICS, [part("pose", 0)], "pose"),
         ("pose keyframe", slamd.TOPICS, [part("pose", 0, is_keyframe=True), part("keyframe", 0)], "pose keyframe"),
         ("features keyframe", slamd.TOPICS, [part("features", 0), part("pose", 0)], "features"),

@@ -113,6 +113,7 @@ def hold(run):
     run.do("pause")
     reply = run.remote.settle()  # which would never return if a frame that waits for room were pending
     run.poses(reply["frames_published"])
+    assert run.subscriber.receive().topic == "pyramid"
     assert not run.subscriber.socket.poll(300)
     assert run.do("status")["frames_published"] == reply["frames_published"]
     return reply["frames_published"]

@@ -79,14 +79,14 @@ def test_stereo_alone_is_the_same_bytes_and_follows_the_pyramid(tmp_path):
     alone, together = harness.play(*arguments, topics=["stereo"]), harness.play(*arguments, topics=[""])
     assert [message.topic for message in alone.messages] == ["session", *["stereo"] * 5, "session"]
     topics = [message.topic for message in together.messages if message.topic != "keyframe"]
-    assert topics[1:-1] == ["features", "pyramid", "stereo", "tracks", "pose", "images"] * 5
+    assert topics[1:-1] == ["pose", "tracks", "features", "pyramid", "stereo", "images"] * 5
     assert alone.bodies("stereo") == together.bodies("stereo") and alone.on("stereo")[-1].count > 100
 
 
 def test_stereo_can_be_turned_off(tmp_path):
     arguments = write_pairs(tmp_path, [wall(1)])
     run = harness.play(*arguments, "--set", "stereo.enabled=false", topics=["features", "stereo"])
-    assert run.on("session")[0].topics == ["session", "features", "pyramid", "tracks", "pose", "keyframe", "images"]
+    assert run.on("session")[0].topics == ["session", "pose", "tracks", "features", "pyramid", "keyframe", "images"]
     assert not run.on("stereo")
     assert run.bodies("features") == harness.play(*arguments).bodies("features")
 

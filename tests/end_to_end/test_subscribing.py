@@ -31,7 +31,7 @@ def test_session_is_first_and_last_and_topics_keep_their_order(tmp_path, any_end
     assert (first.state, first.frames_published) == (first.RUNNING, 0)
     assert (last.state, last.frames_published, last.frames_skipped, last.error) == (last.FINISHED, 3, 0, "")
     assert first.id and first.id == last.id
-    assert first.topics == ["session", "features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images"]
+    assert first.topics == ["session", "pose", "tracks", "features", "pyramid", "stereo", "keyframe", "images"]
     assert f"slamd {first.slamd_version}\n" == harness.command("--version").stdout
     rig = first.rig
     assert (rig.width, rig.height, rig.fx, rig.fy, rig.cx, rig.cy, rig.baseline) == (96, 64, 100, 100, 47.5, 31.5, 0.1)
@@ -51,7 +51,7 @@ def test_a_sessions_config_and_device_repeat_the_run_under_a_new_id(tmp_path):
 
 def test_features_are_not_offered_without_surf(tmp_path):
     run = harness.play(*noise.dataset(tmp_path, 2), "--set", "surf.enabled=false", topics=[""])
-    assert run.on("session")[0].topics == ["session", "pyramid", "tracks", "pose", "keyframe", "images"]
+    assert run.on("session")[0].topics == ["session", "pose", "tracks", "pyramid", "keyframe", "images"]
     assert (indices(run.messages, "features"), indices(run.messages, "pyramid")) == ([], [0, 1])
 
 

@@ -5,7 +5,8 @@ foreach(name device_prove engine_open engine_close engine_allocate_pair engine_s
   target_link_options(faults INTERFACE LINKER:--wrap=${name})
 endforeach()
 
-add_executable(slamd_faulty ${PROJECT_SOURCE_DIR}/src/main.c)
+add_executable(slamd_faulty ${PROJECT_SOURCE_DIR}/src/main.c held_frame.c)
+target_link_options(slamd_faulty PRIVATE LINKER:--wrap=steps_complete)
 target_link_libraries(slamd_faulty PRIVATE faults slamd_cli)
 
 add_library(faulty_frontend MODULE ${PROJECT_SOURCE_DIR}/src/library/library.c)

@@ -5,6 +5,7 @@
 
 #include "feed.h"
 #include "gatherer.h"
+#include "wire/unpack.h"
 
 /* Frames that were being computed when a subscriber joined lack some of its topics. No run has this many in
  * flight, so any beyond are a slow subscriber's losses, and are delivered as such. */
@@ -64,7 +65,7 @@ static slamd_status client_refuse_topics(slamd_client *client) {
 }
 
 static slamd_status client_take_session(slamd_client *client, const decoded_message *decoded,
-                                        topic_set offered) {
+                                        const feed_message *message) {
     slamd_session *session = &client->session;
     if (client->session_message && strcmp(session->id, decoded->session.id) != 0)
         return client_fail(client, SLAMD_NEW_SESSION,
@@ -74,7 +75,8 @@ static slamd_status client_take_session(slamd_client *client, const decoded_mess
     client->rig = decoded->rig;
     *session = decoded->session;
     session->rig = &client->rig;
-    session->topics = (offered ? offered : session->topics) & FRAME_TOPICS;
+    session->topics = (message->offered ? message->offered : session->topics) & FRAME_TOPICS;
+    client->gatherer.order = unpack_order(message->body.bytes, message->body.size);
     if (session->state == SLAMD_FAILED)
         return client_fail(client, SLAMD_FAILED, "the session failed: %s", session->error);
     if (!(client->gatherer.wanted & session->topics) && (client->fallback_topics & session->topics))
@@ -110,7 +112,7 @@ static slamd_status client_take_message(slamd_client *client, const feed_message
                            "a '%s' message from %s does not follow slamd.proto: %s; check that slamd made it",
                            TOPICS[topic].name, client->source, client->explanation.message);
     if (topic == TOPIC_SESSION)
-        return client_take_session(client, decoded, message->offered);
+        return client_take_session(client, decoded, message);
     if (topic_in(client->session.topics, topic))
         client->arrived = decoded;
     return SLAMD_OK;

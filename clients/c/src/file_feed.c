@@ -58,7 +58,7 @@ static slamd_status file_receive(void *state, int64_t deadline_ms, feed_message 
         return SLAMD_OK;
     }
     if (frame->topics) {
-        topic_id topic = (topic_id)__builtin_ctz(frame->topics);
+        topic_id topic = topics_first(&info->order, frame->topics);
         frame->topics &= ~(1U << topic);
         *message = (feed_message){.topic = topic, .body = frame->messages[topic]};
         return SLAMD_OK;

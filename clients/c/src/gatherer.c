@@ -31,13 +31,13 @@ static topic_set gatherer_due(const gatherer *gatherer, bool guess_keyframe) {
 /* After a seek the same index can come twice in a row, which only the order of the topics shows. */
 bool gatherer_can_add(const gatherer *gatherer, const decoded_message *decoded) {
     const decoded_message *newest = gatherer->newest;
-    return !newest || (decoded->index == newest->index && decoded->topic > newest->topic);
+    return !newest || (decoded->index == newest->index && topic_in(topics_after(&gatherer->order, newest->topic), decoded->topic));
 }
 
 bool gatherer_add(gatherer *gatherer, const decoded_message *decoded) {
     gatherer->newest = gatherer->parts[decoded->topic] = decoded;
     gatherer->held |= 1U << decoded->topic;
-    return gatherer_due(gatherer, true) >> (decoded->topic + 1) == 0;
+    return !(gatherer_due(gatherer, true) & topics_after(&gatherer->order, decoded->topic));
 }
 
 /* Sets `gap` and `jumped`. */

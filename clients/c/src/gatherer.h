@@ -4,9 +4,10 @@
 
 #include "decoded_message.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 typedef struct gatherer {
     const slamd_session *session;
+    topic_order order;
     topic_set wanted;
     int may_pass_over; /* frames that lack a topic, before the first whole one */
 

@@ -116,15 +116,6 @@ static slamd_status socket_await_part(socket_feed *feed, int64_t deadline_ms, er
     return SLAMD_OK;
 }
 
-/* TOPIC_COUNT for a name that merely starts like one of ours. */
-static topic_id topic_of_part(zmq_msg_t *name) {
-    topic_id topic = 0;
-    while (topic < TOPIC_COUNT && (zmq_msg_size(name) != strlen(TOPICS[topic].name) ||
-                                   memcmp(zmq_msg_data(name), TOPICS[topic].name, zmq_msg_size(name)) != 0))
-        topic++;
-    return topic;
-}
-
 static slamd_status socket_receive(void *state, int64_t deadline_ms, feed_message *message, error *error) {
     socket_feed *feed = state;
     topic_id topic = TOPIC_COUNT;
@@ -133,7 +124,8 @@ static slamd_status socket_receive(void *state, int64_t deadline_ms, feed_messag
         slamd_status status = socket_await_part(feed, deadline_ms, error);
         if (status != SLAMD_OK)
             return status;
-        topic = topic_of_part(&feed->part);
+        /* ZeroMQ also passes names that merely start like ours. */
+        topic = topic_find_bytes(zmq_msg_data(&feed->part), zmq_msg_size(&feed->part));
         /* ZeroMQ delivers all the parts of a message or none. */
         for (part_count = 1; zmq_msg_more(&feed->part) && socket_take_part(feed);)
             part_count++;

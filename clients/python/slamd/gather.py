@@ -12,8 +12,6 @@ from slamd.messages import TOPICS, Frame, Session
 if TYPE_CHECKING:
     from slamd.decode import Decoded
 
-RANK = {topic: rank for rank, topic in enumerate(TOPICS)}
-
 # Frames that were being computed when a subscriber joined lack some of its topics. No run has this many in flight, so
 # any beyond are a slow subscriber's losses, and are delivered as such.
 JOINING_FRAMES = 32
@@ -40,7 +38,9 @@ class Gatherer:
     def __init__(self, session: Session, wanted: frozenset[str], joins_midway: bool) -> None:
         self.session = session
         self.ready: deque[Frame] = deque()
-        self.expected = tuple(topic for topic in TOPICS if topic in wanted and topic in session.topics)
+        # Releases differ in the order of a frame's topics.
+        self._ranks = {topic: rank for rank, topic in enumerate(dict.fromkeys(session.topics))}
+        self.expected = tuple(topic for topic in self._ranks if topic in wanted)
         self._wanted = wanted
         self._may_pass_over = JOINING_FRAMES if joins_midway else 0
         self._parts: dict[str, Any] = {}  # of the frame under way
@@ -50,13 +50,15 @@ class Gatherer:
         self._last_segment: int | None = None
 
     def add(self, decoded: Decoded) -> None:
-        newest = self._newest
+        newest, ranks = self._newest, self._ranks
+        if (rank := ranks.get(decoded.topic)) is None:
+            return
         # After a seek the same index can come twice in a row, which only the order of the topics shows.
-        if newest and (decoded.frame_index != newest.frame_index or RANK[decoded.topic] <= RANK[newest.topic]):
+        if newest and (decoded.frame_index != newest.frame_index or rank <= ranks[newest.topic]):
             self.release()
         self._newest = decoded
         self._parts[decoded.topic] = decoded.part
-        if not any(RANK[topic] > RANK[decoded.topic] and self._may_have(topic) for topic in self.expected):
+        if not any(ranks[topic] > rank and self._may_have(topic) for topic in self.expected):
             self.release()
 
     def _may_have(self, topic: str) -> bool:

@@ -41,6 +41,7 @@ from slamd.messages import (
 SONAME = "libslamd.so.0"  # it changes when the structs below do
 
 TOPIC_BITS = {topic: 2 << position for position, topic in enumerate(TOPICS)}
+SENDING_ORDER = tuple(dict.fromkeys(("pose", "tracks", *TOPICS)))
 
 F32, F64, U8, I8, U32, U64, I64 = (np.dtype(code) for code in ("f4", "f8", "u1", "i1", "u4", "u8", "i8"))
 U16 = np.dtype("u2")
@@ -252,7 +253,7 @@ def session_from(session: Any) -> Session:
         session.frames_published,
         session.frames_skipped,
         session.error.decode(errors="replace"),
-        ("session", *(topic for topic, bit in TOPIC_BITS.items() if session.topics & bit)),
+        ("session", *(topic for topic in SENDING_ORDER if session.topics & TOPIC_BITS[topic])),
     )
 
 

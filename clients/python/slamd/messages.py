@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import cv2
 
 TOPICS = ("features", "pyramid", "stereo", "tracks", "pose", "keyframe", "images", "imu", "depth")
-"""The topics of a frame, in the order sent."""
+"""The topics of a frame, in the order of their bits in slamd/client.h. Session.topics has the order sent."""
 
 INT8_SCALE = 127
 DISPARITY_SCALE = 64

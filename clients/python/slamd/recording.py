@@ -82,7 +82,8 @@ class FileFeed:
         message = decode(topic, data, self.origin)
         if not isinstance(message, Session):
             return message
-        return dataclasses.replace(message, topics=tuple(name for name in ALL_TOPICS if name in self._topics.values()))
+        in_order = dict.fromkeys(("session", *message.topics, *ALL_TOPICS))
+        return dataclasses.replace(message, topics=tuple(name for name in in_order if name in self._topics.values()))
 
     def _restore_first_session(self) -> Session | None:
         """One that was lost to damage is made from a later one, which has the same id, rig and config."""

@@ -29,7 +29,7 @@ static bool publisher_add_recorder(publisher *publisher, error *error) {
     const char *path = publisher->run.config->record.path;
     if (path)
         publisher->recorder =
-            recorder_open(publisher->run.config, publisher->recorded, publisher->wake_fd, error);
+            recorder_open(publisher->run.config, publisher->recorded, publisher->order, publisher->wake_fd, error);
     return !path || publisher->recorder;
 }
 
@@ -75,6 +75,7 @@ publisher *publisher_open(const run_report *run, error *error) {
     publisher->run = *run;
     publisher->run.device = publisher->device = memory_print("%s", run->device);
     publisher->offered = topics_from_outputs(run->outputs, run->rig->imu.is_present);
+    publisher->order = &SENDING_ORDER;
     uint64_t random[2] = {0};
     uv_random(NULL, NULL, random, sizeof random, 0, NULL);
     snprintf(publisher->id, sizeof publisher->id, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
@@ -101,6 +102,7 @@ publisher *publisher_open_replay(const config *config, const recording *recordin
                                   .outputs = topics_outputs(info->topics),
                                   .recorded_bytes = replay->typical_bytes};
     publisher->offered = info->topics;
+    publisher->order = &info->order;
     return publisher_launch(publisher, error);
 }
 
@@ -110,6 +112,7 @@ void publisher_close(publisher *publisher) {
     for (int i = 0; i < publisher->socket_count; i++)
         publish_socket_close(publisher->sockets[i]);
     recorder_close(publisher->recorder);
+    packets_release(publisher->kept);
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
         pool_close(publisher->pools[topic]);
     if (publisher->wake_fd >= 0)

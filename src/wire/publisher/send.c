@@ -62,9 +62,8 @@ static packet *publisher_pack(publisher *publisher, topic_id topic, const outgoi
     return packet;
 }
 
-/* `kept` receives the packet if the topic is recorded. */
 static bool publisher_send_topic(publisher *publisher, topic_id topic, const outgoing_frame *frame,
-                                 packet **kept, error *error) {
+                                 error *error) {
     publish_socket *receivers[SOCKET_KINDS];
     int receiver_count = 0;
     for (int i = 0; i < publisher->socket_count; i++) {
@@ -82,24 +81,9 @@ static bool publisher_send_topic(publisher *publisher, topic_id topic, const out
     for (int i = 0; i < receiver_count; i++)
         publish_socket_send(receivers[i], topic, packet);
     if (is_recorded)
-        *kept = packet;
+        publisher->kept[topic] = packet;
     else
         pool_release(packet);
-    return true;
-}
-
-static bool publisher_send_topics(publisher *publisher, const outgoing_frame *frame,
-                                  packet *kept[TOPIC_COUNT], error *error) {
-    if (publisher->recorder && !publisher->is_session_recorded) {
-        kept[TOPIC_SESSION] = publisher_pack_session(publisher, &publisher->session);
-        if (!kept[TOPIC_SESSION])
-            return error_set(error, ERROR_OUTPUT, "out of memory for the recording; close other programs");
-        publisher->is_session_recorded = true;
-    }
-    for (topic_id topic = TOPIC_SESSION + 1; topic < TOPIC_COUNT; topic++)
-        if (topic_in(frame->topics, topic) &&
-            !publisher_send_topic(publisher, topic, frame, &kept[topic], error))
-            return false;
     return true;
 }
 
@@ -125,15 +109,41 @@ static void publisher_count_pose(publisher *publisher, const outgoing_frame *fra
     pthread_mutex_unlock(&publisher->poses_lock);
 }
 
+static bool publisher_keep_session(publisher *publisher, error *error) {
+    if (!publisher->recorder || publisher->is_session_recorded)
+        return true;
+    publisher->kept[TOPIC_SESSION] = publisher_pack_session(publisher, &publisher->session);
+    publisher->is_session_recorded = publisher->kept[TOPIC_SESSION] != NULL;
+    return publisher->is_session_recorded ||
+           error_set(error, ERROR_OUTPUT, "out of memory for the recording; close other programs");
+}
+
 static bool publisher_send_frame(publisher *publisher, const outgoing_frame *frame, error *error) {
-    packet *kept[TOPIC_COUNT] = {0};
-    if (!publisher_send_topics(publisher, frame, kept, error)) {
-        packets_release(kept);
+    topic_set due = frame->topics & ~(publisher->has_sent_pose ? 1U << TOPIC_POSE : 0);
+    if (!publisher_keep_session(publisher, error))
         return false;
+    for (int place = 1; place < TOPIC_COUNT; place++) {
+        topic_id topic = publisher->order->topics[place];
+        if (topic_in(due, topic) && !publisher_send_topic(publisher, topic, frame, error))
+            return false;
     }
-    publisher_count_pose(publisher, frame);
+    if (!publisher->has_sent_pose)
+        publisher_count_pose(publisher, frame);
+    publisher->has_sent_pose = false;
     publisher->frames_published = ++publisher->session.frames_published;
-    return !publisher->recorder || recorder_add(publisher->recorder, kept, frame->stamp, error);
+    bool is_added =
+        !publisher->recorder || recorder_add(publisher->recorder, publisher->kept, frame->stamp, error);
+    memset(publisher->kept, 0, sizeof publisher->kept);
+    return is_added;
+}
+
+bool publisher_send_pose(publisher *publisher, const frame_report *frame, error *error) {
+    const outgoing_frame outgoing = {.live = frame};
+    if (!publisher_send_topic(publisher, TOPIC_POSE, &outgoing, error))
+        return false;
+    publisher_count_pose(publisher, &outgoing);
+    publisher->has_sent_pose = true;
+    return true;
 }
 
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error) {

@@ -23,6 +23,7 @@ typedef struct publisher publisher;
 struct publisher {
     run_report run;
     topic_set offered;
+    const topic_order *order;
     char id[33];
     char *device;
     replay_state replay;
@@ -32,6 +33,8 @@ struct publisher {
     pool *pools[TOPIC_COUNT];
     recorder *recorder; /* NULL, with no topics in `recorded`, unless there is a record.path */
     topic_set recorded;
+    packet *kept[TOPIC_COUNT]; /* for the recorder, of the frame that is being sent */
+    bool has_sent_pose;        /* of that frame */
     bool is_session_recorded; /* as it now stands, except for its counts */
     error late_failure;       /* of the recorder, at the end of a run that had not failed */
     int wake_fd;

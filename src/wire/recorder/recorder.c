@@ -47,6 +47,7 @@ struct recorder {
     output_file file;
     mcap_channel channels[TOPIC_COUNT]; /* those that are recorded, in order */
     int channel_numbers[TOPIC_COUNT];
+    topic_order order;
     log_clock clock;
     int wake_fd;
     uv_thread_t thread;
@@ -139,9 +140,11 @@ static int recorder_write(recorder *recorder, int count, bool hurries, error *er
             const packet *session = frame->packets[TOPIC_SESSION];
             if (session)
                 recorder->last_session_bytes = session->size + sizeof error->message;
-            for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
+            for (int place = 0; place < TOPIC_COUNT; place++) {
+                topic_id topic = recorder->order.topics[place];
                 if (frame->packets[topic])
                     recorder_add_message(recorder, topic, frame->packets[topic], frame);
+            }
             if (frame->bytes > (session ? session->size : 0))
                 buffer_add(&recorder->stamps, &frame->stamp, sizeof frame->stamp);
         }
@@ -208,7 +211,8 @@ static void recorder_thread_run(void *argument) {
 
 static void recorder_open_writer(recorder *recorder, topic_set topics) {
     int count = 0;
-    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
+    for (int place = 0; place < TOPIC_COUNT; place++) {
+        topic_id topic = recorder->order.topics[place];
         if (!topic_in(topics, topic))
             continue;
         recorder->channels[count] = (mcap_channel){.number = count,
@@ -241,9 +245,10 @@ static bool recorder_start(recorder *recorder, const config *config, topic_set t
                      uv_strerror(status));
 }
 
-recorder *recorder_open(const config *config, topic_set topics, int wake_fd, error *error) {
+recorder *recorder_open(const config *config, topic_set topics, const topic_order *order, int wake_fd, error *error) {
     recorder *recorder = memory_zeroed(1, sizeof *recorder);
     recorder->wake_fd = wake_fd;
+    recorder->order = *order;
     uv_mutex_init(&recorder->mutex);
     uv_cond_init(&recorder->due);
     if (recorder_start(recorder, config, topics, error))

@@ -17,7 +17,7 @@ bool recorder_choose_topics(const record_settings *settings, topic_set offered, 
 
 /* An existing file is left as it is until the first frame. `wake_fd` is an eventfd; see recorder_has_room. On
  * failure returns NULL and fills `error`. */
-recorder *recorder_open(const config *config, topic_set topics, int wake_fd, error *error);
+recorder *recorder_open(const config *config, topic_set topics, const topic_order *order, int wake_fd, error *error);
 
 /* Accepts NULL. Removes a file that it made, if the run failed or ended unfinished before its first frame. */
 void recorder_close(recorder *recorder);
