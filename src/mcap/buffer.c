@@ -43,10 +43,13 @@ void buffer_add_crc(buffer *buffer, size_t start) {
                           CRC_BYTES);
 }
 
-static void buffer_fill_length(buffer *buffer, size_t mark, size_t size) {
-    uint64_t length = buffer->size - mark;
+void buffer_set_number(buffer *buffer, size_t offset, uint64_t number, size_t size) {
     if (!buffer->is_short)
-        memcpy(buffer->bytes + mark - size, &length, size);
+        memcpy(buffer->bytes + offset, &number, size);
+}
+
+static void buffer_fill_length(buffer *buffer, size_t mark, size_t size) {
+    buffer_set_number(buffer, mark - size, buffer->size - mark, size);
 }
 
 size_t buffer_begin_record(buffer *buffer, opcode op) {

@@ -17,6 +17,7 @@ bool buffer_reserve(buffer *buffer, size_t size);
 
 void buffer_add(buffer *buffer, const void *bytes, size_t size);
 void buffer_add_number(buffer *buffer, uint64_t number, size_t size);
+void buffer_set_number(buffer *buffer, size_t offset, uint64_t number, size_t size);
 void buffer_add_text(buffer *buffer, const char *text);
 void buffer_add_crc(buffer *buffer, size_t start); /* of its bytes from there on */
 

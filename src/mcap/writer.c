@@ -1,50 +1,26 @@
 #include "mcap/writer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/memory.h"
-#include "mcap/buffer.h"
+#include "mcap/writer_state.h"
 
 /* Negative levels leave out the entropy coding, which is most of the work on images and descriptors. */
 #define LEVEL_USUAL 1
 #define LEVEL_HURRIED (-20)
 
+/* Floats, such as descriptors, shrink by a tenth at several times the cost of writing and reading them. So a
+ * large chunk that loses under an eighth is followed by so many that are stored as they are. */
+#define STORED_CHUNKS 63
+#define LARGE_CHUNK_BYTES (256 << 10)
+
 /* More than the ending's records of fixed size, and also than all that surrounds a chunk's messages. */
 #define OVERHEAD_BYTES 1024
-
-typedef struct channel_state {
-    buffer index; /* of the open chunk */
-    uint64_t message_count;
-} channel_state;
-
-struct mcap_writer {
-    int fd;
-    bool is_regular;
-    uint64_t size, reserved_size, last_chunk_offset; /* of the file */
-    uint32_t crc;                                    /* of all of it */
-    ZSTD_CCtx *zstd;
-    buffer output;
-    buffer schemas, channels, label_index, chunk_indexes, attachment_index; /* the summary's records */
-    channel_state channel_states[MCAP_WRITER_MAX_CHANNELS];
-    int channel_count;
-    uint32_t chunk_count;
-    uint64_t first_time_ns, last_time_ns;
-
-    buffer chunk; /* the open one's records */
-    uint64_t chunk_first_time_ns, chunk_last_time_ns;
-};
-
-/* Each channel has a schema of its own, and both have the same id. */
-static int channel_id(int number) {
-    return number + 1;
-}
 
 static void writer_define(mcap_writer *writer, const mcap_channel *channel) {
     buffer *out = &writer->schemas;
@@ -111,7 +87,7 @@ void mcap_writer_close(mcap_writer *writer) {
         return;
     buffer *buffers[] = {&writer->output,      &writer->schemas,       &writer->channels,
                          &writer->label_index, &writer->chunk_indexes, &writer->attachment_index,
-                         &writer->chunk};
+                         &writer->chunk.copied, &writer->zstd_input};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         free(buffers[i]->bytes);
     for (int i = 0; i < writer->channel_count; i++)
@@ -122,11 +98,6 @@ void mcap_writer_close(mcap_writer *writer) {
 
 uint64_t mcap_writer_size(const mcap_writer *writer) {
     return writer->size;
-}
-
-static bool errno_set(int number) {
-    errno = number;
-    return false;
 }
 
 /* Some file systems cannot reserve room, which is not an error. Most do not hold a reservation to `ulimit
@@ -145,32 +116,54 @@ static bool writer_reserve(mcap_writer *writer, uint64_t size) {
     return true;
 }
 
-/* Also gives back what was reserved. */
-static bool writer_trim(mcap_writer *writer) {
+bool writer_trim(mcap_writer *writer) {
     writer->reserved_size = writer->size;
     return !writer->is_regular || ftruncate(writer->fd, (off_t)writer->size) == 0;
 }
 
-/* Appends all of `output`, or none. */
-static bool writer_commit(mcap_writer *writer, uint64_t spare_bytes) {
-    const buffer *out = &writer->output;
-    if (out->is_short)
-        return errno_set(ENOMEM);
-    if (!writer_reserve(writer, writer->size + out->size + spare_bytes))
+/* Uses up the pieces. */
+static bool writer_append(mcap_writer *writer, struct iovec *pieces, int piece_count, uint64_t size,
+                          uint64_t spare_bytes) {
+    if (!writer_reserve(writer, writer->size + size + spare_bytes))
         return false;
-    for (size_t done = 0; done < out->size;) {
-        ssize_t count = pwrite(writer->fd, out->bytes + done, out->size - done, (off_t)(writer->size + done));
-        if (count > 0) {
-            done += count;
-        } else if (count == 0 || errno != EINTR) {
+    for (uint64_t done = 0; done < size;) {
+        ssize_t count = pwritev(writer->fd, pieces, piece_count, (off_t)(writer->size + done));
+        if (count < 0 && errno == EINTR)
+            continue;
+        if (count <= 0) {
             int cause = count == 0 ? ENOSPC : errno;
             writer_trim(writer);
             return errno_set(cause);
         }
+        done += count;
+        for (; piece_count > 1 && (size_t)count >= pieces->iov_len; pieces++, piece_count--)
+            count -= (ssize_t)pieces->iov_len;
+        *pieces = (struct iovec){(uint8_t *)pieces->iov_base + count, pieces->iov_len - count};
     }
-    writer->crc = libdeflate_crc32(writer->crc, out->bytes, out->size);
-    writer->size += out->size;
+    writer->size += size;
     return true;
+}
+
+/* As writer_commit, with `inset` at that offset in `output`. */
+static bool writer_commit_around(mcap_writer *writer, const chunk_pieces *inset, size_t offset,
+                                 uint64_t spare_bytes) {
+    const buffer *out = &writer->output;
+    if (out->is_short)
+        return errno_set(ENOMEM);
+    struct iovec pieces[CHUNK_MAX_PIECES + 2] = {{out->bytes, offset}};
+    memcpy(pieces + 1, inset->items, inset->count * sizeof *pieces);
+    pieces[inset->count + 1] = (struct iovec){out->bytes + offset, out->size - offset};
+    if (!writer_append(writer, pieces, inset->count + 2, out->size + inset->size, spare_bytes))
+        return false;
+    uint32_t crc = chunk_pieces_extend_crc(inset, libdeflate_crc32(writer->crc, out->bytes, offset));
+    writer->crc = libdeflate_crc32(crc, out->bytes + offset, out->size - offset);
+    return true;
+}
+
+static const chunk_pieces NO_PIECES;
+
+bool writer_commit(mcap_writer *writer, uint64_t spare_bytes) {
+    return writer_commit_around(writer, &NO_PIECES, 0, spare_bytes);
 }
 
 bool mcap_writer_begin(mcap_writer *writer) {
@@ -178,7 +171,7 @@ bool mcap_writer_begin(mcap_writer *writer) {
 }
 
 void mcap_writer_add(mcap_writer *writer, const mcap_message *message) {
-    buffer *out = &writer->chunk;
+    buffer *out = &writer->chunk.copied;
     channel_state *state = &writer->channel_states[message->channel->number];
     if (out->size == 0)
         writer->chunk_first_time_ns = message->log_time_ns;
@@ -189,55 +182,77 @@ void mcap_writer_add(mcap_writer *writer, const mcap_message *message) {
     writer->chunk_last_time_ns = message->log_time_ns;
     uint64_t sequence = state->message_count + state->index.size / INDEX_ENTRY_BYTES;
     buffer_add_number(&state->index, message->log_time_ns, 8);
-    buffer_add_number(&state->index, out->size, 8);
-    size_t record = buffer_begin_record(out, OP_MESSAGE);
+    buffer_add_number(&state->index, open_chunk_size(&writer->chunk), 8);
+    buffer_add_number(out, OP_MESSAGE, 1);
+    buffer_add_number(out, MESSAGE_FIELD_BYTES + message->data.size, 8);
     buffer_add_number(out, channel_id(message->channel->number), 2);
     buffer_add_number(out, sequence, 4);
     buffer_add_number(out, message->log_time_ns, 8);
     buffer_add_number(out, message->publish_time_ns, 8);
-    buffer_add(out, message->data.bytes, message->data.size);
-    buffer_end_record(out, record);
+    open_chunk_add(&writer->chunk, message->data);
     out->is_short |= state->index.is_short;
 }
 
-/* Returns the size of the compressed records. */
-static uint64_t writer_compose_chunk(mcap_writer *writer, int level) {
-    const buffer *chunk = &writer->chunk;
+/* Appends the compressed records to `output`. */
+static void writer_compress(mcap_writer *writer, const chunk_pieces *records, int level) {
+    buffer *in = &writer->zstd_input, *out = &writer->output;
+    buffer_clear(in);
+    for (int i = 0; i < records->count; i++)
+        buffer_add(in, records->items[i].iov_base, records->items[i].iov_len);
+    size_t bound = ZSTD_compressBound(in->size);
+    out->is_short |= in->is_short;
+    if (!buffer_reserve(out, bound))
+        return;
+    size_t size = ZSTD_compressCCtx(writer->zstd, out->bytes + out->size, bound, in->bytes, in->size, level);
+    out->is_short = ZSTD_isError(size); /* with that bound, only memory can fail it */
+    out->size += out->is_short ? 0 : size;
+    if (in->size >= LARGE_CHUNK_BYTES && size > in->size - in->size / 8)
+        writer->chunks_to_store = STORED_CHUNKS;
+}
+
+typedef struct composed_chunk {
+    const char *compression;
+    uint64_t data_bytes;       /* of the records, as they are in the file */
+    const chunk_pieces *inset; /* those of them that are not in `output`, and belong at its present end */
+} composed_chunk;
+
+static composed_chunk writer_compose_chunk(mcap_writer *writer, const chunk_pieces *records, int level) {
+    bool is_stored = writer->chunks_to_store > 0;
+    writer->chunks_to_store -= is_stored;
+    composed_chunk chunk = {.compression = is_stored ? "" : compression_name(COMPRESSION_ZSTD),
+                            .inset = is_stored ? records : &NO_PIECES};
     buffer *out = &writer->output;
-    size_t record = buffer_begin_record(out, OP_CHUNK), bound = ZSTD_compressBound(chunk->size);
+    size_t record = buffer_begin_record(out, OP_CHUNK);
     buffer_add_number(out, writer->chunk_first_time_ns, 8);
     buffer_add_number(out, writer->chunk_last_time_ns, 8);
-    buffer_add_number(out, chunk->size, 8);
-    buffer_add_number(out, libdeflate_crc32(0, chunk->bytes, chunk->size), CRC_BYTES);
-    buffer_add_text(out, compression_name(COMPRESSION_ZSTD));
-    if (!buffer_reserve(out, 8 + bound))
-        return 0;
-    size_t size =
-        ZSTD_compressCCtx(writer->zstd, out->bytes + out->size + 8, bound, chunk->bytes, chunk->size, level);
-    out->is_short = ZSTD_isError(size); /* with that bound, only memory can fail it */
-    if (out->is_short)
-        return 0;
-    buffer_add_number(out, size, 8);
-    out->size += size;
-    buffer_end_record(out, record);
-    return size;
+    buffer_add_number(out, records->size, 8);
+    buffer_add_number(out, records->crc, CRC_BYTES);
+    buffer_add_text(out, chunk.compression);
+    buffer_add_number(out, 0, 8);
+    size_t data = out->size;
+    if (!is_stored)
+        writer_compress(writer, records, level);
+    chunk.data_bytes = out->size - data + chunk.inset->size;
+    buffer_set_number(out, data - 8, chunk.data_bytes, 8);
+    buffer_set_number(out, record - 8, data - record + chunk.data_bytes, 8);
+    return chunk;
 }
 
 /* The message indexes go after the chunk in `output`, and the chunk index into the summary. */
-static void writer_compose_indexes(mcap_writer *writer, uint64_t compressed_bytes) {
+static void writer_compose_indexes(mcap_writer *writer, const composed_chunk *chunk) {
     buffer *out = &writer->output, *summary = &writer->chunk_indexes;
-    size_t chunk_bytes = out->size, chunk_index = buffer_begin_record(summary, OP_CHUNK_INDEX);
+    size_t indexes = out->size, chunk_index = buffer_begin_record(summary, OP_CHUNK_INDEX);
     buffer_add_number(summary, writer->chunk_first_time_ns, 8);
     buffer_add_number(summary, writer->chunk_last_time_ns, 8);
     buffer_add_number(summary, writer->size, 8);
-    buffer_add_number(summary, chunk_bytes, 8);
+    buffer_add_number(summary, indexes + chunk->inset->size, 8);
     size_t map = buffer_begin_counted(summary);
     for (int i = 0; i < writer->channel_count; i++) {
         const buffer *index = &writer->channel_states[i].index;
         if (index->size == 0)
             continue;
         buffer_add_number(summary, channel_id(i), 2);
-        buffer_add_number(summary, writer->size + out->size, 8);
+        buffer_add_number(summary, writer->size + chunk->inset->size + out->size, 8);
         size_t record = buffer_begin_record(out, OP_MESSAGE_INDEX);
         buffer_add_number(out, channel_id(i), 2);
         buffer_add_number(out, index->size, 4);
@@ -245,28 +260,32 @@ static void writer_compose_indexes(mcap_writer *writer, uint64_t compressed_byte
         buffer_end_record(out, record);
     }
     buffer_end_counted(summary, map);
-    buffer_add_number(summary, out->size - chunk_bytes, 8);
-    buffer_add_text(summary, compression_name(COMPRESSION_ZSTD));
-    buffer_add_number(summary, compressed_bytes, 8);
-    buffer_add_number(summary, writer->chunk.size, 8);
+    buffer_add_number(summary, out->size - indexes, 8);
+    buffer_add_text(summary, chunk->compression);
+    buffer_add_number(summary, chunk->data_bytes, 8);
+    buffer_add_number(summary, open_chunk_size(&writer->chunk), 8);
     buffer_end_record(summary, chunk_index);
     out->is_short |= summary->is_short;
 }
 
-static size_t writer_ending_bytes(const mcap_writer *writer) {
+size_t mcap_writer_ending_bytes(const mcap_writer *writer) {
     return writer->schemas.size + writer->channels.size + writer->chunk_indexes.size + OVERHEAD_BYTES;
 }
 
 static bool writer_write_chunk(mcap_writer *writer, size_t spare_bytes, int level) {
-    if (writer->chunk.is_short || writer->chunk.size > MCAP_MAX_CHUNK_BYTES)
-        return errno_set(writer->chunk.is_short ? ENOMEM : EMSGSIZE);
+    if (writer->chunk.copied.is_short || open_chunk_size(&writer->chunk) > MCAP_MAX_CHUNK_BYTES)
+        return errno_set(writer->chunk.copied.is_short ? ENOMEM : EMSGSIZE);
     buffer *summary = &writer->chunk_indexes;
     size_t summary_size = summary->size;
     uint64_t offset = writer->size;
     buffer_clear(&writer->output);
-    writer_compose_indexes(writer, writer_compose_chunk(writer, level));
-    if (!writer_commit(writer,
-                       writer_ending_bytes(writer) + (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
+    chunk_pieces records;
+    open_chunk_list(&writer->chunk, &records);
+    composed_chunk chunk = writer_compose_chunk(writer, &records, level);
+    size_t chunk_end = writer->output.size;
+    writer_compose_indexes(writer, &chunk);
+    if (!writer_commit_around(writer, chunk.inset, chunk_end,
+                       mcap_writer_ending_bytes(writer) + (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
         summary->size = summary_size;
         summary->is_short = false;
         return false;
@@ -285,110 +304,6 @@ bool mcap_writer_flush(mcap_writer *writer, size_t spare_bytes, bool hurries) {
         state->message_count += is_written ? state->index.size / INDEX_ENTRY_BYTES : 0;
         buffer_clear(&state->index);
     }
-    buffer_clear(&writer->chunk);
+    open_chunk_clear(&writer->chunk);
     return is_written;
-}
-
-bool mcap_writer_attach(mcap_writer *writer, const char *name, byte_view data) {
-    static const char MEDIA_TYPE[] = "application/octet-stream";
-    buffer *out = &writer->output, *index = &writer->attachment_index;
-    buffer_clear(out);
-    size_t record = buffer_begin_record(out, OP_ATTACHMENT);
-    buffer_add_number(out, writer->last_time_ns, 8);
-    buffer_add_number(out, 0, 8); /* no time of creation */
-    buffer_add_text(out, name);
-    buffer_add_text(out, MEDIA_TYPE);
-    buffer_add_number(out, data.size, 8);
-    buffer_add(out, data.bytes, data.size);
-    buffer_add_crc(out, record);
-    buffer_end_record(out, record);
-
-    record = buffer_begin_record(index, OP_ATTACHMENT_INDEX);
-    buffer_add_number(index, writer->size, 8);
-    buffer_add_number(index, out->size, 8);
-    buffer_add_number(index, writer->last_time_ns, 8);
-    buffer_add_number(index, 0, 8);
-    buffer_add_number(index, data.size, 8);
-    buffer_add_text(index, name);
-    buffer_add_text(index, MEDIA_TYPE);
-    buffer_end_record(index, record);
-    out->is_short |= index->is_short;
-    bool is_written = writer_commit(writer, writer_ending_bytes(writer));
-    if (!is_written)
-        buffer_clear(index);
-    return is_written;
-}
-
-static void writer_compose_statistics(const mcap_writer *writer, buffer *out) {
-    uint64_t message_count = 0;
-    for (int i = 0; i < writer->channel_count; i++)
-        message_count += writer->channel_states[i].message_count;
-    size_t record = buffer_begin_record(out, OP_STATISTICS);
-    buffer_add_number(out, message_count, 8);
-    buffer_add_number(out, writer->channel_count, 2); /* schemas */
-    buffer_add_number(out, writer->channel_count, 4);
-    buffer_add_number(out, writer->attachment_index.size > 0, 4);
-    buffer_add_number(out, 1, 4); /* metadata records */
-    buffer_add_number(out, writer->chunk_count, 4);
-    buffer_add_number(out, writer->first_time_ns, 8);
-    buffer_add_number(out, writer->last_time_ns, 8);
-    size_t map = buffer_begin_counted(out);
-    for (int i = 0; i < writer->channel_count; i++) {
-        buffer_add_number(out, channel_id(i), 2);
-        buffer_add_number(out, writer->channel_states[i].message_count, 8);
-    }
-    buffer_end_counted(out, map);
-    buffer_end_record(out, record);
-}
-
-/* Returns where in the file the summary offsets start. */
-static uint64_t writer_compose_summary(mcap_writer *writer) {
-    buffer *out = &writer->output, statistics = {0};
-    writer_compose_statistics(writer, &statistics);
-    const buffer *groups[] = {&writer->schemas,       &writer->channels,         &statistics,
-                              &writer->chunk_indexes, &writer->attachment_index, &writer->label_index};
-    uint64_t offset = writer->size + out->size;
-    out->is_short |= statistics.is_short;
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
-        buffer_add(out, groups[i]->bytes, groups[i]->size);
-    for (size_t i = 0; i < COUNT_OF(groups); offset += groups[i++]->size) {
-        if (groups[i]->size == 0)
-            continue;
-        size_t record = buffer_begin_record(out, OP_SUMMARY_OFFSET);
-        buffer_add(out, groups[i]->bytes, 1); /* the group's opcode */
-        buffer_add_number(out, offset, 8);
-        buffer_add_number(out, groups[i]->size, 8);
-        buffer_end_record(out, record);
-    }
-    free(statistics.bytes);
-    return offset;
-}
-
-static bool writer_write_ending(mcap_writer *writer, bool has_summary) {
-    buffer *out = &writer->output;
-    buffer_clear(out);
-    size_t record = buffer_begin_record(out, OP_DATA_END);
-    buffer_add_number(out, writer->crc, CRC_BYTES);
-    buffer_end_record(out, record);
-    size_t summary = out->size;
-    uint64_t offsets_offset = has_summary ? writer_compose_summary(writer) : 0;
-    buffer_add_number(out, OP_FOOTER, 1);
-    buffer_add_number(out, FOOTER_BYTES - HEAD_BYTES, 8);
-    buffer_add_number(out, has_summary ? writer->size + summary : 0, 8);
-    buffer_add_number(out, offsets_offset, 8);
-    buffer_add_crc(out, summary);
-    buffer_add(out, MCAP_MAGIC, MAGIC_BYTES);
-    return writer_commit(writer, 0) && writer_trim(writer);
-}
-
-bool mcap_writer_finish(mcap_writer *writer) {
-    if (writer_write_ending(writer, true))
-        return true;
-    int cause = errno;
-    if (!writer_write_ending(writer, false) && writer->chunk_count > 0) {
-        writer->size = writer->last_chunk_offset;
-        writer->crc = 0; /* which says that there is none */
-        writer_write_ending(writer, false);
-    }
-    return errno_set(cause);
 }

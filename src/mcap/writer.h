@@ -1,4 +1,4 @@
-/* Writes an MCAP file: zstd chunks with checksums, message and chunk indexes, statistics and a summary. Room
+/* Writes an MCAP file: chunks with checksums, in zstd where that pays, their indexes, and a summary. Room
  * for the ending is set aside before each chunk is written, so a file that fills its disk still ends
  * properly. One thread at a time uses a writer. Functions that return false have set errno. */
 #pragma once
@@ -23,13 +23,15 @@ mcap_writer *mcap_writer_open(int fd, const char *library, mcap_label label, con
                               int channel_count);
 void mcap_writer_close(mcap_writer *writer); /* accepts NULL */
 
-/* The bytes that the file should hold by now. */
+/* The bytes that the file should hold by now, and the most that its ending would add. */
 uint64_t mcap_writer_size(const mcap_writer *writer);
+size_t mcap_writer_ending_bytes(const mcap_writer *writer);
 
 /* Writes the header and the label. The file must be empty. */
 bool mcap_writer_begin(mcap_writer *writer);
 
-/* Copies a message into the open chunk; its locator is not used. Log times must not fall. */
+/* Adds a message to the open chunk. Its data must last until the flush, and its locator is not used. Log
+ * times must not fall. */
 void mcap_writer_add(mcap_writer *writer, const mcap_message *message);
 
 /* Writes the open chunk, if that leaves room for `spare_bytes` more of messages and for the ending. If not,

@@ -1,8 +1,9 @@
-"""Pairs a second with and without --record, the file's size, and how fast it is read again.
+"""Pairs a second with and without --record, the file's size, and how fast it is read again, in C and in Python.
 
-PYTHONPATH=tests python tests/bench/record_rate.py [--device cuda] [--frames 2000] [--folder DIR] [--json FILE]
+PYTHONPATH=tests:clients/python python tests/bench/record_rate.py [--device cuda] [--frames 2000] [--folder DIR] [--json FILE]
 """
 
+import math
 import resource
 import subprocess
 import sys
@@ -13,11 +14,13 @@ from pathlib import Path
 
 import harness
 import pairs
+import slamd
 from figures import Report, make_parser
 
-TOPICS = {
-    "the default topics": "[features, stereo, tracks, pose, keyframe]",
-    "and images": "[features, stereo, tracks, pose, keyframe, images]",
+# The topics, and the targets in pairs a second for recording on a GPU and for reading.
+CASES = {
+    "the default topics": ("[features, stereo, tracks, pose, keyframe]", 4000, 2000),
+    "and images": ("[features, stereo, tracks, pose, keyframe, images]", -math.inf, -math.inf),
 }
 SINK = """
 import sys, zmq
@@ -39,11 +42,23 @@ def timed(*arguments: object) -> tuple[float, float]:
     return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def report_run(report: Report, name: str, arguments: Sequence[object], frames: int) -> None:
+def report_run(report: Report, name: str, arguments: Sequence[object], frames: int, least: float = -math.inf) -> None:
     """Less a short run, so that starting up does not count."""
     short, long = (timed(*arguments, f"--set=source.count={count}") for count in (30, 30 + frames))
-    report.row(name, frames / (long[0] - short[0]), "pairs/s")
+    report.row(name, frames / (long[0] - short[0]), "pairs/s", least=least)
     report.row("  CPU time a pair", 1000 * (long[1] - short[1]) / frames, "ms")
+
+
+def report_reading(report: Report, path: Path, least: float) -> None:
+    """The median of three, from the page cache, with a look at every frame's descriptors."""
+    times = []
+    for _ in range(3):
+        started, started_cpu = time.monotonic(), time.process_time()
+        count = sum(bool(frame.features and frame.features.left.descriptors[-1].any()) for frame in slamd.read(path))
+        times.append(((time.monotonic() - started) / count, (time.process_time() - started_cpu) / count))
+    wall_s, cpu_s = sorted(times)[1]
+    report.row("  read by slamd.read", 1 / wall_s, "pairs/s", least=least)
+    report.row("    CPU time a pair", 1000 * cpu_s, "ms")
 
 
 def main() -> None:
@@ -56,7 +71,10 @@ def main() -> None:
     report.section(f"From uncompressed {pairs.EUROC_SIZE} files, on {options.device}")
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         path = Path(folder) / "run.mcap"
-        arguments = [*pairs.write(pairs.EUROC_SIZE, Path(folder) / "pairs", count=None), f"--device={options.device}"]
+        # The images are raw, so they need their own calibration in place of the rig that comes with them here.
+        arguments = pairs.write(pairs.EUROC_SIZE, Path(folder) / "pairs", count=None)[:1]
+        calibration = ", ".join(f'"{pairs.EUROC}/mav0/cam{camera}/sensor.yaml"' for camera in (0, 1))
+        arguments += [f"--set=camera.calibration=[{calibration}]", f"--device={options.device}"]
         arguments += ["--speed=max", "--set=source.loop=true"]
         # What nobody takes is not computed, so the run without a recording needs a subscriber.
         endpoint = f"ipc://{folder}/slamd"
@@ -68,11 +86,13 @@ def main() -> None:
                 )
             finally:
                 sink.kill()
-        for name, topics in TOPICS.items():
+        for name, (topics, least_written, least_read) in CASES.items():
+            path.unlink(missing_ok=True)  # or the short run would pay for emptying it
             flags = ["--endpoint=none", f"--record={path}", "--overwrite", f"--set=record.topics={topics}"]
-            report_run(report, f"recording {name}", [*arguments, *flags], options.frames)
+            report_run(report, f"recording {name}", [*arguments, *flags], options.frames, least_written)
             report.row("  in the file, a pair", path.stat().st_size / (30 + options.frames) / 1000, "kB")
             report.row("  read and checked by slamd info", path.stat().st_size / 1e6 / timed("info", path)[1], "MB/s")
+            report_reading(report, path, least_read)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from typing import Any, Callable, NamedTuple, Union
 
 import numpy as np
@@ -62,11 +63,10 @@ def checked(data: bytes, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]
 
 def doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64]:
     values = getattr(message, name)
-    if len(values) != math.prod(shape):
-        raise ValueError(f"{name} has {len(values)} values, not {math.prod(shape)}")
-    array = np.array(values[:], np.float64).reshape(shape)
-    array.flags.writeable = False
-    return array
+    count = len(values)
+    if count != math.prod(shape):
+        raise ValueError(f"{name} has {count} values, not {math.prod(shape)}")
+    return np.ndarray(shape, F64, struct.pack(f"<{count}d", *values[:]))
 
 
 def optional_view(message: Any, name: str, dtype: np.dtype[Any], *shape: int) -> NDArray[Any] | None:

@@ -12,25 +12,27 @@ from typing import IO
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
-from mcap.records import Channel, Chunk, McapRecord, Message, Metadata, Schema
-from mcap.stream_reader import breakup_chunk
+from mcap.records import McapRecord, Metadata
+
+from slamd.mcap_chunk import (
+    DEFINITIONS,
+    HEAD,
+    MAX_SPARE_BYTES,
+    Message,
+    ReadAhead,
+    check_length,
+    chunk_records,
+    message_from,
+    unpack_chunk,
+)
 
 MAGIC = b"\x89MCAP0\r\n"
-HEAD = struct.Struct("<BQ")  # a record's opcode and length
 CHUNK_START = re.compile(rb"\x06(?=.{36}(\x00{4}|\x03\x00{3}lz4|\x04\x00{3}zstd).{8})", re.DOTALL)
 CHUNK_HEAD_MAX_BYTES = 53
 STEP_BYTES = 16 << 20
 
-# A later version of MCAP may add fields to a record. More spare bytes than this could hide a message.
-MAX_SPARE_BYTES = 30
-
 # Real chunks do not overlap, so those that fail cannot add up to this many times the file.
 FAILED_FILE_SIZES = 4
-
-
-def check_length(length: int, used: int) -> None:
-    if not 0 <= length - used <= MAX_SPARE_BYTES:
-        raise ValueError("a record has a wrong length")
 
 
 def chunk_length(data: bytes, start: int) -> int | None:
@@ -53,6 +55,10 @@ class McapFile:
         self._search_offset = len(MAGIC)  # no chunk from here on has been tried
         self._message_count = 0
         self._stated_message_count = 0
+        self._ahead = ReadAhead()
+
+    def close(self) -> None:
+        self._ahead.close()
 
     @property
     def has_lost_messages(self) -> bool:
@@ -71,10 +77,11 @@ class McapFile:
                 if summary := SeekingReader(self._file).get_summary():
                     records = [*summary.schemas.values(), *summary.channels.values()]
                     self._stated_message_count = summary.statistics.message_count if summary.statistics else 0
+                    self._ahead.plan(self._file.fileno(), summary.chunk_indexes)
             self._file.seek(len(MAGIC))
         return records
 
-    def records(self) -> Iterator[McapRecord]:
+    def records(self) -> Iterator[McapRecord | Message]:
         """The schemas, channels, metadata and messages. The file must be just past its magic."""
         self._offset, failed_bytes = len(MAGIC), 0
         while True:
@@ -113,32 +120,31 @@ class McapFile:
             size -= len(parts[-1])
         return b"".join(parts)
 
-    def _walk(self) -> Iterator[McapRecord]:
+    def _walk(self) -> Iterator[McapRecord | Message]:
         previous = 0
         while True:
             opcode, length = HEAD.unpack(self._read(HEAD.size))
             if opcode == 0:
                 raise EOFError("there is a zero where a record should start")
-            content = self._read(length)
-            stream = ReadDataStream(io.BytesIO(content))
+            unpacked = self._ahead.take(self._offset, length) if opcode == Opcode.CHUNK else None
+            if unpacked:
+                self._file.seek(length, io.SEEK_CUR)
+            content = b"" if unpacked else self._read(length)
             if opcode == Opcode.CHUNK:
-                chunk = Chunk.read(stream)
-                check_length(length, stream.count)
-                records = breakup_chunk(chunk, validate_crc=True)
-                self._search_offset = self._offset + HEAD.size + stream.count
+                data, used = unpacked or unpack_chunk(memoryview(content))
+                records = chunk_records(data)
+                self._search_offset = self._offset + HEAD.size + used
                 yield from records
             elif opcode == Opcode.MESSAGE_INDEX:
                 if previous not in (Opcode.CHUNK, Opcode.MESSAGE_INDEX):  # its chunk's opcode is damaged
                     raise ValueError("a message index has no chunk before it")
                 check_length(length, 6 + struct.unpack_from("<HI", content)[1])
             elif opcode == Opcode.MESSAGE:
-                yield Message.read(stream, length)
-            elif opcode == Opcode.SCHEMA:
-                yield Schema.read(stream)
-            elif opcode == Opcode.CHANNEL:
-                yield Channel.read(stream)
+                yield message_from(memoryview(content))
+            elif opcode in DEFINITIONS:
+                yield DEFINITIONS[opcode].read(ReadDataStream(io.BytesIO(content)))
             elif opcode == Opcode.METADATA:
-                yield Metadata.read(stream)
+                yield Metadata.read(ReadDataStream(io.BytesIO(content)))
             elif opcode == Opcode.FOOTER and self._read(len(MAGIC)) == MAGIC:
                 return
             previous = opcode

@@ -6,13 +6,14 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator
 
-from mcap.records import Channel, McapRecord, Message, Metadata, Schema
+from mcap.records import Channel, McapRecord, Metadata, Schema
 
 from slamd import schema
 from slamd.decode import Decoded, decode
 from slamd.errors import Damaged, InputError
 from slamd.gather import chosen_topics, needed_topics
 from slamd.keys import AnyPath
+from slamd.mcap_chunk import Message
 from slamd.mcap_file import MAGIC, McapFile
 from slamd.messages import TOPICS, Session, SessionState
 from slamd.stream import Stream
@@ -71,14 +72,14 @@ class FileFeed:
             f"{self.origin} holds no session of slamd; if it is a bag, run `slamd` on it with --record, and read that"
         )
 
-    def _read_topics(self, mcap: McapFile) -> Iterator[tuple[str, bytes]]:
+    def _read_topics(self, mcap: McapFile) -> Iterator[tuple[str, memoryview]]:
         for record in mcap.records():
             if not isinstance(record, Message):
                 self._note(record)
             elif (topic := self._topics.get(record.channel_id, "")) in self._wanted:
                 yield topic, record.data
 
-    def _decode(self, topic: str, data: bytes) -> Session | Decoded:
+    def _decode(self, topic: str, data: memoryview) -> Session | Decoded:
         message = decode(topic, data, self.origin)
         if not isinstance(message, Session):
             return message
@@ -111,6 +112,7 @@ class FileFeed:
                 )
 
     def close(self) -> None:
+        self._mcap.close()
         self._file.close()
 
 
