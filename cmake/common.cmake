@@ -22,7 +22,8 @@ function(slamd_common folder)
   target_link_libraries(slamd_${folder}_common PRIVATE PkgConfig::CLIENT)
 endfunction()
 
-slamd_common(base error.c file.c text_file.c)
+slamd_common(base error.c file.c split_names.c text_file.c)
 slamd_common(mcap cursor.c decompress.c pass.c reader.c registry.c resync.c)
-slamd_common(wire channel.c endpoint.c keys.c pose_tally.c recording.c rig_message.c security.c topics.c unpack.c)
+slamd_common(wire channel.c endpoint.c keys.c pose_tally.c recording.c recording_file.c rig_message.c security.c
+  topics.c unpack.c)
 target_sources(slamd_wire_common PRIVATE ${SLAMD_GENERATED}/slamd.pb-c.c ${SLAMD_GENERATED}/slamd.pb-c.h)

@@ -9,6 +9,8 @@ publish:
 record:
   path: ~/run-%Y%m%d-%H%M%S.mcap # in /var/lib/slamd; each start has its own file, so a restart keeps the earlier ones
   topics: [pose]                 # features and images take megabytes a second
+  split_mib: 50                  # about an hour of poses at 30 Hz
+  keep_mib: 2000                 # for each start; its oldest files are deleted beyond that
 
 # Before opening an endpoint to other machines, make keys with `slamd keygen`:
 # security:

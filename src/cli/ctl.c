@@ -91,6 +91,7 @@ int command_ctl(int argc, char **argv) {
                  "  pause, play          hold the input, or go on\n"
                  "  step [N]             pause, and publish N more frames, by default 1\n"
                  "  seek N               go on from Frame.index N, in a new segment\n"
+                 "  reset                start a new segment at the next frame\n"
                  "  speed X              times the recorded rate, or max\n"
                  "  stop                 end the run, as Ctrl-C does",
         .flags = flags,

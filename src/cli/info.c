@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/split_names.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "daemon/tally_json.h"
@@ -86,11 +87,11 @@ static json_t *recording_json(const char *path, error *error) {
                                   topic_json(TOPICS[topic].name, TOPICS[topic].type, info->tallies[topic]));
     }
     json_t *json = file_json(info->file, true, topics, info->damage);
-    json_t *own =
-        json_pack("{s:i, s:o?, s:I, s:I, s:o?, s:o?}", "format_version", info->version, "session",
-                  info->session_count ? session_json(info) : NULL, "frames", (json_int_t)count, "duration_ns",
-                  (json_int_t)info->duration_ns, "first_frame", count ? stamp_json(recording, 0) : NULL,
-                  "last_frame", count ? stamp_json(recording, count - 1) : NULL);
+    json_t *own = json_pack(
+        "{s:i, s:i, s:o?, s:I, s:I, s:o?, s:o?}", "format_version", info->version, "files", info->file_count,
+        "session", info->session_count ? session_json(info) : NULL, "frames", (json_int_t)count,
+        "duration_ns", (json_int_t)info->duration_ns, "first_frame", count ? stamp_json(recording, 0) : NULL,
+        "last_frame", count ? stamp_json(recording, count - 1) : NULL);
     json_object_update(json, own);
     tally_json_add(json, &info->poses);
     json_t *loss = loss_json(info);
@@ -123,7 +124,7 @@ static json_t *foreign_json(mcap_reader *reader, error *error) {
     return json;
 }
 
-static json_t *path_json(const char *path, error *error) {
+static json_t *lone_file_json(const char *path, error *error) {
     mcap_reader *reader = mcap_open_quickly(path, error);
     if (!reader)
         return NULL;
@@ -133,6 +134,15 @@ static json_t *path_json(const char *path, error *error) {
         json = recording_json(path, error);
     }
     mcap_close(reader);
+    return json;
+}
+
+static json_t *path_json(const char *path, error *error) {
+    split_files files;
+    json_t *json = !split_find(path, &files, error) ? NULL
+                   : files.count > 1                ? recording_json(path, error)
+                                                    : lone_file_json(files.paths[0], error);
+    split_files_free(&files);
     return json;
 }
 
@@ -209,7 +219,10 @@ static void topics_print(const json_t *topics) {
 static void info_print(const json_t *json) {
     const json_t *compressions = json_object_get(json, "compression");
     bool is_recording = json_is_true(json_object_get(json, "is_recording"));
-    printf("file:        %s, %" PRId64 " bytes\n", text_at(json, "path"), integer_at(json, "bytes"));
+    printf("file:        %s, %" PRId64 " bytes", text_at(json, "path"), integer_at(json, "bytes"));
+    if (integer_at(json, "files") > 1)
+        printf(" in %" PRId64 " files", integer_at(json, "files"));
+    putchar('\n');
     if (is_recording)
         recording_print(json);
     else
@@ -238,7 +251,8 @@ int command_info(int argc, char **argv) {
         .usage = "FILE.mcap [--json]",
         .about =
             "Reads all of a recording, or of any MCAP file, and says what it holds. If it is damaged, says\n"
-            "what can still be read, and fails with 3.",
+            "what can still be read, and fails with 3. For a split recording, give its folder or its "
+            "record.path.",
         .flags = flags,
         .flag_count = COUNT_OF(flags),
         .operand = &path,

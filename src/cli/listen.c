@@ -164,7 +164,8 @@ static void client_print_frames(slamd_client *client, frame_printer *print, pose
     slamd_status status;
     bool has_begun = false;
     while ((status = slamd_next(client, SLAMD_FOREVER, &frame)) == SLAMD_OK) {
-        /* Frames that were under way when we joined were started without features, or have sent their pose. */
+        /* Frames that were under way when we joined were started without features, or have sent their pose.
+         */
         has_begun |= topic_in(frame->topics, topics_lowest(frame->topics | frame->missing)) &&
                      !(frame->missing & SLAMD_TOPIC_POSE);
         if (has_begun && frame->pose)

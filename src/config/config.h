@@ -159,6 +159,7 @@ typedef struct record_settings {
     char *path; /* NULL if unset */
     string_list topics;
     bool overwrites;
+    int split_mib, keep_mib; /* 0: none */
 } record_settings;
 
 typedef enum trajectory_format { TRAJECTORY_TUM, TRAJECTORY_KITTI } trajectory_format;

@@ -125,6 +125,9 @@ const config_key config_keys[] = {
     {KEY("record.topics", KEY_LIST, record.topics),
      .default_text = "[features, stereo, tracks, pose, keyframe, depth]", .high = 64, .lower_case = true},
     {KEY("record.overwrite", KEY_BOOL, record.overwrites), .default_text = "false"},
+    {KEY("record.split_mib", KEY_INT, record.split_mib), .default_text = "none", RANGE(1, 1e9),
+     .word = "none"},
+    {KEY("record.keep_mib", KEY_INT, record.keep_mib), .default_text = "none", RANGE(1, 1e9), .word = "none"},
 
     {KEY("trajectory.path", KEY_TEXT, trajectory.path), .is_path = true},
     {KEY("trajectory.format", KEY_CHOICE, trajectory.format), .default_text = "tum", CHOICES("tum", "kitti")},

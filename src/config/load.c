@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/split_names.h"
 #include "config/paths.h"
 #include "config/read.h"
 
@@ -123,6 +124,23 @@ static bool builder_resolve_features(config_builder *builder, error *error) {
     return true;
 }
 
+static bool builder_check_record(config_builder *builder, error *error) {
+    const record_settings *record = &builder->config->record;
+    if (record->keep_mib > 0 && (record->split_mib == 0 || record->split_mib > record->keep_mib))
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s: 'record.keep_mib' deletes whole files, so it needs a 'record.split_mib' that is no "
+            "larger; set that to about a tenth of it",
+            builder_origin(builder, "record.keep_mib"));
+    if (record->split_mib > 0 && record->path && !split_has_extension(record->path))
+        return error_set(
+            error, ERROR_CONFIG,
+            "%s: with 'record.split_mib', the parts are named after 'record.path', so that must be "
+            "a name that ends in .mcap, such as runs/run.mcap",
+            builder_origin(builder, "record.path"));
+    return true;
+}
+
 /* Checks that need each key's final value, so that the command line can correct the file. */
 static bool builder_finish(config_builder *builder, error *error) {
     config *config = builder->config;
@@ -139,7 +157,7 @@ static bool builder_finish(config_builder *builder, error *error) {
         log_warning(
             "%s: 'camera.baseline' is in metres, and %g m is very wide; if that is millimetres, write %g",
             builder_origin(builder, "camera.baseline"), baseline, baseline / 1000);
-    if (!builder_read_pair(builder, error))
+    if (!builder_check_record(builder, error) || !builder_read_pair(builder, error))
         return false;
     config->camera.is_apart_from_input = builder_rig_is_apart_from_input(builder);
     builder_set_pattern_root(builder);

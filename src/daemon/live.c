@@ -121,8 +121,7 @@ static bool live_send(void *self, const job *job, error *error) {
         numbering->renumbered.tracks = report.motion->tracks;
         report.motion = &numbering->renumbered;
     }
-    return run_outputs_send(&live->run->outputs, &report, job->result->device, live_skipped_count(live),
-                            error);
+    return run_outputs_send(&live->run->outputs, job->result, &report, live_skipped_count(live), error);
 }
 
 static void live_release(void *self, const job *job) {
@@ -169,6 +168,7 @@ static producer *live_make(run *run, grabber *grabber) {
         .input = source->path ? source->path : "the rendered sample",
         .session_id = publisher_session_id(run->outputs.publisher),
         .frame_count = run->config->source.loop || source->pair_count == 0 ? 0 : source->selected_count,
+        .is_tracking = run->config->tracking.enabled,
         .start = live_start,
         .end = live_end,
         .check = live_check,
@@ -187,7 +187,8 @@ static producer *live_make(run *run, grabber *grabber) {
 producer *live_open(const config *config, source *source, error *error) {
     frontend_options options = {.stops_on_setup_fault = true,
                                 .deliver = live_deliver,
-                                .deliver_pose = run_outputs_want_early_pose(config) ? live_deliver_pose : NULL};
+                                .deliver_pose =
+                                    run_outputs_want_early_pose(config) ? live_deliver_pose : NULL};
     run *run = run_open_with(config, source, &options, error);
     grabber *grabber = run ? grabber_open(config, run->source, run->frames, run->frame_count, error) : NULL;
     if (grabber)

@@ -102,7 +102,8 @@ static bool pipeline_check_job(const pipeline *pipeline, const job *job, error *
 
 /* The playback is asked last, when nothing else can delay the job, so that a pause or a seek catches every
  * frame that has not begun to leave. There is room for all its topics by then, so that nothing but a failure
- * parts a pose from the rest. False if the job is not to be sent, with `error` filled if that is a failure. */
+ * parts a pose from the rest. False if the job is not to be sent, with `error` filled if that is a failure.
+ */
 static bool pipeline_await_turn(pipeline *pipeline, job *job, error *error) {
     const producer *producer = pipeline->producer;
     while (pipeline_check_job(pipeline, job, error) && producer->await_room(producer->self, job)) {

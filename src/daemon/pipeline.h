@@ -1,8 +1,8 @@
 /* The threads of a run. A job goes round through two queues:
  *
  *   starting thread:   takes a free job, and has the producer start it
- *   any thread:        hands it over when it has a pose, and when it is whole; live, that is the odometry thread
- *   publishing thread: waits for room and for the playback's consent, sends each of those, and frees it
+ *   any thread:        hands it over when it has a pose, and when it is whole; live, that is the odometry
+ * thread publishing thread: waits for room and for the playback's consent, sends each of those, and frees it
  *
  * So neighbouring frames overlap, and a stage that falls behind holds back those before it. The thread that
  * starts the pipeline calls the rest, and none of those but pipeline_join waits. */

@@ -40,6 +40,7 @@ typedef struct producer {
     int job_count; /* the most in flight */
     const char *input, *session_id;
     int64_t frame_count; /* 0 if it is endless or not known */
+    bool is_tracking;    /* it computes poses */
 
     /* The starting thread's. `start` waits for the playback, and is false after a failure, or at the end,
      * where it leaves `error` alone. `end` (optional) comes last, and returns once every job is handed over.

@@ -291,6 +291,33 @@ bool frontend_add_outputs(frontend *frontend, frontend_result *result, unsigned 
     return is_added;
 }
 
+void frontend_describe_keyframe(frontend *frontend, const frame_set *frame, frame_report *report,
+                                frame_visitor *visit, void *context) {
+    uv_mutex_lock(&frontend->lock);
+    while (frontend->is_starting || frontend->is_completing)
+        uv_cond_wait(&frontend->has_changed, &frontend->lock);
+    if (!frontend->has_failed) {
+        frontend->is_starting = frontend->is_completing = true;
+        frontend->completer = uv_thread_self();
+        bool is_idle = frontend->started == frontend->released;
+        frame_work *lender = is_idle ? NULL : &frontend_slot(frontend, frontend->released)->work;
+        uv_mutex_unlock(&frontend->lock);
+        error error;
+        bool is_done =
+            steps_describe_keyframe(&frontend->steps, lender, frame, report, visit, context, &error);
+        uv_mutex_lock(&frontend->lock);
+        if (!is_done) {
+            frontend_fail(frontend, &error);
+            frontend->has_lost_frame = true;
+        }
+        if (!is_done && frontend->delivered > frontend->released)
+            lender->result.report.results = NULL;
+        frontend->is_starting = frontend->is_completing = false;
+        frontend_notify(frontend);
+    }
+    uv_mutex_unlock(&frontend->lock);
+}
+
 void frontend_release(frontend *frontend) {
     uv_mutex_lock(&frontend->lock);
     frontend->released++;

@@ -73,6 +73,12 @@ bool frontend_help(frontend *frontend);
 /* Computes more OUTPUT_ flags for a valid result. Its pose stays as it is. */
 bool frontend_add_outputs(frontend *frontend, frontend_result *result, unsigned outputs, error *error);
 
+/* Computes the features of an earlier keyframe, whose images are `frame`'s, and visits `report` with them
+ * unless the front end fails. It borrows a lane, so call it on the one thread that reads and releases
+ * results, while that reads none, and not from within `deliver`. */
+void frontend_describe_keyframe(frontend *frontend, const frame_set *frame, frame_report *report,
+                                frame_visitor *visit, void *context);
+
 /* Releases the oldest delivered result, which frees its lane. Also from within `deliver`. */
 void frontend_release(frontend *frontend);
 

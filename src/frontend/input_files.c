@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/output_name.h"
+#include "base/split_names.h"
 #include "base/text_file.h"
 #include "config/outputs.h"
 #include "source/bag/bag.h"
@@ -52,6 +53,17 @@ static bool config_names(const config *config, const struct stat *file) {
            list_names(&config->camera.calibration, file) || list_names(&config->camera.mask, file);
 }
 
+/* `path` may be NULL, or stand for the parts of a recording. */
+static bool path_covers(const char *path, const struct stat *file) {
+    split_files parts = {0};
+    bool covers = path_leads_to(path, file);
+    if (path && split_find(path, &parts, &(error){0}))
+        for (int i = 0; i < parts.count; i++)
+            covers |= path_leads_to(parts.paths[i], file);
+    split_files_free(&parts);
+    return covers;
+}
+
 static bool source_is_bag(const source *source) {
     return strcmp(source_describe(source)->layout, BAG_LAYOUT) == 0;
 }
@@ -63,7 +75,8 @@ static bool source_reads(const source *source, const struct stat *file) {
             if (path_leads_to(images->files[i].path, file))
                 return true;
     }
-    return path_leads_to(source_describe(source)->path, file);
+    const char *path = source_describe(source)->path;
+    return source_is_bag(source) ? path_covers(path, file) : path_leads_to(path, file);
 }
 
 static bool is_read(const input_files *inputs, const struct stat *file) {
@@ -107,7 +120,7 @@ static bool is_part_of_dataset(const input_files *inputs, const output_request *
 static bool file_is_no_input(const input_files *inputs, const output_request *request, const char *path,
                              const struct stat *file, error *error) {
     for (size_t i = 0; i < COUNT_OF(inputs->paths); i++)
-        if (path_leads_to(inputs->paths[i], file))
+        if (path_covers(inputs->paths[i], file))
             return error_set(error, ERROR_OUTPUT,
                              "the %s '%s' would overwrite the input %s; choose another name", request->kind,
                              path, inputs->paths[i]);
@@ -132,10 +145,27 @@ bool input_files_check_output(const input_files *inputs, const output_request *r
     return is_allowed;
 }
 
+/* A split recording replaces all the parts of its name. Without --overwrite, the recorder refuses any. */
+static bool parts_are_no_inputs(const input_files *inputs, const output_request *request, error *error) {
+    if (!request->path || !request->overwrites || inputs->config->record.split_mib == 0)
+        return true;
+    char *path = output_name_expand(request->path, request->start_time, 1);
+    split_files parts;
+    bool is_allowed = split_list_parts(path, &parts, error);
+    struct stat status;
+    for (int i = 0; is_allowed && i < parts.count; i++)
+        is_allowed = stat(parts.paths[i], &status) != 0 ||
+                     file_is_no_input(inputs, request, parts.paths[i], &status, error);
+    split_files_free(&parts);
+    free(path);
+    return is_allowed;
+}
+
 bool input_files_check_run(const input_files *inputs, error *error) {
     output_request recording = config_recording_output(inputs->config);
     output_request trajectory = config_trajectory_output(inputs->config);
     return output_differs(&recording, &trajectory, error) &&
            input_files_check_output(inputs, &recording, error) &&
+           parts_are_no_inputs(inputs, &recording, error) &&
            input_files_check_output(inputs, &trajectory, error);
 }

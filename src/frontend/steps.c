@@ -137,6 +137,27 @@ void steps_discard(steps *steps, frame_work *work) {
     compute_finish(steps->compute, work->lane, &(error){0});
 }
 
+static const pair_results *steps_run_lane(steps *steps, int lane, const frame_set *frame, unsigned outputs,
+                                          error *error) {
+    return compute_start(steps->compute, lane, frame->images, outputs, error)
+               ? compute_finish(steps->compute, lane, error)
+               : NULL;
+}
+
+bool steps_describe_keyframe(steps *steps, const frame_work *lender, const frame_set *frame,
+                             frame_report *report, frame_visitor *visit, void *context, error *error) {
+    int lane = lender ? lender->lane : 0;
+    const pair_results *lent = lender ? compute_finish(steps->compute, lane, error) : NULL;
+    if (lender && !lent)
+        return false;
+    unsigned lent_outputs = lent ? lent->outputs : 0;
+    report->results = steps_run_lane(steps, lane, frame, OUTPUTS_OF_KEYPOINTS & steps->outputs, error);
+    if (!report->results)
+        return false;
+    visit(context, report);
+    return !lender || steps_run_lane(steps, lane, lender->result.frame, lent_outputs, error);
+}
+
 bool steps_make_depth(steps *steps, frame_work *work, error *error) {
     meter_start(&steps->meters[METER_DEPTH], clock_now_ns());
     bool is_made = compute_depth(steps->compute, work->lane, error);

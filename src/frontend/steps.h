@@ -48,6 +48,11 @@ void steps_discard(steps *steps, frame_work *work);
 /* Runs a finished lane again if its results lack any of these OUTPUT_ flags. It keeps those that it has. */
 bool steps_require(steps *steps, frame_work *work, unsigned outputs, error *error);
 
+/* As frontend_describe_keyframe, while no other step is taken. The lane is that of `lender`, a started frame,
+ * which is then run again; NULL if no frame has a lane. */
+bool steps_describe_keyframe(steps *steps, const frame_work *lender, const frame_set *frame,
+                             frame_report *report, frame_visitor *visit, void *context, error *error);
+
 /* For a completed frame, while no other is being completed. */
 bool steps_make_depth(steps *steps, frame_work *work, error *error);
 

@@ -12,7 +12,7 @@ struct output_thread {
     publisher *publisher;
     uv_thread_t thread;
     queue *waiting;
-    atomic_int waiting_count; /* pops that would not block, the end included */
+    atomic_int waiting_count;     /* pops that would not block, the end included */
     _Atomic uint64_t whole_count; /* of the results ever added */
     uint64_t taken_count;
     bool has_added_pose; /* the adding thread's: of a result that is not whole yet */
@@ -53,7 +53,8 @@ static bool output_thread_has_whole(const output_thread *thread) {
 /* A frame that lacks a wanted topic waits until it is whole, since there may be no room for that. */
 static bool output_thread_send_pose(output_thread *thread, const frontend_result *result, error *error) {
     const queued_result *queued = result->tag;
-    return output_thread_has_whole(thread) || !run_outputs_await_room(thread->setup.outputs, &result->report) ||
+    return output_thread_has_whole(thread) ||
+           !run_outputs_await_room(thread->setup.outputs, &result->report) ||
            publisher_wanted_outputs(thread->publisher) & ~result->report.outputs ||
            run_outputs_send_pose(thread->setup.outputs, &result->report, queued->skipped_count, error);
 }
@@ -63,10 +64,11 @@ static bool output_thread_send(output_thread *thread, frontend_result *result, e
     const output_thread_setup *setup = &thread->setup;
     const queued_result *queued = result->tag;
     while (setup->outputs->has_sent_pose || run_outputs_await_room(setup->outputs, &result->report)) {
+        if (!result->report.results) /* the last device has failed meanwhile */
+            break;
         unsigned missing = publisher_wanted_outputs(thread->publisher) & ~result->report.outputs;
         if (!missing || setup->outputs->has_sent_pose)
-            return run_outputs_send(setup->outputs, &result->report, result->device, queued->skipped_count,
-                                    error);
+            return run_outputs_send(setup->outputs, result, &result->report, queued->skipped_count, error);
         if (!frontend_add_outputs(setup->frontend, result, missing, error)) {
             result->report.results = NULL;
             return false;

@@ -178,7 +178,8 @@ static slamd_status session_start(library_session *session, const image sizes[SI
     frontend_options options = {.queue_length = session->setup.queue_length,
                                 .alternates_lanes = true,
                                 .deliver = session_deliver,
-                                .deliver_pose = run_outputs_want_early_pose(config) ? session_deliver_pose : NULL,
+                                .deliver_pose =
+                                    run_outputs_want_early_pose(config) ? session_deliver_pose : NULL,
                                 .context = session};
     if (!source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", sizes,
                                 &session->rig, error) ||

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "mcap/reader.h"
@@ -24,6 +25,7 @@ mcap_cursor *mcap_cursor_open(const mcap_reader *reader) {
     if (!cursor)
         return NULL;
     cursor->reader = reader;
+    cursor->fd = -1;
     cursor->decompressor = decompressor_open();
     if (cursor->decompressor)
         return cursor;
@@ -34,6 +36,8 @@ mcap_cursor *mcap_cursor_open(const mcap_reader *reader) {
 void mcap_cursor_close(mcap_cursor *cursor) {
     if (!cursor)
         return;
+    if (cursor->fd >= 0)
+        close(cursor->fd);
     decompressor_close(cursor->decompressor);
     free(cursor->window);
     free(cursor);
@@ -54,7 +58,10 @@ static bool cursor_move_window(mcap_cursor *cursor, uint64_t offset, uint64_t si
     }
     if (!cursor->window)
         return error_set(error, ERROR_INPUT, "a record of %" PRIu64 " bytes does not fit in memory", size);
-    ssize_t count = file_read_at(cursor->reader->fd, cursor->window, size, offset);
+    if (cursor->reader->fd < 0 && cursor->fd < 0)
+        cursor->fd = open(cursor->reader->info.path, READER_OPEN_FLAGS);
+    int fd = cursor->reader->fd >= 0 ? cursor->reader->fd : cursor->fd;
+    ssize_t count = fd < 0 ? -1 : file_read_at(fd, cursor->window, size, offset);
     cursor->window_size = count < 0 ? 0 : count;
     return cursor->window_size == size || error_set(error, ERROR_INPUT, "it cannot be read (%s)",
                                                     count < 0 ? strerror(errno) : "the file has shrunk");

@@ -1,7 +1,6 @@
 #include "mcap/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -35,11 +34,10 @@ void reader_refresh(mcap_reader *reader) {
     reader->info.channel_count = reader->registry.channel_count;
 }
 
-/* Without O_NONBLOCK, opening a pipe that nobody writes to would wait for ever. */
 static bool reader_open_file(mcap_reader *reader, error *error) {
     const char *path = reader->info.path;
     struct stat status;
-    reader->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    reader->fd = open(path, READER_OPEN_FLAGS);
     if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
         return error_set(error, ERROR_INPUT, "cannot read '%s': %s; check the path", path, strerror(errno));
     if (!S_ISREG(status.st_mode))
@@ -136,11 +134,16 @@ mcap_reader *mcap_open(const char *path, error *error) {
     return NULL;
 }
 
+void mcap_suspend(mcap_reader *reader) {
+    if (reader->fd >= 0)
+        close(reader->fd);
+    reader->fd = -1;
+}
+
 void mcap_close(mcap_reader *reader) {
     if (!reader)
         return;
-    if (reader->fd >= 0)
-        close(reader->fd);
+    mcap_suspend(reader);
     registry_free(&reader->registry);
     free(reader);
 }

@@ -29,6 +29,9 @@ mcap_reader *mcap_open_quickly(const char *path, error *error);
 
 void mcap_close(mcap_reader *reader); /* accepts NULL; close its cursors first */
 
+/* Closes the file, so that any number can be kept. From then on, each cursor opens it for itself. */
+void mcap_suspend(mcap_reader *reader);
+
 const mcap_info *mcap_describe(const mcap_reader *reader);
 
 /* "'PATH' is damaged at byte N: CAUSE", which the caller frees; NULL if no damage has been found. */

@@ -2,7 +2,12 @@
  * where. */
 #pragma once
 
+#include <fcntl.h>
+
 #include "mcap/registry.h"
+
+/* Without O_NONBLOCK, opening a pipe that nobody writes to would wait for ever. */
+#define READER_OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
 /* A later version of MCAP may add fields to a record. More spare bytes than this could hide a message, so
  * they are taken for a damaged length. */
@@ -26,6 +31,7 @@ typedef struct record {
 
 struct mcap_cursor {
     const mcap_reader *reader;
+    int fd;          /* its own, if the reader is suspended; else -1 */
     uint8_t *window; /* the part of the file that was read last */
     uint64_t window_offset;
     size_t window_size, window_capacity;

@@ -85,8 +85,8 @@ mcap_writer *mcap_writer_open(int fd, const char *library, mcap_label label, con
 void mcap_writer_close(mcap_writer *writer) {
     if (!writer)
         return;
-    buffer *buffers[] = {&writer->output,      &writer->schemas,       &writer->channels,
-                         &writer->label_index, &writer->chunk_indexes, &writer->attachment_index,
+    buffer *buffers[] = {&writer->output,       &writer->schemas,       &writer->channels,
+                         &writer->label_index,  &writer->chunk_indexes, &writer->attachment_index,
                          &writer->chunk.copied, &writer->zstd_input};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         free(buffers[i]->bytes);
@@ -285,7 +285,8 @@ static bool writer_write_chunk(mcap_writer *writer, size_t spare_bytes, int leve
     size_t chunk_end = writer->output.size;
     writer_compose_indexes(writer, &chunk);
     if (!writer_commit_around(writer, chunk.inset, chunk_end,
-                       mcap_writer_ending_bytes(writer) + (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
+                              mcap_writer_ending_bytes(writer) +
+                                  (spare_bytes ? spare_bytes + OVERHEAD_BYTES : 0))) {
         summary->size = summary_size;
         summary->is_short = false;
         return false;

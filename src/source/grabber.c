@@ -57,7 +57,9 @@ source_reader *grabber_reader(grabber *grabber) {
 /* Only a frame that leaves starts a segment, so their numbers have no gaps. */
 static frame_set *grabber_number(grabber *grabber, frame_set *frame) {
     uint64_t stretch = source_stretch(grabber->source, (int64_t)frame->index);
-    grabber->segment += grabber->has_taken && (grabber->has_sought || stretch != grabber->stretch);
+    bool is_new =
+        playback_take_reset(grabber->playback) || grabber->has_sought || stretch != grabber->stretch;
+    grabber->segment += grabber->has_taken && is_new;
     grabber->has_taken = true;
     grabber->has_sought = false;
     grabber->stretch = stretch;

@@ -26,6 +26,9 @@ struct playback_control {
     int64_t steps_asked, steps_done; /* ever; cancelled ones count as done */
     seek seeks[PLAYBACK_MAX_SEEKS];  /* in the order asked */
     int seek_count;
+    int64_t resets[PLAYBACK_MAX_SEEKS]; /* as a seek's `steps_before`, and rising */
+    int reset_count;
+    bool has_reset; /* the offering thread's */
     bool has_logged_pause, has_logged_clock;
 
     bool expects_deliveries;
@@ -114,6 +117,10 @@ static bool playback_release_if_due(playback_control *playback, int64_t index, i
     }
     playback_log_time_jump(playback, index, time_ns);
     pace_advance(&playback->pace, time_ns, now_ns);
+    while (playback->reset_count > 0 && playback->resets[0] <= playback->steps_done) {
+        memmove(playback->resets, playback->resets + 1, (size_t)--playback->reset_count * sizeof(int64_t));
+        playback->has_reset = true;
+    }
     playback->steps_done += playback->is_paused;
     playback->released++;
     if (playback->is_paused || playback->settings.is_camera || !playback->expects_deliveries)
@@ -144,6 +151,12 @@ playback_action playback_offer(playback_control *playback, int64_t index, int64_
     playback_action action = playback_wait(playback, index, time_ns, seek_index);
     uv_mutex_unlock(&playback->lock);
     return action;
+}
+
+bool playback_take_reset(playback_control *playback) {
+    bool has_reset = playback->has_reset;
+    playback->has_reset = false;
+    return has_reset;
 }
 
 playback_action playback_offer_end(playback_control *playback, int64_t *seek_index) {
@@ -270,6 +283,21 @@ bool playback_seek(playback_control *playback, int64_t index, error *error) {
     return has_room ||
            error_set(error, ERROR_CONFIG,
                      "%d seeks are waiting for their steps already; wait until frames_pending is 0",
+                     PLAYBACK_MAX_SEEKS);
+}
+
+bool playback_reset(playback_control *playback, error *error) {
+    if (!playback_lock_running(playback, error))
+        return false;
+    if (playback->reset_count > 0 && playback->resets[playback->reset_count - 1] == playback->steps_asked)
+        playback->reset_count--;
+    bool has_room = playback->reset_count < PLAYBACK_MAX_SEEKS;
+    if (has_room)
+        playback->resets[playback->reset_count++] = playback->steps_asked;
+    uv_mutex_unlock(&playback->lock);
+    return has_room ||
+           error_set(error, ERROR_CONFIG,
+                     "%d resets are waiting for their steps already; wait until frames_pending is 0",
                      PLAYBACK_MAX_SEEKS);
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-#define PLAYBACK_MAX_SEEKS 256 /* that wait for earlier steps */
+#define PLAYBACK_MAX_SEEKS 256 /* that wait for earlier steps; and as many resets */
 
 typedef struct playback_control playback_control;
 
@@ -52,6 +52,9 @@ void playback_close(playback_control *playback); /* accepts NULL */
 playback_action playback_offer(playback_control *playback, int64_t index, int64_t time_ns,
                                int64_t *seek_index);
 
+/* The offering thread's, after PLAYBACK_PLAY: whether a reset came before that frame. */
+bool playback_take_reset(playback_control *playback);
+
 /* The offering thread waits here once it has no next frame, for PLAYBACK_SEEK or PLAYBACK_END. The end waits
  * out a pause. */
 playback_action playback_offer_end(playback_control *playback, int64_t *seek_index);
@@ -74,6 +77,7 @@ bool playback_pause(playback_control *playback, error *error);
 bool playback_play(playback_control *playback, error *error);
 bool playback_step(playback_control *playback, int64_t count, error *error);
 bool playback_seek(playback_control *playback, int64_t index, error *error);
+bool playback_reset(playback_control *playback, error *error);
 bool playback_set_speed(playback_control *playback, double speed, error *error);
 
 playback_status playback_read_status(playback_control *playback);

@@ -96,6 +96,14 @@ void pool_release(packet *packet) {
     uv_mutex_unlock(&buffer->pool->mutex);
 }
 
+packet *pool_hold(packet *packet) {
+    buffer *buffer = (struct buffer *)packet;
+    uv_mutex_lock(&buffer->pool->mutex);
+    buffer->holder_count++;
+    uv_mutex_unlock(&buffer->pool->mutex);
+    return packet;
+}
+
 void *pool_lend(packet *packet, socket_kind socket) {
     buffer *buffer = (struct buffer *)packet;
     uv_mutex_lock(&buffer->pool->mutex);

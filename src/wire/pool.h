@@ -27,6 +27,9 @@ void pool_close(pool *pool); /* accepts NULL; every loan must have ended */
 packet *pool_take(pool *pool, size_t size);
 void pool_release(packet *packet);
 
+/* Returns the packet, which then needs one more pool_release. */
+packet *pool_hold(packet *packet);
+
 /* Returns the `loan` for pool_end_loan, which has the form of a zmq_free_fn. */
 void *pool_lend(packet *packet, socket_kind socket);
 void pool_end_loan(void *bytes, void *loan);

@@ -21,7 +21,7 @@ static finding_tally *tally_find(pose_tally *tally, const char *code) {
     return NULL;
 }
 
-void pose_tally_add_finding(pose_tally *tally, const char *code) {
+static finding_tally *tally_take(pose_tally *tally, const char *code) {
     char word[TALLY_CODE_BYTES];
     snprintf(word, sizeof word, "%s", *code ? code : "?");
     for (char *next = word; *next; next++)
@@ -34,8 +34,24 @@ void pose_tally_add_finding(pose_tally *tally, const char *code) {
         found = &tally->findings[tally->code_count++];
         snprintf(found->code, sizeof found->code, "%s", word);
     }
+    return found;
+}
+
+void pose_tally_add_finding(pose_tally *tally, const char *code) {
+    finding_tally *found = tally_take(tally, code);
     found->count += found->last_pose != tally->pose_count;
     found->last_pose = tally->pose_count;
+}
+
+void pose_tally_merge(pose_tally *tally, const pose_tally *later) {
+    for (const finding_tally *added = later->findings; added < later->findings + later->code_count; added++) {
+        finding_tally *found = tally_take(tally, added->code);
+        found->count += added->count;
+        found->last_pose = tally->pose_count + added->last_pose;
+    }
+    tally->pose_count += later->pose_count;
+    tally->lost_count += later->lost_count;
+    tally->is_last_lost = later->pose_count ? later->is_last_lost : tally->is_last_lost;
 }
 
 void pose_tally_add_message(pose_tally *tally, byte_view message) {

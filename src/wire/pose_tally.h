@@ -30,5 +30,8 @@ void pose_tally_add_finding(pose_tally *tally, const char *code);
 /* Both of the above for an encoded Pose. One that cannot be parsed is not counted. */
 void pose_tally_add_message(pose_tally *tally, byte_view message);
 
+/* Adds the counts of poses that came later. */
+void pose_tally_merge(pose_tally *tally, const pose_tally *later);
+
 /* Writes "; findings: imu in 3 frames, frozen in 1 frame", or nothing if there was none. Returns `text`. */
 const char *pose_tally_format_findings(const pose_tally *tally, char text[TALLY_TEXT_BYTES]);

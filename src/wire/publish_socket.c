@@ -191,16 +191,21 @@ int publish_socket_loan_limit(const publish_socket *socket, topic_id topic) {
     return is_withheld ? socket->depths[topic] + 1 : INT_MAX;
 }
 
-static void publish_socket_transmit(publish_socket *socket, topic_id topic, packet *packet) {
+static void publish_socket_transmit_as(publish_socket *socket, const char *name, size_t name_bytes,
+                                       packet *packet) {
     void *xpub = socket->channel.socket, *loan = pool_lend(packet, socket->kind);
     zmq_msg_t body;
     if (zmq_msg_init_data(&body, packet->bytes, packet->size, pool_end_loan, loan) != 0) {
         pool_end_loan(packet->bytes, loan);
         return;
     }
-    zmq_send(xpub, TOPICS[topic].name, strlen(TOPICS[topic].name), ZMQ_SNDMORE);
+    zmq_send(xpub, name, name_bytes, ZMQ_SNDMORE);
     zmq_msg_send(&body, xpub, 0);
     zmq_msg_close(&body);
+}
+
+static void publish_socket_transmit(publish_socket *socket, topic_id topic, packet *packet) {
+    publish_socket_transmit_as(socket, TOPICS[topic].name, strlen(TOPICS[topic].name), packet);
 }
 
 /* The end of a loan is taken to mean that all but a few kilobytes have been written. But CURVE ends it on
@@ -217,6 +222,15 @@ void publish_socket_send(publish_socket *socket, topic_id topic, packet *packet)
     subscriptions_note_offer(&socket->subscriptions, topic);
     if (topic == TOPIC_SESSION && socket->channel.has_keys)
         publish_socket_transmit_to_the_rest(socket, packet);
+}
+
+void publish_socket_send_last_keyframe(publish_socket *socket, packet *keyframe) {
+    for (int i = 0; i < socket->subscriptions.peer_count; i++) {
+        peer *peer = &socket->subscriptions.peers[i];
+        if (peer->awaits_keyframe && keyframe)
+            publish_socket_transmit_as(socket, peer->request, peer->request_bytes, keyframe);
+        peer->awaits_keyframe = false;
+    }
 }
 
 /* Asking for the socket's state makes it read the I/O thread's reports of what has left the queues. */

@@ -47,5 +47,8 @@ int publish_socket_loan_limit(const publish_socket *socket, topic_id topic);
 
 void publish_socket_send(publish_socket *socket, topic_id topic, packet *packet);
 
+/* Answers every peer that awaits the last keyframe. With NULL there is none, and they get nothing. */
+void publish_socket_send_last_keyframe(publish_socket *socket, packet *keyframe);
+
 /* Frees the room in every queue that has moved, for the last message. */
 void publish_socket_reclaim_room(publish_socket *socket);

@@ -1,379 +1,196 @@
+/* Joins the files of a recording. Each starts and ends with a Session of its own, so that it opens alone, and
+ * those between two files are left out here. */
 #include "wire/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "slamd.pb-c.h"
-#include "wire/rig_message.h"
-#include "wire/unpack.h"
+#include "base/memory.h"
+#include "base/split_names.h"
+#include "wire/recording_file.h"
 
-/* A smaller file is checked whole in a moment, which tells of damage before a replay starts. */
-#define LARGE_FILE_BYTES (32 << 20)
+/* A smaller recording is checked whole in a moment, which tells of damage before a replay starts. */
+#define LARGE_BYTES (32 << 20)
 
-#define SESSIONS_MAX_BYTES ((size_t)32 << 20)
-#define SESSION_OVERHEAD_BYTES 512 /* so that the limit holds for empty ones too */
-
-typedef struct frame_entry {
-    frame_stamp stamp;
-    size_t first_locator; /* one follows for each of its topics */
-    topic_set topics;
-    int session;
+typedef struct part {
+    recording_file *file;
+    int64_t first_position;
+    int first_session; /* in the whole recording's, the one in effect at its start */
     bool follows_gap;
-} frame_entry;
+} part;
 
 struct recording {
-    mcap_reader *reader;
+    part *parts; /* those that could be opened */
+    int part_count;
     recording_info info;
-    error damage;
-    bool is_out_of_memory;
-    frame_entry *frames;
-    mcap_locator *locators;
-    size_t locator_count;
+    mcap_info file;
     recorded_session *sessions;
-    Slamd__V1__Session **parsed_sessions;
-    size_t session_bytes;
-    uint64_t first_log_time_ns, last_log_time_ns;
-    uint64_t bad_message_count;
-    uint64_t passed_gap_count; /* recording_gap_count at the latest frame */
+    error damage;
+    bool is_in_gap; /* frames are lost since the last that was found */
+    bool lacks_end; /* the last file that had a frame is cut short, which is a gap if more frames follow */
+    char path[];
 };
 
 struct recording_cursor {
     const recording *recording;
-    mcap_cursor *cursors[TOPIC_COUNT]; /* more than one is used only if a tool has split frames over chunks */
+    const part *part;
+    recording_file_cursor *cursor; /* of that part */
 };
 
-/* TOPIC_COUNT for a channel that another tool, or a later release, has added. */
-static topic_id channel_topic(const mcap_channel *channel) {
-    topic_id topic = topic_find(channel->topic);
-    return topic < TOPIC_COUNT && strcmp(channel->schema_name, TOPICS[topic].type) == 0 ? topic : TOPIC_COUNT;
-}
-
-static topic_set file_topics(const mcap_info *file) {
-    topic_set topics = 0;
-    for (int i = 0; i < file->channel_count; i++)
-        topics |= 1U << channel_topic(file->channels[i]);
-    return topics & ~(1U << TOPIC_COUNT);
-}
-
-/* Tools that filter a file may leave its metadata out. */
-bool recording_is_own(const mcap_reader *reader) {
-    return mcap_metadata(reader, RECORDING_METADATA, RECORDING_VERSION_KEY) ||
-           topic_in(file_topics(mcap_describe(reader)), TOPIC_SESSION);
-}
-
-static bool recording_check_version(recording *recording, error *error) {
-    const char *text = mcap_metadata(recording->reader, RECORDING_METADATA, RECORDING_VERSION_KEY);
-    char *end = "";
-    long version = text ? strtol(text, &end, 10) : 1;
-    if (*end || version < 1 || version > RECORDING_VERSION)
-        return error_set(error, ERROR_INPUT,
-                         "'%s' is a recording in format version %.20s, but slamd " SLAMD_VERSION
-                         " reads only up to version %d; use a later slamd",
-                         recording->info.file->path, text, RECORDING_VERSION);
-    recording->info.version = (int)version;
-    return true;
-}
-
-static void recording_set_damage(recording *recording, uint64_t offset, const char *cause) {
-    mcap_info damaged = {.path = recording->info.file->path, .damage = cause, .damage_offset = offset};
-    if (recording->info.damage)
+static void recording_note_damage(recording *recording, const char *damage) {
+    if (!damage || recording->info.damage)
         return;
-    mcap_format_damage(&damaged, &recording->damage);
+    error_format(&recording->damage, ERROR_INPUT, "%s", damage);
     recording->info.damage = recording->damage.message;
 }
 
-static uint64_t recording_gap_count(const recording *recording) {
-    return recording->info.file->gap_count + recording->bad_message_count;
+static void recording_note_loss(recording *recording, const char *damage) {
+    recording_note_damage(recording, damage);
+    recording->info.has_lost_frames = recording->is_in_gap = true;
 }
 
-/* Makes room for one more item in an array that doubles; NULL, with the array as it was, if memory is out. */
-static void *array_extend(void *items, size_t count, size_t size) {
-    return count & (count - 1) ? items : reallocarray(items, count ? 2 * count : 1, size);
+static bool session_has_ended(const recorded_session *session) {
+    return session->report.state != SESSION_RUNNING;
 }
 
-static bool session_has_known_state(const Slamd__V1__Session *session) {
-    return session->state >= SLAMD__V1__SESSION__STATE__RUNNING &&
-           session->state <= SLAMD__V1__SESSION__STATE__FAILED;
-}
-
-static const char *recording_refuse_memory(recording *recording) {
-    recording->is_out_of_memory = true;
-    return OUT_OF_MEMORY;
-}
-
-static bool recording_grow_sessions(recording *recording) {
-    size_t count = (size_t)recording->info.session_count;
-    recorded_session *sessions = array_extend(recording->sessions, count, sizeof *sessions);
-    if (sessions)
-        recording->info.sessions = recording->sessions = sessions;
-    Slamd__V1__Session **parsed = array_extend(recording->parsed_sessions, count, sizeof(void *));
-    if (parsed)
-        recording->parsed_sessions = parsed;
-    return sessions && parsed;
-}
-
-/* This and recording_add_message return the cause of damage, or NULL. */
-static const char *recording_add_session(recording *recording, byte_view data);
-
-/* A first Session that was lost to damage is made from the last, which has the same id, rig and config. */
-static void recording_restore_first_session(recording *recording, Slamd__V1__Session last) {
-    last.state = SLAMD__V1__SESSION__STATE__RUNNING;
-    last.frames_published = last.frames_skipped = 0;
-    last.error = "";
-    uint8_t *bytes = malloc(slamd__v1__session__get_packed_size(&last));
-    if (bytes)
-        recording_add_session(recording, (byte_view){bytes, slamd__v1__session__pack(&last, bytes)});
-    else
-        recording_refuse_memory(recording);
-    free(bytes);
-}
-
-static const char *recording_add_session(recording *recording, byte_view data) {
-    recording->session_bytes += data.size + SESSION_OVERHEAD_BYTES;
-    if (recording->session_bytes > SESSIONS_MAX_BYTES)
-        return "its Sessions pass the limit of 32 MiB";
-    Slamd__V1__Session *parsed = slamd__v1__session__unpack(NULL, data.size, data.bytes);
-    rig rig;
-    if (!parsed || !session_has_known_state(parsed) || !rig_from_message(parsed->rig, &rig)) {
-        slamd__v1__session__free_unpacked(parsed, NULL);
-        return "a Session is malformed";
-    }
-    if (recording->info.session_count == 0 && recording->info.frame_count > 0 &&
-        parsed->state != SLAMD__V1__SESSION__STATE__RUNNING)
-        recording_restore_first_session(recording, *parsed);
-    void *copy = recording_grow_sessions(recording) ? calloc(data.size, 1) : NULL;
-    if (!copy) {
-        slamd__v1__session__free_unpacked(parsed, NULL);
-        return recording_refuse_memory(recording);
-    }
-    int place = recording->info.session_count++;
-    if (place == 0)
-        recording->info.order = unpack_order(data.bytes, data.size);
-    recording->parsed_sessions[place] = parsed;
-    recording->sessions[place] = (recorded_session){
-        .message = {memcpy(copy, data.bytes, data.size), data.size},
-        .id = parsed->id,
-        .slamd_version = parsed->slamd_version,
-        .device = parsed->device,
-        .config_yaml = parsed->config_yaml,
-        .rig = rig,
-        .report = {(session_state)parsed->state, parsed->frames_published, parsed->frames_skipped,
-                   parsed->error[0] ? parsed->error : NULL},
-    };
-    return NULL;
-}
-
-/* Frame is field 1, and comes first. Parsing it alone avoids a copy of the whole message. */
-static bool stamp_parse(byte_view data, frame_stamp *stamp) {
-    enum { FRAME_TAG = 1 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, ONE_BYTE_LENGTHS = 128 };
-    if (data.size < 2 || data.bytes[0] != FRAME_TAG || data.bytes[1] >= ONE_BYTE_LENGTHS ||
-        data.bytes[1] > data.size - 2)
-        return false;
-    Slamd__V1__Frame *frame = slamd__v1__frame__unpack(NULL, data.bytes[1], data.bytes + 2);
-    if (!frame)
-        return false;
-    *stamp = (frame_stamp){frame->index, frame->time_ns};
-    slamd__v1__frame__free_unpacked(frame, NULL);
-    return true;
-}
-
-/* After a seek the same index can come twice in a row, which the order of the topics shows. Where the first
- * Session is lost, only a repeated topic does. */
-static bool frame_may_continue(const recording_info *info, const frame_entry *frame, topic_id topic) {
-    return !(frame->topics & (1U << topic | (info->session_count ? topics_after(&info->order, topic) : 0)));
-}
-
-static frame_entry *recording_frame_for(recording *recording, topic_id topic, frame_stamp stamp,
-                                        uint64_t log_time_ns) {
+static bool recording_join_sessions(recording *recording, part *part, bool is_last, error *error) {
+    const recording_info *own = recording_file_describe(part->file);
     recording_info *info = &recording->info;
-    frame_entry *last = info->frame_count > 0 ? &recording->frames[info->frame_count - 1] : NULL;
-    if (last && last->stamp.index == stamp.index && frame_may_continue(info, last, topic))
-        return last;
-    frame_entry *frames = array_extend(recording->frames, info->frame_count, sizeof *frames);
-    if (!frames)
-        return NULL;
-    recording->frames = frames;
-    if (info->frame_count == 0)
-        recording->first_log_time_ns = log_time_ns;
-    recording->last_log_time_ns = log_time_ns;
-    frames[info->frame_count] = (frame_entry){
-        .stamp = stamp,
-        .first_locator = recording->locator_count,
-        .session = info->session_count > 0 ? info->session_count - 1 : 0,
-        .follows_gap = recording_gap_count(recording) > recording->passed_gap_count,
-    };
-    recording->passed_gap_count = recording_gap_count(recording);
-    return &frames[info->frame_count++];
-}
-
-static const char *recording_add_message(recording *recording, topic_id topic, const mcap_message *message,
-                                         frame_stamp stamp) {
-    if (recording->info.session_count == 0 && recording_gap_count(recording) == 0)
-        return "a frame comes before any Session";
-    mcap_locator *locators = array_extend(recording->locators, recording->locator_count, sizeof *locators);
-    if (locators)
-        recording->locators = locators;
-    frame_entry *frame = locators ? recording_frame_for(recording, topic, stamp, message->log_time_ns) : NULL;
-    if (!frame)
-        return recording_refuse_memory(recording);
-    frame->topics |= 1U << topic;
-    locators[recording->locator_count++] = message->locator;
-    return NULL;
-}
-
-static bool recording_visit(void *context, const mcap_message *message, error *error) {
-    recording *recording = context;
-    topic_id topic = channel_topic(message->channel);
-    if (topic == TOPIC_COUNT)
+    int count = info->session_count, first = 0, end = own->session_count;
+    if (end == 0)
         return true;
-    frame_stamp stamp;
-    const char *cause = topic == TOPIC_SESSION ? recording_add_session(recording, message->data)
-                        : stamp_parse(message->data, &stamp)
-                            ? recording_add_message(recording, topic, message, stamp)
-                            : "a message does not start with its Frame";
-    if (recording->is_out_of_memory)
+    if (count > 0 && strcmp(own->sessions[0].id, info->sessions[0].id) != 0)
+        return error_set(error, ERROR_INPUT, "'%s' is of another run than the parts before it; move it away",
+                         own->file->path);
+    first += count > 0 && !session_has_ended(&own->sessions[0]) &&
+             strcmp(own->sessions[0].device, info->sessions[count - 1].device) == 0;
+    end -= !is_last && end > 1 && session_has_ended(&own->sessions[end - 1]);
+    recorded_session *sessions = reallocarray(recording->sessions, (size_t)count + end, sizeof *sessions);
+    if (!sessions)
         return error_out_of_memory(error);
-    if (cause) {
-        recording_set_damage(recording, message->locator.offset, cause);
-        recording->bad_message_count++;
-        return true;
-    }
-    recording->info.tallies[topic].count++;
-    recording->info.tallies[topic].bytes += message->data.size;
-    if (topic == TOPIC_POSE)
-        pose_tally_add_message(&recording->info.poses, message->data);
+    memcpy(sessions + count, own->sessions + first, (size_t)(end - first) * sizeof *sessions);
+    info->sessions = recording->sessions = sessions;
+    info->session_count += end - first;
+    info->order = count == 0 ? own->order : info->order;
+    part->first_session = count - first;
     return true;
 }
 
-typedef struct listing {
-    recording *recording;
-    mcap_cursor *cursor;
-    byte_view stamps;
-    topic_tally samples[TOPIC_COUNT];
-} listing;
+static void recording_join_frames(recording *recording, part *part) {
+    const recording_info *own = recording_file_describe(part->file);
+    recording_info *info = &recording->info;
+    part->first_position = info->frame_count;
+    if (own->frame_count > 0) {
+        if (recording->lacks_end)
+            recording_note_loss(recording, "a file of the recording ends before its session does");
+        part->follows_gap = recording->is_in_gap;
+        recording->is_in_gap = false;
+        if (info->frame_count == 0)
+            info->first_log_time_ns = own->first_log_time_ns;
+        uint64_t duration_ns = own->first_log_time_ns - info->first_log_time_ns + (uint64_t)own->duration_ns;
+        info->duration_ns = duration_ns <= INT64_MAX ? (int64_t)duration_ns : 0;
+        info->frame_count += own->frame_count;
+    }
+    recording_note_damage(recording, own->damage);
+    info->has_lost_frames |= own->has_lost_frames;
+    recording->is_in_gap |= recording_file_has_gap_before(part->file, own->frame_count);
+    recording->lacks_end = (recording->lacks_end && own->frame_count == 0) || own->session_count == 0 ||
+                           !session_has_ended(&own->sessions[own->session_count - 1]);
+}
 
-/* Each frame has a log time of its own. Sizes are sampled at doubling intervals, and Sessions are all read.
- */
-static bool listing_visit(void *context, const mcap_message *listed, error *error) {
-    listing *listing = context;
-    recording *recording = listing->recording;
-    topic_id topic = channel_topic(listed->channel);
-    if (topic == TOPIC_COUNT)
+static void recording_join_totals(recording *recording, const recording_info *own) {
+    recording_info *info = &recording->info;
+    if (info->file_count++ == 0) {
+        recording->file = *own->file;
+        recording->file.path = recording->path;
+        info->version = own->version;
+    } else {
+        recording->file.file_bytes += own->file->file_bytes;
+        recording->file.compressions |= own->file->compressions;
+    }
+    info->topics |= own->topics;
+    for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
+        info->tallies[topic].count += own->tallies[topic].count;
+        info->tallies[topic].bytes += own->tallies[topic].bytes;
+    }
+    pose_tally_merge(&info->poses, &own->poses);
+}
+
+static uint64_t path_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+/* Of several files, one that cannot be read costs only its own frames. */
+static bool recording_add_file(recording *recording, const split_files *files, int place,
+                               uint64_t large_bytes, error *error) {
+    const char *path = files->paths[place];
+    bool is_last = place == files->count - 1;
+    if (place > 0 && split_part_number(path) != split_part_number(files->paths[place - 1]) + 1) {
+        error_format(error, ERROR_INPUT, "the part before '%s' is missing", path);
+        recording_note_loss(recording, error->message);
+    }
+    recording_file *file = recording_file_open(path, large_bytes, error);
+    if (!file && (error->code != ERROR_INPUT || (is_last && recording->part_count == 0)))
+        return false;
+    if (!file) {
+        /* A run that is killed as it starts a file leaves that empty. */
+        (is_last && path_size(path) == 0 ? recording_note_damage : recording_note_loss)(recording,
+                                                                                        error->message);
         return true;
-    topic_tally *tally = &recording->info.tallies[topic], *sample = &listing->samples[topic];
-    mcap_message message = *listed;
-    if (topic == TOPIC_SESSION || (tally->count & (tally->count - 1)) == 0) {
-        if (!mcap_read(listing->cursor, listed->locator, &message, error))
+    }
+    if (files->count > 1)
+        recording_file_suspend(file);
+    part *part = &recording->parts[recording->part_count++];
+    part->file = file;
+    recording_join_totals(recording, recording_file_describe(file));
+    recording_join_frames(recording, part);
+    return recording_join_sessions(recording, part, is_last, error);
+}
+
+static bool recording_load(recording *recording, const split_files *files, uint64_t large_bytes,
+                           error *error) {
+    recording->info = (recording_info){.file = &recording->file, .order = SENDING_ORDER};
+    recording->parts = calloc((size_t)files->count, sizeof(part));
+    if (!recording->parts)
+        return error_out_of_memory(error);
+    uint64_t bytes = 0;
+    for (int i = 0; i < files->count; i++)
+        bytes += path_size(files->paths[i]);
+    for (int i = 0; i < files->count; i++)
+        if (!recording_add_file(recording, files, i, bytes >= large_bytes ? 0 : UINT64_MAX, error))
             return false;
-        *sample = (topic_tally){sample->count + 1, sample->bytes + message.data.size};
-    }
-    tally->bytes = ++tally->count * (sample->bytes / sample->count);
-    if (topic == TOPIC_SESSION)
-        return !recording_add_session(recording, message.data);
-    size_t count = recording->info.frame_count;
-    size_t position = count - (count > 0 && listed->log_time_ns == recording->last_log_time_ns);
-    frame_stamp stamp;
-    if (position >= listing->stamps.size / sizeof stamp)
-        return false;
-    memcpy(&stamp, listing->stamps.bytes + position * sizeof stamp, sizeof stamp);
-    return !recording_add_message(recording, topic, listed, stamp);
-}
-
-/* False if anything is wrong, such as stamps that a tool has kept after it removed frames. */
-static bool recording_list(recording *recording) {
-    mcap_cursor *stamp_cursor = mcap_cursor_open(recording->reader);
-    listing listing = {.recording = recording, .cursor = mcap_cursor_open(recording->reader)};
-    bool is_listed = stamp_cursor && listing.cursor &&
-                     mcap_read_attachment(stamp_cursor, RECORDING_STAMPS, &listing.stamps) &&
-                     mcap_list(recording->reader, listing_visit, &listing, &(error){0}) &&
-                     !recording->info.file->damage &&
-                     recording->info.frame_count * sizeof(frame_stamp) == listing.stamps.size;
-    mcap_cursor_close(listing.cursor);
-    mcap_cursor_close(stamp_cursor);
-    return is_listed;
-}
-
-static void recording_forget(recording *recording) {
-    for (int i = 0; i < recording->info.session_count; i++) {
-        slamd__v1__session__free_unpacked(recording->parsed_sessions[i], NULL);
-        free((void *)recording->sessions[i].message.bytes);
-    }
-    free(recording->parsed_sessions);
-    free(recording->sessions);
-    free(recording->locators);
-    free(recording->frames);
-    *recording = (struct recording){.reader = recording->reader,
-                                    .info = {.file = recording->info.file,
-                                             .version = recording->info.version,
-                                             .order = SENDING_ORDER}};
-}
-
-/* False if memory is out. */
-static bool recording_scan(recording *recording) {
-    recording_info *info = &recording->info;
-    const mcap_info *file = info->file;
-    if (!mcap_scan(recording->reader, recording_visit, recording, &(error){0}))
-        return false;
-    if (file->damage)
-        recording_set_damage(recording, file->damage_offset, file->damage);
-    info->has_lost_frames = file->has_lost_messages || recording->bad_message_count > 0;
-    if (info->session_count == 0) { /* frames mean nothing without the rig */
-        info->frame_count = 0;
-        info->poses = (pose_tally){0};
-    }
     return true;
-}
-
-static bool recording_check_origin(const recording *recording, error *error) {
-    const char *path = recording->info.file->path;
-    return recording_is_own(recording->reader) ||
-           error_set(
-               error, ERROR_INPUT,
-               "'%s' is an MCAP file, but not a slamd recording; if it is a bag, play it with `slamd %s`",
-               path, path);
-}
-
-static bool recording_load(recording *recording, uint64_t large_bytes, error *error) {
-    recording_info *info = &recording->info;
-    const mcap_info *file = info->file = mcap_describe(recording->reader);
-    if (!recording_check_version(recording, error) ||
-        (file->channel_count > 0 && !recording_check_origin(recording, error)))
-        return false;
-    if (file->file_bytes < large_bytes || !recording_list(recording)) {
-        recording_forget(recording);
-        if (!recording_scan(recording))
-            return error_out_of_memory(error);
-    }
-    uint64_t duration_ns = recording->last_log_time_ns - recording->first_log_time_ns;
-    info->duration_ns = duration_ns <= INT64_MAX ? (int64_t)duration_ns : 0;
-    info->topics = file_topics(file);
-    if (info->damage && file->channel_count == 0 && !recording_is_own(recording->reader))
-        return error_set(error, ERROR_INPUT, "%s; nothing in it can be read", info->damage);
-    return recording_check_origin(recording, error) && recording_check_version(recording, error);
 }
 
 recording *recording_open_checking(const char *path, uint64_t large_bytes, error *error) {
-    recording *recording = calloc(1, sizeof *recording);
+    recording *recording = calloc(1, sizeof *recording + strlen(path) + 1);
     if (!recording) {
         error_format(error, ERROR_DEVICE, OUT_OF_MEMORY);
         return NULL;
     }
-    recording->reader = mcap_open_quickly(path, error);
-    if (recording->reader && recording_load(recording, large_bytes, error))
+    memcpy(recording->path, path, strlen(path) + 1);
+    split_files files;
+    bool is_open = split_find(path, &files, error) && recording_load(recording, &files, large_bytes, error);
+    split_files_free(&files);
+    if (is_open)
         return recording;
     recording_close(recording);
     return NULL;
 }
 
 recording *recording_open(const char *path, error *error) {
-    return recording_open_checking(path, LARGE_FILE_BYTES, error);
+    return recording_open_checking(path, LARGE_BYTES, error);
 }
 
 void recording_close(recording *recording) {
     if (!recording)
         return;
-    recording_forget(recording);
-    mcap_close(recording->reader);
+    for (int i = 0; i < recording->part_count; i++)
+        recording_file_close(recording->parts[i].file);
+    free(recording->sessions);
+    free(recording->parts);
     free(recording);
 }
 
@@ -381,65 +198,74 @@ const recording_info *recording_describe(const recording *recording) {
     return &recording->info;
 }
 
+/* The last that starts at or before the position, which passes over those without frames. */
+static const part *recording_part_at(const recording *recording, int64_t position) {
+    int low = 0;
+    for (int high = recording->part_count; high - low > 1;) {
+        int middle = (low + high) / 2;
+        *(recording->parts[middle].first_position <= position ? &low : &high) = middle;
+    }
+    return &recording->parts[low];
+}
+
 frame_stamp recording_stamp(const recording *recording, int64_t position) {
-    return recording->frames[position].stamp;
+    const part *part = recording_part_at(recording, position);
+    return recording_file_stamp(part->file, position - part->first_position);
 }
 
 bool recording_has_gap_before(const recording *recording, int64_t position) {
-    return recording->info.has_lost_frames &&
-           (position < recording->info.frame_count
-                ? recording->frames[position].follows_gap
-                : recording_gap_count(recording) > recording->passed_gap_count);
+    if (position == recording->info.frame_count)
+        return recording->is_in_gap;
+    const part *part = recording_part_at(recording, position);
+    return (position == part->first_position && part->follows_gap) ||
+           recording_file_has_gap_before(part->file, position - part->first_position);
 }
 
 int64_t recording_find(const recording *recording, uint64_t index) {
-    const frame_entry *frames = recording->frames;
     int64_t found = -1;
-    for (int64_t i = 0; i < recording->info.frame_count; i++)
-        if (frames[i].stamp.index >= index &&
-            (found < 0 || frames[i].stamp.index < frames[found].stamp.index))
-            found = i;
+    uint64_t found_index = 0;
+    for (int64_t position = 0; position < recording->info.frame_count; position++) {
+        uint64_t own = recording_stamp(recording, position).index;
+        if (own >= index && (found < 0 || own < found_index)) {
+            found = position;
+            found_index = own;
+        }
+    }
     return found;
+}
+
+static bool cursor_move(recording_cursor *cursor, const part *part) {
+    recording_file_cursor_close(cursor->cursor);
+    cursor->cursor = recording_file_cursor_open(part->file);
+    cursor->part = cursor->cursor ? part : NULL;
+    return cursor->cursor != NULL;
 }
 
 recording_cursor *recording_cursor_open(const recording *recording) {
     recording_cursor *cursor = calloc(1, sizeof *cursor);
-    if (!cursor)
-        return NULL;
-    cursor->recording = recording;
-    for (int i = 0; i < TOPIC_COUNT; i++) {
-        cursor->cursors[i] = mcap_cursor_open(recording->reader);
-        if (!cursor->cursors[i]) {
-            recording_cursor_close(cursor);
-            return NULL;
-        }
+    if (cursor && cursor_move(cursor, recording->parts)) {
+        cursor->recording = recording;
+        return cursor;
     }
-    return cursor;
+    free(cursor);
+    return NULL;
 }
 
 void recording_cursor_close(recording_cursor *cursor) {
-    for (int i = 0; cursor && i < TOPIC_COUNT; i++)
-        mcap_cursor_close(cursor->cursors[i]);
+    if (cursor)
+        recording_file_cursor_close(cursor->cursor);
     free(cursor);
 }
 
 bool recording_read(recording_cursor *cursor, int64_t position, recorded_frame *frame, error *error) {
-    const frame_entry *entry = &cursor->recording->frames[position];
-    const mcap_locator *first = &cursor->recording->locators[entry->first_locator], *locator = first;
-    mcap_cursor **reading = cursor->cursors;
-    *frame = (recorded_frame){
-        .position = position, .stamp = entry->stamp, .session = entry->session, .topics = entry->topics};
-    for (topic_set left = entry->topics; left;) {
-        reading += locator > first && locator->offset != locator[-1].offset;
-        mcap_message message;
-        if (!mcap_read(*reading, *locator++, &message, error))
-            return false;
-        topic_id topic = channel_topic(message.channel);
-        if (!topic_in(left, topic))
-            return error_set(error, ERROR_INPUT, "'%s' has a damaged index; `slamd info` says where",
-                             cursor->recording->info.file->path);
-        frame->messages[topic] = message.data;
-        left &= ~(1U << topic);
-    }
+    const recording *recording = cursor->recording;
+    const part *part = recording_part_at(recording, position);
+    if (part != cursor->part && !cursor_move(cursor, part))
+        return error_out_of_memory(error);
+    if (!recording_file_read(cursor->cursor, position - part->first_position, frame, error))
+        return false;
+    int session = part->first_session + frame->session, last = recording->info.session_count - 1;
+    frame->position = position;
+    frame->session = session < last ? session : last;
     return true;
 }

@@ -1,9 +1,9 @@
 /* Reads a recording that slamd wrote: its frames, each as the messages that were sent. docs/recording.md has
  * the format. A frame is whole or absent, and damage costs only the frames in the chunks that it touches.
- * Failures are ERROR_INPUT.
+ * Failures are ERROR_INPUT. The files of a split recording read as one.
  *
  * Once it is open, any thread may call these, and read through a cursor of its own. Frames are numbered by
- * their position in the file, from 0; Frame.index may have gaps, and steps back where the run did a seek. */
+ * their position in it, from 0; Frame.index may have gaps, and steps back where the run did a seek. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,11 +38,14 @@ typedef struct topic_tally {
 } topic_tally;
 
 typedef struct recording_info {
-    const mcap_info *file; /* with the path, and any damage to the container */
+    const mcap_info
+        *file; /* with the path; of several files, the first's with the size and compressions of all */
+    int file_count;
     int version;
     const char *damage;   /* a whole sentence that names the file, the offset and the cause; NULL if none */
     bool has_lost_frames; /* or may have; not if the file is only cut short, or only an index is damaged */
     int64_t frame_count;
+    uint64_t first_log_time_ns;
     int64_t duration_ns;              /* from the first frame to the last, on a clock that never steps back */
     topic_set topics;                 /* those that were being recorded */
     topic_order order;                /* of each frame's messages */
@@ -68,9 +71,9 @@ typedef struct recorded_frame {
 /* Whether slamd wrote this MCAP file, in any version of the format. */
 bool recording_is_own(const mcap_reader *reader);
 
-/* Opens a large file by its indexes, if they are whole, so damage inside a chunk may show only in
- * recording_read. On failure, such as another program's MCAP or a later version of the format, returns NULL
- * and fills `error`. */
+/* `path` is as for split_find. Opens a large recording by its indexes, if they are whole, so damage inside a
+ * chunk may show only in recording_read. On failure, such as another program's MCAP or a later version of the
+ * format, returns NULL and fills `error`. */
 recording *recording_open(const char *path, error *error);
 
 /* The same, with what counts as large: a smaller file has every byte read and checked. */

@@ -18,6 +18,11 @@ typedef enum session_state {
     SESSION_FAILED
 } session_state;
 
+typedef struct frame_report frame_report;
+
+/* The report is valid only during the call. */
+typedef void frame_visitor(void *context, const frame_report *frame);
+
 /* What stays the same throughout a run. */
 typedef struct run_report {
     const config *config;
@@ -26,6 +31,11 @@ typedef struct run_report {
     unsigned outputs;             /* the OUTPUT_ flags that can be computed */
     bool is_camera;               /* its frames do not wait, so neither does `when_slow: auto` */
     const size_t *recorded_bytes; /* in a replay, each topic's usual size; else NULL */
+
+    /* Computes the last keyframe, which was sent without OUTPUT_KEYFRAME, and visits it unless that fails. It
+     * is called between two frames. NULL in a replay. */
+    void (*make_last_keyframe)(void *maker, frame_visitor *visit, void *context);
+    void *keyframe_maker;
 } run_report;
 
 typedef struct session_report {
@@ -34,7 +44,7 @@ typedef struct session_report {
     const char *error; /* NULL unless the run failed */
 } session_report;
 
-typedef struct frame_report {
+struct frame_report {
     uint64_t index;
     int64_t time_ns;
     unsigned outputs; /* the OUTPUT_ flags that it was started with; a keyframe's results may hold more */
@@ -45,7 +55,11 @@ typedef struct frame_report {
     const imu_sample *imu;
     bool (*make_depth)(void *context, error *error);
     void *depth_context;
-} frame_report;
+};
+
+static inline bool frame_lacks_its_keyframe(const frame_report *report) {
+    return report->motion && report->motion->pose.is_keyframe && !(report->outputs & OUTPUT_KEYFRAME);
+}
 
 /* Call it before reading the results' disparity. Dense depth takes longer than all the rest, so it is made
  * only now, on this thread, when the pose has gone out. */

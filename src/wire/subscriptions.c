@@ -29,6 +29,15 @@ void subscriptions_remove_peer(subscriptions *subscriptions, int fd) {
         *peer = subscriptions->peers[--subscriptions->peer_count];
 }
 
+static void peer_note_request(peer *peer, const void *name, size_t length) {
+    if (peer->request_bytes || length < strlen(LAST_KEYFRAME_PREFIX) || length > sizeof peer->request ||
+        memcmp(name, LAST_KEYFRAME_PREFIX, strlen(LAST_KEYFRAME_PREFIX)) != 0)
+        return;
+    memcpy(peer->request, name, length);
+    peer->request_bytes = length;
+    peer->awaits_keyframe = true;
+}
+
 bool subscriptions_change(subscriptions *subscriptions, int fd, bool wanted, const void *prefix,
                           size_t length) {
     peer *peer = subscriptions_find(subscriptions, fd);
@@ -37,6 +46,8 @@ bool subscriptions_change(subscriptions *subscriptions, int fd, bool wanted, con
     bool session_due = !peer->subscribed;
     bool is_unknown = true;
     peer->subscribed |= wanted;
+    if (wanted)
+        peer_note_request(peer, prefix, length);
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         if (length > strlen(TOPICS[topic].name) || memcmp(TOPICS[topic].name, prefix, length) != 0)
             continue;
@@ -94,6 +105,13 @@ bool peer_takes_bulk(const peer *peer) {
 bool subscriptions_any_keeps_up(const subscriptions *subscriptions, topic_id topic) {
     for (int i = 0; i < subscriptions->peer_count; i++)
         if (subscriptions->peers[i].prefixes[topic] && !subscriptions->peers[i].is_behind)
+            return true;
+    return false;
+}
+
+bool subscriptions_await_keyframe(const subscriptions *subscriptions) {
+    for (int i = 0; i < subscriptions->peer_count; i++)
+        if (subscriptions->peers[i].awaits_keyframe)
             return true;
     return false;
 }

@@ -28,6 +28,9 @@ typedef struct peer {
     int64_t full_since_ns; /* 0 if its connection had room at the last check */
     int backlog;           /* messages offered to it since then */
     bool is_behind, is_stalled;
+    char request[LAST_KEYFRAME_MAX_NAME_BYTES]; /* its first for the last keyframe; no other is answered */
+    size_t request_bytes;
+    bool awaits_keyframe;
 } peer;
 
 typedef struct subscriptions {
@@ -58,6 +61,7 @@ bool peer_takes_bulk(const peer *peer);
 bool subscriptions_any_keeps_up(const subscriptions *subscriptions,
                                 topic_id topic); /* some peer takes it and is not behind */
 
+bool subscriptions_await_keyframe(const subscriptions *subscriptions); /* any peer does */
 bool subscriptions_has_peer(const subscriptions *subscriptions, int fd);
 int subscriptions_subscriber_count(const subscriptions *subscriptions);
 topic_set subscriptions_topics(const subscriptions *subscriptions); /* of the peers that are not stalled */

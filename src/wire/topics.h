@@ -37,6 +37,11 @@ typedef struct topic {
 
 extern const topic TOPICS[TOPIC_COUNT];
 
+/* A subscription that starts like this asks for the last keyframe, which comes under the subscription's whole
+ * name. So a name of its own gets a subscriber a message that no other does. */
+#define LAST_KEYFRAME_PREFIX "last_keyframe"
+#define LAST_KEYFRAME_MAX_NAME_BYTES 64
+
 /* TOPIC_COUNT if none has that name. */
 topic_id topic_find(const char *name);
 topic_id topic_find_bytes(const void *name, size_t length);

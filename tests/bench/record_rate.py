@@ -1,6 +1,6 @@
 """Pairs a second with and without --record, the file's size, and how fast it is read again, in C and in Python.
 
-PYTHONPATH=tests:clients/python python tests/bench/record_rate.py [--device cuda] [--frames 2000] [--folder DIR] [--json FILE]
+PYTHONPATH=tests:clients/python python tests/bench/record_rate.py [--device cuda] [--frames 2000] [--folder DIR]
 """
 
 import math

@@ -57,7 +57,8 @@ def mocked(topics, **options):
         socket.bind("tcp://127.0.0.1:*")
         with Probe(socket.last_endpoint.decode(), topics, **options) as probe:
             needed = {"session", *topics, *(["pose"] if "keyframe" in topics and len(topics) > 1 else [])}
-            assert {socket.recv()[1:].decode() for _ in needed} == needed
+            needed |= {"last_keyframe"} if list(topics) == ["keyframe"] else set()
+            assert {socket.recv()[1:].decode().split("/")[0] for _ in needed} == needed
             yield probe, socket
 
 

@@ -133,14 +133,15 @@ static json_t *depth_json(const slamd_depth *depth) {
 }
 
 static json_t *frame_json(const slamd_frame *frame) {
-    return json_pack(
-        "{sI sI ss si si sI sb s{so* so* so* so* so* so* so* so* so*}}", "index", (json_int_t)frame->index,
-        "time_ns", (json_int_t)frame->time_ns, "device", frame->session->device, "topics", frame->topics,
-        "missing", frame->missing, "gap", (json_int_t)frame->gap, "jumped", frame->jumped, "parts",
-        "features", features_json(frame->features), "pyramid", pyramid_json(frame->pyramid), "stereo",
-        stereo_json(frame->stereo), "tracks", tracks_json(frame->tracks), "pose", pose_json(frame->pose),
-        "keyframe", keyframe_json(frame->keyframe), "images", images_json(frame->images), "imu",
-        imu_json(frame->imu), "depth", depth_json(frame->depth));
+    return json_pack("{sI sI ss ss si si sI sb s{so* so* so* so* so* so* so* so* so*}}", "index",
+                     (json_int_t)frame->index, "time_ns", (json_int_t)frame->time_ns, "session",
+                     frame->session->id, "device", frame->session->device, "topics", frame->topics, "missing",
+                     frame->missing, "gap", (json_int_t)frame->gap, "jumped", frame->jumped, "parts",
+                     "features", features_json(frame->features), "pyramid", pyramid_json(frame->pyramid),
+                     "stereo", stereo_json(frame->stereo), "tracks", tracks_json(frame->tracks), "pose",
+                     pose_json(frame->pose), "keyframe", keyframe_json(frame->keyframe), "images",
+                     images_json(frame->images), "imu", imu_json(frame->imu), "depth",
+                     depth_json(frame->depth));
 }
 
 static json_t *session_json(const slamd_session *session) {
@@ -167,6 +168,8 @@ static void line_print(json_t *line) {
 int main(int argc, char **argv) {
     slamd_options options = {.topics = strtoul(argv[2], NULL, 10),
                              .takes_latest = getenv("PROBE_LATEST") != NULL,
+                             .takes_last_keyframe = getenv("PROBE_LAST_KEYFRAME") != NULL,
+                             .follows_restarts = getenv("PROBE_FOLLOW") != NULL,
                              .key = argc > 5 ? argv[4] : NULL,
                              .server_key = argc > 5 ? argv[5] : NULL};
     int timeout_ms = (int)strtol(argv[3], NULL, 10);

@@ -53,6 +53,6 @@ def publishing(*topics: str) -> Iterator[Publisher]:
         socket.linger, socket.rcvtimeo = 0, 1000 * harness.TIMEOUT_S
         socket.bind("tcp://127.0.0.1:*")
         with slamd.subscribe(socket.last_endpoint.decode(), topics, timeout=harness.TIMEOUT_S) as stream:
-            for _ in range(1 + len(slamd.gather.needed_topics(frozenset(topics)))):
+            for _ in range(1 + len(slamd.gather.needed_topics(frozenset(topics))) + (topics == ("keyframe",))):
                 socket.recv()
             yield Publisher(socket, stream)

@@ -198,3 +198,17 @@ def test_a_stage_that_is_off_is_named(clip, tmp_path, key, code):
         result = backend(tmp_path, endpoint)
     assert result[0] == code and result[1].count(key) == 1
     assert sorted(os.listdir(tmp_path)) == ([] if code else FILES)
+
+
+def test_with_follow_each_run_of_slamd_gets_files_of_its_own(clip, tmp_path):
+    endpoint = harness.free_endpoint()
+    with started(tmp_path, endpoint, "--follow") as process:
+        for count in (5, 7):
+            flags = ["--endpoint", endpoint, "--wait-for=1", "--speed=max", f"--set=source.count={count}"]
+            assert harness.command(*clip, *flags).returncode == 0
+        while not any(len(path.read_text().splitlines()) == 7 for path in tmp_path.glob("trajectory-run2-*.tum")):
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.SIGTERM)
+        assert finish(process)[0] == 0
+    assert len(np.loadtxt(tmp_path / "trajectory.tum")) == 5 and len(list(tmp_path.glob("map*.ply"))) == 2

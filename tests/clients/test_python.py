@@ -283,7 +283,7 @@ def test_files_that_are_no_sound_recording(tmp_path):
     (tmp_path / "empty").touch()
     for path, words in [
         (tmp_path / "absent", "No such file"),
-        (tmp_path, "Is a directory"),
+        (tmp_path, "a folder without a recording"),
         (tmp_path / "empty", "not an MCAP file"),
         (tmp_path / "flipped", "is damaged"),
         (rewritten(tmp_path / "bag", ["pose"]), "holds no session of slamd"),

@@ -157,6 +157,19 @@ def test_one_who_joins_during_a_pause_gets_the_frames_that_it_held(dataset, sock
         assert message.value.left == expected.on("features")[index % COUNT].left
 
 
+def test_a_reset_starts_a_segment_after_the_steps_before_it(dataset, socket_path, tmp_path):
+    with controlling.run(socket_path, *dataset, "--paused", "--record", tmp_path / "run.mcap") as run:
+        for command in ("reset", "step", "step", "step", "reset", "reset", "step", "step"):
+            run.do(command)
+        poses = run.poses(5)
+        run.do("stop")
+        run.finish("STOPPED")
+    assert [(pose.frame.index, pose.segment) for pose in poses] == [(0, 0), (1, 0), (2, 0), (3, 1), (4, 1)]
+    assert poses[2].position != poses[3].position == poses[0].position and poses[3].is_keyframe
+    with controlling.run(socket_path, "replay", tmp_path / "run.mcap", "--paused") as run:
+        assert "no odometry" in run.remote.ask("reset")["error"]
+
+
 def test_a_new_speed_ends_a_long_wait(dataset, socket_path):
     with controlling.run(socket_path, *dataset, "--speed", 0.001, "--set", "source.rate=0.5") as run:
         assert run.indices(1) == [0]

@@ -35,7 +35,16 @@ def test_a_frames_topics_come_in_order_and_a_keyframe_follows_its_pose(run):
         topics = ["pose", "tracks", "features", "stereo", *["keyframe"] * pose.is_keyframe]
         expected += [(topic, pose.frame) for topic in topics]
     assert [(sent.topic, sent.value.frame) for sent in run.messages if sent.topic != "session"] == expected
-    assert run.on("session")[0].topics == ["session", "pose", "tracks", "features", "pyramid", "stereo", "keyframe", "images"]
+    assert run.on("session")[0].topics == [
+        "session",
+        "pose",
+        "tracks",
+        "features",
+        "pyramid",
+        "stereo",
+        "keyframe",
+        "images",
+    ]
 
 
 def test_there_are_about_600_tracks_all_over_the_image(run):

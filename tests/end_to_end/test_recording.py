@@ -13,6 +13,7 @@ from mcap_protobuf.decoder import DecoderFactory
 import harness
 import noise
 import recordings
+import slamd
 from recordings import ALL_TOPICS, DEFAULT_TOPICS
 
 Session = harness.schema().Session
@@ -67,9 +68,26 @@ def test_the_file_has_schemas_indexes_checksums_and_a_version(path, dataset):
     assert statistics.chunk_count == len(summary.chunk_indexes) > 0
     data = path.read_bytes()
     for index in summary.chunk_indexes:
-        assert index.compression == "zstd"
+        assert index.compression in ("zstd", "")
         assert data[index.chunk_start_offset + 33 :][:4] != bytes(4)  # its CRC
         assert {data[offset] for offset in index.message_index_offsets.values()} == {0x07}
+
+
+def test_large_chunks_are_compressed_only_where_that_pays(path, tmp_path):
+    """Noise does not shrink, and a blank image does. recordings.read checks the CRCs of chunks and of the whole."""
+    arguments = [*noise.dataset(tmp_path / "pairs", 6, 640, 480), *recordings.topics(["images"])]
+    arguments += harness.settings({"tracking.enabled": False, "surf.enabled": False})
+    rng = np.random.default_rng(0)
+    for spread, expected in ((256, {""}), (1, {"zstd"})):
+        for image in (tmp_path / "pairs").glob("*/*.pgm"):
+            noise.write_pgm(image, rng.integers(0, spread, (480, 640), np.uint8))
+        assert recordings.record(path, *arguments, "--overwrite").returncode == 0
+        with path.open("rb") as file:
+            chunks = make_reader(file).get_summary().chunk_indexes
+        assert chunks[0].compression == "zstd" and {chunk.compression for chunk in chunks[1:-1]} == expected
+        sent = [images.left for images in harness.values(recordings.read(path), "images")]
+        assert [frame.images.left.tobytes() for frame in slamd.read(path)] == sent and len(sent) == 6
+        assert recordings.info(path)["frames"] == 6
 
 
 def test_log_times_rise_when_the_clock_steps_back(path, tmp_path):

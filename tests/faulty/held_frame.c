@@ -1,5 +1,5 @@
-/* Holds the frame whose index is SLAMD_HELD_FRAME after its pose, until a byte comes on standard input. An 'f'
- * then fails it, as the last device would. */
+/* Holds the frame whose index is SLAMD_HELD_FRAME after its pose, until a byte comes on standard input. An
+ * 'f' then fails it, as the last device would. */
 #include <stdlib.h>
 #include <unistd.h>
 

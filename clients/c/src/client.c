@@ -20,11 +20,20 @@ struct slamd_client {
     void *feed; /* NULL once the end is known */
     topic_set fallback_topics, subscribed;
     gatherer gatherer;
+    int joining_frames;
+
+    bool follows_restarts;
+    bool
+        awaits_session; /* before the first, and once one has ended or slamd has gone; messages are of none */
+    bool has_next_session;
+    feed_message next_session; /* it waits until the last frame of the one before has been shown */
 
     /* Two a topic: only when a message is decoded does it show whether the one before is done with. */
     decoded_message messages[TOPIC_COUNT][2];
     const decoded_message *session_message; /* NULL until a Session has come */
     const decoded_message *arrived;         /* and not yet gathered */
+    decoded_message last_keyframe;
+    bool has_last_keyframe; /* and it is not yet gathered */
     slamd_session session;
     slamd_rig rig;
 
@@ -67,16 +76,30 @@ static slamd_status client_refuse_topics(slamd_client *client) {
 static slamd_status client_take_session(slamd_client *client, const decoded_message *decoded,
                                         const feed_message *message) {
     slamd_session *session = &client->session;
-    if (client->session_message && strcmp(session->id, decoded->session.id) != 0)
+    /* A replay keeps its id when it is started again. */
+    bool is_new =
+        client->session_message && (strcmp(session->id, decoded->session.id) != 0 ||
+                                    (session->state != SLAMD_OK && decoded->session.state == SLAMD_OK));
+    if (is_new && !client->follows_restarts)
         return client_fail(client, SLAMD_NEW_SESSION,
                            "a new session began at %s before the last had ended; connect again for it",
                            client->source);
+    if (is_new && client->gatherer.newest) {
+        client->awaits_session = client->has_next_session = true;
+        client->next_session = *message;
+        return SLAMD_OK;
+    }
+    if (is_new)
+        gatherer_restart(&client->gatherer, client->joining_frames);
+    client->awaits_session = decoded->session.state != SLAMD_OK;
     client->session_message = decoded;
     client->rig = decoded->rig;
     *session = decoded->session;
     session->rig = &client->rig;
     session->topics = (message->offered ? message->offered : session->topics) & FRAME_TOPICS;
     client->gatherer.order = unpack_order(message->body.bytes, message->body.size);
+    if (session->state != SLAMD_OK && client->follows_restarts)
+        return SLAMD_OK;
     if (session->state == SLAMD_FAILED)
         return client_fail(client, SLAMD_FAILED, "the session failed: %s", session->error);
     if (!(client->gatherer.wanted & session->topics) && (client->fallback_topics & session->topics))
@@ -103,7 +126,9 @@ static slamd_status client_take_message(slamd_client *client, const feed_message
         return SLAMD_OK;
     const decoded_message *in_use =
         topic == TOPIC_SESSION ? client->session_message : client->gatherer.parts[topic];
-    decoded_message *decoded = &client->messages[topic][in_use == &client->messages[topic][0]];
+    decoded_message *decoded = message->is_last_keyframe
+                                   ? &client->last_keyframe
+                                   : &client->messages[topic][in_use == &client->messages[topic][0]];
     slamd_status status = message_decode(decoded, topic, message->body, &client->explanation);
     if (status == SLAMD_NO_RESOURCES)
         return client_fail(client, status, OUT_OF_MEMORY);
@@ -113,17 +138,27 @@ static slamd_status client_take_message(slamd_client *client, const feed_message
                            TOPICS[topic].name, client->source, client->explanation.message);
     if (topic == TOPIC_SESSION)
         return client_take_session(client, decoded, message);
-    if (topic_in(client->session.topics, topic))
+    if (message->is_last_keyframe)
+        client->has_last_keyframe = true;
+    else if (!client->awaits_session && topic_in(client->session.topics, topic))
         client->arrived = decoded;
     return SLAMD_OK;
 }
 
 /* Takes one message, or learns of the end. False at the deadline. */
 static bool client_receive(slamd_client *client, int64_t deadline_ms) {
-    feed_message message;
-    slamd_status status = client->kind->receive(client->feed, deadline_ms, &message, &client->explanation);
+    feed_message message = client->next_session;
+    slamd_status status = client->has_next_session ? SLAMD_OK
+                                                   : client->kind->receive(client->feed, deadline_ms,
+                                                                           &message, &client->explanation);
+    client->has_next_session = false;
     if (status == SLAMD_TIMEOUT)
         return false;
+    if (status == SLAMD_DISCONNECTED && client->follows_restarts) {
+        client->awaits_session = true;
+        client->has_last_keyframe = false;
+        return true;
+    }
     if (status == SLAMD_OK)
         status = client_take_message(client, &message);
     if (status != SLAMD_OK)
@@ -131,12 +166,21 @@ static bool client_receive(slamd_client *client, int64_t deadline_ms) {
     return true;
 }
 
+/* It is sent between two frames, so the one under way gets no more. */
+static const slamd_frame *client_gather_last_keyframe(slamd_client *client) {
+    const slamd_frame *earlier = gatherer_release(&client->gatherer);
+    client->has_last_keyframe = earlier != NULL;
+    return earlier ? earlier : gatherer_show_last_keyframe(&client->gatherer, &client->last_keyframe);
+}
+
 /* A frame, if what has been received makes one. */
 static const slamd_frame *client_gather(slamd_client *client) {
     gatherer *gatherer = &client->gatherer;
     const decoded_message *decoded = client->arrived;
+    if (!decoded && (client->end != SLAMD_OK || client->awaits_session))
+        return gatherer_release(gatherer);
     if (!decoded)
-        return client->end != SLAMD_OK ? gatherer_release(gatherer) : NULL;
+        return client->has_last_keyframe ? client_gather_last_keyframe(client) : NULL;
     const slamd_frame *earlier = gatherer_can_add(gatherer, decoded) ? NULL : gatherer_release(gatherer);
     if (earlier)
         return earlier;
@@ -149,10 +193,12 @@ static int64_t deadline_after(int timeout_ms) {
 }
 
 static slamd_status client_time_out(slamd_client *client, int timeout_ms) {
-    if (client->session_message)
-        return client_fail(client, SLAMD_TIMEOUT,
-                           "no frame from %s within %d ms; slamd may be paused or waiting", client->source,
-                           timeout_ms);
+    if (!client->awaits_session)
+        return client_fail(
+            client, SLAMD_TIMEOUT, "no frame from %s within %d ms; %sslamd may be paused or waiting",
+            client->source, timeout_ms,
+            client->gatherer.wanted == SLAMD_TOPIC_KEYFRAME ? "a camera at rest makes no keyframes, or "
+                                                            : "");
     return client_fail(client, SLAMD_TIMEOUT,
                        "no Session from %s within %d ms; check that slamd publishes there", client->source,
                        timeout_ms);
@@ -221,7 +267,10 @@ static slamd_status client_start(slamd_client *client, const slamd_options *opti
     if (status != SLAMD_OK)
         return client->explanation.code == ERROR_DEVICE ? SLAMD_NO_RESOURCES : status;
     client->gatherer.session = &client->session;
-    client->gatherer.may_pass_over = kind->is_live && !options->takes_partial_start ? JOINING_FRAMES : 0;
+    client->joining_frames = kind->is_live && !options->takes_partial_start ? JOINING_FRAMES : 0;
+    client->gatherer.may_pass_over = client->joining_frames;
+    client->follows_restarts = kind->is_live && options->follows_restarts;
+    client->awaits_session = true;
     client->fallback_topics = options->fallback_topics;
     client_want(client, options->topics ? options->topics : kind->is_live ? LIVE_TOPICS : FRAME_TOPICS);
     return SLAMD_OK;
@@ -237,6 +286,7 @@ slamd_status client_open(const feed_kind *kind, const char *source, const slamd_
     memcpy(made->source, source ? source : "", length + 1);
     slamd_options ours;
     slamd_status status = options_read(made, options, options_bytes, &ours);
+    ours.takes_last_keyframe |= ours.topics == SLAMD_TOPIC_KEYFRAME;
     if (status == SLAMD_OK)
         status = client_start(made, &ours);
     if (status != SLAMD_OK)
@@ -268,6 +318,7 @@ void slamd_close(slamd_client *client) {
         free(client->messages[topic][0].arena.bytes);
         free(client->messages[topic][1].arena.bytes);
     }
+    free(client->last_keyframe.arena.bytes);
     free(client);
 }
 

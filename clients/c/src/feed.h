@@ -11,8 +11,9 @@
 
 typedef struct feed_message {
     topic_id topic;
-    byte_view body;    /* valid until the next receive */
-    topic_set offered; /* if not 0, it takes the place of Session.topics */
+    byte_view body;        /* valid until the next receive */
+    topic_set offered;     /* if not 0, it takes the place of Session.topics */
+    bool is_last_keyframe; /* the answer to our request, which is part of no frame */
 } feed_message;
 
 typedef struct feed_kind {
@@ -26,7 +27,7 @@ typedef struct feed_kind {
     /* Adds to the topics that come, or is NULL if all come. */
     void (*subscribe)(void *state, topic_set topics);
 
-    /* The deadline is on feed_now_ms's clock. */
+    /* The deadline is on feed_now_ms's clock. With `follows_restarts`, more may follow SLAMD_DISCONNECTED. */
     slamd_status (*receive)(void *state, int64_t deadline_ms, feed_message *message, error *error);
 } feed_kind;
 

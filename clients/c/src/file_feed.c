@@ -54,7 +54,9 @@ static slamd_status file_receive(void *state, int64_t deadline_ms, feed_message 
     /* After a loss the last Session is left out, since it would end the stream as if all was well. */
     bool omits_last = (has_read_failed || info->has_lost_frames) && info->session_count > 1;
     if (feed->sessions_read < (frame->topics ? frame->session + 1 : info->session_count - omits_last)) {
-        *message = (feed_message){TOPIC_SESSION, info->sessions[feed->sessions_read++].message, info->topics};
+        *message = (feed_message){.topic = TOPIC_SESSION,
+                                  .body = info->sessions[feed->sessions_read++].message,
+                                  .offered = info->topics};
         return SLAMD_OK;
     }
     if (frame->topics) {

@@ -31,7 +31,8 @@ static topic_set gatherer_due(const gatherer *gatherer, bool guess_keyframe) {
 /* After a seek the same index can come twice in a row, which only the order of the topics shows. */
 bool gatherer_can_add(const gatherer *gatherer, const decoded_message *decoded) {
     const decoded_message *newest = gatherer->newest;
-    return !newest || (decoded->index == newest->index && topic_in(topics_after(&gatherer->order, newest->topic), decoded->topic));
+    return !newest || (decoded->index == newest->index &&
+                       topic_in(topics_after(&gatherer->order, newest->topic), decoded->topic));
 }
 
 bool gatherer_add(gatherer *gatherer, const decoded_message *decoded) {
@@ -45,6 +46,7 @@ static void gatherer_advance(gatherer *gatherer, slamd_frame *frame) {
     const decoded_message *posed = gatherer->parts[frame->keyframe ? TOPIC_KEYFRAME : TOPIC_POSE];
     bool counts_keyframes = frame->keyframe && gatherer_expected(gatherer) == SLAMD_TOPIC_KEYFRAME;
     uint64_t count = counts_keyframes ? frame->keyframe->number : frame->index;
+    frame->jumped = gatherer->is_restart;
     if (gatherer->has_released) {
         frame->jumped = frame->index <= gatherer->frame.index ||
                         (posed && gatherer->has_segment && posed->pose.segment != gatherer->last_segment);
@@ -56,6 +58,7 @@ static void gatherer_advance(gatherer *gatherer, slamd_frame *frame) {
     }
     gatherer->last_count = count;
     gatherer->has_released = true;
+    gatherer->has_shown_keyframe |= frame->keyframe != NULL;
 }
 
 static void gatherer_fill_frame(gatherer *gatherer, topic_set shown, topic_set missing) {
@@ -96,4 +99,22 @@ const slamd_frame *gatherer_release(gatherer *gatherer) {
     gatherer->newest = NULL;
     gatherer->held = 0;
     return shown ? &gatherer->frame : NULL;
+}
+
+const slamd_frame *gatherer_show_last_keyframe(gatherer *gatherer, const decoded_message *keyframe) {
+    if (gatherer->has_shown_keyframe)
+        return NULL;
+    int may_pass_over = gatherer->may_pass_over;
+    gatherer->may_pass_over = 0;
+    gatherer_add(gatherer, keyframe);
+    const slamd_frame *frame = gatherer_release(gatherer);
+    gatherer->may_pass_over = may_pass_over;
+    return frame;
+}
+
+void gatherer_restart(gatherer *gatherer, int may_pass_over) {
+    *gatherer = (struct gatherer){.session = gatherer->session,
+                                  .wanted = gatherer->wanted,
+                                  .may_pass_over = may_pass_over,
+                                  .is_restart = gatherer->is_restart || gatherer->has_released};
 }

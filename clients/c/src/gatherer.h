@@ -18,7 +18,9 @@ typedef struct gatherer {
     /* The frame released last. */
     slamd_frame frame;
     bool has_released, has_segment;
-    uint64_t last_count; /* its index, or its keyframe's number */
+    bool has_shown_keyframe; /* in any frame so far */
+    bool is_restart;         /* there were frames of an earlier session */
+    uint64_t last_count;     /* its index, or its keyframe's number */
     uint32_t last_segment;
 } gatherer;
 
@@ -31,6 +33,12 @@ bool gatherer_can_add(const gatherer *gatherer, const decoded_message *decoded);
 
 /* True if that was the frame's last topic. */
 bool gatherer_add(gatherer *gatherer, const decoded_message *decoded);
+
+/* While no frame is under way: makes one of the last keyframe alone. NULL if a keyframe has been shown. */
+const slamd_frame *gatherer_show_last_keyframe(gatherer *gatherer, const decoded_message *keyframe);
+
+/* While no frame is under way: forgets the session's frames, for those of the next. */
+void gatherer_restart(gatherer *gatherer, int may_pass_over);
 
 /* Ends the frame under way as it is. NULL if there is none to show; else valid until the next release, for as
  * long as its messages are left alone. */

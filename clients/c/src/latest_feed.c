@@ -14,7 +14,9 @@
 
 typedef struct held_message {
     struct held_message *next;
+    slamd_status status; /* SLAMD_DISCONNECTED marks where the connection was lost, and is no message */
     topic_id topic;
+    bool is_last_keyframe;
     uint64_t frame; /* counts the frames that have begun; 0 for a Session */
     size_t size;
     uint8_t bytes[];
@@ -23,7 +25,7 @@ typedef struct held_message {
 typedef struct latest_feed {
     void *socket; /* the thread's, once that has started */
     pthread_t thread;
-    bool has_thread;
+    bool has_thread, follows_restarts;
     held_message *taken; /* the client's */
 
     /* The thread's: the frame that began last. */
@@ -70,18 +72,22 @@ static void latest_add(latest_feed *feed, held_message *added) {
 }
 
 static slamd_status latest_read(latest_feed *feed, held_message **held, error *error) {
-    feed_message message;
+    feed_message message = {.topic = TOPIC_SESSION};
     slamd_status status = SOCKET_FEED.receive(feed->socket, feed_now_ms() + READ_SLICE_MS, &message, error);
-    if (status != SLAMD_OK)
+    if (status != SLAMD_OK && !(status == SLAMD_DISCONNECTED && feed->follows_restarts))
         return status;
     *held = malloc(sizeof **held + message.body.size);
     if (!*held) {
         error_format(error, ERROR_DEVICE, OUT_OF_MEMORY);
         return SLAMD_NO_RESOURCES;
     }
-    **held = (held_message){
-        .topic = message.topic, .frame = latest_find_frame(feed, &message), .size = message.body.size};
-    memcpy((*held)->bytes, message.body.bytes, message.body.size);
+    **held = (held_message){.status = status,
+                            .topic = message.topic,
+                            .is_last_keyframe = message.is_last_keyframe,
+                            .frame = latest_find_frame(feed, &message),
+                            .size = message.body.size};
+    if (message.body.size > 0)
+        memcpy((*held)->bytes, message.body.bytes, message.body.size);
     return SLAMD_OK;
 }
 
@@ -109,6 +115,7 @@ static void *latest_run(void *argument) {
 static slamd_status latest_open(void *state, const char *endpoint, const slamd_options *options,
                                 error *error) {
     latest_feed *feed = state;
+    feed->follows_restarts = options->follows_restarts;
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -178,11 +185,13 @@ static slamd_status latest_receive(void *state, int64_t deadline_ms, feed_messag
     while (!feed->oldest && feed->end == SLAMD_OK && latest_wait(feed, deadline_ms))
         continue;
     held_message *held = feed->taken = feed->oldest;
-    slamd_status status = held ? SLAMD_OK : feed->end == SLAMD_OK ? SLAMD_TIMEOUT : feed->end;
+    slamd_status status = held ? held->status : feed->end == SLAMD_OK ? SLAMD_TIMEOUT : feed->end;
     if (held) {
         feed->oldest = held->next;
         feed->taken_frame = held->frame ? held->frame : feed->taken_frame;
-        *message = (feed_message){.topic = held->topic, .body = {held->bytes, held->size}};
+        *message = (feed_message){.topic = held->topic,
+                                  .body = {held->bytes, held->size},
+                                  .is_last_keyframe = held->is_last_keyframe};
     } else if (status != SLAMD_TIMEOUT) {
         *error = feed->explanation;
     }

@@ -1,6 +1,9 @@
 /* Messages from a running slamd. The socket is watched, so that a refusal or a lost peer is not silence. */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <time.h>
 #include <zmq.h>
 
@@ -23,7 +26,8 @@ typedef struct socket_feed {
     channel channel;
     zmq_msg_t part;
     bool has_connected;
-    int64_t lost_at_ms; /* when a peer that has gone is given up */
+    int64_t lost_at_ms;                         /* when a peer that has gone is given up */
+    char request[LAST_KEYFRAME_MAX_NAME_BYTES]; /* for the last keyframe; empty if that is not wanted */
 } socket_feed;
 
 int64_t feed_now_ms(void) {
@@ -38,6 +42,11 @@ static slamd_status socket_open(void *state, const char *endpoint, const slamd_o
     feed->endpoint = endpoint;
     feed->lost_at_ms = NO_DEADLINE;
     zmq_msg_init(&feed->part);
+    if (options->takes_last_keyframe) {
+        uint64_t token = 0; /* two clients with the same one would only get a message that they pass over */
+        (void)!getrandom(&token, sizeof token, GRND_NONBLOCK);
+        snprintf(feed->request, sizeof feed->request, LAST_KEYFRAME_PREFIX "/%016" PRIx64, token);
+    }
     if (!channel_open(&feed->channel, ZMQ_SUB, error))
         return SLAMD_NO_RESOURCES;
     if (!security_present_keys(&feed->channel, &(client_keys){options->key, options->server_key}, error))
@@ -58,6 +67,9 @@ static void socket_subscribe(void *state, topic_set topics) {
         if (topic_in(topics, topic))
             zmq_setsockopt(feed->channel.socket, ZMQ_SUBSCRIBE, TOPICS[topic].name,
                            strlen(TOPICS[topic].name));
+    /* After `keyframe`, so that no keyframe falls between the answer and that subscription. */
+    if (topic_in(topics, TOPIC_KEYFRAME) && *feed->request)
+        zmq_setsockopt(feed->channel.socket, ZMQ_SUBSCRIBE, feed->request, strlen(feed->request));
 }
 
 /* False if the server has turned us away. A connection that comes back in time is no loss. */
@@ -108,6 +120,8 @@ static slamd_status socket_await_part(socket_feed *feed, int64_t deadline_ms, er
                 "the publisher at %s went away before its session ended, or dropped the last message; "
                 "see its log",
                 feed->endpoint);
+            feed->has_connected = false;
+            feed->lost_at_ms = NO_DEADLINE;
             return SLAMD_DISCONNECTED;
         }
         if (ready == 0 && !checks_again)
@@ -120,12 +134,16 @@ static slamd_status socket_receive(void *state, int64_t deadline_ms, feed_messag
     socket_feed *feed = state;
     topic_id topic = TOPIC_COUNT;
     size_t part_count = 0;
+    bool is_answer = false;
     while (topic == TOPIC_COUNT) {
         slamd_status status = socket_await_part(feed, deadline_ms, error);
         if (status != SLAMD_OK)
             return status;
         /* ZeroMQ also passes names that merely start like ours. */
-        topic = topic_find_bytes(zmq_msg_data(&feed->part), zmq_msg_size(&feed->part));
+        const void *name = zmq_msg_data(&feed->part);
+        size_t length = zmq_msg_size(&feed->part);
+        is_answer = length > 0 && length == strlen(feed->request) && memcmp(name, feed->request, length) == 0;
+        topic = is_answer ? TOPIC_KEYFRAME : topic_find_bytes(name, length);
         /* ZeroMQ delivers all the parts of a message or none. */
         for (part_count = 1; zmq_msg_more(&feed->part) && socket_take_part(feed);)
             part_count++;
@@ -137,7 +155,9 @@ static slamd_status socket_receive(void *state, int64_t deadline_ms, feed_messag
                      TOPICS[topic].name, feed->endpoint);
         return SLAMD_MALFORMED;
     }
-    *message = (feed_message){.topic = topic, .body = {zmq_msg_data(&feed->part), zmq_msg_size(&feed->part)}};
+    *message = (feed_message){.topic = topic,
+                              .body = {zmq_msg_data(&feed->part), zmq_msg_size(&feed->part)},
+                              .is_last_keyframe = is_answer};
     return SLAMD_OK;
 }
 

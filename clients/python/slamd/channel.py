@@ -94,6 +94,10 @@ class Channel:
         """Whether the peer has gone, and has left no more messages."""
         return self._lost_at is not None and time.monotonic() >= self._lost_at
 
+    def await_next_peer(self) -> None:
+        """After a loss. ZeroMQ connects again by itself."""
+        self._has_connected, self._lost_at, self._hang_ups = False, None, 0
+
     def receive(self, deadline: float | None) -> list[zmq.Frame] | None:
         """A message's parts. None once time.monotonic() has passed the deadline, or the peer is lost."""
         try:

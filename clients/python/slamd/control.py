@@ -145,6 +145,10 @@ class Control:
         """Goes on from this Frame.index, in a new segment."""
         return self._ask("seek", index=operator.index(index))
 
+    def reset(self) -> Status:
+        """Starts a new segment at the next frame that is not in flight yet."""
+        return self._ask("reset")
+
     def speed(self, speed: float | Literal["max"]) -> Status:
         """Times the recorded rate."""
         return self._ask("speed", speed=speed if isinstance(speed, str) else float(speed))

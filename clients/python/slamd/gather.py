@@ -12,6 +12,9 @@ from slamd.messages import TOPICS, Frame, Session
 if TYPE_CHECKING:
     from slamd.decode import Decoded
 
+# In a Decoded, the topic of slamd's answer to a request for the last keyframe. The request's name starts like this.
+LAST_KEYFRAME = "last_keyframe"
+
 # Frames that were being computed when a subscriber joined lack some of its topics. No run has this many in flight, so
 # any beyond are a slow subscriber's losses, and are delivered as such.
 JOINING_FRAMES = 32
@@ -35,7 +38,7 @@ def needed_topics(wanted: frozenset[str]) -> frozenset[str]:
 class Gatherer:
     """Takes a session's decoded messages in the order sent, and appends its frames to `ready`."""
 
-    def __init__(self, session: Session, wanted: frozenset[str], joins_midway: bool) -> None:
+    def __init__(self, session: Session, wanted: frozenset[str], joins_midway: bool, is_restart: bool = False) -> None:
         self.session = session
         self.ready: deque[Frame] = deque()
         # Releases differ in the order of a frame's topics.
@@ -48,6 +51,22 @@ class Gatherer:
         self._last_count: int | None = None  # the index, or keyframe number, of the frame delivered before
         self._last_index = -1
         self._last_segment: int | None = None
+        self._is_restart = is_restart  # frames of an earlier session came before
+        self._has_shown_keyframe = False
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether there was a frame, of this session or an earlier one."""
+        return self._is_restart or self._last_count is not None
+
+    def add_last_keyframe(self, decoded: Decoded) -> None:
+        """It is sent between two frames, and makes one of its own unless a keyframe has been delivered."""
+        self.release()
+        if not self._has_shown_keyframe:
+            may_pass_over, self._may_pass_over = self._may_pass_over, 0
+            self.add(decoded._replace(topic="keyframe"))
+            self.release()
+            self._may_pass_over = may_pass_over
 
     def add(self, decoded: Decoded) -> None:
         newest, ranks = self._newest, self._ranks
@@ -79,6 +98,7 @@ class Gatherer:
             self._may_pass_over -= 1
             return
         self._may_pass_over = 0
+        self._has_shown_keyframe |= "keyframe" in shown
         gap, jumped = self._advance(newest.frame_index, parts)
         self.ready.append(Frame(newest.frame_index, newest.time_ns, self.session, gap, jumped, missing, **shown))
 
@@ -88,6 +108,7 @@ class Gatherer:
         pose = keyframe.pose if keyframe else parts.get("pose")
         count = keyframe.number if keyframe and self.expected == ("keyframe",) else index
         jumped = index <= self._last_index or (pose is not None and self._last_segment not in (None, pose.segment))
+        jumped |= self._is_restart and self._last_count is None
         gap = 0 if jumped or self._last_count is None else max(count - self._last_count - 1, 0)
         if pose or jumped:
             self._last_segment = pose.segment if pose else None

@@ -8,7 +8,7 @@ from collections import deque
 
 from slamd.decode import Decoded
 from slamd.messages import Session, SessionState
-from slamd.stream import Feed
+from slamd.stream import Feed, Message
 
 READ_SLICE_S = 0.05  # a close waits this long at most
 
@@ -18,12 +18,13 @@ class LatestFeed:
 
     is_live = True
 
-    def __init__(self, socket: Feed) -> None:
+    def __init__(self, socket: Feed, follows: bool) -> None:
         self.origin = socket.origin
         self._socket = socket
+        self._follows = follows
         self._is_closing = False
         self._changed = threading.Condition()  # guards the next three
-        self._held: deque[tuple[int, Session | Decoded]] = deque()  # each with its frame's count; 0 for a Session
+        self._held: deque[tuple[int, Message]] = deque()  # each with its frame's count; 0 if it is of none
         self._taken_frame = 0
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, name="slamd-latest", daemon=True)
@@ -44,9 +45,9 @@ class LatestFeed:
         topics: set[str] = set()
         while not self._is_closing:
             message = self._socket.receive(time.monotonic() + READ_SLICE_S)
-            if isinstance(message, Session):
+            if message and not isinstance(message, Decoded):
                 self._add(0, message)
-                if message.state is not SessionState.RUNNING:
+                if not (self._follows or (isinstance(message, Session) and message.state is SessionState.RUNNING)):
                     return
             elif message:
                 # After a seek the same index can come twice in a row, which only a repeated topic shows.
@@ -55,14 +56,14 @@ class LatestFeed:
                 topics.add(message.topic)
                 self._add(frame, message)
 
-    def _add(self, frame: int, message: Session | Decoded) -> None:
+    def _add(self, frame: int, message: Message) -> None:
         """A frame that the stream has begun to take stays whole."""
         with self._changed:
             self._held = deque(held for held in self._held if not self._taken_frame < held[0] < frame)
             self._held.append((frame, message))
             self._changed.notify()
 
-    def receive(self, deadline: float | None) -> Session | Decoded | None:
+    def receive(self, deadline: float | None) -> Message | None:
         timeout = None if deadline is None else min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
         with self._changed:
             self._changed.wait_for(lambda: self._held or self._failure, timeout)

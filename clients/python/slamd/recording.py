@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 from mcap.records import Channel, McapRecord, Metadata, Schema
 
-from slamd import schema
+from slamd import parts, schema
 from slamd.decode import Decoded, decode
-from slamd.errors import Damaged, InputError
+from slamd.errors import Damaged, InputError, Malformed
 from slamd.gather import chosen_topics, needed_topics
 from slamd.keys import AnyPath
 from slamd.mcap_chunk import Message
@@ -116,9 +117,58 @@ class FileFeed:
         self._file.close()
 
 
+class PartsFeed:
+    """Each part ends with a Session of its own, so that it opens alone. All but the last of those are left out."""
+
+    is_live = False
+
+    def __init__(self, origin: str, paths: list[str], topics: frozenset[str]) -> None:
+        self.origin = f"'{origin}'"
+        self._topics = topics
+        self._id: str | None = None
+        self._damage: InputError | None = None  # the first
+        self._messages = self._read_parts(paths)
+
+    def receive(self, deadline: float | None) -> Session | Decoded:
+        return next(self._messages)
+
+    def _read_parts(self, paths: list[str]) -> Generator[Session | Decoded, None, None]:
+        for place, path in enumerate(paths):
+            if place and parts.number(path) != parts.number(paths[place - 1]) + 1:
+                self._damage = self._damage or Damaged(f"the part before '{path}' is missing")
+            for message in self._read_part(path):
+                if isinstance(message, Session):
+                    if self._id not in (None, message.id):
+                        raise InputError(f"'{path}' is of another run than the parts before it; move it away")
+                    self._id = message.id
+                    if message.state is not SessionState.RUNNING and (self._damage or path != paths[-1]):
+                        break
+                yield message
+        assert self._damage, "the last Session of a whole recording ends its stream"
+        raise self._damage if self._id is None else Damaged(str(self._damage))
+
+    def _read_part(self, path: str) -> Iterator[Session | Decoded]:
+        try:
+            with contextlib.closing(FileFeed(path, self._topics)) as feed:
+                while True:
+                    yield feed.receive(None)
+        except Malformed:
+            raise
+        except InputError as error:
+            self._damage = self._damage or error
+
+    def close(self) -> None:
+        self._messages.close()
+
+
 def read(path: AnyPath, topics: str | Iterable[str] = TOPICS) -> Stream:
-    """The frames of a recording, in the order recorded, with those of the topics that it holds."""
-    wanted = chosen_topics(topics)
-    stream = Stream(FileFeed(path, needed_topics(wanted)), wanted)
+    """The frames of a recording, in the order recorded, with those of the topics that it holds.
+
+    For a split recording, give its folder or the run's record.path.
+    """
+    wanted, paths = chosen_topics(topics), parts.find(os.fsdecode(path))
+    needed = needed_topics(wanted)
+    feed = PartsFeed(os.fsdecode(path), paths, needed) if len(paths) > 1 else FileFeed(paths[0], needed)
+    stream = Stream(feed, wanted)
     _ = stream.session  # so that a file which is no recording is refused here
     return stream

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import glob
 import os
 import re
 from collections.abc import Iterable
@@ -30,17 +31,25 @@ def is_live(source: str) -> bool:
 
 
 def open_stream(
-    name: str, arguments: argparse.Namespace, topics: Iterable[str], queue: int = live.DEFAULT_QUEUE
+    name: str,
+    arguments: argparse.Namespace,
+    topics: Iterable[str],
+    queue: int = live.DEFAULT_QUEUE,
+    *,
+    last_keyframe: bool = False,
+    follow: bool = False,
 ) -> Stream:
-    """`name` is the command's, for the line that says what it waits for."""
+    """`name` is the command's, for the line that says what it waits for. The rest is as for subscribe()."""
     source = arguments.source
     if is_live(source):
         keys = {"key": arguments.key, "server_key": arguments.server_key}
-        stream = live.subscribe(source, topics, timeout=arguments.timeout, queue=queue, **keys)
+        stream = live.subscribe(
+            source, topics, timeout=arguments.timeout, queue=queue, last_keyframe=last_keyframe, follow=follow, **keys
+        )
         script.say(name, f"waiting for slamd at {source}")
         return stream
     if re.fullmatch(r"([\w.-]+|\[[\w:.%]+\]):\d+", source) and not os.path.exists(source):
         raise UsageError(f"'{source}' is no file; for an endpoint, write tcp://{source}")
-    if os.path.isdir(source):
+    if os.path.isdir(source) and not glob.glob(os.path.join(glob.escape(source), "*.[mM][cC][aA][pP]")):
         raise UsageError(f"'{source}' is a folder; play it with `slamd FOLDER --record run.mcap`, and give that file")
     return recording.read(source, topics)

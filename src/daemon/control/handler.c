@@ -16,6 +16,11 @@ static bool control_handler_carry_out(control_handler *handler, const request *r
         return playback_step(playback, request->number, error);
     case REQUEST_SEEK:
         return playback_seek(playback, request->number, error);
+    case REQUEST_RESET:
+        if (!handler->producer->is_tracking)
+            return error_set(error, ERROR_CONFIG,
+                             "there is no odometry to reset in a replay, or without tracking.enabled");
+        return playback_reset(playback, error);
     case REQUEST_SPEED:
         return playback_set_speed(playback, request->speed, error);
     case REQUEST_STOP:

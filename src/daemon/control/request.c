@@ -12,7 +12,7 @@
 #define FASTEST 1e6
 
 #define LARGEST_EXACT_REAL 0x1p53
-#define COMMAND_LIST "status, pause, play, step, seek, speed or stop"
+#define COMMAND_LIST "status, pause, play, step, seek, reset, speed or stop"
 
 static const struct {
     const char *name;
@@ -21,7 +21,7 @@ static const struct {
     [REQUEST_STATUS] = {"status", NULL}, [REQUEST_PAUSE] = {"pause", NULL},
     [REQUEST_PLAY] = {"play", NULL},     [REQUEST_STEP] = {"step", "count"},
     [REQUEST_SEEK] = {"seek", "index"},  [REQUEST_SPEED] = {"speed", "speed"},
-    [REQUEST_STOP] = {"stop", NULL},
+    [REQUEST_RESET] = {"reset", NULL},   [REQUEST_STOP] = {"stop", NULL},
 };
 
 static bool kind_find(const char *name, request_kind *kind, error *error) {

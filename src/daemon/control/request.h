@@ -15,6 +15,7 @@ typedef enum request_kind {
     REQUEST_PLAY,
     REQUEST_STEP,
     REQUEST_SEEK,
+    REQUEST_RESET,
     REQUEST_SPEED,
     REQUEST_STOP,
     REQUEST_KINDS

@@ -28,7 +28,7 @@ bag *bag_open(const char *path, const config *config, const recording_codec *cod
                         .inventory = inventory,
                         .contents = is_recording ? &contents_recording : &contents_ros};
     if (bag->contents->list(bag, inventory, error) &&
-        (parts_have_metadata(path) || continuity_check(bag, error))) {
+        (is_recording || parts_have_metadata(path) || continuity_check(bag, error))) {
         lost_images_count(bag, inventory);
         /* A recording that ends with a killed run is as valid here as it is for a replay. */
         inventory->cut_file = is_recording ? NULL : bag_reader_cut_file(reader);

@@ -10,6 +10,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/split_names.h"
 #include "base/text_file.h"
 #include "source/bag/container.h"
 #include "source/folder.h"
@@ -199,6 +200,11 @@ static bool names_match(const char *a, const char *b) {
     }
 }
 
+/* The names of slamd's own parts tell of which run they are. */
+static bool parts_follow(const char *a, const char *b) {
+    return split_part_number(a) >= 0 ? split_parts_match(a, b) : numbers_follow(a, b) && names_match(a, b);
+}
+
 static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
     for (size_t i = 0; i < folder->count; i++) {
         char *path = folder_join(folder, folder->entries[i].name);
@@ -213,8 +219,7 @@ static bool add_unlisted(const folder *folder, bag_parts *parts, error *error) {
                          folder->path);
     natural_sort(parts->paths, (size_t)parts->count);
     for (int i = 1; i < parts->count; i++) {
-        if (!numbers_follow(parts->paths[i - 1], parts->paths[i]) ||
-            !names_match(parts->paths[i - 1], parts->paths[i]))
+        if (!parts_follow(parts->paths[i - 1], parts->paths[i]))
             return error_set(error, ERROR_INPUT,
                              "%s holds several bags, such as %s and %s; give the path of one", folder->path,
                              basename(parts->paths[i - 1]), basename(parts->paths[i]));
@@ -251,8 +256,12 @@ bool parts_find(const char *path, bag_parts *parts, error *error) {
     *parts = (bag_parts){0};
     char *place = parts_is_metadata(path) ? parent_of(path) : memory_print("%s", path);
     if (!path_is_folder(place)) {
-        parts_add(parts, place);
-        return true;
+        split_files files;
+        bool is_found = split_find(place, &files, error);
+        *parts = (bag_parts){.paths = files.paths, .count = files.count};
+        drop_empty_end(parts);
+        free(place);
+        return is_found;
     }
     folder folder;
     bool ok = folder_list(&folder, place, error) && find_in_folder(&folder, parts, error);

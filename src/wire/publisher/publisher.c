@@ -27,9 +27,9 @@ static bool publisher_add_socket(publisher *publisher, socket_kind kind, error *
 
 static bool publisher_add_recorder(publisher *publisher, error *error) {
     const char *path = publisher->run.config->record.path;
+    record_topics topics = {publisher->recorded, publisher->offered, *publisher->order};
     if (path)
-        publisher->recorder =
-            recorder_open(publisher->run.config, publisher->recorded, publisher->order, publisher->wake_fd, error);
+        publisher->recorder = recorder_open(publisher->run.config, &topics, publisher->wake_fd, error);
     return !path || publisher->recorder;
 }
 
@@ -113,6 +113,7 @@ void publisher_close(publisher *publisher) {
         publish_socket_close(publisher->sockets[i]);
     recorder_close(publisher->recorder);
     packets_release(publisher->kept);
+    publisher_set_last_keyframe(publisher, NULL);
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++)
         pool_close(publisher->pools[topic]);
     if (publisher->wake_fd >= 0)
@@ -202,6 +203,7 @@ void publisher_update(publisher *publisher) {
     publisher->wanted_outputs = topics_outputs(wanted & publisher->offered);
     if (session_due)
         publisher_broadcast_session(publisher);
+    publisher_answer_requests(publisher);
 }
 
 /* zmq_poll asks each socket for its state before it sleeps, so no edge of ZMQ_FD is lost to a send. */

@@ -44,11 +44,12 @@ void publisher_idle(publisher *publisher);
  * False if publisher_stop has cut such a wait short, now or before: no more frames may then be sent. */
 bool publisher_await_room(publisher *publisher, topic_set topics);
 
-/* Optional, after that: sends the frame's pose, and reads neither its results nor its tracks. If the run fails
- * before publisher_send, the frame is not recorded or counted as published. */
+/* Optional, after that: sends the frame's pose, and reads neither its results nor its tracks. If the run
+ * fails before publisher_send, the frame is not recorded or counted as published. */
 bool publisher_send_pose(publisher *publisher, const frame_report *frame, error *error);
 
-/* After that: sends each other topic that has a subscriber and is among the frame's results. Neither waits. */
+/* After that: sends each other topic that has a subscriber and is among the frame's results. Neither waits.
+ */
 bool publisher_send(publisher *publisher, const frame_report *frame, uint64_t frames_skipped, error *error);
 
 /* The same in a replay. The messages are copied, so the frame's cursor is free again on return. */

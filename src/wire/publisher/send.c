@@ -73,13 +73,16 @@ static bool publisher_send_topic(publisher *publisher, topic_id topic, const out
             receivers[receiver_count++] = socket;
     }
     bool is_recorded = topic_in(publisher->recorded, topic);
-    if (receiver_count == 0 && !is_recorded)
+    bool is_last_keyframe = topic == TOPIC_KEYFRAME && publisher->socket_count > 0;
+    if (receiver_count == 0 && !is_recorded && !is_last_keyframe)
         return true;
     packet *packet = publisher_pack(publisher, topic, frame, error);
     if (!packet)
         return false;
     for (int i = 0; i < receiver_count; i++)
         publish_socket_send(receivers[i], topic, packet);
+    if (is_last_keyframe)
+        publisher_set_last_keyframe(publisher, pool_hold(packet));
     if (is_recorded)
         publisher->kept[topic] = packet;
     else
@@ -131,9 +134,14 @@ static bool publisher_send_frame(publisher *publisher, const outgoing_frame *fra
         publisher_count_pose(publisher, frame);
     publisher->has_sent_pose = false;
     publisher->frames_published = ++publisher->session.frames_published;
-    bool is_added =
-        !publisher->recorder || recorder_add(publisher->recorder, publisher->kept, frame->stamp, error);
+    bool is_added = !publisher->recorder || recorder_add(publisher->recorder, publisher->kept, frame->stamp,
+                                                         &publisher->session, error);
     memset(publisher->kept, 0, sizeof publisher->kept);
+    if (frame->live && frame_lacks_its_keyframe(frame->live)) {
+        publisher_set_last_keyframe(publisher, NULL);
+        publisher->must_make_keyframe = true;
+    }
+    publisher_answer_requests(publisher);
     return is_added;
 }
 

@@ -1,4 +1,4 @@
-/* What publisher.c, which runs a session, shares with send.c and with finish.c, which ends it. */
+/* What publisher.c, which runs a session, shares with send.c, last_keyframe.c and finish.c. */
 #pragma once
 
 #include <pthread.h>
@@ -35,8 +35,10 @@ struct publisher {
     topic_set recorded;
     packet *kept[TOPIC_COUNT]; /* for the recorder, of the frame that is being sent */
     bool has_sent_pose;        /* of that frame */
-    bool is_session_recorded; /* as it now stands, except for its counts */
-    error late_failure;       /* of the recorder, at the end of a run that had not failed */
+    packet *last_keyframe;     /* NULL before the first, and while the next is set */
+    bool must_make_keyframe;   /* nobody wanted the last one, so it was not computed */
+    bool is_session_recorded;  /* as it now stands, except for its counts */
+    error late_failure;        /* of the recorder, at the end of a run that had not failed */
     int wake_fd;
     bool has_unsent_frame; /* a frame went unsent, so any later one would follow a gap */
     bool has_logged_wait;  /* for a slow subscriber */
@@ -57,6 +59,12 @@ void publisher_update(publisher *publisher);
 void publisher_serve(publisher *publisher, int64_t deadline_ns);
 
 bool publisher_has_room(publisher *publisher, const publish_socket *socket, topic_id topic);
+
+/* Sends the last keyframe to those who have asked for it, unless a frame is half sent. */
+void publisher_answer_requests(publisher *publisher);
+
+/* Takes over the packet, which may be NULL. */
+void publisher_set_last_keyframe(publisher *publisher, packet *keyframe);
 
 packet *publisher_pack_session(publisher *publisher,
                                const session_report *report); /* NULL if memory is out */

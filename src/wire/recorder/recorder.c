@@ -1,19 +1,11 @@
 #include "wire/recorder/recorder.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "config/outputs.h"
-#include "mcap/buffer.h"
-#include "mcap/writer.h"
-#include "wire/recording.h"
 
 /* A chunk is written when it is this large or this old, which bounds what a kill loses. */
 #define CHUNK_BYTES ((size_t)1 << 20)
@@ -23,15 +15,11 @@
 #define QUEUE_FRAMES 1024
 #define QUEUE_BYTES ((size_t)16 << 20)
 
-static const uint8_t DESCRIPTOR_SET[] = {
-#include "slamd.descriptors.inc"
-};
+/* A part ends between two chunks, so it has at least about this many. */
+#define CHUNKS_A_PART 8
 
 typedef struct queued_frame {
-    packet *packets[TOPIC_COUNT];
-    size_t bytes;
-    uint64_t log_time_ns;
-    frame_stamp stamp;
+    stored_frame stored;
     int64_t queued_ns;
 } queued_frame;
 
@@ -44,20 +32,12 @@ typedef struct log_clock {
 } log_clock;
 
 struct recorder {
-    output_file file;
-    mcap_channel channels[TOPIC_COUNT]; /* those that are recorded, in order */
-    int channel_numbers[TOPIC_COUNT];
-    topic_order order;
+    record_store *store; /* the writing thread's, until it is joined */
+    size_t chunk_bytes;
     log_clock clock;
     int wake_fd;
     uv_thread_t thread;
     bool has_thread, is_kept;
-
-    /* The writing thread's, until it is joined. */
-    mcap_writer *writer;
-    bool has_begun;
-    size_t last_session_bytes; /* the most that it can take */
-    buffer stamps;             /* of the frames in the file */
 
     uv_mutex_t mutex; /* for all below */
     uv_cond_t due;
@@ -104,66 +84,22 @@ static uint64_t log_clock_advance(log_clock *clock, int64_t capture_ns) {
     return clock->now_ns;
 }
 
-static bool recorder_begin(recorder *recorder, error *error) {
-    recorder->has_begun = recorder->has_begun ||
-                          (output_file_begin(&recorder->file, error) &&
-                           (mcap_writer_begin(recorder->writer) || output_file_fail(&recorder->file, error)));
-    return recorder->has_begun;
-}
-
-static bool recorder_check_file(const recorder *recorder, error *error) {
-    return output_file_check(&recorder->file, mcap_writer_size(recorder->writer), error);
-}
-
-static void recorder_add_message(recorder *recorder, topic_id topic, const packet *packet,
-                                 const queued_frame *frame) {
-    mcap_writer_add(recorder->writer,
-                    &(mcap_message){.channel = &recorder->channels[recorder->channel_numbers[topic]],
-                                    .log_time_ns = frame->log_time_ns,
-                                    .publish_time_ns = frame->stamp.time_ns > 0 ? frame->stamp.time_ns : 0,
-                                    .data = {packet->bytes, packet->size}});
-}
-
 static queued_frame *recorder_queued(recorder *recorder, int place) {
     return &recorder->queue[(recorder->first + place) % QUEUE_FRAMES];
 }
 
-/* Writes the first `count` frames as a chunk or, as the disk fills, fewer. Returns how many; 0 is a failure.
- */
 static int recorder_write(recorder *recorder, int count, bool hurries, error *error) {
-    if (!recorder_check_file(recorder, error) || !recorder_begin(recorder, error))
-        return 0;
-    for (; count > 0; count /= 2) {
-        size_t stamp_bytes = recorder->stamps.size;
-        for (int i = 0; i < count; i++) {
-            const queued_frame *frame = recorder_queued(recorder, i);
-            const packet *session = frame->packets[TOPIC_SESSION];
-            if (session)
-                recorder->last_session_bytes = session->size + sizeof error->message;
-            for (int place = 0; place < TOPIC_COUNT; place++) {
-                topic_id topic = recorder->order.topics[place];
-                if (frame->packets[topic])
-                    recorder_add_message(recorder, topic, frame->packets[topic], frame);
-            }
-            if (frame->bytes > (session ? session->size : 0))
-                buffer_add(&recorder->stamps, &frame->stamp, sizeof frame->stamp);
-        }
-        if (mcap_writer_flush(recorder->writer, recorder->last_session_bytes + recorder->stamps.size,
-                              hurries))
-            return count;
-        recorder->stamps.size = stamp_bytes;
-    }
-    output_file_fail(&recorder->file, error);
-    error_format(error, ERROR_OUTPUT, "%s. It has the first %zu frames", error->message,
-                 recorder->stamps.size / sizeof(frame_stamp));
-    return 0;
+    const stored_frame *frames[QUEUE_FRAMES];
+    for (int i = 0; i < count; i++)
+        frames[i] = &recorder_queued(recorder, i)->stored;
+    return record_store_write(recorder->store, frames, count, hurries, error);
 }
 
 /* This and the next two need the mutex. */
 static void recorder_dequeue(recorder *recorder, int count) {
     for (int i = 0; i < count; i++) {
-        packets_release(recorder_queued(recorder, i)->packets);
-        recorder->bytes -= recorder_queued(recorder, i)->bytes;
+        packets_release(recorder_queued(recorder, i)->stored.packets);
+        recorder->bytes -= recorder_queued(recorder, i)->stored.bytes;
     }
     recorder->first = (recorder->first + count) % QUEUE_FRAMES;
     recorder->count -= count;
@@ -173,7 +109,7 @@ static void recorder_dequeue(recorder *recorder, int count) {
 }
 
 static bool recorder_has_chunk(const recorder *recorder) {
-    return recorder->bytes >= CHUNK_BYTES || recorder->count >= QUEUE_FRAMES / 2;
+    return recorder->bytes >= recorder->chunk_bytes || recorder->count >= QUEUE_FRAMES / 2;
 }
 
 /* Returns how many frames make the next chunk; 0 at the end. */
@@ -186,8 +122,8 @@ static int recorder_await_chunk(recorder *recorder) {
             break;
     }
     int count = 0;
-    for (size_t bytes = 0; count < recorder->count && bytes < CHUNK_BYTES; count++)
-        bytes += recorder_queued(recorder, count)->bytes;
+    for (size_t bytes = 0; count < recorder->count && bytes < recorder->chunk_bytes; count++)
+        bytes += recorder_queued(recorder, count)->stored.bytes;
     return count;
 }
 
@@ -209,35 +145,7 @@ static void recorder_thread_run(void *argument) {
     uv_mutex_unlock(&recorder->mutex);
 }
 
-static void recorder_open_writer(recorder *recorder, topic_set topics) {
-    int count = 0;
-    for (int place = 0; place < TOPIC_COUNT; place++) {
-        topic_id topic = recorder->order.topics[place];
-        if (!topic_in(topics, topic))
-            continue;
-        recorder->channels[count] = (mcap_channel){.number = count,
-                                                   .topic = TOPICS[topic].name,
-                                                   .message_encoding = "protobuf",
-                                                   .schema_name = TOPICS[topic].type,
-                                                   .schema_encoding = "protobuf",
-                                                   .schema = {DESCRIPTOR_SET, sizeof DESCRIPTOR_SET}};
-        recorder->channel_numbers[topic] = count++;
-    }
-    char version[16];
-    snprintf(version, sizeof version, "%d", RECORDING_VERSION);
-    mcap_label label = {RECORDING_METADATA, RECORDING_VERSION_KEY, version};
-    recorder->writer =
-        mcap_writer_open(recorder->file.fd, "slamd " SLAMD_VERSION, label, recorder->channels, count);
-}
-
-/* A new file is begun at once: that proves the disk, and a kill then leaves a file that says what it is. */
-static bool recorder_start(recorder *recorder, const config *config, topic_set topics, error *error) {
-    output_request request = config_recording_output(config);
-    if (!output_file_open(&recorder->file, &request, error))
-        return false;
-    recorder_open_writer(recorder, topics);
-    if (recorder->file.is_created && !recorder_begin(recorder, error))
-        return false;
+static bool recorder_start(recorder *recorder, error *error) {
     int status = thread_start(&recorder->thread, recorder_thread_run, recorder);
     recorder->has_thread = status == 0;
     return recorder->has_thread ||
@@ -245,13 +153,15 @@ static bool recorder_start(recorder *recorder, const config *config, topic_set t
                      uv_strerror(status));
 }
 
-recorder *recorder_open(const config *config, topic_set topics, const topic_order *order, int wake_fd, error *error) {
+recorder *recorder_open(const config *config, const record_topics *topics, int wake_fd, error *error) {
     recorder *recorder = memory_zeroed(1, sizeof *recorder);
     recorder->wake_fd = wake_fd;
-    recorder->order = *order;
+    size_t share_bytes = ((size_t)config->record.split_mib << 20) / CHUNKS_A_PART;
+    recorder->chunk_bytes = share_bytes > 0 && share_bytes < CHUNK_BYTES ? share_bytes : CHUNK_BYTES;
     uv_mutex_init(&recorder->mutex);
     uv_cond_init(&recorder->due);
-    if (recorder_start(recorder, config, topics, error))
+    recorder->store = record_store_open(config, topics, error);
+    if (recorder->store && recorder_start(recorder, error))
         return recorder;
     recorder_close(recorder);
     return NULL;
@@ -261,16 +171,14 @@ void recorder_close(recorder *recorder) {
     if (!recorder)
         return;
     recorder_drain(recorder, &(error){0});
-    mcap_writer_close(recorder->writer);
-    free(recorder->stamps.bytes);
-    output_file_close(&recorder->file, !recorder->is_kept && !recorder->clock.has_started);
+    record_store_close(recorder->store, !recorder->is_kept && !recorder->clock.has_started);
     uv_cond_destroy(&recorder->due);
     uv_mutex_destroy(&recorder->mutex);
     free(recorder);
 }
 
 const char *recorder_path(const recorder *recorder) {
-    return recorder->file.path;
+    return record_store_name(recorder->store);
 }
 
 bool recorder_has_room(recorder *recorder) {
@@ -281,10 +189,11 @@ bool recorder_has_room(recorder *recorder) {
     return has_room;
 }
 
-bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp, error *error) {
-    queued_frame frame = {.log_time_ns = log_clock_advance(&recorder->clock, stamp.time_ns),
+bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp,
+                  const session_report *session, error *error) {
+    stored_frame frame = {.log_time_ns = log_clock_advance(&recorder->clock, stamp.time_ns),
                           .stamp = stamp,
-                          .queued_ns = clock_now_ns()};
+                          .session = *session};
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
         frame.packets[topic] = packets[topic];
         frame.bytes += packets[topic] ? packets[topic]->size : 0;
@@ -295,7 +204,7 @@ bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_
         *error = recorder->failure;
         packets_release(packets);
     } else if (frame.bytes > 0) {
-        *recorder_queued(recorder, recorder->count++) = frame;
+        *recorder_queued(recorder, recorder->count++) = (queued_frame){frame, clock_now_ns()};
         recorder->bytes += frame.bytes;
         if (recorder->count == 1 || recorder_has_chunk(recorder))
             uv_cond_signal(&recorder->due);
@@ -326,31 +235,12 @@ bool recorder_drain(recorder *recorder, error *error) {
 }
 
 bool recorder_finish(recorder *recorder, const packet *session, session_state state, error *error) {
-    if (!recorder->has_begun) {
-        if (!recorder->clock.has_started && recorder->file.is_regular)
-            log_info("'%s' is left as it was, since the run ended before its first frame",
-                     recorder->file.path);
+    const log_clock *clock = &recorder->clock;
+    if (!record_store_has_begun(recorder->store, !clock->has_started))
         return true;
-    }
     recorder->is_kept = state != SESSION_FAILED;
-    if (!recorder_check_file(recorder, error))
-        return false;
-    if (!recorder->file.is_inherited)
-        fcntl(recorder->file.fd, F_SETFL,
-              O_NONBLOCK); /* on a full disk, the ending replaces the last chunk */
-    bool is_whole = true;
-    if (session) {
-        const log_clock *clock = &recorder->clock;
-        recorder_add_message(
-            recorder, TOPIC_SESSION, session,
-            &(queued_frame){.log_time_ns = clock->now_ns, .stamp.time_ns = clock->capture_ns});
-        is_whole = mcap_writer_flush(recorder->writer, 0, false) || output_file_fail(&recorder->file, error);
-    }
-    /* Without the stamps a recording only opens more slowly. */
-    mcap_writer_attach(recorder->writer, RECORDING_STAMPS,
-                       (byte_view){recorder->stamps.bytes, recorder->stamps.size});
-    return (mcap_writer_finish(recorder->writer) || output_file_fail(&recorder->file, error)) && is_whole &&
-           output_file_finish(&recorder->file, mcap_writer_size(recorder->writer), error);
+    stored_frame last = {.log_time_ns = clock->now_ns, .stamp.time_ns = clock->capture_ns};
+    return record_store_finish(recorder->store, session, &last, error);
 }
 
 int recorder_queue_depth(recorder *recorder) {

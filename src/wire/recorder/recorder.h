@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "wire/recording.h"
+#include "wire/recorder/store.h"
 
 typedef struct recorder recorder;
 
@@ -17,7 +17,7 @@ bool recorder_choose_topics(const record_settings *settings, topic_set offered, 
 
 /* An existing file is left as it is until the first frame. `wake_fd` is an eventfd; see recorder_has_room. On
  * failure returns NULL and fills `error`. */
-recorder *recorder_open(const config *config, topic_set topics, const topic_order *order, int wake_fd, error *error);
+recorder *recorder_open(const config *config, const record_topics *topics, int wake_fd, error *error);
 
 /* Accepts NULL. Removes a file that it made, if the run failed or ended unfinished before its first frame. */
 void recorder_close(recorder *recorder);
@@ -28,8 +28,9 @@ const char *recorder_path(const recorder *recorder);
 bool recorder_has_room(recorder *recorder);
 
 /* Needs room. Takes over the packets, which are NULL where the frame has no message. A Session among them
- * goes before the frame; the first frame must have one. */
-bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp, error *error);
+ * goes before the frame; the first frame must have one. `session` has the counts that include the frame. */
+bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_stamp stamp,
+                  const session_report *session, error *error);
 
 bool recorder_failed(recorder *recorder, error *error); /* `wake_fd` is signalled when it does */
 

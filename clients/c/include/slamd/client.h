@@ -51,7 +51,7 @@ typedef enum slamd_status {
     SLAMD_BAD_OUTPUT = 19  /* an endpoint or an output file */
 } slamd_status;
 
-/* Bits of a set, in the order in which a frame's topics are sent. */
+/* Bits of a set. */
 enum {
     SLAMD_TOPIC_FEATURES = 1 << 1,
     SLAMD_TOPIC_PYRAMID = 1 << 2,
@@ -77,6 +77,14 @@ typedef struct slamd_options {
     int32_t queue;                /* messages that may wait here before slamd waits or drops; by default 16 */
     uint32_t takes_partial_start; /* not 0: also deliver the frames that were under way at joining */
     uint64_t takes_latest;        /* not 0: a newer frame replaces one that has not been taken */
+
+    /* Not 0: one who joins in mid-run first gets the last keyframe, in a frame that has no other topic. It
+     * does anyway if keyframes are its only topic. */
+    uint32_t takes_last_keyframe;
+
+    /* Not 0: the end of a session, or the loss of slamd, is no end here, and frames of later sessions follow.
+     * The first of each has `jumped`, and its session has another id, unless it is the same replay. */
+    uint32_t follows_restarts;
 } slamd_options;
 
 /* The rectified stereo camera. */
