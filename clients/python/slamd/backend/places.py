@@ -22,6 +22,8 @@ GRID, MIN_CELLS = 4, 6  # a poster that hangs in two places fills few cells
 # Seen from elsewhere, a blob has another centre, and that error does not average out. So a loop's covariance is this
 # many times what the residuals suggest, with a further error of this fraction of the step.
 VIEWPOINT_INFLATION, VIEWPOINT_FRACTION = 10, 0.005
+# The ones in each half of a byte, less about their mean.
+LEVELS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)).reshape(256, 2, 4).sum(2, np.float32) - np.float32(1.5)
 
 
 @dataclass
@@ -36,15 +38,12 @@ class Place:
         descriptors = keypoints.descriptors[stereo.left_index]
         return cls(stereo.uvu.copy(), descriptors if keypoints.is_binary else descriptors.astype(np.float16))
 
-    @property
-    def is_binary(self) -> bool:
-        return bool(self.descriptors.dtype == np.uint8)
-
     def vectors(self) -> NDArray[np.float32]:
-        """The descriptors, all of one length. A bit becomes 1 or -1, so that products of them are exact."""
-        if self.is_binary:
-            return 2 * np.unpackbits(self.descriptors.view(np.uint8), axis=1).astype(np.float32) - np.float32(1)
-        return self.descriptors.astype(np.float32)
+        """The descriptors at unit length. Each four bits of a binary one give a bin's level, and hash better as that."""
+        if self.descriptors.dtype != np.uint8:
+            return self.descriptors.astype(np.float32)
+        levels = LEVELS_OF_BYTE[self.descriptors.view(np.uint8)].reshape(-1, 2 * self.descriptors.shape[1])
+        return np.asarray(levels / np.linalg.norm(levels, axis=1, keepdims=True))
 
 
 class Index:
@@ -78,15 +77,14 @@ class Index:
 
 def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows in each of the keypoints that are each other's nearest, and clearly so."""
-    vectors = new.vectors()
-    similarity = vectors @ old.vectors().T
-    # Less the similarity, `same` is twice the Hamming distance, or half the square of SURF's.
-    same, ratio = (vectors.shape[1], LOWE_RATIO) if new.is_binary else (1, LOWE_RATIO**2)
+    similarity = new.vectors() @ old.vectors().T
     rows, nearest = np.arange(len(similarity)), similarity.argmax(1)
     best = similarity[rows, nearest]
     is_mutual = best == similarity.max(0)[nearest]
-    similarity[rows, nearest] = -same
-    is_kept = is_mutual & (same - best < ratio * (same - similarity.max(1)))
+    similarity[rows, nearest] = -1
+    is_kept = is_mutual & (
+        1 - best < LOWE_RATIO**2 * (1 - similarity.max(1))
+    )  # 1 - similarity is half a distance squared
     return nearest[is_kept], rows[is_kept]
 
 
