@@ -149,7 +149,8 @@ class Mapper:
 
     def _look_for_loop(self, key: int, index: int, place: places.Place) -> Loop | None:
         self._places[key] = index, place
-        for old in self._index.add(place, key, key - self._least_gap):
+        candidates = {old: self._places[old][1] for old in self._index.add(place, key, key - self._least_gap)}
+        for old in places.likeliest(candidates, place):
             old_index, old_place = self._places[old]
             min_inliers = places.MIN_INLIERS if self.graph.is_joined(old) else MIN_INLIERS_ACROSS_CHAINS
             found = places.verify(self._rig, old_place, place)

@@ -14,6 +14,7 @@ from slamd.backend.bundle import WEAK_COVARIANCE, Floats, Step, View
 
 TABLES, WORD_BITS, BUCKET_SIZE = 8, 16, 16  # 32 MB, however long the run
 MIN_VOTES = 5
+MOST_CANDIDATES, CANDIDATES_VERIFIED = 6, 2
 LOWE_RATIO = 0.8
 RANSAC_TRIALS = 100
 ROUGH_PX, INLIER_PX = 8.0, 2.0
@@ -56,7 +57,7 @@ class Index:
         self._uses = np.zeros(TABLES << WORD_BITS, np.int32)
 
     def add(self, place: Place, key: int, last_candidate: int) -> list[int]:
-        """Returns the two keys up to `last_candidate` that share the most words with this place."""
+        """Returns the keys up to `last_candidate` that share the most words with this place, or nearly as many."""
         if len(place.uvu) < MIN_INLIERS:
             return []
         descriptors = place.vectors()
@@ -72,7 +73,8 @@ class Index:
         slots = np.where(uses <= BUCKET_SIZE, uses - 1, self._random.integers(uses))
         self._buckets[words[slots < BUCKET_SIZE], slots[slots < BUCKET_SIZE]] = key
         keys, votes = np.unique(found[(found >= 0) & (found <= last_candidate)], return_counts=True)
-        return [int(keys[best]) for best in np.argsort(-votes, kind="stable")[:2] if votes[best] >= MIN_VOTES]
+        least = max(MIN_VOTES, votes.max(initial=0) / 2)
+        return [int(keys[best]) for best in np.argsort(-votes, kind="stable")[:MOST_CANDIDATES] if votes[best] >= least]
 
 
 def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -86,6 +88,11 @@ def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         1 - best < LOWE_RATIO**2 * (1 - similarity.max(1))
     )  # 1 - similarity is half a distance squared
     return nearest[is_kept], rows[is_kept]
+
+
+def likeliest(candidates: dict[int, Place], new: Place) -> list[int]:
+    """The keys of those with the most matches. Votes tell a place, but hardly which view of it is the nearest."""
+    return sorted(candidates, key=lambda key: -len(match(candidates[key], new)[0]))[:CANDIDATES_VERIFIED]
 
 
 def residuals_px(rig: slamd.Rig, old: Floats, new: Floats, old_from_new: Floats) -> Floats:
