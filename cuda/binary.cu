@@ -2,6 +2,11 @@
 #include "kernels.cuh"
 #include "stages/binary/kernels.h"
 
+static_assert(int{BLUR_WORDS} == STRIP_THREADS && int{RESPONSE_PITCH} == STRIP_THREADS,
+              "a thread takes a column");
+static_assert(BLUR_ROWS % STRIP_HEIGHT == 0 && (PEAKS_ROWS + 2) % STRIP_HEIGHT == 0,
+              "a tile has whole strips");
+
 #define BLOCK_AN_ITEM(name, function, threads)                                                               \
     {                                                                                                        \
         PLAIN_VARIANT(name, function, threads, items_per_block(1)), {}                                       \

@@ -98,59 +98,122 @@ BINARY_KERNEL(binary_coarse_bases) {
 
 enum { BLUR_WORDS = LAYERS_COLUMNS / 2 + BLUR_REACH, BLUR_ROWS = LAYERS_ROWS + 2 * BLUR_REACH };
 
-/* A tile of all layers, two samples a word, and a thread keeps to one column of words. Each blur leaves a
- * wider rim of the tile wrong. */
+/* A thread works on strips of this many rows in one column, which share their loads. */
+enum { STRIP_HEIGHT = 4, STRIP_THREADS = 32 };
+
+#define EACH_STRIP(row, first, end)                                                                          \
+    KEEP_GPU_LOOP                                                                                            \
+    for (int row = (first) + (int)((uint32_t)thread_index() / STRIP_THREADS) * STRIP_HEIGHT; row < (end);    \
+         row += (int)((uint32_t)thread_count() / STRIP_THREADS) * STRIP_HEIGHT)
+
+KERNEL_FUNCTION void strip_blur_down(SHARED const uint32_t *from, SHARED uint32_t *to, int layer) {
+    int down = blur_spacing(layer) * BLUR_WORDS;
+    uint32_t pairs[STRIP_HEIGHT];
+    UNROLL
+    for (int i = 0; i < STRIP_HEIGHT; i++) {
+        SHARED const uint32_t *at = from + i * BLUR_WORDS;
+        pairs[i] = BLUR(sample_pair_mean, layer, at[-2 * down], at[-down], at[0], at[down], at[2 * down]);
+    }
+    UNROLL
+    for (int i = 0; i < STRIP_HEIGHT; i++)
+        to[i * BLUR_WORDS] = pairs[i];
+}
+
+KERNEL_FUNCTION uint32_t pair_blur_across(SHARED const uint32_t *at, int layer) {
+    if (blur_spacing(layer) == 2)
+        return BLUR(sample_pair_mean, layer, at[-2], at[-1], at[0], at[1], at[2]);
+    return BLUR(sample_pair_mean, layer, at[-1], at[-1] >> 16 | at[0] << 16, at[0], at[0] >> 16 | at[1] << 16,
+                at[1]);
+}
+
+/* A tile of all layers, two samples a word. Each blur leaves a wider rim of the tile wrong. */
 BINARY_KERNEL(binary_layers) {
     BLOCK_MEMORY uint32_t whole[BLUR_ROWS * BLUR_WORDS], halfway[BLUR_ROWS * BLUR_WORDS];
     scale_space space = arguments.space;
-    GLOBAL uint16_t *planes = SIDE_ARRAY(uint16_t, planes);
     octave_tile tile = tile_in_space(&space, block_index(), LAYERS_COLUMNS, LAYERS_ROWS);
+    GLOBAL uint16_t *planes = SIDE_ARRAY(uint16_t, planes) + layer_origin(&space, tile.octave, 0);
     int width = octave_width(&space, tile.octave), height = octave_height(&space, tile.octave);
     int word = (int)((uint32_t)thread_index() % BLUR_WORDS), x = tile.x - BLUR_REACH + 2 * word;
-    int first_row = (int)((uint32_t)thread_index() / BLUR_WORDS),
-        row_step = (int)((uint32_t)thread_count() / BLUR_WORDS);
-    GLOBAL const uint16_t *base = planes + layer_origin(&space, tile.octave, BASE_PLANE);
-    for (int row = first_row; row < BLUR_ROWS; row += row_step) {
-        GLOBAL const uint16_t *line =
-            base + int_clamp(tile.y - BLUR_REACH + row, 0, height - 1) * space.pitch;
-        whole[row * BLUR_WORDS + word] =
-            line[int_clamp(x, 0, width - 1)] | (uint32_t)line[int_clamp(x + 1, 0, width - 1)] << 16;
+    int top = tile.y - BLUR_REACH, first = int_clamp(x, 0, width - 1),
+        second = int_clamp(x + 1, 0, width - 1);
+    EACH_STRIP(row, 0, BLUR_ROWS) {
+        UNROLL
+        for (int i = 0; i < STRIP_HEIGHT; i++) {
+            int line = BASE_PLANE * space.plane + int_clamp(top + row + i, 0, height - 1) * space.pitch;
+            whole[(row + i) * BLUR_WORDS + word] = planes[line + first] | (uint32_t)planes[line + second]
+                                                                              << 16;
+        }
     }
-    int own_rows = x >= tile.x && x < int_min(tile.x + LAYERS_COLUMNS, width)
-                       ? int_min(LAYERS_ROWS, height - tile.y)
-                       : 0;
+    bool is_own_column = x >= tile.x && x < int_min(tile.x + LAYERS_COLUMNS, width);
+    uint32_t own_rows = is_own_column ? (uint32_t)int_min(LAYERS_ROWS, height - tile.y) : 0;
     int rim = 0;
     UNROLL
     for (int layer = 0; layer < SPACE_LAYERS; layer++) {
-        int down = blur_spacing(layer) * BLUR_WORDS;
         rim += 2 * blur_spacing(layer);
         block_wait();
-        KEEP_GPU_LOOP
-        for (int row = rim + first_row; row < BLUR_ROWS - rim; row += row_step) {
-            SHARED const uint32_t *at = &whole[row * BLUR_WORDS + word];
-            halfway[row * BLUR_WORDS + word] =
-                BLUR(sample_pair_mean, layer, at[-2 * down], at[-down], at[0], at[down], at[2 * down]);
+        EACH_STRIP(row, rim, BLUR_ROWS - rim) {
+            strip_blur_down(&whole[row * BLUR_WORDS + word], &halfway[row * BLUR_WORDS + word], layer);
         }
         block_wait();
-        GLOBAL uint16_t *out = planes + layer_origin(&space, tile.octave, layer) + tile.y * space.pitch + x;
-        KEEP_GPU_LOOP
-        for (int row = rim + first_row; row < BLUR_ROWS - rim; row += row_step) {
-            SHARED const uint32_t *at = &halfway[row * BLUR_WORDS + word];
-            uint32_t pair = blur_spacing(layer) == 2
-                                ? BLUR(sample_pair_mean, layer, at[-2], at[-1], at[0], at[1], at[2])
-                                : BLUR(sample_pair_mean, layer, at[-1], at[-1] >> 16 | at[0] << 16, at[0],
-                                       at[0] >> 16 | at[1] << 16, at[1]);
-            whole[row * BLUR_WORDS + word] = pair;
-            if ((uint32_t)(row - BLUR_REACH) < (uint32_t)own_rows)
-                *(GLOBAL uint32_t *)(out + (row - BLUR_REACH) * space.pitch) = pair;
+        EACH_STRIP(row, rim, BLUR_ROWS - rim) {
+            int place = layer * space.plane + (top + row) * space.pitch + x;
+            UNROLL
+            for (int i = 0; i < STRIP_HEIGHT; i++) {
+                uint32_t pair = pair_blur_across(&halfway[(row + i) * BLUR_WORDS + word], layer);
+                whole[(row + i) * BLUR_WORDS + word] = pair;
+                if ((uint32_t)(row + i - BLUR_REACH) < own_rows)
+                    *(GLOBAL uint32_t *)(planes + (place + i * space.pitch)) = pair;
+            }
         }
     }
 }
 
 enum { RESPONSE_PITCH = PEAKS_COLUMNS + 2, TILE_RESPONSES = RESPONSE_PITCH * (PEAKS_ROWS + 2) };
 
-/* Computes a tile's responses in the middle layers, lists the samples that beat their neighbours there, and
- * gives each of those a thread. */
+/* Those of the tile's rim, and of the margin beyond the octave's edge, are never maxima. */
+KERNEL_FUNCTION void tile_respond_in_middle(const scale_space *space, GLOBAL const uint16_t *planes,
+                                            octave_tile tile, SHARED float *responses) {
+    int column = (int)((uint32_t)thread_index() % RESPONSE_PITCH), pitch = space->pitch;
+    planes +=
+        layer_origin(space, tile.octave, 1) + int_min(tile.x + column - 1, octave_width(space, tile.octave));
+    EACH_STRIP(row, 0, int_min(PEAKS_ROWS + 2, octave_height(space, tile.octave) - tile.y)) {
+        UNROLL
+        for (int layer = 1; layer <= 2; layer++) {
+            GLOBAL const uint16_t *at = planes + ((layer - 1) * space->plane + (tile.y + row - 1) * pitch);
+            float strip[STRIP_HEIGHT];
+            UNROLL
+            for (int i = 0; i < STRIP_HEIGHT; i++, at += pitch)
+                strip[i] = blob_response(at, pitch, layer);
+            UNROLL
+            for (int i = 0; i < STRIP_HEIGHT; i++)
+                responses[(layer - 1) * TILE_RESPONSES + (row + i) * RESPONSE_PITCH + column] = strip[i];
+        }
+    }
+}
+
+/* Lists the places in `responses` that beat their neighbours in both middle layers. */
+KERNEL_FUNCTION void tile_list_peaks(const scale_space *space, octave_tile tile,
+                                     SHARED const float *responses, SHARED uint16_t *peaks,
+                                     SHARED uint32_t *peak_count) {
+    int column = (int)((uint32_t)thread_index() % RESPONSE_PITCH), x = tile.x + column - 1;
+    if (column < 1 || column > PEAKS_COLUMNS || x < PEAK_MARGIN ||
+        x >= octave_width(space, tile.octave) - PEAK_MARGIN)
+        return;
+    int end = 1 + int_min(PEAKS_ROWS, octave_height(space, tile.octave) - PEAK_MARGIN - tile.y);
+    EACH_STRIP(strip, 1 + int_max(PEAK_MARGIN - tile.y, 0), end) {
+        UNROLL
+        for (int i = 0; i < STRIP_HEIGHT; i++) {
+            int place = int_min(strip + i, end - 1) * RESPONSE_PITCH + column;
+            int layer = responses[place] >= responses[TILE_RESPONSES + place] ? 1 : 2;
+            int at = place + (layer - 1) * TILE_RESPONSES;
+            if (beats_own_layer(&responses[at], RESPONSE_PITCH, LEAST_RESPONSE) && strip + i < end &&
+                beats_other_layer(responses[at], layer, &responses[at ^ TILE_RESPONSES], RESPONSE_PITCH))
+                peaks[atomic_add(peak_count, 1U)] = (uint16_t)at;
+        }
+    }
+}
+
+/* Finds a tile's peaks in the middle layers, and gives each a thread. */
 BINARY_KERNEL(binary_peaks) {
     BLOCK_MEMORY float responses[2 * TILE_RESPONSES];
     BLOCK_MEMORY uint16_t peaks[TILE_RESPONSES / 4];
@@ -158,31 +221,11 @@ BINARY_KERNEL(binary_peaks) {
     scale_space space = arguments.space;
     GLOBAL const uint16_t *planes = SIDE_ARRAY(const uint16_t, planes);
     octave_tile tile = tile_in_space(&space, block_index(), PEAKS_COLUMNS, PEAKS_ROWS);
-    int width = octave_width(&space, tile.octave), height = octave_height(&space, tile.octave);
-    int column = (int)((uint32_t)thread_index() % RESPONSE_PITCH), x = tile.x + column - 1;
-    int rows = (int)((uint32_t)(TILE_RESPONSES) / (uint32_t)thread_count());
-    int first_row = (int)((uint32_t)thread_index() / RESPONSE_PITCH) * rows;
-    GLOBAL const uint16_t *own = planes + layer_origin(&space, tile.octave, 1) + int_min(x, width);
     if (thread_index() == 0)
         peak_count = 0;
-    for (int row = first_row; row < first_row + rows; row++) {
-        GLOBAL const uint16_t *at = own + int_min(tile.y + row - 1, height) * space.pitch;
-        responses[row * RESPONSE_PITCH + column] = blob_response(at, space.pitch, 1);
-        responses[TILE_RESPONSES + row * RESPONSE_PITCH + column] =
-            blob_response(at + space.plane, space.pitch, 2);
-    }
+    tile_respond_in_middle(&space, planes, tile, responses);
     block_wait();
-    bool is_inside = column >= 1 && column <= PEAKS_COLUMNS && x >= PEAK_MARGIN && x < width - PEAK_MARGIN;
-    int end_row =
-        is_inside ? int_min(int_min(first_row + rows, PEAKS_ROWS + 1), height - PEAK_MARGIN - tile.y + 1) : 0;
-    for (int row = int_max(int_max(first_row, 1), PEAK_MARGIN - tile.y + 1); row < end_row; row++) {
-        int place = row * RESPONSE_PITCH + column;
-        int layer = responses[place] >= responses[TILE_RESPONSES + place] ? 1 : 2;
-        int at = place + (layer - 1) * TILE_RESPONSES;
-        if (beats_own_layer(&responses[at], RESPONSE_PITCH, LEAST_RESPONSE) &&
-            beats_other_layer(responses[at], layer, &responses[at ^ TILE_RESPONSES], RESPONSE_PITCH))
-            peaks[atomic_add(&peak_count, 1U)] = (uint16_t)at;
-    }
+    tile_list_peaks(&space, tile, responses, peaks, &peak_count);
     block_wait();
     integral_image mask = MASK_VIEW(OWN_SIDE(arguments.sides, .mask));
     GLOBAL keypoint_counts *counts = SIDE_ARRAY(keypoint_counts, lists.counts);
