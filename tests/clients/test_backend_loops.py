@@ -57,9 +57,15 @@ def sequence():
     return harness.data_path("kitti/sequences/06")
 
 
+@pytest.fixture(scope="module", params=["surf", "binary"])
+def kind(request):
+    """The flag for each kind of features."""
+    return f"--set={request.param}.enabled=true"
+
+
 @pytest.fixture(scope="module")
-def recording(sequence, tmp_path_factory):
-    return loops.record(tmp_path_factory.mktemp("kitti") / "run.mcap", sequence)
+def recording(sequence, kind, tmp_path_factory):
+    return loops.record(tmp_path_factory.mktemp("kitti") / "run.mcap", sequence, kind)
 
 
 def places_in(recording):
@@ -80,11 +86,11 @@ def test_each_pair_of_kittis_keyframes_is_refused_or_placed_truly_by_geometry_al
         assert np.linalg.norm((np.linalg.inv(truth[new]) @ truth[old] @ step.pose.matrix())[:3, 3]) < TRUE_M
 
 
-def test_kitti_driven_there_and_back_closes_true_loops(sequence, tmp_path):
+def test_kitti_driven_there_and_back_closes_true_loops(sequence, kind, tmp_path):
     order = [*range(0, 20, 2), *range(19, 0, -2)]  # no image twice
     folder = accuracy.sequence_of(sequence, order, tmp_path / "back")
     (folder / "times.txt").write_text("".join(f"{0.2 * number:.1f}\n" for number in range(len(order))))
-    mapper = loops.run(loops.record(tmp_path / "run.mcap", folder), least_gap=4).mapper
+    mapper = loops.run(loops.record(tmp_path / "run.mcap", folder, kind), least_gap=4).mapper
     truth = accuracy.kitti_truth(sequence).poses_se3
     assert len(mapper.loops) >= 4
     assert (loops.loop_misses(mapper, [truth[frame] for frame in order]) < (TRUE_M, TRUE_DEGREES)).all()
@@ -103,17 +109,17 @@ def poster(*pair):
     """One patch of the street, on another street."""
     others = [image.copy() for image in mirrored(*pair)]
     for other, image in zip(others, pair):
-        other[95:180, 320:600] = image[95:180, 320:600]
+        other[95:270, 320:600] = image[95:270, 320:600]
     return others
 
 
 @pytest.mark.parametrize("change", [mirrored, shuffled, poster])
-def test_a_place_made_of_kittis_own_pixels_is_no_loop(sequence, recording, tmp_path, change):
+def test_a_place_made_of_kittis_own_pixels_is_no_loop(sequence, kind, recording, tmp_path, change):
     folder = accuracy.sequence_of(sequence, [0], tmp_path / "changed")
     files = [folder / f"image_{side}/000000.png" for side in (0, 1)]
     for file, image in zip(files, change(*(cv2.imread(str(file), 0) for file in files))):
         file.unlink()  # a link to the real data
         cv2.imwrite(str(file), image)
-    (rig, real), (_, fake) = places_in(recording), places_in(loops.record(tmp_path / "run.mcap", folder))
+    (rig, real), (_, fake) = places_in(recording), places_in(loops.record(tmp_path / "run.mcap", folder, kind))
     assert change is mirrored or len(places.match(real[0], fake[0])[0]) >= places.MIN_INLIERS
     assert not any(places.verify(rig, place, fake[0]) for place in real.values())
