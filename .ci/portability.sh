@@ -19,10 +19,10 @@ stage_arm() {
     .ci/sysroot "$sysroot"
     build_target slamd "-DCMAKE_TOOLCHAIN_FILE=$root/cmake/aarch64.cmake" "-DCMAKE_SYSROOT=$sysroot" \
         -DSLAMD_TESTS=ON -DSLAMD_WERROR=ON -DSLAMD_CUDA=OFF
-    cmake --build "$build" --target compute_kernels compute_depth_kernels compute_cpu_vectors --parallel "$(nproc)" >&2
+    cmake --build "$build" --target compute_kernels compute_{depth,binary}_kernels compute_cpu_vectors --parallel "$(nproc)" >&2
 
     # The harness takes one core, so the rest runs beside it.
-    for test in cpu_vectors depth_kernels kernels; do
+    for test in cpu_vectors depth_kernels binary_kernels kernels; do
         without_opencl "${qemu[@]}" "$build/tests/unit/compute_$test" '* on cpu:neon' || exit
     done >"$build/harness.txt" 2>&1 &
     local harness=$! status=0

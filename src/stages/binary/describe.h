@@ -129,8 +129,8 @@ MATHS_FUNCTION unit_vector histogram_direction(SHARED const int *sums, int strid
     enum { STEPS = 4 };
     float bins[DIRECTIONS];
     UNROLL
-    for (int i = 0; i < DIRECTIONS; i++)
-        bins[i] = (float)shares_to_length(sums[i * stride], i);
+    for (int i = 0; i < DIRECTIONS; i++, sums += stride)
+        bins[i] = (float)shares_to_length(*sums, i);
     float falling = 0.707106781F * (bins[1] - bins[5]), rising = 0.707106781F * (bins[3] - bins[7]);
     float x = bins[0] - bins[4] + (falling - rising), y = bins[2] - bins[6] + (falling + rising);
     float level = bins[0] + bins[4] - (bins[2] + bins[6]), slant = bins[1] + bins[5] - (bins[3] + bins[7]);
