@@ -40,7 +40,7 @@ class Place:
         return cls(stereo.uvu.copy(), descriptors if keypoints.is_binary else descriptors.astype(np.float16))
 
     def vectors(self) -> NDArray[np.float32]:
-        """The descriptors at unit length. Each four bits of a binary one give a bin's level, and hash better as that."""
+        """The descriptors at unit length. Each four bits of a binary one are a bin's level, and hash better as one."""
         if self.descriptors.dtype != np.uint8:
             return self.descriptors.astype(np.float32)
         levels = LEVELS_OF_BYTE[self.descriptors.view(np.uint8)].reshape(-1, 2 * self.descriptors.shape[1])
