@@ -5,8 +5,14 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
-enum { MAX_TRACKS = 720 };
+#include "config/config.h"
+
+/* A frame may have a fifth more tracks than tracking.max_points. Arrays have this size, so only what is in use
+ * of them should be cleared or copied. */
+#define TRACK_LIMIT(max_points) ((max_points) * 6 / 5)
+enum { MAX_TRACKS = TRACK_LIMIT(TRACKING_MOST_POINTS) };
 
 typedef struct track_set {
     uint32_t count;
@@ -16,6 +22,15 @@ typedef struct track_set {
     float sigma[MAX_TRACKS][3]; /* of u, v and the disparity; the last is NaN without a right match */
     float v_right[MAX_TRACKS];
 } track_set;
+
+static inline void tracks_copy(track_set *to, const track_set *from) {
+    size_t count = to->count = from->count;
+    memcpy(to->id, from->id, count * sizeof *to->id);
+    memcpy(to->uvu, from->uvu, count * sizeof *to->uvu);
+    memcpy(to->age, from->age, count * sizeof *to->age);
+    memcpy(to->sigma, from->sigma, count * sizeof *to->sigma);
+    memcpy(to->v_right, from->v_right, count * sizeof *to->v_right);
+}
 
 static inline bool tracks_have_stereo(const track_set *tracks) {
     for (uint32_t i = 0; i < tracks->count; i++)
@@ -59,3 +74,9 @@ typedef struct motion_results {
     uint64_t keyframe_number;
     double keyframe_covariance[36]; /* of the step from the previous keyframe */
 } motion_results;
+
+static inline void motion_copy_all_but_tracks(motion_results *to, const motion_results *from) {
+    to->pose = from->pose;
+    to->keyframe_number = from->keyframe_number;
+    memcpy(to->keyframe_covariance, from->keyframe_covariance, sizeof to->keyframe_covariance);
+}

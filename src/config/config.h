@@ -132,8 +132,11 @@ typedef struct depth_settings {
     int max_disparity; /* pixels; every disparity is under it */
 } depth_settings;
 
+enum { TRACKING_LEAST_POINTS = 100, TRACKING_MOST_POINTS = 2000 };
+
 typedef struct tracking_settings {
     bool enabled;
+    int max_points;
 } tracking_settings;
 
 typedef enum slow_policy { WHEN_SLOW_AUTO, WHEN_SLOW_WAIT, WHEN_SLOW_DROP } slow_policy;

@@ -107,6 +107,8 @@ const config_key config_keys[] = {
      .hint = "It is fx * baseline / the nearest depth, in pixels"},
 
     {KEY("tracking.enabled", KEY_BOOL, tracking.enabled), .default_text = "true"},
+    {KEY("tracking.max_points", KEY_INT, tracking.max_points), .default_text = "600",
+     RANGE(TRACKING_LEAST_POINTS, TRACKING_MOST_POINTS)},
 
     {KEY("publish.endpoint", KEY_LIST, publish.endpoints), .default_text = "tcp://127.0.0.1:5555", .high = 64,
      .word = "none"},

@@ -1,7 +1,6 @@
 #include "daemon/live.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -90,10 +89,9 @@ static void numbering_advance(numbering *numbering, const motion_results *motion
     if (!numbering->is_renumbered)
         return;
     motion_results *renumbered = &numbering->renumbered;
-    renumbered->pose = motion->pose;
+    motion_copy_all_but_tracks(renumbered, motion);
     renumbered->pose.segment = numbering->segment;
     renumbered->keyframe_number = keyframe_number;
-    memcpy(renumbered->keyframe_covariance, motion->keyframe_covariance, sizeof motion->keyframe_covariance);
 }
 
 static uint64_t live_skipped_count(live *live) {
@@ -118,7 +116,7 @@ static bool live_send(void *self, const job *job, error *error) {
     if (report.motion && !live->run->outputs.has_sent_pose)
         numbering_advance(numbering, report.motion);
     if (report.motion && numbering->is_renumbered) {
-        numbering->renumbered.tracks = report.motion->tracks;
+        tracks_copy(&numbering->renumbered.tracks, &report.motion->tracks);
         report.motion = &numbering->renumbered;
     }
     return run_outputs_send(&live->run->outputs, job->result, &report, live_skipped_count(live), error);

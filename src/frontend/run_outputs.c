@@ -18,7 +18,8 @@ static void keyframe_save(saved_keyframe *keyframe, const frame_set *frame, cons
     for (int side = 0; side < SIDES; side++)
         memcpy(keyframe->frame.images[side].pixels, frame->images[side].pixels,
                image_bytes(&frame->images[side]));
-    keyframe->motion = *motion;
+    motion_copy_all_but_tracks(&keyframe->motion, motion);
+    tracks_copy(&keyframe->motion.tracks, &motion->tracks);
 }
 
 static void run_outputs_make_keyframe(void *maker, frame_visitor *visit, void *context) {

@@ -1,7 +1,5 @@
 #include "frontend/steps.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 
 /* The most that are screened, if none shows whether the sides fit. */
@@ -19,7 +17,7 @@ bool steps_open(steps *steps, const config *config, const rig *rig, error *error
         steps->outputs &= ~(unsigned)(OUTPUT_TRACKING | OUTPUT_KEYFRAME);
         steps->pairs_to_screen = SCREENED_PAIRS;
     }
-    steps->tracker = tracker_open(steps->compute, &steps->rig, config->camera.self_calibrates, error);
+    steps->tracker = tracker_open(steps->compute, &steps->rig, config->tracking.max_points, config->camera.self_calibrates, error);
     return steps->tracker != NULL;
 }
 
@@ -93,9 +91,7 @@ bool steps_find_pose(steps *steps, frame_work *work, error *error) {
     const finding *fault = steps->stops_on_setup_fault ? tracker_setup_fault(steps->tracker) : NULL;
     if (fault)
         return error_set(error, ERROR_CONFIG, "%s", fault->text);
-    work->motion.pose = motion->pose;
-    work->motion.keyframe_number = motion->keyframe_number;
-    memcpy(work->motion.keyframe_covariance, motion->keyframe_covariance, sizeof motion->keyframe_covariance);
+    motion_copy_all_but_tracks(&work->motion, motion);
     report->motion = &work->motion;
     return true;
 }
@@ -111,7 +107,7 @@ static bool steps_finish_tracks(steps *steps, frame_work *work, error *error) {
         return true;
     }
     meter_stop(&steps->meters[METER_ODOMETRY], clock_now_ns());
-    work->motion.tracks = steps->motion->tracks;
+    tracks_copy(&work->motion.tracks, &steps->motion->tracks);
     if (!steps->hides_findings)
         finding_log_add(&steps->findings, input.index, &steps->motion->pose);
     return true;

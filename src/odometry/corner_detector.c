@@ -4,11 +4,12 @@
 
 #include "base/memory.h"
 
-/* A reference frame starts with this many, so that about 600 are followed until the next. */
-enum { WANTED_TRACKS = 660, MAX_CELLS = 2048 };
+/* For so many points to be followed until the next reference frame, one starts with WANTED_TRACKS. Half of all
+ * cells hold no corner in a typical scene. These three scale with tracking.max_points. */
+enum { USUAL_POINTS = 600, WANTED_TRACKS = 660, WANTED_CELLS = 1300, MOST_CELLS = 2048 };
 
-/* Half of all cells hold no corner in a typical scene. Cells are grouped in square blocks. */
-enum { WANTED_CELLS = 1300, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
+/* Cells are grouped in square blocks. */
+enum { MAX_CELLS = TRACK_MAX_REQUESTS, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST_IN_A_CELL = 2 };
 
 /* A stereo search is most of a frame's work, so a block that lacks a few points searches only a few cells. */
 enum { BLOCK_CELLS = BLOCK_SIDE * BLOCK_SIDE, CELLS_A_POINT = 3, MOST_LEVEL_RISE = 2 };
@@ -29,6 +30,7 @@ struct corner_detector {
     const rig *rig;
     rig_error rig_error; /* of the plan */
     const image_grid *excluded;
+    int wanted_tracks, track_limit;
     int room, empty_count;
     bool is_kept[MAX_TRACKS]; /* of the candidate's observations */
     int level;                /* the population up to which blocks were filled the last time */
@@ -46,17 +48,21 @@ static int16_t cell_edge(int index, int count, int pixels) {
     return (int16_t)(CORNER_MARGIN + index * pixels / count);
 }
 
-corner_detector *corner_detector_open(const rig *rig, const image_grid *excluded) {
+corner_detector *corner_detector_open(const rig *rig, int max_points, const image_grid *excluded) {
     corner_detector *detector = memory_zeroed(1, sizeof *detector);
     detector->rig = rig;
     detector->excluded = excluded;
+    detector->wanted_tracks = WANTED_TRACKS * max_points / USUAL_POINTS;
+    detector->track_limit = TRACK_LIMIT(max_points);
     detector->width = divide_up(rig->width, 2) - 2 * CORNER_MARGIN;
     detector->height = divide_up(rig->height, 2) - 2 * CORNER_MARGIN;
     if (detector->width < 1 || detector->height < 1)
         return detector;
-    double side = fmax(sqrt((double)detector->width * detector->height / WANTED_CELLS), LEAST_CELL_SIDE);
-    detector->rows = int_clamp((int)rint(detector->height / side), 1, WANTED_CELLS);
-    detector->columns = int_clamp((int)rint(detector->width / side), 1, MAX_CELLS / detector->rows);
+    int most_cells = int_min(MOST_CELLS * max_points / USUAL_POINTS, MAX_CELLS);
+    int wanted_cells = int_min(WANTED_CELLS * max_points / USUAL_POINTS, most_cells);
+    double side = fmax(sqrt((double)detector->width * detector->height / wanted_cells), LEAST_CELL_SIDE);
+    detector->rows = int_clamp((int)rint(detector->height / side), 1, wanted_cells);
+    detector->columns = int_clamp((int)rint(detector->width / side), 1, most_cells / detector->rows);
     detector->blocks_across = divide_up(detector->columns, BLOCK_SIDE);
     detector->blocks_down = divide_up(detector->rows, BLOCK_SIDE);
     detector->block_count = detector->blocks_across * detector->blocks_down;
@@ -79,7 +85,7 @@ void corner_detector_close(corner_detector *detector) {
 
 /* Older points come first, so they are the ones that stay. Returns how many do. */
 static int corner_detector_count(corner_detector *detector, const pose_candidate *candidate) {
-    memset(detector->population, 0, sizeof detector->population);
+    memset(detector->population, 0, (size_t)detector->rows * (size_t)detector->columns * sizeof *detector->population);
     memset(detector->blocks, 0, (size_t)detector->block_count * sizeof(block));
     float across = (float)detector->columns / (float)detector->width,
           down = (float)detector->rows / (float)detector->height;
@@ -189,8 +195,8 @@ const bool *corner_detector_plan(corner_detector *detector, const pose_candidate
     if (detector->block_count == 0)
         return NULL;
     detector->rig_error = *error;
-    detector->room = MAX_TRACKS - (candidate ? candidate->fit.inliers : 0);
-    if (2 * corner_detector_count(detector, candidate) < WANTED_TRACKS) {
+    detector->room = detector->track_limit - (candidate ? candidate->fit.inliers : 0);
+    if (2 * corner_detector_count(detector, candidate) < detector->wanted_tracks) {
         detector->level = 3 * BLOCK_CELLS;
         detector->turn = 0;
     }
@@ -221,7 +227,7 @@ int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_
     int carried = landmarks->count;
     /* Whole rounds, as far as there is room, so that no part of the image is served last. */
     int round = 0;
-    for (; round < BLOCK_CELLS && landmarks->count < WANTED_TRACKS; round++) {
+    for (; round < BLOCK_CELLS && landmarks->count < detector->wanted_tracks; round++) {
         for (block *block = detector->blocks; block < detector->blocks + detector->block_count; block++) {
             if (block->population <= round && block->wanted > 0 &&
                 landmarks->count - carried < detector->room)

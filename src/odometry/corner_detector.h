@@ -6,8 +6,9 @@
 
 typedef struct corner_detector corner_detector;
 
-/* Both must outlive the result, and the second may change. No point stays on what is `excluded`. */
-corner_detector *corner_detector_open(const rig *rig, const image_grid *excluded);
+/* `max_points` is tracking.max_points. The others must outlive the result, and the last may change. No point
+ * stays on what is `excluded`. */
+corner_detector *corner_detector_open(const rig *rig, int max_points, const image_grid *excluded);
 void corner_detector_close(corner_detector *detector);
 
 typedef struct corner_counts {
@@ -28,6 +29,6 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
                             error *error);
 
 /* Adds the matched ones, where there are fewest points first. They come last, with only their strengths set,
- * and their matches are in `matches`. Returns how many there are, which is at most MAX_TRACKS minus the
+ * and their matches are in `matches`. Returns how many there are, which is at most TRACK_LIMIT minus the
  * inliers that the plan was given. */
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]);

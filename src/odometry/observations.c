@@ -18,6 +18,16 @@ void observations_make(observations *observations, const rig *rig, int count,
     observations_pad(observations);
 }
 
+void observations_copy(observations *to, const observations *from) {
+    size_t padded = (size_t)divide_up(from->count, SUM_LANES) * SUM_LANES;
+    to->rig = from->rig;
+    to->radial = from->radial;
+    to->count = from->count;
+    memcpy(to->source, from->source, padded * sizeof *to->source);
+    for (int field = 0; field < OBSERVATION_FIELDS; field++)
+        memcpy(to->fields[field], from->fields[field], padded * sizeof(float));
+}
+
 void observations_select(const observations *all, const bool *is_taken, observations *some) {
     int indices[MAX_TRACKS], count = 0;
     for (int i = 0; i < all->count; i++) {

@@ -52,6 +52,7 @@ typedef struct observation_input {
 /* Leaves `source` alone. */
 void observations_make(observations *observations, const rig *rig, int count, const observation_input *input);
 
+void observations_copy(observations *to, const observations *from);
 void observations_select(const observations *all, const bool *is_taken, observations *some);
 
 /* Corrects the seen disparities for a change of the rig's yaw, which is in the units of rig_error.h. */

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-enum { LEAST_MATCHES = 10 };
+enum { LEAST_MATCHES = 10, MOST_KEYPOINTS = 720 };
+_Static_assert((int)MOST_KEYPOINTS <= MAX_TRACKS, "each match is an observation");
 
 /* A keypoint is placed to about a pixel. */
 #define KEYPOINT_FLOOR_PX 1.5F
@@ -14,11 +15,11 @@ struct relocaliser {
     image pair[SIDES]; /* the keyframe's, until it is described */
     bool is_pending;
     keypoint_set keypoints; /* the strongest that have a depth; only their descriptors are filled */
-    anchor anchors[MAX_TRACKS];
-    float descriptors[MAX_TRACKS * 128];
-    keypoint_match matches[MAX_TRACKS];
-    anchor matched[MAX_TRACKS];
-    track_result seen[MAX_TRACKS];
+    anchor anchors[MOST_KEYPOINTS];
+    float descriptors[MOST_KEYPOINTS * 128];
+    keypoint_match matches[MOST_KEYPOINTS];
+    anchor matched[MOST_KEYPOINTS];
+    track_result seen[MOST_KEYPOINTS];
     observations observations;
 };
 
@@ -39,7 +40,7 @@ static void relocaliser_describe(relocaliser *relocaliser, const pair_results *r
     const stereo_set *stereo = &results->stereo;
     keypoint_set *kept = &relocaliser->keypoints;
     *kept = (keypoint_set){
-        .count = (uint32_t)int_min((int)stereo->count, MAX_TRACKS),
+        .count = (uint32_t)int_min((int)stereo->count, MOST_KEYPOINTS),
         .descriptor_length = left->descriptor_length,
         .descriptors = left->descriptors ? relocaliser->descriptors : NULL,
         .descriptors_i8 = left->descriptors_i8 ? (int8_t *)relocaliser->descriptors : NULL,

@@ -6,7 +6,7 @@
 #include "odometry/health/findings.h"
 #include "odometry/tracker_state.h"
 
-tracker *tracker_open(compute *compute, const rig *rig, bool self_calibrates, error *error) {
+tracker *tracker_open(compute *compute, const rig *rig, int max_points, bool self_calibrates, error *error) {
     tracker *tracker = memory_zeroed(1, sizeof *tracker);
     tracker->compute = tracker->pose_tracker.compute = compute;
     tracker->rig = *rig;
@@ -17,7 +17,7 @@ tracker *tracker_open(compute *compute, const rig *rig, bool self_calibrates, er
     tracker->self_calibrates = self_calibrates;
     health_open(&tracker->health, &tracker->pose_tracker, &tracker->rig_filter, self_calibrates);
     tracker->corner_detector =
-        corner_detector_open(&tracker->rig, &tracker->health.scene.fixed_pattern.excluded);
+        corner_detector_open(&tracker->rig, max_points, &tracker->health.scene.fixed_pattern.excluded);
     if (rig->imu.is_present)
         tracker->inertial = inertial_open(&tracker->rig, &tracker->left_from_rectified, error);
     if ((tracker->inertial || !rig->imu.is_present) &&

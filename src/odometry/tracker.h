@@ -13,7 +13,7 @@
 typedef struct tracker tracker;
 
 /* `compute` must offer OUTPUT_TRACKING, and outlive the result. On failure returns NULL and fills `error`. */
-tracker *tracker_open(compute *compute, const rig *rig, bool self_calibrates, error *error);
+tracker *tracker_open(compute *compute, const rig *rig, int max_points, bool self_calibrates, error *error);
 void tracker_close(tracker *tracker); /* accepts NULL */
 
 /* A frame takes both steps. The first fills all of the results but the tracks, and the second those. They are

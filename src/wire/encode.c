@@ -186,8 +186,7 @@ static packet *tracks_encode(const frame_report *frame, pool *pool) {
 }
 
 static size_t tracks_typical_bytes(const run_report *run) {
-    (void)run;
-    return sizeof(track_set);
+    return sizeof(track_set) / MAX_TRACKS * (size_t)TRACK_LIMIT(run->config->tracking.max_points);
 }
 
 static Slamd__V1__Body body_message(const body_estimate *body) {

@@ -48,7 +48,7 @@ static walk walk_open(void) {
                      config_load_for_library("{device: cpu, threads: 1, surf: {enabled: false}}", &error)};
     assert_non_null(walk.config);
     assert_non_null(walk.compute = compute_open(walk.config, &RIG, &error));
-    assert_non_null(walk.tracker = tracker_open(walk.compute, &RIG, true, &error));
+    assert_non_null(walk.tracker = tracker_open(walk.compute, &RIG, 600, true, &error));
     assert_true(compute_allocate_pair(walk.compute, walk.pair, &error));
     return walk;
 }

@@ -34,7 +34,7 @@ static void observations_correct(observations *all, const refit_error *error) {
 
 double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error) {
     observations *corrected = &refit->corrected;
-    *corrected = candidate->observations;
+    observations_copy(corrected, &candidate->observations);
     observations_correct(corrected, error);
     /* Smaller disparities need a longer translation for the same image motion. */
     pose start = candidate->fit.motion;
