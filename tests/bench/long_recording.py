@@ -22,7 +22,8 @@ import slamd
 from memory import memory_mb
 
 SPLIT_MIB, KEEP_MIB = 2, 40
-GROWTH_ALLOWED_MB = 1
+GROWTH_ALLOWED_MB, QUEUE_MB = 0.5, 16
+STRETCHES = 10
 POLL_S = 0.1
 
 
@@ -67,18 +68,20 @@ def run(frames: int, folder: Path) -> None:
             time.sleep(POLL_S)
         assert daemon.wait() == 0, daemon.stderr
     parts.check(has_ended=True)
-    fifth = len(readings) // 5
-    early, late = (
-        [statistics.median(column) for column in zip(*readings[start * fifth :][:fifth])] for start in (1, 4)
-    )
+    size = len(readings) // STRETCHES
+    assert size > 0, "the run was too short to measure; give more --frames"
+    stretches = [readings[number * size :][:size] for number in range(1, STRETCHES)]
+    memory, descriptors = ([statistics.median(each[column] for each in stretch) for stretch in stretches] for column in (0, 1))
+    # A leak shows in every stretch. A wait for the disk, which fills the queue further than before, is one step.
+    steady_mb = STRETCHES * statistics.median(later - earlier for earlier, later in zip(memory, memory[1:]))
     kept = [frame.index for frame in slamd.read(parts.folder, "pose")]
     print(f"{parts.frame_count} frames in {parts.count} parts, none missing; the last {len(kept)} are kept")
     print(f"disk: at most {parts.most_bytes / (1 << 20):.1f} MiB, of {KEEP_MIB}")
-    print(f"memory: {early[0]:.1f} MB in the second fifth, and {late[0]:.1f} in the last")
-    print(f"descriptors: {early[1]:g} and {late[1]:g}")
+    print(f"memory: from {memory[0]:.1f} to {memory[-1]:.1f} MB, of which {steady_mb:.1f} is steady growth")
+    print(f"descriptors: from {descriptors[0]:g} to {descriptors[-1]:g}")
     assert parts.frame_count == frames and kept == list(range(frames - len(kept), frames))
     assert parts.most_bytes <= KEEP_MIB << 20
-    assert late[0] - early[0] < GROWTH_ALLOWED_MB and late[1] <= early[1]
+    assert steady_mb < GROWTH_ALLOWED_MB and memory[-1] - memory[0] < QUEUE_MB and descriptors[-1] <= descriptors[0]
 
 
 def main() -> None:
