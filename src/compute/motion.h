@@ -9,9 +9,9 @@
 
 #include "config/config.h"
 
-/* A frame may have a fifth more tracks than tracking.max_points. Arrays have this size, so only what is in use
- * of them should be cleared or copied. */
-#define TRACK_LIMIT(max_points) ((max_points) * 6 / 5)
+/* A frame may have a fifth more tracks than tracking.max_points. Arrays have this size, so only what is in
+ * use of them should be cleared or copied. */
+#define TRACK_LIMIT(max_points) ((max_points)*6 / 5)
 enum { MAX_TRACKS = TRACK_LIMIT(TRACKING_MOST_POINTS) };
 
 typedef struct track_set {
@@ -62,7 +62,7 @@ typedef struct pose_estimate {
     bool is_keyframe;
     body_estimate body;
     double right_rotation[3], disparity_offset_px; /* the rig's error that is still in the tracks */
-    double lens_error[5]; /* likewise */
+    double lens_error[5];                          /* likewise */
     int finding_count;
     finding findings[MAX_FINDINGS];
 } pose_estimate;

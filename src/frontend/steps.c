@@ -17,7 +17,8 @@ bool steps_open(steps *steps, const config *config, const rig *rig, error *error
         steps->outputs &= ~(unsigned)(OUTPUT_TRACKING | OUTPUT_KEYFRAME);
         steps->pairs_to_screen = SCREENED_PAIRS;
     }
-    steps->tracker = tracker_open(steps->compute, &steps->rig, config->tracking.max_points, config->camera.self_calibrates, error);
+    steps->tracker = tracker_open(steps->compute, &steps->rig, config->tracking.max_points,
+                                  config->camera.self_calibrates, error);
     return steps->tracker != NULL;
 }
 

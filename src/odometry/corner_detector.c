@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 
-/* For so many points to be followed until the next reference frame, one starts with WANTED_TRACKS. Half of all
- * cells hold no corner in a typical scene. These three scale with tracking.max_points. */
+/* For so many points to be followed until the next reference frame, one starts with WANTED_TRACKS. Half of
+ * all cells hold no corner in a typical scene. These three scale with tracking.max_points. */
 enum { USUAL_POINTS = 600, WANTED_TRACKS = 660, WANTED_CELLS = 1300, MOST_CELLS = 2048 };
 
 /* Cells are grouped in square blocks. */
@@ -85,7 +85,8 @@ void corner_detector_close(corner_detector *detector) {
 
 /* Older points come first, so they are the ones that stay. Returns how many do. */
 static int corner_detector_count(corner_detector *detector, const pose_candidate *candidate) {
-    memset(detector->population, 0, (size_t)detector->rows * (size_t)detector->columns * sizeof *detector->population);
+    memset(detector->population, 0,
+           (size_t)detector->rows * (size_t)detector->columns * sizeof *detector->population);
     memset(detector->blocks, 0, (size_t)detector->block_count * sizeof(block));
     float across = (float)detector->columns / (float)detector->width,
           down = (float)detector->rows / (float)detector->height;

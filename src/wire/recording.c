@@ -65,8 +65,9 @@ static bool recording_join_sessions(recording *recording, part *part, bool is_la
                          own->file->path);
     first += count > 0 && !session_has_ended(&own->sessions[0]) &&
              strcmp(own->sessions[0].device, info->sessions[count - 1].device) == 0;
-    end -= !is_last && end > 1 && session_has_ended(&own->sessions[end - 1]);
-    recorded_session *sessions = reallocarray(recording->sessions, (size_t)count + end, sizeof *sessions);
+    end -= !is_last && session_has_ended(&own->sessions[end - 1]);
+    recorded_session *sessions =
+        reallocarray(recording->sessions, (size_t)count + own->session_count, sizeof *sessions);
     if (!sessions)
         return error_out_of_memory(error);
     memcpy(sessions + count, own->sessions + first, (size_t)(end - first) * sizeof *sessions);

@@ -71,7 +71,9 @@ def run(frames: int, folder: Path) -> None:
     size = len(readings) // STRETCHES
     assert size > 0, "the run was too short to measure; give more --frames"
     stretches = [readings[number * size :][:size] for number in range(1, STRETCHES)]
-    memory, descriptors = ([statistics.median(each[column] for each in stretch) for stretch in stretches] for column in (0, 1))
+    memory, descriptors = (
+        [statistics.median(each[column] for each in stretch) for stretch in stretches] for column in (0, 1)
+    )
     # A leak shows in every stretch. A wait for the disk, which fills the queue further than before, is one step.
     steady_mb = STRETCHES * statistics.median(later - earlier for earlier, later in zip(memory, memory[1:]))
     kept = [frame.index for frame in slamd.read(parts.folder, "pose")]

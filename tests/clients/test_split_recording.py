@@ -91,14 +91,23 @@ def test_a_replay_seeks_across_parts_and_needs_no_descriptor_for_each(recorded, 
     assert result.returncode == 0 and "in 60 files" in result.stdout, result.stderr
 
 
+def spoil_frames(part):
+    """All but the last Session, which has a chunk of its own."""
+    data = bytearray(part.read_bytes())
+    for offset in [offset for opcode, offset in recordings.records(data) if opcode == recordings.CHUNK][:-1]:
+        data[offset + 500] ^= 0xFF
+    part.write_bytes(data)
+
+
 HARMS = {
+    "spoilt": spoil_frames,
     "missing": lambda part: part.unlink(),
     "cut": lambda part: part.write_bytes(part.read_bytes()[:200]),
     "empty": lambda part: part.write_bytes(b""),
 }
 
 
-@pytest.mark.parametrize(("harm", "place"), [("missing", 1), ("cut", 1), ("empty", 1), ("cut", -1), ("empty", -1)])
+@pytest.mark.parametrize(("harm", "place"), [*((harm, 1) for harm in HARMS), ("cut", -1), ("empty", -1)])
 def test_a_harmed_part_costs_only_its_frames_and_no_reader_hides_that(folder, harm, place):
     left = sorted(set(range(COUNT)) - set(indices_in(parts(folder)[place])))
     HARMS[harm](parts(folder)[place])
@@ -159,6 +168,12 @@ def test_earlier_parts_are_replaced_only_when_asked_and_never_as_an_input(datase
         result = recordings.record(folder / "run.mcap", *arguments, SPLIT)
         assert result.returncode == 5 and words in result.stderr, result.stderr
         assert {part: part.read_bytes() for part in parts(folder)} == before
+    waiting = ["--endpoint", harness.free_endpoint(), "--wait-for=1", "--record", folder / "run.mcap", "--overwrite"]
+    with harness.Process(*dataset, *flags, *waiting, "--device=cpu") as frameless:
+        frameless.wait_for_log("waiting for 1 subscriber")
+        frameless.popen.terminate()
+        assert frameless.wait() == 0
+    assert {part: part.read_bytes() for part in parts(folder)} == before
     assert recordings.record(folder / "run.mcap", *dataset, *flags, "--overwrite").returncode == 0
     assert [frame.index for frame in slamd.read(folder)] == [0, 1]
 

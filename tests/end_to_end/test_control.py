@@ -10,6 +10,7 @@ import controlling
 import harness
 import noise
 import recordings
+import slamd
 
 COUNT = 12
 
@@ -128,6 +129,7 @@ def test_nothing_follows_a_pause_and_a_seek_drops_what_it_held(socket_path, tmp_
         assert run.do("seek", index=1000)["frames_pending"] == 0
         run.do("step", count=2)
         assert run.indices(2) == [1000, 1001]
+        run.remote.settle()
         run.do("play")
         hold_count = run.remote.until_held()["frames_published"]
         run.do("pause")
@@ -159,8 +161,9 @@ def test_one_who_joins_during_a_pause_gets_the_frames_that_it_held(dataset, sock
 
 def test_a_reset_starts_a_segment_after_the_steps_before_it(dataset, socket_path, tmp_path):
     with controlling.run(socket_path, *dataset, "--paused", "--record", tmp_path / "run.mcap") as run:
+        control = slamd.Control(run.endpoint, timeout=harness.TIMEOUT_S)
         for command in ("reset", "step", "step", "step", "reset", "reset", "step", "step"):
-            run.do(command)
+            getattr(control, command)()
         poses = run.poses(5)
         run.do("stop")
         run.finish("STOPPED")

@@ -142,6 +142,10 @@ output_request record_parts_next(record_parts *parts) {
     return parts->request;
 }
 
+bool record_parts_have_earlier(const record_parts *parts) {
+    return parts->earlier.oldest != NULL;
+}
+
 bool record_parts_is_full(const record_parts *parts, uint64_t part_bytes) {
     return part_bytes > parts->split_bytes;
 }

@@ -15,6 +15,9 @@ void record_parts_close(record_parts *parts); /* accepts NULL */
 /* Its path is valid until the next call. */
 output_request record_parts_next(record_parts *parts);
 
+/* Whether an earlier recording is still there. */
+bool record_parts_have_earlier(const record_parts *parts);
+
 bool record_parts_is_full(const record_parts *parts, uint64_t part_bytes);
 
 /* For a part that is finished, and still open. */

@@ -127,10 +127,13 @@ const char *record_store_name(const record_store *store) {
 }
 
 bool record_store_has_begun(const record_store *store, bool logs) {
-    if (!store->file.has_begun && logs && store->file.output.is_regular)
+    bool has_begun = store->file.has_begun && !(store->parts && record_parts_have_earlier(store->parts));
+    if (!has_begun && logs && store->parts)
+        log_info("the earlier recording is left as it was, since the run ended before its first frame");
+    else if (!has_begun && logs && store->file.output.is_regular)
         log_info("'%s' is left as it was, since the run ended before its first frame",
                  store->file.output.path);
-    return store->file.has_begun;
+    return has_begun;
 }
 
 static void store_add_message(record_store *store, topic_id topic, const packet *packet,

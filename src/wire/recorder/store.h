@@ -28,7 +28,8 @@ void record_store_close(record_store *store, bool is_unused);
 /* For the user. It never changes, so any thread may read it. */
 const char *record_store_name(const record_store *store);
 
-/* Whether anything has been written. If not, and `logs` is set, says that an existing file was spared. */
+/* Whether its file has taken the place of any earlier one. If not, and `logs` is set, says that an existing
+ * file was spared. */
 bool record_store_has_begun(const record_store *store, bool logs);
 
 /* Writes the frames as a chunk or, as the disk fills, the first of them. Returns how many; 0 is a failure. */

@@ -31,6 +31,8 @@ FIXED = {
     "security.key": "",
     "security.clients": "",
     "record.overwrite": "false",
+    "record.split_mib": "none",
+    "record.keep_mib": "none",
     "trajectory.path": "",
 }
 """What makes a job play one lap alone and at full speed, whatever its config says."""
