@@ -14,6 +14,7 @@
 #include "cli/commands.h"
 #include "daemon/tally_json.h"
 #include "wire/recording.h"
+#include "wire/recording_file.h"
 
 /* A file's strings can hold any bytes. They must neither steer a terminal nor be refused by JSON. */
 static json_t *text_json(const char *text) {

@@ -44,7 +44,8 @@ static void pipeline_announce(pipeline *pipeline) {
 static bool pipeline_start_job(pipeline *pipeline, job *job) {
     error error;
     error.code = ERROR_NONE;
-    job->is_handed_over = job->is_whole = false;
+    job->is_handed_over = false;
+    job->is_whole = false;
     if (pipeline->producer->start(pipeline->producer->self, job, &error))
         return true;
     if (error.code != ERROR_NONE)

@@ -7,7 +7,9 @@
 #include "base/byte_view.h"
 
 #define MCAP_MAX_CHUNK_BYTES UINT32_MAX /* before compression; also of a message outside a chunk */
+#define MCAP_WRITER_MAX_CHANNELS 16
 
+typedef struct mcap_writer mcap_writer;
 typedef struct mcap_reader mcap_reader;
 typedef struct mcap_cursor mcap_cursor;
 

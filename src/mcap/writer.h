@@ -8,10 +8,6 @@
 
 #include "mcap/reader.h"
 
-#define MCAP_WRITER_MAX_CHANNELS 16
-
-typedef struct mcap_writer mcap_writer;
-
 /* A Metadata record of one entry. */
 typedef struct mcap_label {
     const char *name, *key, *value;

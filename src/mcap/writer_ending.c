@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "mcap/writer.h"
 #include "mcap/writer_state.h"
 
 bool mcap_writer_attach(mcap_writer *writer, const char *name, byte_view data) {

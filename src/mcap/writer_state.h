@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "mcap/open_chunk.h"
-#include "mcap/writer.h"
+#include "mcap/types.h"
 
 typedef struct channel_state {
     buffer index; /* of the open chunk */

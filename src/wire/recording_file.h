@@ -1,10 +1,13 @@
-/* One file of a recording. Each function is as its namesake in recording.h, which joins the files. */
+/* One file of a recording. The functions are as their namesakes in recording.h, which joins the files. */
 #pragma once
 
-#include "wire/recording.h"
+#include "wire/recording_types.h"
 
 typedef struct recording_file recording_file;
 typedef struct recording_file_cursor recording_file_cursor;
+
+/* Whether slamd wrote this MCAP file, in any version of the format. */
+bool recording_is_own(const mcap_reader *reader);
 
 recording_file *recording_file_open(const char *path, uint64_t large_bytes, error *error);
 void recording_file_suspend(recording_file *recording); /* as mcap_suspend */

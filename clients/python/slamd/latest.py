@@ -45,16 +45,16 @@ class LatestFeed:
         topics: set[str] = set()
         while not self._is_closing:
             message = self._socket.receive(time.monotonic() + READ_SLICE_S)
-            if message and not isinstance(message, Decoded):
-                self._add(0, message)
-                if not (self._follows or (isinstance(message, Session) and message.state is SessionState.RUNNING)):
-                    return
-            elif message:
+            if isinstance(message, Decoded):
                 # After a seek the same index can come twice in a row, which only a repeated topic shows.
                 if message.frame_index != index or message.topic in topics:
                     frame, index, topics = frame + 1, message.frame_index, set()
                 topics.add(message.topic)
                 self._add(frame, message)
+            elif message is not None:
+                self._add(0, message)
+                if not (self._follows or (isinstance(message, Session) and message.state is SessionState.RUNNING)):
+                    return
 
     def _add(self, frame: int, message: Message) -> None:
         """A frame that the stream has begun to take stays whole."""

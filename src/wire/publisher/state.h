@@ -22,26 +22,25 @@ typedef struct publisher publisher;
 
 struct publisher {
     run_report run;
-    topic_set offered;
+    topic_set offered, recorded;
     const topic_order *order;
-    char id[33];
     char *device;
     replay_state replay;
     session_report session;
     publish_socket *sockets[SOCKET_KINDS]; /* those that have endpoints, the main one first */
-    int socket_count;
     pool *pools[TOPIC_COUNT];
-    recorder *recorder; /* NULL, with no topics in `recorded`, unless there is a record.path */
-    topic_set recorded;
+    recorder *recorder;        /* NULL, with no topics in `recorded`, unless there is a record.path */
     packet *kept[TOPIC_COUNT]; /* for the recorder, of the frame that is being sent */
-    bool has_sent_pose;        /* of that frame */
-    packet *last_keyframe;     /* NULL before the first, and while the next is set */
-    bool must_make_keyframe;   /* nobody wanted the last one, so it was not computed */
-    bool is_session_recorded;  /* as it now stands, except for its counts */
+    packet *last_keyframe;     /* NULL before the first, and with `must_make_keyframe` */
     error late_failure;        /* of the recorder, at the end of a run that had not failed */
+    int socket_count;
     int wake_fd;
-    bool has_unsent_frame; /* a frame went unsent, so any later one would follow a gap */
-    bool has_logged_wait;  /* for a slow subscriber */
+    char id[33];
+    bool has_sent_pose;       /* of the frame that is being sent */
+    bool must_make_keyframe;  /* nobody wanted the last one, so it was not computed */
+    bool is_session_recorded; /* as it now stands, except for its counts */
+    bool has_unsent_frame;    /* a frame went unsent, so any later one would follow a gap */
+    bool has_logged_wait;     /* for a slow subscriber */
 
     /* Shared with other threads. */
     atomic_bool stopping;

@@ -2,7 +2,7 @@
  * Failures are ERROR_OUTPUT. */
 #pragma once
 
-#include "wire/recording.h"
+#include "wire/recording_types.h"
 
 typedef struct record_store record_store;
 
