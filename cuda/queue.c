@@ -1,9 +1,11 @@
 /* CUDA's command queues: a stream, and a graph for each sequence that has been submitted. */
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "check.h"
 #include "device/family.h"
+#include "device/polling.h"
 
 enum { MAX_TIMED_STEPS = 256 };
 
@@ -15,7 +17,9 @@ typedef struct sequence {
 typedef struct cuda_queue {
     int device;
     cudaStream_t stream;
-    cudaEvent_t link; /* where another queue is chained to this one */
+    cudaEvent_t link;  /* where another queue is chained to this one */
+    cudaEvent_t alarm; /* wakes a thread that has stopped spinning */
+    wait_history waits;
     int sequence_count;
     sequence *sequences;
     cudaGraph_t recording; /* NULL except while a sequence is written */
@@ -57,6 +61,8 @@ static void cuda_close_queue(command_queue *queue) {
     sequences_forget(own);
     if (own->link)
         CUDA_RELEASE(cudaEventDestroy(own->link));
+    if (own->alarm)
+        CUDA_RELEASE(cudaEventDestroy(own->alarm));
     for (int i = 0; i < MAX_TIMED_STEPS && own->events[i]; i++)
         CUDA_RELEASE(cudaEventDestroy(own->events[i]));
     free(own->sequences);
@@ -143,10 +149,36 @@ static bool cuda_submit(command_queue *queue, unsigned key, sequence_writer *wri
            CUDA_CHECK(cudaGraphLaunch(sequence_find(own, key), own->stream), error);
 }
 
+typedef struct stream_watch {
+    cudaStream_t stream;
+    cudaError_t status;
+} stream_watch;
+
+static bool stream_has_ended(void *context) {
+    stream_watch *watch = context;
+    watch->status = cudaStreamQuery(watch->stream);
+    return watch->status != cudaErrorNotReady;
+}
+
+/* It leaves the device's scheduling flags alone, since they belong to the program that it may run in. */
+static bool stream_wait(cuda_queue *own, error *error) {
+    if (!wait_may_be_long(&own->waits))
+        return CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
+    stream_watch watch = {own->stream};
+    if (polling_spin(stream_has_ended, &watch))
+        return cuda_check(watch.status, "cudaStreamQuery", __FILE__, __LINE__, error);
+    return (own->alarm ||
+            CUDA_CHECK(cudaEventCreateWithFlags(&own->alarm, cudaEventBlockingSync | cudaEventDisableTiming),
+                       error)) &&
+           CUDA_CHECK(cudaEventRecord(own->alarm, own->stream), error) &&
+           CUDA_CHECK(cudaEventSynchronize(own->alarm), error);
+}
+
 static bool cuda_wait(command_queue *queue, error *error) {
     cuda_queue *own = queue;
-    bool ok = CUDA_CHECK(cudaSetDevice(own->device), error) &&
-              CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
+    int64_t start_ns = clock_now_ns();
+    bool ok = CUDA_CHECK(cudaSetDevice(own->device), error) && stream_wait(own, error);
+    wait_history_add(&own->waits, clock_now_ns() - start_ns);
     for (int i = 1; ok && own->has_new_times && i < own->step_count; i++) {
         float time_ms = 0;
         ok = CUDA_CHECK(cudaEventElapsedTime(&time_ms, own->events[i - 1], own->events[i]), error);

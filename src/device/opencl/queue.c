@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "device/opencl/context.h"
+#include "device/polling.h"
 
 enum { MAX_PENDING = 256 };
 
@@ -14,6 +15,7 @@ typedef struct opencl_queue {
     cl_command_queue queue;
     memory_block blocks[BLOCK_ROLES];
     profile *profile;
+    wait_history waits;
     cl_kernel kernels[DEVICE_MAX_KERNELS]; /* they hold their arguments, so each queue has its own */
     int pending_count;                     /* commands since the last wait */
     struct {
@@ -51,10 +53,31 @@ static bool pending_time(const opencl_queue *own, int index, error *error) {
     return true;
 }
 
+static bool pending_have_ended(void *context) {
+    const opencl_queue *own = context;
+    cl_int state = CL_COMPLETE;
+    return own->cl->clGetEventInfo(own->pending[own->pending_count - 1].event,
+                                   CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                                   NULL) != CL_SUCCESS ||
+           state <= CL_COMPLETE;
+}
+
+/* A failure only ends the polling; clFinish or the events report it. On a CPU, polling would take a core from
+ * the kernels. */
+static bool pending_finish(opencl_queue *own, error *error) {
+    int64_t start_ns = clock_now_ns();
+    if (own->pending_count && own->device->acts_as_gpu && wait_may_be_long(&own->waits) &&
+        own->cl->clFlush(own->queue) == CL_SUCCESS)
+        polling_wait(pending_have_ended, own);
+    bool ok = OPENCL_CALL(own->cl, clFinish(own->queue), error);
+    wait_history_add(&own->waits, clock_now_ns() - start_ns);
+    return ok;
+}
+
 static bool opencl_wait(command_queue *queue, error *error) {
     opencl_queue *own = queue;
     struct error later;
-    bool ok = OPENCL_CALL(own->cl, clFinish(own->queue), error);
+    bool ok = pending_finish(own, error);
     for (int i = 0; i < own->pending_count; i++) {
         ok = ok && (!own->profile || pending_time(own, i, error));
         ok = opencl_event_close(own->cl, own->pending[i].event, ok ? error : &later) && ok;
