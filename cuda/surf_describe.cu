@@ -72,27 +72,37 @@ __device__ float orient(const integral_image &integral, const surf_tables *table
     return surf_window_angle(__shfl_sync(ALL_LANES, best_x, winner), __shfl_sync(ALL_LANES, best_y, winner));
 }
 
-/* surf_cell, with a lane for each of the four columns of the integral that a cell reads. They share a cache
- * line, and the lines that a load touches are what limits this kernel. */
+/* surf_cell, with a lane for each of the four columns of the integral that a cell reads. The cache lines that
+ * a load touches are what limits this kernel, so a warp also takes its cells along whichever side of the
+ * patch is nearer to level. */
 __device__ void sample_patch(const integral_image &integral, const surf_patch &patch,
                              keypoint_memory &memory) {
     bool is_right = threadIdx.x & 2, is_second = threadIdx.x & 1;
+    bool is_steep = abs(patch.aside) > abs(patch.along);
+    /* What a step along a line, and a step to the next line, add to a cell's x, y and index. */
+    int3 by_column = {patch.along, patch.aside, 1}, by_row = {-patch.aside, patch.along, SURF_PATCH};
+    int3 by_step = is_steep ? by_row : by_column, by_line = is_steep ? by_column : by_row;
+    uint32_t unit = 1U << patch.bits;
+    /* The lane's share of its corners is `base + sign * fraction`; left corners count against right ones. */
+    uint32_t sign = is_second == is_right ? 1 : -1, base = is_second ? 0 : -sign * unit;
+    const uint32_t *upper = integral.sums + is_second, *lower = upper + integral.stride;
 #pragma unroll 7
     for (int first = 0; first < SURF_CELLS; first += THREADS / 4) {
-        uint32_t cell = int_min(first + threadIdx.x / 4, SURF_CELLS - 1);
-        int row = cell / SURF_PATCH, column = cell % SURF_PATCH, top = SURF_CELL_Y(patch, row, column);
-        integral_place x = integral_locate(SURF_CELL_X(patch, row, column) + (is_right ? patch.side : 0),
-                                           patch.bits, integral.width);
+        uint32_t index = int_min(first + threadIdx.x / 4, SURF_CELLS - 1);
+        int line = index / SURF_PATCH, step = index % SURF_PATCH;
+        integral_place x =
+            integral_locate(patch.x + (is_right ? patch.side : 0) + step * by_step.x + line * by_line.x,
+                            patch.bits, integral.width);
         uint32_t edges[2];
         for (int i = 0; i < 2; i++) {
-            integral_place y = integral_locate(top + i * patch.side, patch.bits, integral.height);
-            const uint32_t *at = integral.sums + (y.whole * integral.stride + x.whole + is_second);
-            edges[i] = SURF_LERP(at[0], at[integral.stride], y.fraction, patch.bits);
+            integral_place y = integral_locate(patch.y + step * by_step.y + line * by_line.y + i * patch.side,
+                                               patch.bits, integral.height);
+            uint32_t at = y.whole * integral.stride + x.whole;
+            edges[i] = upper[at] * (unit - y.fraction) + lower[at] * y.fraction;
         }
-        uint32_t share = is_second ? x.fraction : (1U << patch.bits) - x.fraction;
-        uint32_t sum = warp_sum((is_right ? edges[1] - edges[0] : edges[0] - edges[1]) * share, 4);
+        uint32_t sum = warp_sum((edges[1] - edges[0]) * (base + sign * x.fraction), 4);
         if (threadIdx.x % 4 == 0 && first + threadIdx.x / 4 < SURF_CELLS)
-            memory.cells[cell] = SURF_CELL_VALUE(sum);
+            memory.cells[step * by_step.z + line * by_line.z] = SURF_CELL_VALUE(sum);
     }
 }
 

@@ -1,24 +1,14 @@
 /* The detector, fused: a block computes a tile's responses in shared memory, layer after layer, and looks for
  * maxima there, so no layer reaches device memory. The first and the last layer cannot hold candidates, and
- * are computed only around those samples that beat every other neighbour. A warp works down strips of the
- * tile, with a lane a column. */
-#include "surf.cuh"
+ * are computed only around those samples that beat every other neighbour. */
+#include "surf_responses.cuh"
 
 namespace {
 
-static_assert(int{TILE_COLUMNS} == WARP, "a lane takes a column");
-
-constexpr int STRIP_ROWS = 8, MOST_WARPS = TILE_ROWS / STRIP_ROWS, PEAKS_A_WARP = 3;
-
-struct tile {
-    integral_image integral;
-    int octave, layers;
-    int column, row;   /* of its first sample */
-    int columns, rows; /* of the octave */
-};
+constexpr int MOST_WARPS = STRIP_WARPS, SEARCH_ROWS = TILE_ROWS / MOST_WARPS, PEAKS_A_WARP = 3;
 
 struct tile_memory {
-    float responses[3][TILE_SAMPLES]; /* the last three layers */
+    alignas(8) tile_layers responses;
     uint16_t peaks[TILE_SAMPLES /
                    4]; /* layer * TILE_SAMPLES + sample, of at most two layers; none are neighbours */
     uint32_t peak_count;
@@ -35,77 +25,12 @@ __device__ tile tile_locate(const surf_arguments &arguments) {
     uint32_t index = arguments.tiles[tile.octave].end - 1 - number,
              across = arguments.tiles[tile.octave].across;
     tile.layers = arguments.plan.layers[tile.octave];
+    tile.height = arguments.tiles[tile.octave].height;
     tile.column = surf_candidate_margin(1) - 1 + index % across * (TILE_COLUMNS - 2);
-    tile.row = surf_candidate_margin(1) - 1 + index / across * (TILE_ROWS - 2);
+    tile.row = surf_candidate_margin(1) - 1 + index / across * (tile.height - 2);
     tile.columns = arguments.width >> tile.octave;
     tile.rows = arguments.height >> tile.octave;
     return tile;
-}
-
-__device__ bool is_inside(int index, int count, int margin) {
-    return index >= margin && index < count - margin;
-}
-
-/* Inlined with a constant octave and layer, the filter's corners become the loads' own offsets. */
-__device__ __forceinline__ void respond(const tile &tile, int octave, int layer, float *responses) {
-    surf_filter filter = surf_filter_make(octave, layer);
-    int column = tile.column + lane_index();
-    if (!is_inside(column, tile.columns, filter.margin))
-        return;
-#pragma unroll 1
-    for (int y = warp_index(); y < TILE_ROWS; y += warp_count()) {
-        if (is_inside(tile.row + y, tile.rows, filter.margin))
-            responses[y * TILE_COLUMNS + lane_index()] = surf_response(
-                surf_hessian_at(&tile.integral, octave, &filter, column, tile.row + y), &filter);
-    }
-}
-
-/* In octave 0 the filters of a strip's rows share a third of their loads. A strip may hang over the image's
- * edge, into the integral's spare rows. */
-template <int LAYER> __device__ __forceinline__ void respond_by_strips(const tile &tile, float *responses) {
-    surf_filter filter = surf_filter_make(0, LAYER);
-#pragma unroll 1
-    for (int y = warp_index() * STRIP_ROWS; y < TILE_ROWS && tile.row + y < tile.rows - filter.margin;
-         y += warp_count() * STRIP_ROWS) {
-        const uint32_t *start =
-            surf_filter_start(&tile.integral, 0, filter.margin, tile.column + lane_index(), tile.row + y);
-        const uint32_t *rows[STRIP_ROWS + 9 + 6 * LAYER];
-#pragma unroll
-        for (int i = 0; i < STRIP_ROWS + 9 + 6 * LAYER; i++)
-            rows[i] = start + i * tile.integral.stride;
-        float strip[STRIP_ROWS];
-#pragma unroll
-        for (int i = 0; i < STRIP_ROWS; i++) {
-            const uint32_t *lines[10];
-#pragma unroll
-            for (int k = 0; k < 10; k++)
-                lines[k] = rows[i + filter.line[k]];
-            strip[i] = surf_response(surf_hessian_on(lines, &filter), &filter);
-        }
-#pragma unroll
-        for (int i = 0; i < STRIP_ROWS; i++)
-            responses[(y + i) * TILE_COLUMNS + lane_index()] = strip[i];
-    }
-}
-
-/* The layers that the default settings spend their time in each have their own code. */
-__device__ void tile_respond(const tile &tile, int layer, float *responses) {
-    switch (layer <= 2 ? 2 * tile.octave + layer : 0) {
-    case 1:
-        return respond_by_strips<1>(tile, responses);
-    case 2:
-        return respond_by_strips<2>(tile, responses);
-    case 3:
-        return respond(tile, 1, 1, responses);
-    case 4:
-        return respond(tile, 1, 2, responses);
-    case 5:
-        return respond(tile, 2, 1, responses);
-    case 6:
-        return respond(tile, 2, 2, responses);
-    default:
-        return respond(tile, tile.octave, layer, responses);
-    }
 }
 
 __device__ float most_of_three(const float *centre) {
@@ -117,29 +42,37 @@ __device__ bool beats_layer(float response, const float *centre) {
                             most_of_three(centre));
 }
 
+/* A bit for each of SEARCH_ROWS samples down a column that beats its layer's neighbours. */
+__device__ uint32_t column_peaks(const float *column, int first, float threshold) {
+    const float *at = column + first * TILE_COLUMNS;
+    float above = most_of_three(first > 0 ? at - TILE_COLUMNS : at), own = at[0],
+          beside = fmaxf(at[-1], at[1]);
+    uint32_t peaks = 0;
+#pragma unroll
+    for (int i = 0; i < SEARCH_ROWS; i++) {
+        if (i < SEARCH_ROWS - 1 || first + SEARCH_ROWS < TILE_ROWS)
+            at += TILE_COLUMNS;
+        float next = at[0], next_beside = fmaxf(at[-1], at[1]);
+        if (own > fmaxf(fmaxf(threshold, above), fmaxf(beside, fmaxf(next, next_beside))))
+            peaks |= 1U << i;
+        above = fmaxf(own, beside);
+        own = next;
+        beside = next_beside;
+    }
+    return peaks << first;
+}
+
 /* Lists the samples of `layer` that beat all their neighbours in the layers that are in shared memory. */
 __device__ void tile_find_peaks(const tile &tile, int layer, float threshold, tile_memory &memory) {
     int margin = surf_candidate_margin(layer);
-    if (!is_inside(lane_index(), WARP, 1) || !is_inside(tile.column + lane_index(), tile.columns, margin))
+    int first = int_max(1, margin - tile.row), end = int_min(tile.height - 1, tile.rows - margin - tile.row);
+    if (first >= end || !is_inside(lane_index(), WARP, 1) ||
+        !is_inside(tile.column + lane_index(), tile.columns, margin))
         return;
-    const float *column = &memory.responses[layer % 3][lane_index()];
-    for (int strip = warp_index() * STRIP_ROWS; strip < TILE_ROWS; strip += warp_count() * STRIP_ROWS) {
-        int first = int_max(int_max(strip, 1), margin - tile.row);
-        int end = int_min(int_min(strip + STRIP_ROWS, TILE_ROWS - 1), tile.rows - margin - tile.row);
-        if (first >= end)
-            continue;
-        const float *at = column + first * TILE_COLUMNS;
-        float above = most_of_three(at - TILE_COLUMNS), own = at[0], beside = fmaxf(at[-1], at[1]);
-        uint32_t peaks = 0;
-        for (int y = first; y < end; y++) {
-            at += TILE_COLUMNS;
-            float next = at[0], next_beside = fmaxf(at[-1], at[1]);
-            peaks |= uint32_t{own > fmaxf(fmaxf(threshold, above), fmaxf(beside, fmaxf(next, next_beside)))}
-                     << y;
-            above = fmaxf(own, beside);
-            own = next;
-            beside = next_beside;
-        }
+#pragma unroll 1
+    for (int y = warp_index() * SEARCH_ROWS; y < end; y += warp_count() * SEARCH_ROWS) {
+        uint32_t peaks = column_peaks(&memory.responses[layer % 3][lane_index()], y, threshold) &
+                         ((1U << end) - (1U << first));
         for (; peaks; peaks &= peaks - 1) {
             int sample = (__ffs(peaks) - 1) * TILE_COLUMNS + lane_index();
             float response = memory.responses[layer % 3][sample];
@@ -156,7 +89,7 @@ __device__ void tile_accept(const surf_arguments &arguments, const tile &tile, c
     integral_image mask = integral_view(arguments, side.mask_sums);
     surf_filter filter = surf_filter_make(tile.octave, layer);
     keypoint point;
-    point.laplacian = surf_laplacian(surf_hessian_at(&tile.integral, tile.octave, &filter, column, row));
+    point.laplacian = surf_laplacian(tile_hessian(tile, filter, column, row));
     if (!surf_refine(cube, tile.octave, layer, column, row, &point) ||
         !surf_mask_allows(&mask, layer, column, row, &point))
         return;
@@ -183,9 +116,7 @@ __device__ void tile_examine(const surf_arguments &arguments, const tile &tile, 
 #pragma unroll 1
         for (int k = layer == 1 ? 0 : 2; k <= (layer == tile.layers ? 2 : 0); k += 2) {
             surf_filter filter = surf_filter_make(tile.octave, layer + k - 1);
-            float outer = surf_response(
-                surf_hessian_at(&tile.integral, tile.octave, &filter, tile.column + x, tile.row + y),
-                &filter);
+            float outer = surf_response(tile_hessian(tile, filter, tile.column + x, tile.row + y), &filter);
             cube[k * CUBE_LAYER + place] = outer;
             is_beaten |= outer >= response;
         }
@@ -200,8 +131,10 @@ __device__ void tile_examine(const surf_arguments &arguments, const tile &tile, 
 __global__ void __launch_bounds__(MOST_WARPS *WARP, 8) detect(const surf_arguments arguments) {
     __shared__ tile_memory memory;
     tile tile = tile_locate(arguments);
+    int made = tile_respond_by_strips(tile, memory.responses);
     for (int layer = 1; layer <= tile.layers; layer++) {
-        tile_respond(tile, layer, memory.responses[layer % 3]);
+        if (layer > made)
+            tile_respond(tile, layer, memory.responses[layer % 3]);
         bool is_last = layer == tile.layers;
         if (layer == 1 && !is_last)
             continue;
@@ -209,6 +142,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, 8) detect(const surf_argumen
             memory.peak_count = 0;
         __syncthreads();
         /* A layer is searched once the one above is there; the last has none to wait for. */
+#pragma unroll 1
         for (int searched = int_max(layer - 1, 1); searched < layer + is_last; searched++)
             tile_find_peaks(tile, searched, arguments.plan.threshold, memory);
         __syncthreads();

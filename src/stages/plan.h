@@ -34,7 +34,7 @@ typedef struct plan {
  */
 size_t plan_image_pitch(const plan *plan);
 
-enum { INTEGRAL_SPARE_ROWS = 12 };
+enum { INTEGRAL_SPARE_ROWS = 36 }; /* a detector's last tile may start on the last row that it needs */
 
 /* Entries of one integral image, with spare rows that kernels may read but do not use. */
 size_t plan_integral_entries(const plan *plan);

@@ -24,6 +24,19 @@ static void random_cases(void **selector) {
     assert_true(keypoints > 2000);
 }
 
+/* Sizes at which an octave's last tile, or the last strip of one, has a single row or column of candidates.
+ */
+static void tiles_at_the_edges(void **selector) {
+    uint64_t seed = 3;
+    config config = *settings;
+    config.surf.threshold = 0;
+    config.surf.max_features = 0;
+    static const int sides[] = {53, 68, 106, 148, 232};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        assert_true(check_random_pair(*selector, &seed,
+                                      plan_for(&config, sides[COUNT_OF(sides) - 1 - i], sides[i])) > 0);
+}
+
 static void extreme_shapes(void **selector) {
     static const int shapes[][2] = {{1, 1},   {2, 1},   {1, 2},    {2, 2},    {3, 5},     {22, 22},  {23, 23},
                                     {31, 32}, {64, 33}, {8192, 1}, {1, 8192}, {8192, 40}, {40, 8192}};
@@ -117,6 +130,7 @@ static void print_times(void **selector) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_DEVICE(random_cases),
+        ON_EVERY_DEVICE(tiles_at_the_edges),
         ON_EVERY_DEVICE(extreme_shapes),
         ON_EVERY_DEVICE(a_repeating_pattern),
         ON_EVERY_DEVICE(a_black_pair_has_no_keypoints),

@@ -18,9 +18,11 @@ typedef struct surf_plan {
 
 /* The detector's blocks each take a tile of samples, whose rim is there only to be compared with. */
 enum { TILE_COLUMNS = 32, TILE_ROWS = 32, TILE_SAMPLES = TILE_COLUMNS * TILE_ROWS };
+enum { WHOLE_TILE_OCTAVES = 2 }; /* coarser ones have tiles of fewer rows */
 
 typedef struct octave_tiles {
     int end, across; /* the octaves' tiles are numbered from the coarsest on */
+    int height;      /* of a tile, up to TILE_ROWS */
 } octave_tiles;
 
 typedef struct surf_side {

@@ -57,22 +57,17 @@ typedef struct surf_hessian {
     int32_t dxx, dyy, dxy;
 } surf_hessian;
 
-/* `rows` are the integral's entries at the left ends of the filter's ten grid lines. */
-MATHS_FUNCTION surf_hessian surf_hessian_on(GLOBAL const uint32_t *const *rows, const surf_filter *filter) {
-#define AT(x, y) rows[y][filter->line[x]]
-#define LOBES_IN_ROW(y) SURF_LOBES(AT(0, y), AT(3, y), AT(6, y), AT(9, y))
-#define LOBES_IN_COLUMN(x) SURF_LOBES(AT(x, 0), AT(x, 3), AT(x, 6), AT(x, 9))
-#define SIGNS_IN_ROW(y) SURF_SIGNS(AT(1, y), AT(4, y), AT(5, y), AT(8, y))
-    surf_hessian hessian;
-    hessian.dxx = (int32_t)(LOBES_IN_ROW(7) - LOBES_IN_ROW(2));
-    hessian.dyy = (int32_t)(LOBES_IN_COLUMN(7) - LOBES_IN_COLUMN(2));
-    hessian.dxy = (int32_t)SURF_SIGNS(SIGNS_IN_ROW(1), SIGNS_IN_ROW(4), SIGNS_IN_ROW(5), SIGNS_IN_ROW(8));
-#undef SIGNS_IN_ROW
-#undef LOBES_IN_COLUMN
-#undef LOBES_IN_ROW
-#undef AT
-    return hessian;
-}
+/* `at(x, y)` is the integral where two of the filter's grid lines cross. */
+#define SURF_ROW_LOBES(at, y) SURF_LOBES(at(0, y), at(3, y), at(6, y), at(9, y))
+#define SURF_COLUMN_LOBES(at, x) SURF_LOBES(at(x, 0), at(x, 3), at(x, 6), at(x, 9))
+#define SURF_ROW_SIGNS(at, y) SURF_SIGNS(at(1, y), at(4, y), at(5, y), at(8, y))
+#define SURF_HESSIAN(at)                                                                                     \
+    {                                                                                                        \
+        (int32_t)(SURF_ROW_LOBES(at, 7) - SURF_ROW_LOBES(at, 2)),                                            \
+            (int32_t)(SURF_COLUMN_LOBES(at, 7) - SURF_COLUMN_LOBES(at, 2)),                                  \
+            (int32_t)SURF_SIGNS(SURF_ROW_SIGNS(at, 1), SURF_ROW_SIGNS(at, 4), SURF_ROW_SIGNS(at, 5),         \
+                                SURF_ROW_SIGNS(at, 8))                                                       \
+    }
 
 /* For the filter whose top left corner is entry `start`. */
 MATHS_FUNCTION surf_hessian surf_hessian_from(GLOBAL const uint32_t *start, int stride,
@@ -82,7 +77,10 @@ MATHS_FUNCTION surf_hessian surf_hessian_from(GLOBAL const uint32_t *start, int 
         int offset = filter->line[i] * stride;
         rows[i] = start + offset;
     }
-    return surf_hessian_on(rows, filter);
+#define AT(x, y) rows[y][filter->line[x]]
+    surf_hessian hessian = SURF_HESSIAN(AT);
+#undef AT
+    return hessian;
 }
 
 MATHS_FUNCTION float surf_response(surf_hessian hessian, const surf_filter *filter) {

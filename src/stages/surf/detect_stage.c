@@ -40,12 +40,21 @@ static size_t most_candidates(const surf_arguments *surf) {
     return most;
 }
 
+/* The samples of a coarse octave lie in different cache lines, so a whole tile of them would keep its
+ * multiprocessor busy after all others have finished. */
+static int tile_height(int octave) {
+    return octave < WHOLE_TILE_OCTAVES    ? TILE_ROWS
+           : octave == WHOLE_TILE_OCTAVES ? TILE_ROWS / 2
+                                          : TILE_ROWS / 4;
+}
+
 /* Octave 0's end where all do. */
 static void number_tiles(surf_arguments *surf) {
     for (int octave = surf->plan.octave_count - 1, end = 0; octave >= 0; octave--) {
         int across = divide_up(candidate_span(surf->width, octave), TILE_COLUMNS - 2);
-        end += across * divide_up(candidate_span(surf->height, octave), TILE_ROWS - 2);
-        surf->tiles[octave] = (octave_tiles){end, across};
+        int height = tile_height(octave);
+        end += across * divide_up(candidate_span(surf->height, octave), height - 2);
+        surf->tiles[octave] = (octave_tiles){end, across, height};
     }
 }
 

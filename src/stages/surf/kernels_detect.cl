@@ -8,7 +8,7 @@ enum { PEAKS_AT_ONCE = TILE_BLOCK / 9 };
 
 typedef struct tile {
     integral_image integral;
-    int octave, layers;
+    int octave, layers, height;
     int column, row;   /* of its first sample */
     int columns, rows; /* of the octave */
 } tile;
@@ -29,13 +29,14 @@ MATHS_FUNCTION tile tile_locate(GLOBAL uchar *lane, const surf_arguments argumen
         if (number < arguments.tiles[octave].end) {
             tile.octave = octave;
             tile.layers = arguments.plan.layers[octave];
+            tile.height = arguments.tiles[octave].height;
             end = arguments.tiles[octave].end;
             across = arguments.tiles[octave].across;
         }
     }
     int index = end - 1 - number;
     tile.column = surf_candidate_margin(1) - 1 + index % across * (TILE_COLUMNS - 2);
-    tile.row = surf_candidate_margin(1) - 1 + index / across * (TILE_ROWS - 2);
+    tile.row = surf_candidate_margin(1) - 1 + index / across * (tile.height - 2);
     tile.columns = arguments.width >> tile.octave;
     tile.rows = arguments.height >> tile.octave;
     return tile;
@@ -49,7 +50,7 @@ MATHS_FUNCTION bool tile_is_inside(const tile *tile, int x, int y, int margin) {
 MATHS_FUNCTION void tile_respond_with(const tile *tile, int octave, int layer, SHARED float *responses) {
     surf_filter filter = surf_filter_make(octave, layer);
     int x = thread_index() % TILE_COLUMNS;
-    for (int y = thread_index() / TILE_COLUMNS; y < TILE_ROWS; y += thread_count() / TILE_COLUMNS) {
+    for (int y = thread_index() / TILE_COLUMNS; y < tile->height; y += thread_count() / TILE_COLUMNS) {
         if (tile_is_inside(tile, x, y, filter.margin))
             responses[y * TILE_COLUMNS + x] = surf_response(
                 surf_hessian_at(&tile->integral, octave, &filter, tile->column + x, tile->row + y), &filter);
@@ -79,7 +80,7 @@ MATHS_FUNCTION bool beats_layer(float response, SHARED const float *centre) {
 /* Lists the samples of `layer` that beat all their neighbours in the layers that are in shared memory. */
 MATHS_FUNCTION void tile_find_peaks(const tile *tile, int layer, float threshold,
                                     SHARED tile_memory *memory) {
-    for (int sample = TILE_COLUMNS + thread_index(); sample < TILE_SAMPLES - TILE_COLUMNS;
+    for (int sample = TILE_COLUMNS + thread_index(); sample < (tile->height - 1) * TILE_COLUMNS;
          sample += thread_count()) {
         int x = sample % TILE_COLUMNS, y = sample / TILE_COLUMNS;
         if (x == 0 || x == TILE_COLUMNS - 1 || !tile_is_inside(tile, x, y, surf_candidate_margin(layer)))
