@@ -1,4 +1,4 @@
-"""Stereo sequences with their truth, of which any frames can be played in any order."""
+"""Sequences with their truth. Of a stereo one, any frames can be played in any order."""
 
 import dataclasses
 import shutil
@@ -24,6 +24,7 @@ class Stereo:
     rig: Optional[dict[str, float]] = None  # of rectified images
     mav0: Optional[Path] = None  # in EuRoC's layout: the folder with the calibration and the IMU
     has_true_axes: bool = True  # else only the truth's positions are of use
+    tum: Optional[Path] = None  # an RGB-D sequence, which is played from this folder, whole; its pairs end in depth
 
     def part(self, frames: Sequence[int], name: str = "") -> "Stereo":
         frames = list(frames)
@@ -36,6 +37,8 @@ class Stereo:
 
     def write(self, folder: Path, with_imu: bool = False) -> list[object]:
         """Links the pairs into EuRoC's layout, and returns the arguments that play them."""
+        if self.tum:
+            return [*self.tum.glob("rig.yaml"), self.tum]
         for side in (0, 1):
             camera = folder / f"mav0/cam{side}"
             (camera / "data").mkdir(parents=True)
@@ -127,26 +130,43 @@ def body_from_left(mav0: Path) -> np.ndarray:
     return np.reshape(sensor["T_BS"]["data"], (4, 4))
 
 
+def interpolated(known_s: np.ndarray, positions: np.ndarray, rotations: Rotation, wanted_s: np.ndarray) -> np.ndarray:
+    wanted_s = wanted_s.clip(known_s[0], known_s[-1])
+    between = np.transpose([np.interp(wanted_s, known_s, axis) for axis in positions.T])
+    return transforms(Slerp(known_s, rotations)(wanted_s), between)
+
+
+def tum_rgbd(folder: Path, name: str = "") -> Stereo:
+    """Each image goes with the depth that is nearest in time."""
+    images, depths = (np.genfromtxt(folder / f"{kind}.txt", str) for kind in ("rgb", "depth"))
+    times_s, depth_times_s = images[:, 0].astype(float), depths[:, 0].astype(float)
+    nearest = np.abs(times_s[:, None] - depth_times_s).argmin(axis=1)
+    pairs = [(folder / image, folder / depth) for image, depth in zip(images[:, 1], depths[nearest, 1])]
+    rows = np.loadtxt(folder / "groundtruth.txt")
+    rows = rows[np.unique(rows[:, 0], return_index=True)[1]]
+    truth = interpolated(rows[:, 0], rows[:, 1:4], Rotation.from_quat(rows[:, 4:]), times_s)
+    return Stereo(name or folder.name, pairs, np.rint(1e9 * times_s).astype(np.int64), truth, tum=folder)
+
+
 def euroc(folder: Path, name: str = "") -> Stereo:
     mav0 = folder / "mav0"
     pairs = paired(mav0, "cam0/data/*", "cam1/data/*")
     times_ns = np.array([int(left.stem) for left, _ in pairs])
     rows = np.loadtxt(mav0 / "state_groundtruth_estimate0/data.csv", delimiter=",", usecols=range(8))
-    known = (rows[:, 0] - times_ns[0]) / 1e9
-    wanted = ((times_ns - times_ns[0]) / 1e9).clip(known[0], known[-1])
-    positions = np.transpose([np.interp(wanted, known, rows[:, axis]) for axis in (1, 2, 3)])
-    bodies = transforms(Slerp(known, Rotation.from_quat(rows[:, [5, 6, 7, 4]]))(wanted), positions)
+    known, wanted = (rows[:, 0] - times_ns[0]) / 1e9, (times_ns - times_ns[0]) / 1e9
+    bodies = interpolated(known, rows[:, 1:4], Rotation.from_quat(rows[:, [5, 6, 7, 4]]), wanted)
     return Stereo(name or folder.name, pairs, times_ns, bodies @ body_from_left(mav0), mav0=mav0)
 
 
 def find(folder: Path) -> list[Stereo]:
-    """Every stereo sequence with a truth that lies in the folder, or is it."""
+    """Every stereo or RGB-D sequence with a truth that lies in the folder, or is it."""
     found = [kitti(path.parent) for path in sorted(folder.rglob("calib.txt")) if (path.parent / "image_0").is_dir()]
     for pattern, read, depth in (
         ("*_sync/oxts", kitti_raw, 2),
         ("insdata.txt", karlsruhe, 1),
         ("calib_stereo.txt", zed, 0),
         ("mav0/cam0", euroc, 1),
+        ("rgb.txt", tum_rgbd, 0),
     ):
         found += [read(path.parents[depth]) for path in sorted(folder.rglob(pattern))]
     return found

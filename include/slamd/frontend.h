@@ -37,7 +37,11 @@ typedef struct slamd_image {
      * is a CompressedImage's format, such as "png", and the width and height may be 0. */
     const char *encoding;
     size_t size; /* bytes from `data` on. A file needs it; pixels are checked against it unless it is 0 */
-    bool is_big_endian; /* for 16-bit samples */
+    bool is_big_endian; /* for samples of more than 8 bits */
+    /* It is an RGB-D camera's depth, registered to the left image, in the right one's place: "16UC1" or
+     * "mono16" in millimetres, or "32FC1" in metres, unless `source.depth_scale` is set; or a file of those,
+     * such as "16UC1; compressedDepth". The first frame decides whether a front end takes depth. */
+    bool is_depth;
 } slamd_image;
 
 typedef struct slamd_frontend slamd_frontend;
@@ -58,7 +62,7 @@ SLAMD_API slamd_status slamd_frontend_push_imu(slamd_frontend *frontend, int64_t
 SLAMD_API slamd_status slamd_frontend_push(slamd_frontend *frontend, int64_t time_ns,
                                            const slamd_image *images, size_t image_count);
 
-/* The same for cameras whose images come apart: 0 is the left and 1 the right. Images within
+/* The same for cameras whose images come apart: 0 is the left and 1 the right or the depth. Images within
  * `source.pair_tolerance_ms` make a frame, at the left one's time. One that gets no partner is skipped. */
 SLAMD_API slamd_status slamd_frontend_push_image(slamd_frontend *frontend, uint32_t camera, int64_t time_ns,
                                                  const slamd_image *image);

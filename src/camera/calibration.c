@@ -60,7 +60,8 @@ static void read_mounting(const calibration_format *format, const calibration_in
 bool calibration_parse(const text_file *files, int count, const calibration_options *options, rig *rig,
                        error *error) {
     const calibration_format *format = recognise(files, error);
-    if (!format || !check_files(format, files, count, error) ||
+    bool reads_one = format && format->read_one && options->has_depth && count == 1;
+    if (!format || (!reads_one && !check_files(format, files, count, error)) ||
         (!format->has_numbered_cameras && !camera_pair_check_unused(options, files->path, error)))
         return false;
     calibration_input input = {.count = count, .files = files, .options = options};
@@ -69,13 +70,18 @@ bool calibration_parse(const text_file *files, int count, const calibration_opti
     for (; loaded < to_load && format->load(&files[loaded], &documents[loaded], error); loaded++)
         input.roots[loaded] = field_root(&documents[loaded], files[loaded].path);
     stereo_model stereo = {.configured_baseline_m = options->baseline_m};
-    bool ok = loaded == to_load && format->read(&input, &stereo, error) &&
+    bool ok = loaded == to_load && (reads_one ? format->read_one : format->read)(&input, &stereo, error) &&
               rectify_stereo_model(&stereo, options, rig, error);
     if (ok && format->read_mounting)
         read_mounting(format, &input, rig);
     while (loaded > 0)
         yaml_document_delete(&documents[--loaded]);
     return ok;
+}
+
+bool calibration_of_lens(const lens *lens, image size, const calibration_options *options, rig *rig,
+                         error *error) {
+    return rectify_stereo_model(&(stereo_model){.sizes = {size}, .lenses = {*lens}}, options, rig, error);
 }
 
 void calibration_list_cameras(const char *path, camera_list *list) {

@@ -20,3 +20,7 @@ bool calibration_read(const char *const *paths, int count, const calibration_opt
 /* The same, for files that are already in memory. */
 bool calibration_parse(const text_file *files, int count, const calibration_options *options, rig *rig,
                        error *error);
+
+/* As calibration_read, for an RGB-D camera whose lens is known. */
+bool calibration_of_lens(const lens *lens, image size, const calibration_options *options, rig *rig,
+                         error *error);

@@ -22,6 +22,8 @@ typedef struct calibration_format {
     /* One of camera/syntax/syntax.h, or NULL for a format of labelled lines. */
     bool (*load)(const text_file *file, yaml_document_t *document, error *error);
     bool (*read)(const calibration_input *input, stereo_model *stereo, error *error);
+    /* Optional. For an RGB-D camera, it reads one file's left camera in place of `read`. */
+    bool (*read_one)(const calibration_input *input, stereo_model *stereo, error *error);
     /* Optional, and called after `read`. Fills the rig's body and IMU as far as the files give them. */
     bool (*read_mounting)(const calibration_input *input, rig *rig, error *error);
     /* Optional: the cameras with their topics and their order, as far as the file can be read. */

@@ -11,6 +11,7 @@
 #include "camera/stereo_model.h"
 
 #define MAX_CHANGE_PX 0.1
+#define MAX_REGISTERED_SHARE 0.01 /* of the focal length */
 #define GRID_STEPS 8
 
 bool camera_info_is_calibrated(const camera_info *info) {
@@ -155,6 +156,30 @@ bool camera_info_make_rig(const camera_info given[2], double baseline_m, const c
            apply_window(&infos[0], LEFT, &options->images[LEFT], &stereo, error) &&
            apply_window(&infos[1], RIGHT, &options->images[RIGHT], &stereo, error) &&
            rectify_stereo_model(&stereo, options, rig, error);
+}
+
+bool camera_info_make_depth_rig(const camera_info *given, const calibration_options *options, rig *rig,
+                                error *error) {
+    camera_info info = *given;
+    stereo_model stereo = {0};
+    location location = location_in(&info, "P");
+    return check_camera(&info, LEFT, &stereo, error) &&
+           (info.k[0] == 0 || read_lens(&info, &stereo.lenses[LEFT], error)) &&
+           stereo_model_set_left_view(&stereo, info.p, &location, error) &&
+           apply_window(&info, LEFT, &options->images[LEFT], &stereo, error) &&
+           rectify_stereo_model(&stereo, options, rig, error);
+}
+
+/* `columns` is 3 for K, and 4 for P. */
+static bool pinholes_agree(const double *a, int a_columns, const double *b, int b_columns) {
+    double most_px = MAX_REGISTERED_SHARE * a[0];
+    return a[0] != 0 && fabs(a[0] - b[0]) < most_px && fabs(a[2] - b[2]) < most_px &&
+           fabs(a[a_columns + 2] - b[b_columns + 2]) < most_px;
+}
+
+bool camera_info_is_same_camera(const camera_info *a, const camera_info *b) {
+    return pinholes_agree(a->k, 3, b->k, 3) || pinholes_agree(a->p, 4, b->p, 4) ||
+           pinholes_agree(a->k, 3, b->p, 4) || pinholes_agree(a->p, 4, b->k, 3);
 }
 
 static void rectified_direction(const camera_info *info, double x, double y, double direction[3]) {

@@ -35,3 +35,11 @@ bool camera_info_make_posed_rig(const camera_info infos[2], const pose *left_fro
  */
 bool camera_info_make_rig(const camera_info infos[2], double baseline_m, const calibration_options *options,
                           rig *rig, error *error);
+
+/* The same for an RGB-D camera, of the message for its images, which is calibrated. */
+bool camera_info_make_depth_rig(const camera_info *info, const calibration_options *options, rig *rig,
+                                error *error);
+
+/* Whether two messages may be of one camera, raw or rectified, going by its focal length and principal point.
+ */
+bool camera_info_is_same_camera(const camera_info *a, const camera_info *b);

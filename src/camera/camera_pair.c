@@ -117,6 +117,11 @@ bool camera_pair_choose(const camera_list *list, const calibration_options *opti
     return true;
 }
 
+int camera_pair_choose_one(const camera_list *list, const calibration_options *options) {
+    const listed_camera *played = options->plays_topics ? find_by_topic(list, options->played[LEFT]) : NULL;
+    return options->has_pair ? options->pair[LEFT] : played ? played->number : 0;
+}
+
 bool camera_pair_check_unused(const calibration_options *options, const char *path, error *error) {
     if (!options->has_pair)
         return true;

@@ -37,3 +37,6 @@ bool camera_pair_choose(const camera_list *list, const calibration_options *opti
 /* For a calibration of one pair, in which camera.pair has nothing to choose. It may still choose the images.
  */
 bool camera_pair_check_unused(const calibration_options *options, const char *path, error *error);
+
+/* The number of an RGB-D camera: the first of camera.pair, else that of the topic that plays, else 0. */
+int camera_pair_choose_one(const camera_list *list, const calibration_options *options);

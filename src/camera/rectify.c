@@ -1,6 +1,7 @@
 #include "camera/rectify.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/maths.h"
 #include "camera/view.h"
@@ -164,6 +165,31 @@ static bool check_unit(const stereo_model *stereo, double baseline_m, error *err
                baseline_m);
 }
 
+/* Depth is measured along the camera's axis, so its images are only undistorted, and never turned. */
+static bool from_one_camera(const stereo_model *stereo, bool is_rectified, rig *rig, error *error) {
+    struct rig_input *input = &rig->inputs[LEFT];
+    const pinhole *view = &stereo->views[LEFT];
+    bool has_view = view->fx > 0 && (is_rectified || input->lens.fx == 0);
+    const lens *own = &input->lens;
+    pinhole plain = has_view ? *view : (pinhole){own->fx, own->fy, own->cx, own->cy};
+    if (has_view || is_rectified)
+        input->lens = (lens){.fx = plain.fx, .fy = plain.fy, .cx = plain.cx, .cy = plain.cy};
+    memcpy(input->to_rectified, (double[])ROTATION_IDENTITY, sizeof input->to_rectified);
+    memcpy(rig->rectified_from_left, input->to_rectified, sizeof input->to_rectified);
+    rig->inputs[RIGHT] = *input;
+    rig->has_depth = true;
+    rig->baseline_m = VIRTUAL_BASELINE_M;
+    rig->width = input->width;
+    rig->height = input->height;
+    rig_set_view(rig, &plain);
+    rig->is_raw = remap_classify(rig) != REMAP_NOTHING;
+    return !rig->is_raw || view_choose(rig) ||
+           error_set(error, ERROR_CONFIG,
+                     "the calibration's lens leaves no view at %dx%d; check that it was made for this size, "
+                     "with its intrinsics in the order fx, fy, cx, cy",
+                     input->width, input->height);
+}
+
 bool rectify_stereo_model(const stereo_model *stereo, const calibration_options *options, rig *result,
                           error *error) {
     *result = (rig){.is_region = stereo->is_region};
@@ -171,15 +197,22 @@ bool rectify_stereo_model(const stereo_model *stereo, const calibration_options 
     if (options->notes) {
         bool states_size = stereo->sizes[LEFT].width || stereo->sizes[RIGHT].width;
         options->notes->lacks_size = !states_size && !options->width && !options->height;
+        options->notes->has_one_camera = stereo->has_one_camera;
         options->notes->adopts_size =
             (!states_size || stereo->has_modes) && !(options->width && options->height);
     }
     /* A maker's file is always of the raw images. */
     bool may_be_recalibrated = options->may_be_recalibrated && !stereo->has_modes;
-    if (stereo->has_rectification)
+    bool is_lens_ideal = options->is_rectified && !may_be_recalibrated;
+    if (options->has_depth) {
+        if (!from_one_camera(stereo, stereo->views[LEFT].fx > 0 ? options->is_rectified : is_lens_ideal,
+                             result, error))
+            return false;
+    } else if (stereo->has_rectification) {
         from_rectification(stereo, options->is_rectified, result);
-    else if (!from_pose(stereo, options->is_rectified && !may_be_recalibrated, result, error))
+    } else if (!from_pose(stereo, is_lens_ideal, result, error)) {
         return false;
+    }
     for (const struct rig_input *input = result->inputs; result->is_raw && input < result->inputs + SIDES;
          input++)
         if (input->width < 2 || input->height < 2)
@@ -188,5 +221,5 @@ bool rectify_stereo_model(const stereo_model *stereo, const calibration_options 
                 "images of %dx%d have nothing to interpolate between, so they cannot be rectified; "
                 "check their size in the calibration",
                 input->width, input->height);
-    return !options->checks_unit || check_unit(stereo, result->baseline_m, error);
+    return !options->checks_unit || options->has_depth || check_unit(stereo, result->baseline_m, error);
 }

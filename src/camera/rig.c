@@ -4,7 +4,8 @@
 
 image rig_input_size(const rig *rig, int side) {
     const struct rig_input *input = &rig->inputs[side];
-    return rig->is_raw ? (image){input->width, input->height, NULL} : (image){rig->width, rig->height, NULL};
+    return (image){rig->is_raw ? input->width : rig->width, rig->is_raw ? input->height : rig->height,
+                   .format = side == RIGHT && rig->has_depth ? IMAGE_DISPARITY16 : IMAGE_GREY8};
 }
 
 bool rig_raw_position(const rig *rig, int side, double x, double y, double raw[2]) {

@@ -10,6 +10,15 @@
 /* A body at the camera, with x forward and z up. */
 #define BODY_AT_CAMERA ((pose){.rotation = {0, 0, 1, -1, 0, 0, 0, -1, 0}})
 
+#define VIRTUAL_BASELINE_M                                                                                   \
+    0.08 /* about a Kinect's, so that its disparities are as exact as a stereo rig's                         \
+          */
+
+/* For messages about depth that is not registered to the image. */
+#define REGISTRATION_CURE                                                                                    \
+    "set the driver's align_depth.enable (RealSense), depth_registration (OpenNI, Orbbec) or "               \
+    "stereo.i_align_depth (OAK), or take Azure Kinect's depth_to_rgb"
+
 #define IMU_MAX_OFFSET_S 4e9 /* one clock may count from 1970, and the other from its start */
 
 /* An IMU's noise, as Kalibr gives it. */
@@ -32,6 +41,7 @@ typedef struct rig {
     int width, height;     /* of the rectified images */
     double fx, fy, cx, cy; /* pixels, with pixel centres at whole numbers */
     double baseline_m;
+    bool has_depth; /* it is an RGB-D camera: the right input is depth, as the left camera sees it */
     double rectified_from_left[9]; /* rotation from the physical left camera, row by row */
     pose body_from_left;           /* from the physical left camera to the frame of Pose.body */
     imu_calibration imu;
@@ -45,7 +55,7 @@ typedef struct rig {
     } inputs[SIDES];
 } rig;
 
-/* The size of that side's images as they come. It has no pixels. */
+/* The size of that side's images as they come. It has their format, and no pixels. */
 image rig_input_size(const rig *rig, int side);
 
 /* For a raw rig: where rectified pixel (x, y) lies in that side's input image, possibly outside it. False if

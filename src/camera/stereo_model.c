@@ -20,7 +20,7 @@ bool stereo_model_set_size(stereo_model *stereo, int side, const double size[2],
             return location_refuse(location, error,
                                    "gives an image size of %gx%g; write whole numbers from 1 to %d", size[0],
                                    size[1], IMAGE_MAX_SIDE);
-    stereo->sizes[side] = (image){(int)size[0], (int)size[1], NULL};
+    stereo->sizes[side] = (image){(int)size[0], (int)size[1], .pixels = NULL};
     return true;
 }
 
@@ -145,6 +145,13 @@ bool stereo_model_set_projections(stereo_model *stereo, const double left[12], c
                               : "the right projection's 4th number is -fx times the baseline. If only that "
                                 "number is wrong, set camera.baseline",
                           &locations[1], error);
+}
+
+bool stereo_model_set_left_view(stereo_model *stereo, const double projection[12], const location *location,
+                                error *error) {
+    const double *p = projection;
+    stereo->views[LEFT] = (pinhole){p[FX], p[FY], p[CX], p[CY]};
+    return (p[FX] == 0 && p[FY] == 0) || location_check_focal_lengths(location, p[FX], p[FY], error);
 }
 
 bool stereo_model_set_view(stereo_model *stereo, const pinhole *view, double baseline_m,

@@ -12,14 +12,16 @@ typedef struct pinhole {
     double fx, fy, cx, cy;
 } pinhole;
 
-/* A model has a rectification, with or without lenses, or else lenses and a pose. */
+/* A model has a rectification, with or without lenses, or else lenses and a pose. That of an RGB-D camera
+ * needs only the left lens or view. */
 typedef struct stereo_model {
     image sizes[2];               /* 0 if not stated */
     lens lenses[2];               /* with focal lengths of 0 if the calibration is of rectified images only */
     double configured_baseline_m; /* camera.baseline, or 0. It is set before anything is read */
 
-    bool has_modes; /* the numbers were chosen for the images' size, as a maker's file allows */
-    bool is_region; /* the images are a part of the sensor */
+    bool has_one_camera; /* the right side is empty */
+    bool has_modes;      /* the numbers were chosen for the images' size, as a maker's file allows */
+    bool is_region;      /* the images are a part of the sensor */
 
     bool is_metric; /* the format prescribes metres; other tools take any unit for the chessboard */
 
@@ -65,7 +67,11 @@ bool stereo_model_set_poses(stereo_model *stereo, const pose base_from[2], const
 bool stereo_model_set_projections(stereo_model *stereo, const double left[12], const double right[12],
                                   const location locations[2], error *error);
 
-/* The same from one pinhole and the baseline, which is at `location`. */
+/* The left view alone, for an RGB-D camera. A projection of zeros gives none. */
+bool stereo_model_set_left_view(stereo_model *stereo, const double projection[12], const location *location,
+                                error *error);
+
+/* Both views from one pinhole and the baseline, which is at `location`. */
 bool stereo_model_set_view(stereo_model *stereo, const pinhole *view, double baseline_m,
                            const location *location, error *error);
 

@@ -119,6 +119,9 @@ static void dense_depth_draw(const canvas *canvas, const disparity_map *map, con
                 disparity ? (float)(rig->fx * rig->baseline_m * DISPARITY_SCALE / disparity) : INFINITY;
             colour colour = depth_colour(scale, depth_m);
             canvas_fill_pixels(canvas, x, map->height + y, 1, 1, colour);
+            colour.opacity = 110;
+            if (rig->has_depth) /* over the image, where its edges show the registration */
+                canvas_fill_pixels(canvas, map->width + x, y, 1, 1, colour);
             double ahead = map->height * depth_m / scale.far_m,
                    across = map->width / 2.0 + ahead * (x - rig->cx) / rig->fx;
             colour.opacity = 40;
@@ -141,7 +144,7 @@ static void tracks_draw(const canvas *canvas, const motion_results *motion, cons
             canvas_ring(canvas, centres[LEFT], radius, stroke, WHITE);
             continue;
         }
-        for (int side = 0; side < SIDES; side++) {
+        for (int side = 0; side < SIDES - rig->has_depth; side++) {
             canvas_dot(canvas, centres[side], 1.4F * radius, SHADOW);
             canvas_dot(canvas, centres[side], radius, depth_colour(scale, depth_m));
         }

@@ -23,7 +23,9 @@ static void source_print(FILE *report, const source_info *source) {
         fprintf(report, "pairs:   as they come, %.3g a second\n", source->rate_hz);
     fprintf(report, "rig:     %dx%d, fx %.9g, fy %.9g, cx %.9g, cy %.9g, baseline %.6g m; %s\n", rig->width,
             rig->height, rig->fx, rig->fy, rig->cx, rig->cy, rig->baseline_m,
-            rig->is_raw ? "rectified by slamd" : "taken as already rectified");
+            rig->has_depth ? (rig->is_raw ? "RGB-D, undistorted by slamd" : "RGB-D, taken as undistorted")
+            : rig->is_raw  ? "rectified by slamd"
+                           : "taken as already rectified");
 }
 
 static const char *plural(int64_t count) {
@@ -34,15 +36,20 @@ static float figures_row_error_px(stereo_figures *figures) {
     return floats_median(figures->row_errors_px, (size_t)figures->match_count);
 }
 
-static void figures_print(FILE *report, stereo_figures *figures) {
+static void figures_print(FILE *report, stereo_figures *figures, const rig *rig) {
+    if (figures->match_count == 0 && rig->has_depth) {
+        fprintf(report, "depth:   no point in the frames that were played has one\n");
+        return;
+    }
     if (figures->match_count == 0) {
         fprintf(report, "rows:    not measured, since no pair that was played has stereo matches\n");
         return;
     }
-    fprintf(report,
-            "rows:    row error %.2f px, the median of %d matches in %d pair%s from frame %" PRIu64 "\n",
-            figures_row_error_px(figures), figures->match_count, figures->pair_count,
-            plural(figures->pair_count), figures->first_index);
+    if (!rig->has_depth)
+        fprintf(report,
+                "rows:    row error %.2f px, the median of %d matches in %d pair%s from frame %" PRIu64 "\n",
+                figures_row_error_px(figures), figures->match_count, figures->pair_count,
+                plural(figures->pair_count), figures->first_index);
     if (figures->track_count == 0) {
         fprintf(report, "depth:   not measured, since the images do not fit the rig\n");
         return;
@@ -76,7 +83,7 @@ void check_report_print(FILE *report, const run *run, assessment *assessment) {
     char *publishing = publisher_describe(run->outputs.publisher), *settings = config_to_yaml(run->config);
     printable_line(report, "config:  %s", run->config->file ? run->config->file : "none");
     source_print(report, source_describe(run->source));
-    figures_print(report, &assessment->figures);
+    figures_print(report, &assessment->figures, &assessment->rig);
     findings_print(report, assessment);
     fprintf(report, "device:  %s\n", compute_selector(frontend_compute(run->frontend)));
     printable_line(report, "publish: %s", publishing);

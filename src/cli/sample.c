@@ -22,7 +22,7 @@
 
 /* The flags' texts; NULL where one is absent. */
 typedef struct choices {
-    const char *layout, *frames, *noise, *blur, *exposure, *mover, *follow, *start, *body, *imu;
+    const char *layout, *frames, *noise, *blur, *exposure, *mover, *follow, *start, *body, *imu, *holes;
 } choices;
 
 static bool frames_parse(const char *text, int64_t *count, error *error) {
@@ -50,6 +50,18 @@ static bool blur_parse(const char *text, int64_t *shutter_ns, error *error) {
            error_set(error, ERROR_CONFIG,
                      "--blur takes an exposure time in milliseconds from 0 to %d, such as 5, not '%s'",
                      MAX_BLUR_MS, text);
+}
+
+static bool holes_parse(const char *text, const export_plan *plan, int *percent, error *error) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end || value < 0 || value > 100)
+        return error_set(error, ERROR_CONFIG,
+                         "--holes takes a whole percentage from 0 to 100, such as 10, not '%s'", text);
+    *percent = (int)value;
+    return export_has_depth(plan) ||
+           error_set(error, ERROR_CONFIG,
+                     "only TUM RGB-D's layout holds depth; use --layout tum-rgbd, or leave out --holes");
 }
 
 static bool start_parse(const char *text, int64_t *start_ns, error *error) {
@@ -176,6 +188,7 @@ static bool plan_complete(export_plan *plan, const config *config, const choices
     return plan->layout && (!choices->frames || frames_parse(choices->frames, &plan->frame_count, error)) &&
            (!choices->noise || noise_parse(choices->noise, &plan->effects.sensor.noise_greys, error)) &&
            (!choices->blur || blur_parse(choices->blur, &plan->effects.shutter_ns, error)) &&
+           (!choices->holes || holes_parse(choices->holes, plan, &plan->effects.hole_percent, error)) &&
            choices_agree(choices, plan, error) &&
            (!choices->follow || plan_follow(plan, choices, flight, error));
 }
@@ -184,7 +197,8 @@ int command_sample(int argc, char **argv) {
     export_plan plan = {.frame_count = sample_lap_frames()};
     choices choices = {0};
     const flag flags[] = {
-        {"--layout", "L", "newcollege (the default), kitti, folders or euroc (with --follow or --imu)",
+        {"--layout", "L",
+         "newcollege (the default), kitti, folders, tum-rgbd or euroc (with --follow or --imu)",
          &choices.layout},
         {"--frames", "N", "stereo pairs to write; the default is one lap, or the whole trajectory",
          &choices.frames},
@@ -193,6 +207,7 @@ int command_sample(int argc, char **argv) {
         {"--blur", "MS", "motion blur, as the exposure time; 5 is typical indoors", &choices.blur},
         {"--exposure", NULL, "let each camera's exposure change", &choices.exposure},
         {"--mover", NULL, "add a moving box that covers about a quarter of the image", &choices.mover},
+        {"--holes", "PERCENT", "leave this much of tum-rgbd's depth unknown", &choices.holes},
         {"--follow", "PATH", "fly a EuRoC sequence, truth file or TUM trajectory through a room",
          &choices.follow},
         {"--start", "SECONDS", "start this long after that trajectory's first pose", &choices.start},

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "compute/depth_sensor.h"
 #include "compute/failover.h"
 #include "stages/align/stage.h"
 #include "stages/depth/stage.h"
@@ -28,6 +29,7 @@ typedef struct lane {
 struct compute {
     plan plan;
     failover *failover;
+    depth_sensor *sensor; /* NULL unless the rig has depth */
     lane lanes[MAX_LANES];
 };
 
@@ -47,12 +49,19 @@ compute *compute_open(const config *config, const rig *rig, error *error) {
     compute *compute = memory_zeroed(1, sizeof *compute);
     compute->plan = plan;
     compute->failover = failover;
-    return compute;
+    if (!rig->has_depth)
+        return compute;
+    compute->sensor = depth_sensor_open(config, &plan, failover_lane_count(failover), error);
+    if (compute->sensor)
+        return compute;
+    compute_close(compute);
+    return NULL;
 }
 
 void compute_close(compute *compute) {
     if (!compute)
         return;
+    depth_sensor_close(compute->sensor);
     failover_close(compute->failover);
     free(compute);
 }
@@ -104,6 +113,9 @@ static bool start_step(active_device *active, void *context, error *error) {
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
     compute->lanes[lane].pair = pair[LEFT].pixels;
     compute->lanes[lane].is_saved = false;
+    /* The host looks up the keypoints' depths, so it needs their places. */
+    if (compute->sensor && outputs & compute->plan.outputs & OUTPUT_STEREO)
+        outputs |= OUTPUT_FEATURES;
     compute->lanes[lane].outputs = outputs & compute->plan.outputs;
     return failover_run(compute->failover, start_step, &(lane_call){compute, .lane = lane}, error);
 }
@@ -119,8 +131,30 @@ static bool finish_step(active_device *active, void *context, error *error) {
     return results != NULL;
 }
 
+/* NULL for a stereo rig. */
+static const uint16_t *lane_disparities(const compute *compute, int lane) {
+    if (!compute->sensor)
+        return NULL;
+    image pair[SIDES];
+    plan_place_images(&compute->plan, compute->lanes[lane].pair, pair);
+    return image_disparities(&pair[RIGHT]);
+}
+
+/* The stages have left the right side alone. */
+static void lane_add_sensor_results(compute *compute, int lane) {
+    pair_results *results = &compute->lanes[lane].results;
+    results->keypoints[RIGHT].count = 0;
+    results->images[RIGHT] = (image){0};
+    memset(results->levels[RIGHT], 0, sizeof results->levels[RIGHT]);
+    if (results->outputs & OUTPUT_STEREO)
+        results->stereo = depth_sensor_place_keypoints(compute->sensor, lane, lane_disparities(compute, lane),
+                                                       &results->keypoints[LEFT]);
+}
+
 const pair_results *compute_finish(compute *compute, int lane, error *error) {
     bool is_done = failover_run(compute->failover, finish_step, &(lane_call){compute, .lane = lane}, error);
+    if (is_done && compute->sensor)
+        lane_add_sensor_results(compute, lane);
     return is_done ? &compute->lanes[lane].results : NULL;
 }
 
@@ -144,6 +178,8 @@ static bool compute_call(compute *compute, int lane, const stage *call, void *ta
 
 bool compute_depth(compute *compute, int lane, error *error) {
     disparity_map *map = &compute->lanes[lane].results.disparity;
+    if (!map->values && compute->sensor)
+        *map = depth_sensor_make_map(compute->sensor, lane, lane_disparities(compute, lane));
     return map->values || compute_call(compute, lane, &depth_call, map, error);
 }
 
@@ -169,13 +205,23 @@ static bool follow_step(active_device *active, void *context, error *error) {
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
     lane_call call = {compute, lane, &follow_call, &(track_task){requests, count, results}};
-    return count == 0 || failover_run(compute->failover, follow_step, &call, error);
+    if (count > 0 && !failover_run(compute->failover, follow_step, &call, error))
+        return false;
+    const uint16_t *disparities = lane_disparities(compute, lane);
+    for (int i = 0; disparities && i < count; i++)
+        if (!requests[i].is_rough)
+            depth_sensor_measure(compute->sensor, disparities, &results[i]);
+    return true;
 }
 
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
                           track_result *results, error *error) {
-    return count == 0 ||
-           compute_call(compute, lane, &corners_call, &(track_task){cells, count, results}, error);
+    if (count > 0 && !compute_call(compute, lane, &corners_call, &(track_task){cells, count, results}, error))
+        return false;
+    const uint16_t *disparities = lane_disparities(compute, lane);
+    for (int i = 0; disparities && i < count; i++)
+        depth_sensor_measure(compute->sensor, disparities, &results[i]);
+    return true;
 }
 
 static bool start_reference_step(active_device *active, void *context, error *error) {

@@ -49,6 +49,8 @@ typedef struct source_settings {
     bool is_path_implied; /* it is only where the patterns of `left` and `right` start */
     char *layout;         /* "auto", or a layout's name in lower case */
     char *left, *right;   /* file patterns, topics or cameras; NULL if unset */
+    char *depth;          /* the same for an RGB-D camera's depth images, in place of `right` */
+    double depth_scale;   /* units to a metre; 0: auto */
     image_split split;
     double rate_hz;
     int bit_depth; /* 0: auto */

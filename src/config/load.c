@@ -94,10 +94,13 @@ static bool builder_read_pair(config_builder *builder, error *error) {
 /* Patterns name an input by themselves, so they replace the rendered sample. */
 static void builder_set_pattern_root(config_builder *builder) {
     config *config = builder->config;
-    if (config->source.path || (!config->source.left && !config->source.right))
+    const source_settings *source = &config->source;
+    if (source->path || (!source->left && !source->right && !source->depth))
         return;
     char *dataset = path_of_dataset(config->name);
-    bool is_from_file = builder_is_from_file(builder, config->source.left ? "source.left" : "source.right");
+    bool is_from_file = builder_is_from_file(builder, source->left    ? "source.left"
+                                                      : source->right ? "source.right"
+                                                                      : "source.depth");
     if (!dataset || access(dataset, F_OK) != 0) {
         char *folder = is_from_file ? path_config_folder(config->file) : NULL;
         config->source.path = path_absolute(".", folder);
@@ -152,6 +155,11 @@ static bool builder_finish(config_builder *builder, error *error) {
             "%s: a trajectory needs poses, but 'tracking.enabled' is false (%s); set that to true, or "
             "leave the trajectory out",
             builder_origin(builder, "trajectory.path"), builder_origin(builder, "tracking.enabled"));
+    if (config->source.depth && (config->source.right || config->source.split != SPLIT_NONE))
+        return error_set(error, ERROR_CONFIG,
+                         "%s: 'source.depth' takes the place of a right image; leave out either that or '%s'",
+                         builder_origin(builder, "source.depth"),
+                         config->source.right ? "source.right" : "source.split");
     double baseline = config->camera.baseline_m;
     if (baseline > MAX_USUAL_BASELINE_M)
         log_warning(

@@ -207,7 +207,8 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
              measure_latency(&bench, bench.budget_ns, 0, &report->unpaced, error) &&
              measure_latency(&bench, bench.budget_ns, NS_PER_S / BENCHMARK_PACE_HZ, &report->paced, error) &&
              measure_throughput(&bench, report, error) && measure_kernels(&bench, &report->kernels, error);
-        report->keypoints = bench.keypoints / (SIDES * bench.results);
+        report->keypoints =
+            bench.keypoints / ((SIDES - source_describe(source)->rig.has_depth) * bench.results);
     }
     free(bench.times_ms);
     free(bench.pose_times_ms);

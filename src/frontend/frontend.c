@@ -203,7 +203,7 @@ const tracker *frontend_tracker(const frontend *frontend) {
 }
 
 bool frontend_allocate_frame(frontend *frontend, frame_set *frame, error *error) {
-    *frame = (frame_set){.image_count = SIDES, .formats = {IMAGE_GREY8, IMAGE_GREY8}};
+    *frame = (frame_set){.image_count = SIDES};
     return compute_allocate_pair(frontend->steps.compute, frame->images, error);
 }
 

@@ -47,10 +47,11 @@ static bool list_names(const string_list *paths, const struct stat *file) {
 static bool config_names(const config *config, const struct stat *file) {
     const source_settings *source = &config->source;
     return path_leads_to(source->path, file) || path_leads_to(source->left, file) ||
-           path_leads_to(source->right, file) || path_leads_to(config->file, file) ||
-           path_leads_to(config->security.key, file) || list_names(&config->security.clients, file) ||
-           path_leads_to(config->imu.source, file) || path_leads_to(config->imu.calibration, file) ||
-           list_names(&config->camera.calibration, file) || list_names(&config->camera.mask, file);
+           path_leads_to(source->right, file) || path_leads_to(source->depth, file) ||
+           path_leads_to(config->file, file) || path_leads_to(config->security.key, file) ||
+           list_names(&config->security.clients, file) || path_leads_to(config->imu.source, file) ||
+           path_leads_to(config->imu.calibration, file) || list_names(&config->camera.calibration, file) ||
+           list_names(&config->camera.mask, file);
 }
 
 /* `path` may be NULL, or stand for the parts of a recording. */

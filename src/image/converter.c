@@ -34,8 +34,8 @@ static void map_samples(pair_converter *converter, sample_range range, const raw
 
 unsigned pair_converter_apply(pair_converter *converter, const raw_image raws[SIDES],
                               const image images[SIDES]) {
-    bayer_pattern patterns[SIDES];
-    for (int side = 0; side < SIDES; side++) {
+    bayer_pattern patterns[SIDES] = {BAYER_NONE, BAYER_NONE};
+    for (int side = 0; side < SIDES && images[side].format == IMAGE_GREY8; side++) {
         patterns[side] = find_pattern(converter, side, &raws[side], &images[side]);
         if (patterns[side] != BAYER_NONE)
             bayer_demosaic(patterns[side], &raws[side], &images[side], &converter->scratch);

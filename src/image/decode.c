@@ -24,6 +24,8 @@ void image_decoder_close(image_decoder *decoder) {
     free(decoder->file.bytes);
     free(decoder->samples.bytes);
     free(decoder->scratch.bytes);
+    free(decoder->depth_grey.bytes);
+    free(decoder->depth_raw.samples);
     free(decoder);
 }
 
@@ -35,7 +37,11 @@ void image_decoder_set_raw(image_decoder *decoder, raw_image *raw) {
     decoder->raw = raw;
 }
 
-static bool job_read_image(decode_job *job) {
+void image_decoder_set_depth_units(image_decoder *decoder, depth_units units) {
+    decoder->depth_units = units;
+}
+
+static bool job_read_format(decode_job *job) {
     if (!job_next_block(job))
         return false;
 
@@ -47,6 +53,11 @@ static bool job_read_image(decode_job *job) {
     if (job->block_size >= 2 && start[0] == 0xFF && start[1] == 0xD8)
         return format_read_jpeg(job);
     return job_fail(job, "it is not a PNG, PNM or JPEG image");
+}
+
+static bool job_read_image(decode_job *job) {
+    return job->target && job->target->format == IMAGE_DISPARITY16 ? job_read_depth_file(job, job_read_format)
+                                                                   : job_read_format(job);
 }
 
 static bool job_read_file(decode_job *job) {
@@ -107,6 +118,13 @@ decode_status image_decode_mosaic_bytes(image_decoder *decoder, const char *name
                                         size_t size, bayer_pattern pattern, const image *target,
                                         error *error) {
     decode_job job = {.decoder = decoder, .path = name, .target = target, .pattern = pattern, .error = error};
+    return job_run_bytes(&job, bytes, size);
+}
+
+decode_status image_decode_inverse_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes,
+                                         size_t size, const inverse_depth *inverse, const image *target,
+                                         error *error) {
+    decode_job job = {.decoder = decoder, .path = name, .target = target, .inverse = inverse, .error = error};
     return job_run_bytes(&job, bytes, size);
 }
 

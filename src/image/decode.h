@@ -1,4 +1,5 @@
-/* Reads PNG, PNM and JPEG files, recognised by content, as 8-bit grey. Colour becomes grey by BT.601. */
+/* Reads PNG, PNM and JPEG files, recognised by content, as 8-bit grey. Colour becomes grey by BT.601. A
+ * target in IMAGE_DISPARITY16 takes a depth image instead. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,22 +7,10 @@
 #include "base/error.h"
 #include "image/decode_status.h"
 #include "image/raw_image.h"
+#include "image/samples.h"
 
 /* Keeps its buffers from one file to the next. One thread at a time. */
 typedef struct image_decoder image_decoder;
-
-/* Pixels as a camera's driver delivers them: grey, or 3 or 4 channels of colour, of 8 or 16 bits each. Two
- * channels are YUV 4:2:2, whose luma is the grey. */
-typedef struct image_raster {
-    uint32_t width, height;
-    uint32_t row_bytes; /* with any padding */
-    int channels, sample_bytes;
-    bool is_big_endian, is_blue_first, is_chroma_first;
-    int chroma_halves; /* the size of the planes that follow the rows, in halves of theirs; never read */
-    bayer_pattern pattern;
-    const uint8_t *bytes;
-    size_t size;
-} image_raster;
 
 /* `bit_depth` is how many bits of a 16-bit sample are used; 0 takes PNM's maxval, else 16. */
 image_decoder *image_decoder_open(int bit_depth);
@@ -33,6 +22,9 @@ void image_decoder_allow_padding(image_decoder *decoder);
 
 /* Each later decode also fills `raw`, for a pair_converter. The caller keeps it; NULL ends that. */
 void image_decoder_set_raw(image_decoder *decoder, raw_image *raw);
+
+/* Call it before any depth image is decoded. */
+void image_decoder_set_depth_units(image_decoder *decoder, depth_units units);
 
 /* Unless they return DECODE_OK, these fill `error` with ERROR_INPUT and a message that names the file. */
 
@@ -57,6 +49,14 @@ decode_status image_decode_mosaic_bytes(image_decoder *decoder, const char *name
 /* Gives the grey that a PNG of these pixels would. If `target` has no pixels, this only sets its size. */
 decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
                                   image *target, error *error);
+
+/* For an inverse depth in a file's bytes, and in a raster. */
+decode_status image_decode_inverse_bytes(image_decoder *decoder, const char *name, const uint8_t *bytes,
+                                         size_t size, const inverse_depth *inverse, const image *target,
+                                         error *error);
+decode_status image_decode_inverse_raster(image_decoder *decoder, const char *name,
+                                          const image_raster *raster, const inverse_depth *inverse,
+                                          image *target, error *error);
 
 /* Reads one file of any size. The caller frees `loaded->pixels`. */
 bool image_load(const char *path, int bit_depth, image *loaded, error *error);

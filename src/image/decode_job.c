@@ -85,6 +85,7 @@ bool job_set_format(decode_job *job, int channels, int maximum, sample_format *f
     raw_image *raw = decoder->raw;
     if (!raw || !job->target)
         return true;
+    raw->channels = channels;
     raw->pattern = channels == 1 ? job->pattern : BAYER_NONE;
     raw->is_16_bit = is_16_bit;
     raw->black = 0;

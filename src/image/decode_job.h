@@ -5,6 +5,7 @@
 #include "image/decode_status.h"
 #include "image/grey.h"
 #include "image/raw_image.h"
+#include "image/samples.h"
 
 /* It only grows, and loses its contents when it does. */
 typedef struct byte_buffer {
@@ -17,6 +18,9 @@ typedef struct image_decoder {
     raw_image *raw; /* the caller's, or NULL */
     bool allows_padding;
     byte_buffer file, samples, scratch;
+    depth_units depth_units;
+    byte_buffer depth_grey; /* a depth file is first decoded as any other */
+    raw_image depth_raw;
     grey_scale scale;
     struct libdeflate_decompressor *inflater; /* made on first use */
     uint8_t block[1 << 16];
@@ -33,7 +37,8 @@ typedef struct decode_job {
     size_t block_offset, block_size; /* the part of the file that is in decoder->block */
     const image *target;             /* NULL to read the header alone */
     int width, height;
-    bayer_pattern pattern; /* holds only for one channel */
+    bayer_pattern pattern;        /* holds only for one channel */
+    const inverse_depth *inverse; /* NULL unless a depth image holds that */
     decode_status status;
     error *error;
 } decode_job;
@@ -52,3 +57,7 @@ bool job_next_block(decode_job *job);
 /* Fills `format` for 8- or 16-bit samples that reach `maximum`, unless the user's bit depth says otherwise,
  * and prepares the raw image for them. */
 bool job_set_format(decode_job *job, int channels, int maximum, sample_format *format);
+
+/* For a target in IMAGE_DISPARITY16. The first is given what reads the file; the raster has been checked. */
+bool job_read_depth_file(decode_job *job, bool (*read)(decode_job *job));
+bool job_read_depth_raster(decode_job *job, const image_raster *raster);

@@ -21,18 +21,27 @@ static bool write_finish(FILE *stream, const char *path, const char *cause, erro
     return !cause || write_refuse(path, cause, error);
 }
 
-bool image_write_png(const char *path, const uint8_t *pixels, int width, int height, int channels,
-                     error *error) {
+static bool png_write(const char *path, const void *pixels, int width, int height, png_uint_32 format,
+                      error *error) {
     FILE *stream = fopen(path, "wbe");
     if (!stream)
         return write_refuse(path, strerror(errno), error);
     png_image png = {.version = PNG_IMAGE_VERSION,
                      .width = (png_uint_32)width,
                      .height = (png_uint_32)height,
-                     .format = channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY,
+                     .format = format,
                      .flags = PNG_IMAGE_FLAG_FAST};
     bool written = png_image_write_to_stdio(&png, stream, 0, pixels, 0, NULL);
     return write_finish(stream, path, written ? NULL : png.message, error);
+}
+
+bool image_write_png(const char *path, const uint8_t *pixels, int width, int height, int channels,
+                     error *error) {
+    return png_write(path, pixels, width, height, channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY, error);
+}
+
+bool image_write_png_16(const char *path, const uint16_t *samples, int width, int height, error *error) {
+    return png_write(path, samples, width, height, PNG_FORMAT_LINEAR_Y, error);
 }
 
 bool image_write_pnm(const char *path, const uint8_t *pixels, int width, int height, int channels,

@@ -1,5 +1,6 @@
 #include "image/encodings.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -43,6 +44,14 @@ bool encoding_describe(const char *name, image_raster *raster) {
     return true;
 }
 
+bool encoding_describe_depth(const char *name, image_raster *raster) {
+    if (strcasecmp(name, "32FC1") != 0)
+        return encoding_describe(name, raster);
+    raster->channels = 1;
+    raster->sample_bytes = sizeof(float);
+    return true;
+}
+
 /* Some publishers of planar images count the chroma into the step, so that step times height is the size. */
 void encoding_set_data(image_raster *raster, const uint8_t *bytes, size_t size) {
     raster->bytes = bytes;
@@ -70,4 +79,37 @@ bayer_pattern encoding_file_pattern(const char *format) {
     const char *words = strcasestr(format, "compressed ");
     const char *stored = words ? words + strlen("compressed ") : "";
     return bayer_pattern_parse(*stored ? stored : format);
+}
+
+/* compressedDepth puts a header before a 16-bit PNG: a number for the method, and two floats that say how the
+ * depth of a 32FC1 image was made an inverse one. */
+decode_status encoding_decode_depth_file(image_decoder *decoder, const char *name, const char *format,
+                                         const uint8_t *bytes, size_t size, image *target, error *error) {
+    struct {
+        int32_t method;
+        float numerator, offset;
+    } header = {0};
+    if (strcasestr(format, "rvl")) {
+        error_format(error, ERROR_INPUT,
+                     "%s is compressed with RVL, which slamd does not read; set the format of the "
+                     "compressedDepth transport to png, or give the uncompressed depth",
+                     name);
+        return DECODE_UNSUPPORTED;
+    }
+    bool has_header = encoding_is_depth_file(format) && size >= sizeof header;
+    if (has_header) {
+        memcpy(&header, bytes, sizeof header);
+        bytes += sizeof header;
+        size -= sizeof header;
+    }
+    if (!target->pixels)
+        return image_read_size_bytes(decoder, name, bytes, size, &target->width, &target->height, error);
+    if (!has_header || !strcasestr(format, "32FC1"))
+        return image_decode_bytes(decoder, name, bytes, size, target, error);
+    if (header.numerator > 0 && isfinite(header.numerator + header.offset))
+        return image_decode_inverse_bytes(
+            decoder, name, bytes, size, &(inverse_depth){header.numerator, header.offset, 0}, target, error);
+    error_format(error, ERROR_INPUT,
+                 "%s: its compressedDepth header is damaged; check the bag, or copy it again", name);
+    return DECODE_UNREADABLE;
 }

@@ -7,6 +7,9 @@
  * encoding. */
 bool encoding_describe(const char *name, image_raster *raster);
 
+/* The same for the images that may hold depth, which are also those of floats. */
+bool encoding_describe_depth(const char *name, image_raster *raster);
+
 /* Gives a described raster the data of its Image message. */
 void encoding_set_data(image_raster *raster, const uint8_t *bytes, size_t size);
 
@@ -18,3 +21,8 @@ void encodings_append_names(error *error);
 bool encoding_is_depth_file(const char *format); /* it could decode, but is not a picture */
 bool encoding_is_file(const char *format);       /* a picture as PNG or JPEG, or the format is empty */
 bayer_pattern encoding_file_pattern(const char *format);
+
+/* Like image_decode_bytes for a depth image's file, of any format, or like image_read_size_bytes if `target`
+ * has no pixels. */
+decode_status encoding_decode_depth_file(image_decoder *decoder, const char *name, const char *format,
+                                         const uint8_t *bytes, size_t size, image *target, error *error);

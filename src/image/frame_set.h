@@ -8,8 +8,6 @@
 
 enum { FRAME_SET_MAX_IMAGES = SIDES };
 
-typedef enum image_format { IMAGE_GREY8, IMAGE_DEPTH16 } image_format;
-
 /* In the IMU's own axes, and by its own clock. */
 typedef struct imu_sample {
     int64_t time_ns;
@@ -24,7 +22,6 @@ typedef struct frame_set {
     /* In the order of the rig's cameras. */
     int image_count;
     image images[FRAME_SET_MAX_IMAGES];
-    image_format formats[FRAME_SET_MAX_IMAGES];
 
     /* Those that came since the frame before, in order of arrival. */
     int imu_count;

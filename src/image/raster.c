@@ -50,9 +50,8 @@ static const uint8_t *reorder(const image_raster *raster, const uint8_t *row, si
 }
 
 static bool read_raster(decode_job *job, const image_raster *raster) {
-    sample_format format;
-    if (!job_set_size(job, raster->width, raster->height) ||
-        !job_set_format(job, raster->channels, raster->sample_bytes == 2 ? UINT16_MAX : UINT8_MAX, &format))
+    sample_format format = {.channels = raster->channels, .sample_bytes = raster->sample_bytes};
+    if (!job_set_size(job, raster->width, raster->height))
         return false;
     size_t width = raster->width, used_bytes = sample_row_bytes(&format, job->width);
     if (raster->row_bytes < used_bytes)
@@ -60,6 +59,10 @@ static bool read_raster(decode_job *job, const image_raster *raster) {
     /* The last row's padding may be missing. */
     if (raster->size < (uint64_t)raster->row_bytes * (raster->height - 1) + used_bytes)
         return job_fail(job, "it has fewer bytes than its rows need");
+    if (job->target && job->target->format == IMAGE_DISPARITY16)
+        return job_read_depth_raster(job, raster);
+    if (!job_set_format(job, raster->channels, raster->sample_bytes == 2 ? UINT16_MAX : UINT8_MAX, &format))
+        return false;
 
     uint8_t *block = job->decoder->block;
     _Static_assert(sizeof job->decoder->block / 8 >= IMAGE_MAX_SIDE, "the widest row must fit");
@@ -74,14 +77,21 @@ static bool read_raster(decode_job *job, const image_raster *raster) {
     return true;
 }
 
-decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
-                                  image *target, error *error) {
+decode_status image_decode_inverse_raster(image_decoder *decoder, const char *name,
+                                          const image_raster *raster, const inverse_depth *inverse,
+                                          image *target, error *error) {
     decode_job job = {.decoder = decoder,
                       .path = name,
                       .target = target->pixels ? target : NULL,
                       .pattern = raster->pattern,
+                      .inverse = inverse,
                       .error = error};
     if (read_raster(&job, raster) && !target->pixels)
-        *target = (image){.width = job.width, .height = job.height};
+        *target = (image){.width = job.width, .height = job.height, .format = target->format};
     return job.status;
+}
+
+decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
+                                  image *target, error *error) {
+    return image_decode_inverse_raster(decoder, name, raster, NULL, target, error);
 }

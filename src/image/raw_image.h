@@ -17,12 +17,20 @@ typedef enum bayer_pattern {
     BAYER_UNKNOWN,
 } bayer_pattern;
 
+/* What a sample of a depth image's known pixels shows. All 0 if too few are known. */
+typedef struct depth_summary {
+    float near_m, median_m, far_m; /* a tenth lie beyond each end */
+    float units_per_m;             /* that they were read with */
+} depth_summary;
+
 typedef struct raw_image {
+    int channels;
     bayer_pattern pattern; /* as the input labels it */
     bool is_16_bit;        /* the rest is valid only if this is true */
     int black, white;      /* the samples that became 0 and 255 in the 8-bit image */
     uint16_t *samples;     /* one for each pixel, in the 8-bit image's order */
     size_t capacity;
+    depth_summary depth; /* a depth image fills this alone */
 } raw_image;
 
 /* Prepares it for `count` samples. False if there is no memory. */

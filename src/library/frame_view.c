@@ -52,8 +52,9 @@ static void view_pyramid(frame_view *view, const pair_results *results) {
             view->level_lists[side][i] = level;
         }
     }
-    uint32_t count = (uint32_t)results->level_count;
-    view->pyramid = (slamd_pyramid){count, count, view->level_lists[LEFT], view->level_lists[RIGHT]};
+    uint32_t right_count = (uint32_t)results_level_count(results, RIGHT);
+    view->pyramid = (slamd_pyramid){(uint32_t)results->level_count, right_count, view->level_lists[LEFT],
+                                    right_count ? view->level_lists[RIGHT] : NULL};
 }
 
 static void view_stereo(frame_view *view, const stereo_set *set) {

@@ -8,9 +8,14 @@
 #include "base/memory.h"
 #include "image/encodings.h"
 #include "source/conversion.h"
+#include "source/depth_input.h"
+#include "source/layouts/layout.h"
 #include "source/split.h"
 
 struct image_reader {
+    const source_settings *settings;
+    const rig *rig;
+    depth_scale_check scale_check;
     image_decoder *decoder;
     pair_converter *converter;
     raw_image raws[FRAME_SET_MAX_IMAGES];
@@ -20,6 +25,7 @@ struct image_reader {
 
 image_reader *image_reader_open(const source_settings *settings) {
     image_reader *reader = memory_zeroed(1, sizeof *reader);
+    reader->settings = settings;
     reader->decoder = image_decoder_open(settings->bit_depth);
     reader->converter = conversion_open(settings);
     reader->splitter.split = settings->split;
@@ -37,7 +43,16 @@ void image_reader_close(image_reader *reader) {
     free(reader);
 }
 
-static const char *image_name(const image_reader *reader, int camera) {
+void image_reader_set_rig(image_reader *reader, const rig *rig) {
+    reader->rig = rig;
+    image_decoder_set_depth_units(
+        reader->decoder,
+        depth_input_units(reader->settings, layout_depth_scale(reader->settings->layout), rig));
+}
+
+static const char *image_name(const image_reader *reader, int camera, const image *target) {
+    if (target->format == IMAGE_DISPARITY16)
+        return "the depth image";
     if (reader->splitter.split != SPLIT_NONE)
         return "the image";
     return camera == LEFT ? "the left image" : "the right image";
@@ -49,7 +64,7 @@ static bool raster_describe(const slamd_image *given, image_raster *raster) {
                              .height = given->height,
                              .is_big_endian = given->is_big_endian,
                              .bytes = given->data};
-    if (!encoding_describe(given->encoding ? given->encoding : "mono8", raster))
+    if (!encoding_describe_depth(given->encoding ? given->encoding : "mono8", raster))
         return false;
     raster->row_bytes = given->width * (uint32_t)(raster->channels * raster->sample_bytes);
     return true;
@@ -80,6 +95,14 @@ static bool pixels_check(const char *name, const slamd_image *given, const image
 
 static bool file_check(image_reader *reader, const char *name, const slamd_image *given, image *size,
                        error *error) {
+    if (size->format == IMAGE_DISPARITY16) {
+        if (!encoding_is_file(given->encoding) && !encoding_is_depth_file(given->encoding))
+            return error_set(error, ERROR_INPUT,
+                             "%s has the encoding '%.60s'; give 16UC1, mono16, 32FC1, png or compressedDepth",
+                             name, given->encoding);
+        return encoding_decode_depth_file(reader->decoder, name, given->encoding, given->data, given->size,
+                                          size, error) == DECODE_OK;
+    }
     if (!encoding_is_file(given->encoding)) {
         error_format(
             error, ERROR_INPUT,
@@ -96,18 +119,20 @@ static bool file_check(image_reader *reader, const char *name, const slamd_image
 
 bool image_reader_check(image_reader *reader, int camera, const slamd_image *given, image *size,
                         error *error) {
-    const char *name = image_name(reader, camera);
+    const char *name = image_name(reader, camera, size);
     if (!given || !given->data)
         return error_set(error, ERROR_INPUT, "%s is a null pointer; point it at the pixels", name);
     image_raster raster;
-    image own = {.width = (int)given->width, .height = (int)given->height};
-    if (raster_describe(given, &raster) ? !pixels_check(name, given, &raster, error)
-                                        : !file_check(reader, name, given, &own, error))
+    image own = {.width = (int)given->width, .height = (int)given->height, .format = size->format};
+    bool has_rows = raster_describe(given, &raster) && (raster.sample_bytes < 4 || own.format != IMAGE_GREY8);
+    if (has_rows ? !pixels_check(name, given, &raster, error) : !file_check(reader, name, given, &own, error))
         return false;
     if (!split_halve(reader->splitter.split, name, &own, error))
         return false;
     if (size->width == 0)
         *size = own;
+    if (own.format == IMAGE_DISPARITY16)
+        return depth_input_check_size(name, (image[]){*size, own}, error);
     return (own.width == size->width && own.height == size->height) ||
            error_set(
                error, ERROR_INPUT,
@@ -142,15 +167,20 @@ bool image_copy_set(image_copy *copy, const slamd_image *given, error *error) {
                                 .height = given->height,
                                 .encoding = copy->encoding,
                                 .size = size,
-                                .is_big_endian = given->is_big_endian};
+                                .is_big_endian = given->is_big_endian,
+                                .is_depth = given->is_depth};
     return true;
 }
 
 static bool image_reader_decode(image_reader *reader, int camera, const slamd_image *given, image *target,
                                 error *error) {
-    const char *name = image_name(reader, camera);
+    const char *name = image_name(reader, camera, target);
     image_raster raster;
-    if (!raster_describe(given, &raster))
+    bool is_file = !raster_describe(given, &raster);
+    if (is_file && target->format == IMAGE_DISPARITY16)
+        return encoding_decode_depth_file(reader->decoder, name, given->encoding, given->data, given->size,
+                                          target, error) == DECODE_OK;
+    if (is_file)
         return image_decode_mosaic_bytes(reader->decoder, name, given->data, given->size,
                                          encoding_file_pattern(given->encoding), target, error) == DECODE_OK;
     if (given->stride < 0 && !image_copy_set(&reader->upright, given, error))
@@ -180,7 +210,9 @@ static bool image_reader_decode_all(image_reader *reader, const slamd_image *ima
 
 bool image_reader_fill(image_reader *reader, const slamd_image *images, bool restarts, frame_set *frame,
                        error *error) {
-    if (!image_reader_decode_all(reader, images, frame, error))
+    if (!image_reader_decode_all(reader, images, frame, error) ||
+        !depth_scale_check_add(&reader->scale_check, reader->settings, reader->rig,
+                               &reader->raws[RIGHT].depth, error))
         return false;
     if (restarts)
         pair_converter_restart(reader->converter);

@@ -2,6 +2,7 @@
  * time. Failures are ERROR_INPUT, and change nothing that a later frame depends on. */
 #pragma once
 
+#include "camera/rig.h"
 #include "config/config.h"
 #include "image/frame_set.h"
 #include "slamd/frontend.h"
@@ -17,15 +18,20 @@ typedef struct image_copy {
     size_t capacity;
 } image_copy;
 
+/* `settings` must outlive the result. */
 image_reader *image_reader_open(const source_settings *settings);
 void image_reader_close(image_reader *reader); /* accepts NULL */
 
 /* Checks all but a file's contents after its header. If `size` has a width, the image must be of that size;
- * otherwise `size` gets the image's. With source.split, that is the size of each half. */
+ * otherwise `size` gets the image's. With source.split, that is the size of each half. Its format says
+ * whether the image is depth. */
 bool image_reader_check(image_reader *reader, int camera, const slamd_image *given, image *size,
                         error *error);
 
 /* The rest take images that have passed that check. */
+
+/* Before the first frame is filled. `rig` must outlive the reader's use. */
+void image_reader_set_rig(image_reader *reader, const rig *rig);
 
 /* Fills the frame's images, from one alone with source.split. `restarts` says that it does not continue the
  * frame before. */

@@ -59,12 +59,13 @@ library_session *frame_input_session(const frame_input *input) {
 /* The threads that devices and their drivers start inherit the blocked signals, so the program's handlers
  * never run on those. */
 slamd_status frame_input_start(frame_input *input, const image sizes[SIDES], error *error) {
-    library_session *session = NULL;
+    library_session *session = input->session;
     slamd_status status = SLAMD_NO_RESOURCES;
     sigset_t signals;
     thread_block_signals(&signals);
     if (memory_hold_reserve(SESSION_RESERVE_BYTES))
-        status = session_open(&input->setup, sizes, &session, error);
+        status = session ? session_reopen(session, sizes, error)
+                         : session_open(&input->setup, sizes, &session, error);
     if (!memory_release_reserve()) {
         error_format(error, ERROR_DEVICE,
                      "there is too little memory for the buffers of %dx%d images; close other programs, "
@@ -76,6 +77,8 @@ slamd_status frame_input_start(frame_input *input, const image sizes[SIDES], err
     input->sizes[LEFT] = sizes[LEFT];
     input->sizes[RIGHT] = sizes[RIGHT];
     input->session = session;
+    if (session)
+        image_reader_set_rig(input->reader, session_rig(session));
     if (session && input->is_stopped)
         session_stop(session);
     if (status != SLAMD_OK)
@@ -145,7 +148,7 @@ static void frame_input_take_imu(frame_input *input, frame_set *frame) {
                     dropped, frame->index, SESSION_MAX_IMU_SAMPLES);
     if (frame->imu_count == 0 || input->setup.config->imu.enabled == TOGGLE_OFF || input->has_warned_of_imu)
         return;
-    const imu_calibration *imu = session_imu(input->session);
+    const imu_calibration *imu = &session_rig(input->session)->imu;
     double lead_s = imu_lead_s(frame, imu);
     input->has_warned_of_imu = !imu->is_present || lead_s > FARTHEST_IMU_LEAD_S;
     if (!imu->is_present)
@@ -161,7 +164,8 @@ static void frame_input_take_imu(frame_input *input, frame_set *frame) {
 static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, const slamd_image *images,
                                        const image sizes[SIDES], int skipped_count, bool is_awaited,
                                        error *error) {
-    slamd_status status = input->session ? SLAMD_OK : frame_input_start(input, sizes, error);
+    bool is_open = input->session && sizes[RIGHT].format == input->sizes[RIGHT].format;
+    slamd_status status = is_open ? SLAMD_OK : frame_input_start(input, sizes, error);
     if (status != SLAMD_OK)
         return status;
     if (!frame_input_has_room(input, is_awaited, error))
@@ -186,14 +190,39 @@ static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, cons
     return SLAMD_OK;
 }
 
-/* `sizes` are the session's, or get those of the images. Only a calibration can describe two sizes. */
+/* Sets the size that a camera's image must have, with a width of 0 if any will do. The session may have been
+ * opened for the other kind of camera, since a config need not tell them apart. */
+static bool frame_input_expect(const frame_input *input, int camera, const slamd_image *given, image *size,
+                               error *error) {
+    bool says_depth = given && given->is_depth;
+    if (says_depth && (camera == LEFT || is_split(input)))
+        return error_set(error, ERROR_INPUT,
+                         "the left image is marked as depth; give the camera's image first, and its depth "
+                         "second, without source.split");
+    bool is_depth = camera == RIGHT && (says_depth || session_expects_depth(input->setup.config));
+    *size = input->sizes[camera];
+    if (!given || is_depth == (size->format == IMAGE_DISPARITY16))
+        return true;
+    if (input->has_pushed)
+        return error_set(error, ERROR_INPUT,
+                         "this frame has %s, but the first had %s; open a front end for each kind of camera",
+                         is_depth ? "depth" : "a right image", is_depth ? "a right image" : "depth");
+    *size = (image){.format = is_depth ? IMAGE_DISPARITY16 : IMAGE_GREY8};
+    return true;
+}
+
+/* `sizes` are the session's, or get those of the images. Only a stereo calibration can describe two sizes. */
 static bool frame_input_check(frame_input *input, const slamd_image *images, image sizes[SIDES],
                               error *error) {
     bool has_calibration = input->setup.config->camera.calibration.count > 0;
     for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++) {
         const slamd_image *given = images ? &images[is_split(input) ? 0 : camera] : NULL;
-        sizes[camera] = camera == LEFT || has_calibration ? input->sizes[camera] : sizes[LEFT];
-        if (!image_reader_check(input->reader, camera, given, &sizes[camera], error))
+        image *size = &sizes[camera];
+        if (!frame_input_expect(input, camera, given, size, error))
+            return false;
+        if (camera == RIGHT && (!has_calibration || size->format == IMAGE_DISPARITY16))
+            *size = (image){sizes[LEFT].width, sizes[LEFT].height, .format = size->format};
+        if (!image_reader_check(input->reader, camera, given, size, error))
             return false;
     }
     return true;
@@ -249,13 +278,17 @@ slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t
     }
     if (camera >= FRAME_SET_MAX_IMAGES) {
         error_format(error, ERROR_INPUT,
-                     "the rig has no camera %" PRIu32 "; give 0 for the left one, or 1 for the right",
+                     "the rig has no camera %" PRIu32
+                     "; give 0 for the left one, or 1 for the right or the depth",
                      camera);
         return SLAMD_BAD_INPUT;
     }
-    image size = input->sizes[camera];
-    if (!time_check(time_ns, error) || !image_reader_check(input->reader, (int)camera, given, &size, error))
+    image size;
+    if (!time_check(time_ns, error) || !frame_input_expect(input, (int)camera, given, &size, error) ||
+        !image_reader_check(input->reader, (int)camera, given, &size, error))
         return SLAMD_BAD_INPUT;
+    if (camera == RIGHT)
+        input->synchroniser.has_depth = size.format == IMAGE_DISPARITY16;
     synchroniser_note_time(&input->synchroniser, (int)camera, time_ns);
     image_match match;
     while (synchroniser_find_waiting(&input->synchroniser, &match)) {

@@ -11,7 +11,8 @@ typedef struct frame_input frame_input;
 frame_input *frame_input_open(const session_setup *setup);
 void frame_input_close(frame_input *input); /* accepts NULL; after the finish */
 
-/* Opens the session for images of these sizes. Otherwise the first frame does that. */
+/* Opens the session for images of these sizes. Otherwise the first frame does that, and it opens the session
+ * again if it is of the other kind of camera. */
 slamd_status frame_input_start(frame_input *input, const image sizes[SIDES], error *error);
 
 library_session *frame_input_session(const frame_input *input); /* any thread; NULL until it is open */

@@ -20,6 +20,7 @@ struct output_thread {
     bool has_failed;
 
     /* Set before `waiting` is ended. */
+    bool is_abandoned;
     session_state last_state;
     uint64_t skipped_count;
 };
@@ -105,7 +106,8 @@ static void output_thread_run(void *argument) {
             output_thread_fail(thread, &error);
         thread->setup.pass_on(thread->setup.context, result);
     }
-    output_thread_end_session(thread);
+    if (!thread->is_abandoned)
+        output_thread_end_session(thread);
 }
 
 output_thread *output_thread_start(const output_thread_setup *setup, error *error) {
@@ -151,6 +153,12 @@ void output_thread_finish(output_thread *thread, session_state state, uint64_t s
     queue_end(thread->waiting);
     output_thread_wake(thread);
     uv_thread_join(&thread->thread);
+}
+
+void output_thread_abandon(output_thread *thread) {
+    thread->is_abandoned = true;
+    publisher_stop(thread->publisher);
+    output_thread_finish(thread, SESSION_STOPPED, 0);
 }
 
 void output_thread_close(output_thread *thread) {

@@ -31,4 +31,7 @@ bool output_thread_awaits_subscribers(const output_thread *thread);
  */
 void output_thread_finish(output_thread *thread, session_state state, uint64_t skipped_count);
 
+/* In place of that, before the first frame: ends the thread, and publishes and writes nothing. */
+void output_thread_abandon(output_thread *thread);
+
 void output_thread_close(output_thread *thread); /* accepts NULL; after the finish */

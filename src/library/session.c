@@ -3,11 +3,13 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "library/output_thread.h"
 #include "source/imu/imu_input.h"
+#include "source/layouts/layout.h"
 #include "source/source_rig.h"
 #include "wire/rig_arrays.h"
 
@@ -15,6 +17,7 @@
 
 struct library_session {
     session_setup setup;
+    uv_rwlock_t reopening; /* of all below, until the first push. Other threads than the pushing one read */
     rig rig;
     frontend *frontend;
     run_outputs outputs;
@@ -36,21 +39,35 @@ struct library_session {
     uint32_t last_segment;
 };
 
-bool session_find_sizes(const config *config, image sizes[SIDES], error *error) {
-    const camera_settings *camera = &config->camera;
-    sizes[LEFT] = sizes[RIGHT] = (image){0};
-    if (!source_rig_is_configured(camera))
-        return source_rig_refuse_missing(camera, RIG_ORIGIN, error);
+bool session_expects_depth(const config *config) {
+    const source_settings *source = &config->source;
+    return source->depth || source->depth_scale > 0 || layout_depth_scale(source->layout) > 0;
+}
+
+static bool sizes_find(const camera_settings *camera, bool has_depth, image sizes[SIDES],
+                       bool *has_one_camera, error *error) {
+    sizes[LEFT] = (image){0};
+    sizes[RIGHT] = (image){.format = has_depth ? IMAGE_DISPARITY16 : IMAGE_GREY8};
+    if (!source_rig_is_configured(camera, has_depth))
+        return source_rig_refuse_missing(camera, has_depth, RIG_ORIGIN, error);
     calibration_notes notes = {.adopts_size = !camera->width || !camera->height};
     calibration_options options = source_rig_options(camera, &(inventory){0}, sizes);
     options.notes = &notes;
-    rig rig = {.width = camera->width, .height = camera->height};
+    rig rig = {.width = camera->width, .height = camera->height, .has_depth = has_depth};
     if (camera->calibration.count > 0 && !calibration_read((const char *const *)camera->calibration.items,
                                                            camera->calibration.count, &options, &rig, error))
         return false;
     for (int side = 0; side < SIDES && !notes.adopts_size; side++)
         sizes[side] = rig_input_size(&rig, side);
+    *has_one_camera = camera->calibration.count == 0 || notes.has_one_camera;
     return true;
+}
+
+bool session_find_sizes(const config *config, image sizes[SIDES], error *error) {
+    bool has_one_camera, expects_depth = session_expects_depth(config);
+    return sizes_find(&config->camera, expects_depth, sizes, &has_one_camera, error) ||
+           (!expects_depth && config->source.split == SPLIT_NONE &&
+            sizes_find(&config->camera, true, sizes, &has_one_camera, &(struct error){0}) && has_one_camera);
 }
 
 static void session_pass_on(void *context, frontend_result *result) {
@@ -201,6 +218,7 @@ slamd_status session_open(const session_setup *setup, const image sizes[SIDES], 
                           error *error) {
     library_session *session = memory_zeroed(1, sizeof *session);
     session->setup = *setup;
+    uv_rwlock_init(&session->reopening);
     slamd_status status = session_start(session, sizes, error);
     if (status == SLAMD_OK)
         *result = session;
@@ -209,20 +227,43 @@ slamd_status session_open(const session_setup *setup, const image sizes[SIDES], 
     return status;
 }
 
-void session_close(library_session *session) {
-    if (!session)
-        return;
+static void session_release(library_session *session) {
     output_thread_close(session->output_thread);
     run_outputs_close(&session->outputs);
     frontend_close(session->frontend);
     free(session->config_yaml);
     free(session->imu_samples);
     free(session->frames);
+    session->output_thread = NULL;
+    session->frontend = NULL;
+    session->config_yaml = NULL;
+    session->imu_samples = NULL;
+    session->frames = NULL;
+    session->shown.id = session->shown.device = session->shown.config_yaml = "";
+}
+
+void session_close(library_session *session) {
+    if (!session)
+        return;
+    session_release(session);
+    uv_rwlock_destroy(&session->reopening);
     free(session);
 }
 
-const imu_calibration *session_imu(const library_session *session) {
-    return &session->rig.imu;
+slamd_status session_reopen(library_session *session, const image sizes[SIDES], error *error) {
+    uv_rwlock_wrlock(&session->reopening);
+    if (session->output_thread)
+        output_thread_abandon(session->output_thread);
+    session_release(session);
+    slamd_status status = session_start(session, sizes, error);
+    if (status != SLAMD_OK)
+        session_release(session);
+    uv_rwlock_wrunlock(&session->reopening);
+    return status;
+}
+
+const rig *session_rig(const library_session *session) {
+    return &session->rig;
 }
 
 /* Frames that come one at a time all use the first buffer, which then stays in the caches. */
@@ -233,8 +274,10 @@ frame_set *session_next_frame(library_session *session) {
 }
 
 static void session_complete_all(library_session *session) {
-    while (frontend_help(session->frontend))
+    uv_rwlock_rdlock(&session->reopening);
+    while (session->frontend && frontend_help(session->frontend))
         continue;
+    uv_rwlock_rdunlock(&session->reopening);
 }
 
 /* With outputs, the odometry runs even while nobody wants a pose, as the daemon's does. */
@@ -261,9 +304,12 @@ void session_flush(library_session *session) {
 }
 
 void session_stop(library_session *session) {
-    publisher_stop(session->outputs.publisher);
+    uv_rwlock_rdlock(&session->reopening);
+    if (session->outputs.publisher)
+        publisher_stop(session->outputs.publisher);
     if (session->outputs.trajectory)
         trajectory_stop(session->outputs.trajectory);
+    uv_rwlock_rdunlock(&session->reopening);
 }
 
 bool session_awaits_subscribers(const library_session *session) {
@@ -272,7 +318,8 @@ bool session_awaits_subscribers(const library_session *session) {
 
 void session_finish(library_session *session, bool is_stopped, uint64_t skipped_count) {
     session->skipped_count = skipped_count;
-    frontend_end(session->frontend);
+    if (session->frontend)
+        frontend_end(session->frontend);
     if (session->output_thread)
         output_thread_finish(session->output_thread, is_stopped ? SESSION_STOPPED : SESSION_FINISHED,
                              skipped_count);
@@ -281,8 +328,10 @@ void session_finish(library_session *session, bool is_stopped, uint64_t skipped_
 /* With outputs, one frame more would delay that which is on its way through them. */
 void session_help(library_session *session) {
     result_counts counts = result_queue_count(session->setup.results);
-    if (!session->output_thread && counts.in_flight == counts.unfinished)
+    uv_rwlock_rdlock(&session->reopening);
+    if (session->frontend && !session->output_thread && counts.in_flight == counts.unfinished)
         frontend_help(session->frontend);
+    uv_rwlock_rdunlock(&session->reopening);
 }
 
 const slamd_frame *session_show_result(library_session *session, queued_result *result) {

@@ -21,8 +21,11 @@ typedef struct session_setup {
     bool is_live;
 } session_setup;
 
-/* Sets `sizes` to those that the config or its calibration states, or to zeros. False if those give no rig.
- */
+/* Whether the config's `source` is an RGB-D camera's. */
+bool session_expects_depth(const config *config);
+
+/* Sets `sizes` to those that the config or its calibration states, or to zeros. The right one's format is
+ * depth's if the config expects that, or has only one camera. False if they give no rig. */
 bool session_find_sizes(const config *config, image sizes[SIDES], error *error);
 
 /* Sets `*result` only if it succeeds. */
@@ -30,7 +33,11 @@ slamd_status session_open(const session_setup *setup, const image sizes[SIDES], 
                           error *error);
 void session_close(library_session *session); /* accepts NULL; after the finish */
 
-const imu_calibration *session_imu(const library_session *session);
+/* Before the first push: closes the device and the outputs, and opens them for other images. Other threads
+ * may be in its functions meanwhile. After a failure, those do nothing. */
+slamd_status session_reopen(library_session *session, const image sizes[SIDES], error *error);
+
+const rig *session_rig(const library_session *session);
 
 /* While the queue has room: the frame to fill next, with room for the most IMU samples. */
 frame_set *session_next_frame(library_session *session);

@@ -28,7 +28,8 @@ void synchroniser_note_time(synchroniser *synchroniser, int camera, int64_t time
     times_sort(steps_ns, count);
     /* The lower median, since a pause makes a step too long, and nothing makes one too short. */
     synchroniser->tolerance_ns =
-        pairing_tolerance_ns(synchroniser->tolerance_ms, count ? steps_ns[(count - 1) / 2] : 0);
+        (synchroniser->has_depth ? pairing_depth_tolerance_ns : pairing_tolerance_ns)(
+            synchroniser->tolerance_ms, count ? steps_ns[(count - 1) / 2] : 0);
 }
 
 static uint64_t distance_ns(int64_t a, int64_t b) {

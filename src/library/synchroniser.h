@@ -1,6 +1,6 @@
 /* Makes frames of images that the cameras deliver one by one, by their times. Each camera's images must come
- * in order, but one camera may be several images ahead. It starts zeroed, except for `tolerance_ms`. One
- * thread at a time. */
+ * in order, but one camera may be several images ahead. It starts zeroed, except for `tolerance_ms` and
+ * `has_depth`. One thread at a time. */
 #pragma once
 
 #include "library/image_reader.h"
@@ -21,7 +21,8 @@ typedef struct camera_queue {
 } camera_queue;
 
 typedef struct synchroniser {
-    double tolerance_ms;  /* source.pair_tolerance_ms */
+    double tolerance_ms; /* source.pair_tolerance_ms */
+    bool has_depth;
     int64_t tolerance_ns; /* in effect, once a time has been noted */
     int64_t steps_ns[SYNCHRONISER_STEPS];
     size_t step_count; /* in all; the newest replace the oldest */

@@ -147,6 +147,9 @@ static void block_list_empty(corner_detector *detector, int block_column, int bl
                      0);
     stereo_shift whole = {(int16_t)round_to_int(float_clamp(-shift.x, 0, 64)),
                           (int16_t)round_to_int(float_clamp(shift.y, -64, 64))};
+    /* A row outside the image is not searched, and an RGB-D camera needs no search. */
+    if (detector->rig->has_depth)
+        whole.row = (int16_t)detector->rig->height;
     int reach = block_reach(detector, block_column, block_row), end = detector->empty_count + wanted;
     for (int i = 0; i < count && detector->empty_count < end; i++) {
         const corner_cell *cell = &detector->cells[places[i]];

@@ -4,6 +4,9 @@ enum { ROUGH_POINTS = 128, LEAST_CONFIRMED = 40, LEAST_CONSENSUS = 10, LEAST_INL
 
 #define ROUGH_FLOOR_PX 0.7F
 
+/* An RGB-D camera's image is a colour sensor's, demosaiced and long exposed, and so has this much more. */
+#define COLOUR_FLOOR_PX 0.3F
+
 /* The errors of the lens and of the warp grow with the way that a point has moved in the image. */
 #define FLOOR_BY_FLOW 0.002F
 
@@ -72,6 +75,8 @@ static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, 
     observation_input input = {pose_tracker->anchors, candidate->seen, pose_tracker->rig_error,
                                (float)(1 << level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX),
                                FLOOR_BY_FLOW};
+    if (pose_tracker->rig->has_depth)
+        input.floor_px += COLOUR_FLOOR_PX;
     observations_make(&candidate->observations, pose_tracker->rig, found, &input);
     return true;
 }
@@ -96,6 +101,16 @@ static double pose_candidate_worth(const pose_candidate *candidate) {
     return (double)candidate->fit.inliers / (1 << 2 * candidate->level);
 }
 
+static bool pose_tracker_fit(const pose_tracker *pose_tracker, const pose *start, pose_candidate *candidate) {
+    observations *observations = &candidate->observations;
+    bool is_fitted = fit_refine(observations, start, pose_tracker->vibration_px, &candidate->fit);
+    if (!is_fitted || !pose_tracker->rig->has_depth)
+        return is_fitted;
+    pose middle = rolling_shutter_correct(&pose_tracker->shutter, observations, &candidate->fit,
+                                          candidate->skew_change);
+    return fit_refine(observations, &middle, 0, &candidate->fit);
+}
+
 /* For a motion that is already good to a few pixels. */
 static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, bool is_preferred,
                                 error *error) {
@@ -105,7 +120,7 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
         if (!pose_tracker_follow(pose_tracker, &start, pose_tracker_choose(pose_tracker, false, 1), false,
                                  candidate, error))
             return false;
-        if (!fit_refine(&candidate->observations, &start, pose_tracker->vibration_px, &candidate->fit))
+        if (!pose_tracker_fit(pose_tracker, &start, candidate))
             return true;
         if (pose_candidate_shift_px(candidate, &start, &candidate->fit.motion) < 0.7F)
             break;

@@ -5,6 +5,7 @@
 
 #include "odometry/fit.h"
 #include "odometry/landmarks.h"
+#include "odometry/rolling_shutter.h"
 
 /* The image in rows, and again in columns. */
 enum { ROW_BANDS = 5, COLUMN_BANDS = 6, VIEW_BANDS = ROW_BANDS + COLUMN_BANDS };
@@ -36,8 +37,9 @@ static inline void view_cells_bands(const view_cells *cells, int bands[VIEW_BAND
 
 typedef struct pose_candidate {
     fit fit;
-    int level;   /* of the pyramid, on which they were aligned */
-    int in_view; /* points that the motion puts in the image */
+    double skew_change[3]; /* as rolling_shutter_correct gives it */
+    int level;             /* of the pyramid, on which they were aligned */
+    int in_view;           /* points that the motion puts in the image */
     int band_in_view[VIEW_BANDS];
     observations observations;     /* their sources are landmarks */
     track_result seen[MAX_TRACKS]; /* for each observation */
@@ -47,6 +49,7 @@ typedef struct pose_tracker {
     compute *compute;
     const rig *rig;
     const landmarks *landmarks;
+    rolling_shutter shutter; /* of an RGB-D camera */
     const rig_error *rig_error;
     float vibration_px; /* as fit_refine takes it */
     int side;           /* the camera that is located */

@@ -14,6 +14,7 @@ tracker *tracker_open(compute *compute, const rig *rig, int max_points, bool sel
     tracker->pose_tracker.rig = tracker->tracks.rig = &tracker->rig;
     tracker->pose_tracker.landmarks = &tracker->tracks.landmarks;
     tracker->pose_tracker.rig_error = &tracker->rig_filter.in_force;
+    self_calibrates &= !rig->has_depth; /* a virtual camera cannot turn */
     tracker->self_calibrates = self_calibrates;
     health_open(&tracker->health, &tracker->pose_tracker, &tracker->rig_filter, self_calibrates);
     tracker->corner_detector =
@@ -40,6 +41,7 @@ static void tracker_start_segment(tracker *tracker) {
     path_start(&tracker->path);
     rig_filter_start(&tracker->rig_filter);
     body_start(&tracker->body, &tracker->rig, &tracker->left_from_rectified);
+    tracker->pose_tracker.shutter = (rolling_shutter){0};
     tracker->motion_model = (motion_model){0};
     tracker->period_s = 0.05;
     tracker->located = tracker->path.motion;

@@ -184,6 +184,11 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
             !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);
+        if (is_reference && tracker->rig.has_depth) {
+            pose back = pose_inverse(&tracker->located.mean), since = pose_multiply(&motion.mean, &back);
+            rolling_shutter_learn(&tracker->pose_tracker.shutter, candidate->skew_change, &since,
+                                  tracker->lost_s);
+        }
     } else if (has_points && health_trusts_right_alone(health)) {
         if (!tracker_locate_right(tracker, made, &motion, error))
             return false;

@@ -65,9 +65,12 @@ static bool tracker_judge_corners(tracker *tracker, int lane, corner_verdict *ve
     for (bool is_second_try = false; *verdict == CORNERS_TO_FIND_AGAIN; is_second_try = true) {
         corner_counts counts;
         corner_detector_plan(tracker->corner_detector, NULL, &tracker->rig_filter.in_force);
-        if (!corner_detector_search(tracker->corner_detector, tracker->compute, lane, &counts, error) ||
-            !stereo_health_judge_corners(&tracker->health.stereo, counts.found, counts.matched, is_second_try,
-                                         verdict, error))
+        if (!corner_detector_search(tracker->corner_detector, tracker->compute, lane, &counts, error))
+            return false;
+        if (tracker->rig.has_depth)
+            *verdict = CORNERS_GOOD;
+        else if (!stereo_health_judge_corners(&tracker->health.stereo, counts.found, counts.matched,
+                                              is_second_try, verdict, error))
             return false;
     }
     return true;
@@ -89,6 +92,7 @@ bool tracker_start_again(tracker *tracker, const tracker_frame *frame, bool uses
         matrix6 unknown = motion_model_ignorance();
         path_widen(&tracker->path, &unknown);
     }
+    rolling_shutter_forget_rate(&tracker->pose_tracker.shutter);
     tracker_move_reference(tracker, FRAME_KEYFRAME);
     return tracker_switch_points(tracker, frame->lane, added, error);
 }

@@ -186,8 +186,10 @@ static bool match_steps(const series sides[SIDES], image_list lists[SIDES], erro
                 "the %s camera's clock steps back by %g s at %s, but the %s camera's does not, so "
                 "the images from there on cannot be paired; correct their time stamps, or cut the "
                 "recording there",
-                side_name(unmatched), (double)(alone->from_ns - alone->to_ns) / NS_PER_S,
-                lists[unmatched].files[alone->position].path, side_name(!unmatched));
+                image_list_name(&lists[unmatched], unmatched),
+                (double)(alone->from_ns - alone->to_ns) / NS_PER_S,
+                lists[unmatched].files[alone->position].path,
+                image_list_name(&lists[!unmatched], !unmatched));
     }
     return true;
 }

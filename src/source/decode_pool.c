@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "base/meter.h"
 #include "source/conversion.h"
+#include "source/depth_input.h"
 #include "source/loss.h"
 #include "source/reader_kind.h"
 
@@ -42,6 +43,7 @@ typedef struct decode_pool {
 
     /* For the thread that takes pairs, outside the lock. */
     pair_converter *converter; /* NULL if the pixels need none */
+    depth_scale_check scale_check;
     uint64_t stretch;
 
     uv_mutex_t lock;
@@ -136,6 +138,7 @@ static decode_status decode(const decode_pool *pool, image_decoder *decoder, spl
 static void work(void *argument) {
     decode_pool *pool = argument;
     image_decoder *decoder = image_decoder_open(pool->config->source.bit_depth);
+    image_decoder_set_depth_units(decoder, source_describe(pool->source)->depth_units);
     splitter splitter = {.split = pool->config->source.split};
     uv_mutex_lock(&pool->lock);
     while (!pool->stopped) {
@@ -226,12 +229,22 @@ static void await_oldest(decode_pool *pool) {
 }
 
 /* No worker uses the slot again before its pair is returned, since there are as many slots as pairs. */
-static void convert(decode_pool *pool, const slot *slot) {
+static bool convert(decode_pool *pool, const slot *slot) {
+    error error;
+    if (!depth_scale_check_add(&pool->scale_check, &pool->config->source, &source_describe(pool->source)->rig,
+                               &slot->raws[RIGHT].depth, &error)) {
+        uv_mutex_lock(&pool->lock);
+        pool->failure = error;
+        stop_locked(pool);
+        uv_mutex_unlock(&pool->lock);
+        return false;
+    }
     uint64_t stretch = source_stretch(pool->source, (int64_t)slot->pair->index);
     if (stretch != pool->stretch)
         pair_converter_restart(pool->converter);
     pool->stretch = stretch;
     conversion_apply(pool->converter, slot->raws, slot->pair->images);
+    return true;
 }
 
 /* A file is never late: its reading ends by itself. */
@@ -253,9 +266,7 @@ static frame_set *decode_pool_take(void *state, int64_t timeout_ns, bool *is_lat
             await_oldest(pool);
     }
     uv_mutex_unlock(&pool->lock);
-    if (pair && pool->converter)
-        convert(pool, slot);
-    return pair;
+    return pair && pool->converter && !convert(pool, slot) ? NULL : pair;
 }
 
 static void decode_pool_seek(void *state, int64_t index) {

@@ -96,3 +96,7 @@ bool image_list_add_folder(image_list *list, const folder *folder, error *error)
 const char *side_name(int side) {
     return side == LEFT ? "left" : "right";
 }
+
+const char *image_list_name(const image_list *list, int side) {
+    return list->is_depth ? "depth" : side_name(side);
+}

@@ -23,6 +23,7 @@ typedef struct image_file {
 typedef struct image_list {
     size_t count, capacity;
     image_file *files;
+    bool is_depth; /* an RGB-D camera's, in the right side's place */
 } image_list;
 
 /* One value of Frame.index. */
@@ -45,12 +46,14 @@ typedef struct inventory {
     size_t break_count;
     int64_t *breaks; /* rising: each Frame.index that starts a new segment */
 
-    /* The dataset's own rig is one of these, or neither. */
+    /* The dataset's own rig is one of these, or none. */
     rig (*fixed_rig)(void);
     char *calibration_paths[SIDES]; /* the second is NULL unless there is a file a side */
-    const char *topics[SIDES];      /* of a bag's images, to find their cameras in a calibration; not owned */
-    bool says_raw;                  /* the images are not rectified, although fixed_rig is */
-    bool says_rectified; /* the input calls its images so, whichever calibration the config names */
+    const lens *depth_camera;       /* an RGB-D camera's lens, for images of `depth_camera_size` */
+    image depth_camera_size;
+    const char *topics[SIDES]; /* of a bag's images, to find their cameras in a calibration; not owned */
+    bool says_raw;             /* the images are not rectified, although fixed_rig is */
+    bool says_rectified;       /* the input calls its images so, whichever calibration the config names */
 
     char *imu_path, *imu_calibration_path; /* the dataset's own, or NULL */
 } inventory;
@@ -70,3 +73,6 @@ void image_list_add(image_list *list, const folder *folder, const char *name, in
 bool image_list_add_folder(image_list *list, const folder *folder, error *error);
 
 const char *side_name(int side);
+
+/* The same, or "depth". */
+const char *image_list_name(const image_list *list, int side);

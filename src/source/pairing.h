@@ -11,11 +11,15 @@
 /* source.pair_tolerance_ms in nanoseconds, for frames this far apart; a period of 0 is unknown. */
 int64_t pairing_tolerance_ns(double tolerance_ms, int64_t period_ns);
 
+/* The same for an RGB-D camera, whose two sensors seldom fire together. */
+int64_t pairing_depth_tolerance_ns(double tolerance_ms, int64_t period_ns);
+
 /* The typical time between the images of the faster side; 0 if each has only one. */
 int64_t pairing_period_ns(const inventory *inventory);
 
 /* By each file's time_ns, in order of epoch and time. A pair's time is its left image's. Fails if most images
- * are further than the tolerance from the other side's. */
+ * are further than the tolerance from the other side's. With depth, each left image makes a pair with the
+ * nearest depth image, which may serve two. */
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error);
 
 /* The same for lists in order of arrival, whose clock may step back. */

@@ -18,6 +18,10 @@ int64_t pairing_tolerance_ns(double tolerance_ms, int64_t period_ns) {
     return llround(fmin(tolerance_ms * NS_PER_MS, (double)TIME_MAX_NS));
 }
 
+int64_t pairing_depth_tolerance_ns(double tolerance_ms, int64_t period_ns) {
+    return isnan(tolerance_ms) && period_ns ? period_ns / 2 : pairing_tolerance_ns(tolerance_ms, period_ns);
+}
+
 static int compare_moments(const image_file *a, const image_file *b) {
     if (a->epoch != b->epoch)
         return a->epoch < b->epoch ? -1 : 1;
@@ -46,7 +50,7 @@ static void sort_without_repeats(image_list *list, int side) {
         }
         if (kept == i)
             log_warning("%s has the same time as %s; of such %s images only the first plays", file.path,
-                        list->files[kept - 1].path, side_name(side));
+                        list->files[kept - 1].path, image_list_name(list, side));
         free(file.path);
     }
     list->count = kept;
@@ -144,17 +148,51 @@ static const char *direction(int64_t offset_ns) {
 static bool refuse_offset(const inventory *inventory, size_t whole, size_t possible, int64_t tolerance_ns,
                           int64_t offset_ns, error *error) {
     return error_set(error, ERROR_INPUT,
-                     "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the right "
+                     "only %zu of %zu images have a partner within source.pair_tolerance_ms (%g): the %s "
                      "time stamps, from %s on, are typically %.15g ms %s than the left. If the cameras fired "
                      "together, raise source.pair_tolerance_ms above that",
-                     whole, possible, size_in_ms(tolerance_ns), inventory->images[RIGHT].files->path,
+                     whole, possible, size_in_ms(tolerance_ns),
+                     image_list_name(&inventory->images[RIGHT], RIGHT), inventory->images[RIGHT].files->path,
                      size_in_ms(offset_ns), direction(offset_ns));
+}
+
+/* Whether the image lies between two depth images with none missing between them. It is then within half of
+ * the period that the camera had at the time, however its stamps jitter. */
+static bool is_between_neighbours(const image_file *file, const image_list *depths, const image_file *nearest,
+                                  int64_t period_ns) {
+    ptrdiff_t other = nearest - depths->files + (file->time_ns < nearest->time_ns ? -1 : 1);
+    return other >= 0 && (size_t)other < depths->count && file->epoch == nearest->epoch &&
+           distance_ns(nearest, &depths->files[other]) < period_ns + period_ns / 2;
+}
+
+static bool pair_with_depth(inventory *inventory, double tolerance_ms, error *error) {
+    const image_list *left = &inventory->images[LEFT], *depths = &inventory->images[RIGHT];
+    int64_t period_ns = pairing_period_ns(inventory),
+            tolerance_ns = pairing_depth_tolerance_ns(tolerance_ms, period_ns);
+    const image_file *nearest = depths->files, *last = depths->files + depths->count - 1;
+    inventory->pairs = memory_zeroed(left->count, sizeof(pair_entry));
+    inventory->has_times = true;
+    size_t whole = 0, possible = left->count < depths->count ? left->count : depths->count;
+    for (const image_file *file = left->files; file < left->files + left->count; file++) {
+        while (nearest < last &&
+               (nearest->epoch < file->epoch || distance_ns(nearest + 1, file) < distance_ns(nearest, file)))
+            nearest++;
+        bool is_near = distance_ns(nearest, file) <= tolerance_ns ||
+                       (isnan(tolerance_ms) && is_between_neighbours(file, depths, nearest, period_ns));
+        inventory->pairs[inventory->pair_count++] =
+            (pair_entry){{file, is_near ? nearest : NULL}, .time_ns = file->time_ns};
+        whole += is_near;
+    }
+    return 2 * whole >= possible ||
+           refuse_offset(inventory, whole, possible, tolerance_ns, typical_offset_ns(left, depths), error);
 }
 
 bool pairing_by_time(inventory *inventory, double tolerance_ms, error *error) {
     image_list *left = &inventory->images[LEFT], *right = &inventory->images[RIGHT];
     sort_without_repeats(left, LEFT);
     sort_without_repeats(right, RIGHT);
+    if (right->is_depth)
+        return pair_with_depth(inventory, tolerance_ms, error);
     int64_t tolerance_ns = pairing_tolerance_ns(tolerance_ms, pairing_period_ns(inventory));
     int64_t offset_ns = typical_offset_ns(left, right);
     int64_t lag = lag_ns(inventory, offset_ns);

@@ -13,10 +13,12 @@
 typedef struct recording_codec {
     /* From a Session. */
     bool (*read_rig)(const uint8_t *bytes, size_t size, rig *rig);
-    /* From an Images, which may be cut off after its Frame. */
+    /* From an Images or a Depth, which may be cut off after its Frame. */
     bool (*read_frame)(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
     /* From an Images, into which `raster` then points. */
     bool (*read_image)(const uint8_t *bytes, size_t size, int side, image_raster *raster);
+    /* From a Depth, likewise. */
+    bool (*read_depth)(const uint8_t *bytes, size_t size, image_raster *raster);
     /* From a Pose. */
     bool (*read_segment)(const uint8_t *bytes, size_t size, uint64_t *index, uint32_t *segment);
     /* From an Imu. With NULL for `samples`, it only counts them. */

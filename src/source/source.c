@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "config/paths.h"
 #include "source/bag/bag.h"
+#include "source/depth_input.h"
 #include "source/imu/imu_input.h"
 #include "source/layouts/layout.h"
 #include "source/range.h"
@@ -69,7 +70,8 @@ static bool has_both_files(const source *source, const pair_entry *pair, error *
     int side = files[LEFT] ? LEFT : RIGHT;
     if (!files[side])
         return error_set(error, ERROR_INPUT, "both of its images are missing from %s", source->path);
-    return error_set(error, ERROR_INPUT, "%s has no %s partner", files[side]->path, side_name(!side));
+    return error_set(error, ERROR_INPUT, "%s has no %s partner", files[side]->path,
+                     image_list_name(&source->inventory.images[!side], !side));
 }
 
 bool source_is_paired(const source *source, int64_t index, error *error) {
@@ -126,9 +128,9 @@ static probe_result probe_pixels(const source *source, const pair_entry *pair, i
                      size.height);
         return PROBE_REFUSED;
     }
-    bool ok = read_image(source, pair, side, decoder, &size, error) == DECODE_OK;
+    decode_status status = read_image(source, pair, side, decoder, &size, error);
     free(size.pixels);
-    return ok ? PROBE_GOOD : PROBE_UNREADABLE;
+    return status == DECODE_OK ? PROBE_GOOD : status == DECODE_UNSUPPORTED ? PROBE_REFUSED : PROBE_UNREADABLE;
 }
 
 static bool resolve_rig(source *source, const char *image_path, const image sizes[SIDES], error *error) {
@@ -156,12 +158,15 @@ static bool resolve_unequal_rig(source *source, const pair_entry *pair, const im
 
 /* Sizes are judged by the headers, before any pixel is read. The first good pair decides the rig. */
 static probe_result probe_pair(source *source, const pair_entry *pair, image_decoder *decoder, error *error) {
-    image sizes[SIDES] = {{0}};
+    bool has_depth = source->inventory.images[RIGHT].is_depth;
+    image sizes[SIDES] = {[RIGHT].format = has_depth ? IMAGE_DISPARITY16 : IMAGE_GREY8};
     for (int side = 0; side < SIDES; side++) {
         decode_status status = read_image(source, pair, side, decoder, &sizes[side], error);
         if (status != DECODE_OK)
             return status == DECODE_UNREADABLE ? PROBE_UNREADABLE : PROBE_REFUSED;
     }
+    if (has_depth && !depth_input_check_size(pair->files[RIGHT]->path, sizes, error))
+        return PROBE_REFUSED;
     bool is_unequal = sizes[LEFT].width != sizes[RIGHT].width || sizes[LEFT].height != sizes[RIGHT].height;
     if (is_unequal && !resolve_unequal_rig(source, pair, sizes, error))
         return PROBE_REFUSED;
@@ -180,6 +185,7 @@ static bool probe_first_readable(source *source, error *failure) {
     int64_t first = source->info.first_index;
     int64_t count = smaller(source->info.end_index - first, source->info.pair_count);
     image_decoder *decoder = image_decoder_open(source->config->source.bit_depth);
+    image_decoder_set_depth_units(decoder, (depth_units){1, 1, 1}); /* the rig is not known yet */
     probe_result result = PROBE_UNREADABLE;
     error latest;
     for (int64_t i = 0; i < count && result == PROBE_UNREADABLE; i++) {
@@ -219,6 +225,10 @@ static bool open_dataset(source *source, const recording_codec *codec, error *er
     info->is_split = source->config->source.split != SPLIT_NONE && !source->inventory.has_final_pixels;
     if (!select_pairs(source, error) || !probe_first_readable(source, error))
         return false;
+    info->depth_units =
+        depth_input_units(&source->config->source, layout_depth_scale(info->layout), &info->rig);
+    if (source->inventory.has_final_pixels) /* a recording's depth has been scaled before */
+        info->depth_units.floats_per_m = 1;
     resolve_times(source, source->config->source.rate_hz);
     size_t count = source->inventory.pair_count;
     log_info("playing %s (%s): %zu pair%s of %dx%d at %.3g Hz", info->path, info->layout, count,
@@ -249,6 +259,11 @@ static bool open_sample(source *source, error *error) {
 static bool open_input(source *source, const recording_codec *codec, error *error) {
     const config *config = source->config;
     if (stream_probe(config)) {
+        if (config->source.depth)
+            return error_set(
+                error, ERROR_CONFIG,
+                "source.depth is set, but slamd reads no depth from a video or a V4L2 camera; give "
+                "folders or a bag, or push the driver's images to libslamd");
         source->stream = stream_open(config, &source->info, error);
         return source->stream != NULL;
     }

@@ -5,16 +5,18 @@
 #include <stdint.h>
 
 #include "camera/rig.h"
+#include "image/decode.h"
 
 typedef struct source_info {
     const char *layout; /* such as "kitti"; "sample" for the rendered sample */
     const char *path;   /* NULL for the rendered sample */
     rig rig;
-    int64_t pair_count;     /* Frame.index values in one lap, those without a partner included */
-    int64_t selected_count; /* of those, the ones that source.first and source.count leave */
-    int64_t unpaired_count; /* of the selected, the ones known to lack a partner */
-    double rate_hz;         /* typical pairs a second */
-    int64_t first_index;    /* source.first or, in a recording that starts later, its first frame */
+    depth_units depth_units; /* if the rig has depth */
+    int64_t pair_count;      /* Frame.index values in one lap, those without a partner included */
+    int64_t selected_count;  /* of those, the ones that source.first and source.count leave */
+    int64_t unpaired_count;  /* of the selected, the ones known to lack a partner */
+    double rate_hz;          /* typical pairs a second */
+    int64_t first_index;     /* source.first or, in a recording that starts later, its first frame */
     /* What plays is Frame.index from first_index up to but not including this. With source.loop it may lie
      * in a later lap, and is INT64_MAX if there is no source.count. */
     int64_t end_index;

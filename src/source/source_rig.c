@@ -51,7 +51,7 @@ static bool override(rig *rig, const camera_settings *camera, error *error) {
                                      error);
 }
 
-static void list_unset_keys(const camera_settings *camera, char text[UNSET_KEYS_BYTES]) {
+static void list_unset_keys(const camera_settings *camera, bool has_depth, char text[UNSET_KEYS_BYTES]) {
     const struct {
         const char *name;
         double value;
@@ -59,7 +59,7 @@ static void list_unset_keys(const camera_settings *camera, char text[UNSET_KEYS_
                 {"fy", camera->fy},
                 {"cx", camera->cx},
                 {"cy", camera->cy},
-                {"baseline", camera->baseline_m}};
+                {"baseline", has_depth ? VIRTUAL_BASELINE_M : camera->baseline_m}};
     text[0] = '\0';
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         size_t used = strlen(text);
@@ -68,19 +68,22 @@ static void list_unset_keys(const camera_settings *camera, char text[UNSET_KEYS_
     }
 }
 
-bool source_rig_is_configured(const camera_settings *camera) {
+bool source_rig_is_configured(const camera_settings *camera, bool has_depth) {
     char unset[UNSET_KEYS_BYTES];
-    list_unset_keys(camera, unset);
+    list_unset_keys(camera, has_depth, unset);
     return camera->calibration.count || !unset[0];
 }
 
-bool source_rig_refuse_missing(const camera_settings *camera, const char *path, error *error) {
+bool source_rig_refuse_missing(const camera_settings *camera, bool has_depth, const char *path,
+                               error *error) {
     char unset[UNSET_KEYS_BYTES];
-    list_unset_keys(camera, unset);
+    list_unset_keys(camera, has_depth, unset);
     return error_set(error, ERROR_CONFIG,
                      "%s has no calibration; name its files in camera.calibration, or set %s for rectified "
-                     "images, in a config or with --set. The baseline is in metres, the others in pixels",
-                     path, unset);
+                     "images, in a config or with --set. %s",
+                     path, unset,
+                     has_depth ? "They are the colour camera's, in pixels"
+                               : "The baseline is in metres, the others in pixels");
 }
 
 calibration_options source_rig_options(const camera_settings *camera, const inventory *inventory,
@@ -88,6 +91,7 @@ calibration_options source_rig_options(const camera_settings *camera, const inve
     calibration_options options = {
         .has_pair = camera->pair.is_set,
         .pair = {camera->pair.sides[LEFT], camera->pair.sides[RIGHT]},
+        .has_depth = sizes[RIGHT].format == IMAGE_DISPARITY16,
         .plays_topics = inventory->topics[LEFT] != NULL,
         .checks_unit = isnan(camera->baseline_m),
         .is_rectified = camera->is_rectified || inventory->says_rectified,
@@ -145,7 +149,7 @@ bool source_rig_check_keys(const camera_settings *camera, const rig *own, const 
     else if (differs(camera->fx, own->fx, own->fx) || differs(camera->fy, own->fy, own->fy) ||
              differs(camera->cx, own->cx, own->width / 2.0) ||
              differs(camera->cy, own->cy, own->height / 2.0) ||
-             differs(camera->baseline_m, own->baseline_m, own->baseline_m))
+             (!own->has_depth && differs(camera->baseline_m, own->baseline_m, own->baseline_m)))
         error_format(error, ERROR_CONFIG, "another camera (fx %g, fy %g, cx %g, cy %g, baseline %g)", own->fx,
                      own->fy, own->cx, own->cy, own->baseline_m);
     else
@@ -211,7 +215,11 @@ static bool check_image_size(rig *rig, const char *origin, const char *image_pat
 }
 
 static void log_origin(const camera_settings *camera, bool keys_give_all, const char *own_path) {
-    if (keys_give_all && camera->calibration.count)
+    if (keys_give_all && camera->calibration.count && isnan(camera->baseline_m))
+        log_warning(
+            "camera.fx, fy, cx and cy are all set, and replace those of %s; remove them to use the file's",
+            camera->calibration.items[0]);
+    else if (keys_give_all && camera->calibration.count)
         log_warning("camera.fx, fy, cx, cy and baseline are all set, and replace those of %s; remove them to "
                     "use the file's",
                     camera->calibration.items[0]);
@@ -221,21 +229,35 @@ static void log_origin(const camera_settings *camera, bool keys_give_all, const 
         log_info("the rig is from %s", own_path);
 }
 
+/* `inventory` has the camera, or is NULL if the config's keys give all. */
+static bool start_depth_rig(const camera_settings *camera, const inventory *inventory,
+                            const image sizes[SIDES], rig *rig, error *error) {
+    rig->has_depth = true;
+    rig->baseline_m = VIRTUAL_BASELINE_M;
+    if (!inventory)
+        return true;
+    calibration_options options = source_rig_options(camera, inventory, sizes);
+    return calibration_of_lens(inventory->depth_camera, inventory->depth_camera_size, &options, rig, error);
+}
+
 bool source_rig_for_dataset(const camera_settings *camera, const inventory *inventory, const char *path,
                             const char *image_path, const image sizes[SIDES], rig *result, error *error) {
     char unset[UNSET_KEYS_BYTES];
-    list_unset_keys(camera, unset);
+    bool has_depth = sizes[RIGHT].format == IMAGE_DISPARITY16;
+    list_unset_keys(camera, has_depth, unset);
     char *const *paths = camera->calibration.items;
     int count = camera->calibration.count;
-    if (!count && unset[0] && !inventory->fixed_rig) {
+    if (!count && unset[0] && !inventory->fixed_rig && !inventory->depth_camera) {
         paths = inventory->calibration_paths;
         count = !!paths[LEFT] + !!paths[RIGHT];
         if (!paths[LEFT])
-            return source_rig_refuse_missing(camera, path, error);
+            return source_rig_refuse_missing(camera, has_depth, path, error);
     }
     if (!check_keys_against_files(camera, inventory, sizes, error))
         return false;
     *result = inventory->fixed_rig ? inventory->fixed_rig() : (rig){.rectified_from_left = ROTATION_IDENTITY};
+    if (has_depth && !count && !start_depth_rig(camera, unset[0] ? inventory : NULL, sizes, result, error))
+        return false;
     calibration_notes notes = {.lacks_size = !result->width && !camera->width && !camera->height};
     if (count && !read_files(camera, paths, count, inventory, sizes, result, &notes, error))
         return false;

@@ -28,11 +28,11 @@ bool source_rig_keys_need_check(const camera_settings *camera);
 /* Fails if those keys are clearly not of the input's own rig, which is in `origin`. */
 bool source_rig_check_keys(const camera_settings *camera, const rig *own, const char *origin, error *error);
 
-/* Whether the config gives a whole rig, by files or by keys. */
-bool source_rig_is_configured(const camera_settings *camera);
+/* Whether the config gives a whole rig, by files or by keys. With depth, that needs no baseline. */
+bool source_rig_is_configured(const camera_settings *camera, bool has_depth);
 
 /* For an input at `path` that has no rig. Says what to set, and returns false. */
-bool source_rig_refuse_missing(const camera_settings *camera, const char *path, error *error);
+bool source_rig_refuse_missing(const camera_settings *camera, bool has_depth, const char *path, error *error);
 
 calibration_options source_rig_options(const camera_settings *camera, const inventory *inventory,
                                        const image sizes[SIDES]);

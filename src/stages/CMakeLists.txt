@@ -15,7 +15,7 @@ set(root ${PROJECT_SOURCE_DIR}/src)
 file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${root} */*.cl)
 list(FILTER kernels EXCLUDE REGEX ${without_surf})
 list(JOIN kernels "|" joined)
-file(GLOB_RECURSE included CONFIGURE_DEPENDS *.h *.cl ../device/*.h ../device/*.cl)
+file(GLOB_RECURSE included CONFIGURE_DEPENDS *.h *.cl ../device/*.h ../device/*.cl ../image/disparity.h)
 add_custom_command(
   OUTPUT opencl_source.c
   COMMAND ${CMAKE_COMMAND} -DROOT=${root} -DPARTS=${joined} -DOUTPUT=opencl_source.c -P ${root}/stages/embed.cmake

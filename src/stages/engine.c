@@ -55,6 +55,7 @@ static job job_make(engine *engine, int index, error *error) {
 static void stage_do(job *job, int index, void (*function)(struct job *job)) {
     job->buffers = job->device->buffers[index];
     job->host_buffers = job->host->buffers[index];
+    job->skips_right = job->plan->rig.has_depth && job->plan->stages[index]->kind == STAGE_OF_PAIR;
     if (function && job->ok)
         function(job);
 }
@@ -155,7 +156,7 @@ void engine_list_kernels(const engine *engine, device_info *device) {
 }
 
 uint8_t *engine_allocate_pair(engine *engine, error *error) {
-    memory_block pair = {.bytes = SIDES * plan_image_pitch(&engine->plan), .is_on_host = true};
+    memory_block pair = {.bytes = plan_pair_bytes(&engine->plan), .is_on_host = true};
     if (!engine->family->allocate(engine->device, &pair, error)) {
         engine->family->release(engine->device, &pair);
         error_format(error, ERROR_DEVICE, "%dx%d images need another %zu MiB of memory: %s",

@@ -28,6 +28,7 @@ void job_launch(job *job, const kernel *kernel, int items, int rows, int sides, 
         divide_up(items, share.block_items ? share.block_items : chosen->threads / share.item_threads);
     if (share.loops)
         blocks = int_min(blocks, 4 * chosen->resident_blocks);
+    sides = job->skips_right ? 1 : sides;
     job_enqueue(job, &(command){kernel->name, chosen, {blocks, rows, sides}, .arguments = arguments});
 }
 
@@ -106,9 +107,23 @@ bool job_wait(job *job) {
     return job->ok;
 }
 
+typedef struct left_work {
+    worker_task *task;
+    void *context;
+} left_work;
+
+static void left_task(void *context, int side, int task, int worker) {
+    const left_work *work = context;
+    if (side == LEFT)
+        work->task(work->context, side, task, worker);
+}
+
 void job_run(job *job, const char *name, int count, worker_task *task, void *context) {
     int64_t start_ns = job->profile ? clock_now_ns() : 0;
-    workers_run(job->workers, count, task, context);
+    if (job->skips_right)
+        workers_run(job->workers, count, left_task, &(left_work){task, context});
+    else
+        workers_run(job->workers, count, task, context);
     if (job->profile)
         profile_add(job->profile, name, (double)(clock_now_ns() - start_ns) / NS_PER_MS);
 }

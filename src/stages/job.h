@@ -21,6 +21,7 @@ typedef struct job {
     unsigned outputs;    /* that it is computed for */
     void *task;          /* of a call */
     int cpu_variant;     /* for CPU_PICK */
+    bool skips_right; /* a pair has no right image, so its launches and tasks are for the left side alone */
     bool ok;
     error *error;
 

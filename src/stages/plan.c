@@ -11,6 +11,10 @@ size_t plan_image_pitch(const plan *plan) {
     return (size_t)divide_up(pixels, BLOCK_ALIGNMENT) * BLOCK_ALIGNMENT;
 }
 
+size_t plan_pair_bytes(const plan *plan) {
+    return (SIDES + plan->rig.has_depth) * plan_image_pitch(plan);
+}
+
 size_t plan_integral_entries(const plan *plan) {
     return (size_t)plan->integral_stride * (size_t)(plan->height + 1 + INTEGRAL_SPARE_ROWS);
 }

@@ -30,9 +30,10 @@ typedef struct plan {
     bool has_short_launches;         /* so that a small image takes a GPU down the paths of a large one */
 } plan;
 
-/* The distance from a pair's left pixels to its right ones, raw or rectified; a pair's buffer is twice this.
- */
+/* The distance from a pair's left pixels to its right ones, raw or rectified; a pair's buffer is twice this,
+ * or three times with depth. */
 size_t plan_image_pitch(const plan *plan);
+size_t plan_pair_bytes(const plan *plan);
 
 enum { INTEGRAL_SPARE_ROWS = 36 }; /* a detector's last tile may start on the last row that it needs */
 

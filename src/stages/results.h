@@ -6,7 +6,6 @@
 
 #include "config/config.h"
 #include "image/image.h"
-#include "stages/disparity.h"
 
 /* Flags: what a pair is computed for. */
 enum {
@@ -82,3 +81,8 @@ typedef struct pair_results {
     pyramid_level levels[SIDES][PYRAMID_MAX_LEVELS];
     disparity_map disparity; /* without values until it is made, which may be after the rest */
 } pair_results;
+
+/* An RGB-D camera's right side has no keypoints, levels or image. */
+static inline int results_level_count(const pair_results *results, int side) {
+    return results->levels[side][0].intensity ? results->level_count : 0;
+}

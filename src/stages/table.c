@@ -38,7 +38,11 @@ plan plan_make(const config *config, const rig *rig) {
         .integral_stride = (divide_up(rig->width + 1, 32) | 1) * 32};
     for (size_t i = 0; i < COUNT_OF(stages); i++)
         plan.outputs |= stage_is_enabled(stages[i], config) ? stages[i]->output : 0;
+    plan.outputs |= rig->has_depth ? OUTPUT_DEPTH : 0;
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        /* A depth sensor gives what these would find. */
+        if (rig->has_depth && stages[i]->output & (OUTPUT_STEREO | OUTPUT_DEPTH))
+            continue;
         if (stages[i]->needed_for & plan.outputs && stage_is_enabled(stages[i], config))
             plan.stages[plan.stage_count++] = stages[i];
     }

@@ -132,7 +132,8 @@ static packet *pyramid_encode(const frame_report *frame, pool *pool) {
         }
     Slamd__V1__Pyramid message = SLAMD__V1__PYRAMID__INIT;
     message.frame = &header;
-    message.n_left = message.n_right = frame->results->level_count;
+    message.n_left = results_level_count(frame->results, LEFT);
+    message.n_right = results_level_count(frame->results, RIGHT);
     message.left = lists[LEFT];
     message.right = lists[RIGHT];
     return message_pack(&message.base, pool);

@@ -129,21 +129,29 @@ bool unpack_imu(const uint8_t *bytes, size_t size, imu_sample *samples, size_t *
     return true;
 }
 
-bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster) {
-    const ProtobufCMessageDescriptor *type = &slamd__v1__images__descriptor;
-    span message = {bytes, bytes + size};
+static bool find_raster(span message, const ProtobufCMessageDescriptor *type, const char *name,
+                        int sample_bytes, image_raster *raster) {
     field width, height, pixels;
     if (!find_field(message, type, "width", &width) || !find_field(message, type, "height", &height) ||
-        !find_field(message, type, side == LEFT ? "left" : "right", &pixels) || !pixels.bytes.next)
+        !find_field(message, type, name, &pixels) || !pixels.bytes.next)
         return false;
     *raster = (image_raster){.width = (uint32_t)width.value,
                              .height = (uint32_t)height.value,
-                             .row_bytes = (uint32_t)width.value,
+                             .row_bytes = (uint32_t)width.value * (uint32_t)sample_bytes,
                              .channels = 1,
-                             .sample_bytes = 1,
+                             .sample_bytes = sample_bytes,
                              .bytes = pixels.bytes.next,
                              .size = (size_t)(pixels.bytes.end - pixels.bytes.next)};
     return true;
+}
+
+bool unpack_image(const uint8_t *bytes, size_t size, int side, image_raster *raster) {
+    return find_raster((span){bytes, bytes + size}, &slamd__v1__images__descriptor,
+                       side == LEFT ? "left" : "right", 1, raster);
+}
+
+bool unpack_depth(const uint8_t *bytes, size_t size, image_raster *raster) {
+    return find_raster((span){bytes, bytes + size}, &slamd__v1__depth__descriptor, "disparity", 2, raster);
 }
 
 static bool is_usable_length(double value) {

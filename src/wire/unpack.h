@@ -21,6 +21,7 @@ topic_order unpack_order(const uint8_t *bytes, size_t size);
 bool unpack_frame(const uint8_t *bytes, size_t size, uint64_t *index, int64_t *time_ns);
 
 /* The Frame.index and the segment of a Pose. */
+bool unpack_depth(const uint8_t *bytes, size_t size, image_raster *raster);
 bool unpack_segment(const uint8_t *bytes, size_t size, uint64_t *index, uint32_t *segment);
 
 /* The samples of an Imu, whose numbers are not checked. With NULL for `samples`, it only counts them. */

@@ -1,4 +1,4 @@
-"""The accuracy of the odometry on every stereo sequence with a truth in these folders, beside another slamd's.
+"""The accuracy of the odometry on every sequence with a truth in these folders, beside another slamd's.
 
 PYTHONPATH=tests python tests/bench/odometry.py [FOLDER]... [--beside SLAMD] [--plots FOLDER]
 
@@ -49,13 +49,18 @@ def real_cases(folders: list[Path]) -> Iterator[tuple[Stereo, bool]]:
 
 
 def rendered_cases(folders: list[Path], scratch: Path, only: str) -> Iterator[tuple[Stereo, bool]]:
-    """The lap, and 25 s of each flight that has a log and a truth but no images."""
+    """The lap, and each flight that has a log and a truth but no images: 25 s in stereo, and 15 s in RGB-D."""
     for name, flags in (("rendered lap", []), ("rendered lap with a mover", ["--mover"])):
         if only in name:
             yield sequences.kitti(accuracy.render(scratch / name, *accuracy.HARD_LAP, *flags), name), False
     for flight in (log.parents[2] for folder in folders for log in sorted(folder.rglob(flights.IMU))):
         name = f"rendered {flight.name}"
-        if only in name and (flight / flights.TRUTH).exists() and not (flight / "mav0/cam0").exists():
+        if not (flight / flights.TRUTH).exists() or (flight / "mav0/cam0").exists():
+            continue
+        if only in (rgbd := f"{name}, RGB-D"):
+            written = flights.render(scratch / rgbd, flight, "--layout=tum-rgbd", "--holes=10", frames=300)
+            yield sequences.tum_rgbd(written, rgbd), False
+        if only in name:
             lit = sequences.euroc(flights.render(scratch / name, flight), name)
             dark = flights.darkened(lit, flights.one_second_in_five(len(lit.pairs)), scratch / name)
             dark.name += ", dark 1 s in 5"
@@ -118,8 +123,8 @@ def main() -> None:
         jobs = []
         for cases in (real_cases(folders), rendered_cases(folders, Path(scratch), options.only)):
             for sequence, with_imu in (case for case in cases if options.only in case[0].name):
-                # The other build may not know of an IMU.
-                names = ["slamd"] if with_imu else programs
+                # The other build may not know of an IMU, or of depth.
+                names = ["slamd"] if with_imu or sequence.tum else programs
                 runs = {name: pool.submit(measure, sequence, with_imu, programs[name], flags) for name in names}
                 jobs.append((sequence.name + ", IMU" * with_imu, sequence.truth, runs))
         for title, truth, runs in jobs:

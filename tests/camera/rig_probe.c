@@ -50,7 +50,7 @@ static void answer(const rig *rig, char *question) {
 int main(int argc, char **argv) {
     if (argc < 4 || argc > 3 + CALIBRATION_MAX_FILES)
         return 1;
-    image size = {(int)strtol(argv[1], NULL, 10), (int)strtol(argv[2], NULL, 10), NULL};
+    image size = {(int)strtol(argv[1], NULL, 10), (int)strtol(argv[2], NULL, 10), .pixels = NULL};
     calibration_options options = {.images = {size, size}};
     rig rig;
     error error;

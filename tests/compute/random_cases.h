@@ -5,7 +5,7 @@
 
 /* Rectangles of all sizes over noise. */
 static inline image random_picture(uint64_t *seed, int width, int height) {
-    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
+    image picture = {width, height, .pixels = memory_zeroed((size_t)width, (size_t)height)};
     for (int i = 0; i < 40 + width * height / 100; i++) {
         int reach = 1 << test_random(seed, 1, i < 40 ? 7 : 4), grey = test_random(seed, 0, 247);
         int x = test_random(seed, 0, width - 1), y = test_random(seed, 0, height - 1);
@@ -20,7 +20,7 @@ static inline image random_picture(uint64_t *seed, int width, int height) {
 
 /* All its keypoints have one of a few responses, so position alone decides which are kept. */
 static inline image dotted_picture(int width, int height) {
-    image picture = {width, height, memory_zeroed((size_t)width, (size_t)height)};
+    image picture = {width, height, .pixels = memory_zeroed((size_t)width, (size_t)height)};
     for (int i = 0; i < width * height; i++)
         picture.pixels[i] = i % width % 12 < 5 && i / width % 12 < 5 ? 255 : 0;
     return picture;

@@ -14,7 +14,7 @@ static void leftovers_lose_no_keypoint(void **selector) {
     config->threads = 1;
     plan plan = plan_for(config, WIDTH, HEIGHT);
     config_free(config);
-    image pair[SIDES] = {{WIDTH, HEIGHT, pixels}, {WIDTH, HEIGHT, pixels}};
+    image pair[SIDES] = {{WIDTH, HEIGHT, .pixels = pixels}, {WIDTH, HEIGHT, .pixels = pixels}};
     session tested = session_open(*selector, &plan), plain = session_open("cpu:scalar", &plan);
 #if SLAMD_SURF
     const surf_buffers *surf = placement_buffers(engine_placement(tested.engine), &surf_detect_stage);

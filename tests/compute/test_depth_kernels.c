@@ -107,7 +107,7 @@ static void a_blank_pair_has_no_depth(void **selector) {
     static uint8_t pixels[100 * 50];
     config config = *settings;
     plan plan = plan_for(&config, 100, 50);
-    image blank = {100, 50, memset(pixels, 200, sizeof pixels)};
+    image blank = {100, 50, .pixels = memset(pixels, 200, sizeof pixels)};
     assert_int_equal(assert_same_depth(*selector, &plan, (image[]){blank, blank}), 0);
 }
 

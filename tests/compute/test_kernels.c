@@ -61,7 +61,7 @@ static void a_black_pair_has_no_keypoints(void **selector) {
     config config = *settings;
     config.surf.threshold = 0;
     plan plan = plan_for(&config, 100, 80);
-    image black = {100, 80, pixels};
+    image black = {100, 80, .pixels = pixels};
     assert_int_equal(assert_same_as_plain(*selector, &plan, (image[]){black, black}), 0);
 }
 

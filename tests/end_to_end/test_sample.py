@@ -112,7 +112,7 @@ def test_a_failed_write_is_reported(tmp_path, limit_bytes, name):
         *((["out", f"--noise={greys}"], "from 0 to 64") for greys in (-1, 65, "", "nan", "1,5")),
         *((["out", f"--blur={time_ms}"], "from 0 to 50") for time_ms in (-1, 51, "", "5ms")),
         *((["out", flag], "--follow") for flag in ("--start=1", "--body=robot", "--imu=log.csv")),
-        (["out", "--layout", "tum"], "newcollege, kitti, euroc or folders"),
+        (["out", "--layout", "tum"], "newcollege, kitti, euroc, folders or tum-rgbd"),
         (["out", "kitti"], "--help"),
         (["out", "--set", "camera.width=8193"], "8192"),
         ([], "name the folder"),

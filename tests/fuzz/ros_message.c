@@ -11,9 +11,9 @@
 typedef decode_status image_reader(byte_view message, serialisation serialisation, image_decoder *decoder,
                                    const char *name, image *target, error *error);
 
-static void try_image(image_reader *read, byte_view message, image_decoder *decoder) {
+static void try_image(image_reader *read, byte_view message, image_decoder *decoder, image_format format) {
     error error = {0};
-    image target = {0};
+    image target = {.format = format};
     decode_status status = read(message, FUZZ_READER, decoder, "message", &target, &error);
     if (status == DECODE_OK && image_bytes(&target) <= MOST_PIXELS) {
         fuzz_require(target.width > 0 && target.height > 0);
@@ -51,8 +51,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     pose transform;
     if (message_read_transform(message, FUZZ_READER, &transform))
         fuzz_require(rotation_is_valid(transform.rotation) && isfinite(transform.translation[0]));
-    try_image(message_read_image, message, decoder);
-    try_image(message_read_compressed_image, message, decoder);
+    image_decoder_set_depth_units(decoder, (depth_units){1000, 1, 40});
+    for (image_format format = IMAGE_GREY8; format <= IMAGE_DISPARITY16; format++) {
+        try_image(message_read_image, message, decoder, format);
+        try_image(message_read_compressed_image, message, decoder, format);
+    }
     try_camera_info(message);
     return 0;
 }

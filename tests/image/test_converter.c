@@ -10,7 +10,8 @@ enum { WIDTH = 131, HEIGHT = 99, PIXELS = WIDTH * HEIGHT };
 static pair_converter converter;
 static uint16_t samples[SIDES][PIXELS];
 static uint8_t pixels[SIDES][PIXELS];
-static const image images[SIDES] = {{WIDTH, HEIGHT, pixels[LEFT]}, {WIDTH, HEIGHT, pixels[RIGHT]}};
+static const image images[SIDES] = {{WIDTH, HEIGHT, .pixels = pixels[LEFT]},
+                                    {WIDTH, HEIGHT, .pixels = pixels[RIGHT]}};
 
 static int start(void **state) {
     (void)state;

@@ -26,7 +26,7 @@ static uint8_t noise[PIXELS * 8], grey[PIXELS], file[1 << 15];
 
 static decode_status decode(const char *path, int width, int height, int bit_depth) {
     image_decoder *decoder = image_decoder_open(bit_depth);
-    decode_status status = image_decode(decoder, path, &(image){width, height, grey}, &failure);
+    decode_status status = image_decode(decoder, path, &(image){width, height, .pixels = grey}, &failure);
     image_decoder_close(decoder);
     if (status != DECODE_OK) {
         assert_int_equal(failure.code, ERROR_INPUT);

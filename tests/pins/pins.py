@@ -92,6 +92,15 @@ def rendered_with_depth(_):
     return harness.settings({**size, "depth.enabled": "true", "surf.enabled": "false", "source.count": 2})
 
 
+def rendered_rgbd(folder):
+    """Through a lens, so that both images are undistorted."""
+    words = ["sample", folder / "frames", "--layout", "tum-rgbd", "--frames", 12, "--holes", 10, "--noise", 2]
+    result = harness.command(*words, *harness.settings(SMALL))
+    assert result.returncode == 0, result.stderr
+    (folder / "chain.yaml").write_text("cam0:" + CAMERA.format("radtan", [-0.05, 0.01, 0.001, 0]))
+    return [folder / "frames", "--set", f"camera.calibration={folder / 'chain.yaml'}"]
+
+
 def newcollege(folder):
     """The copy's frames have lost their times, so they get the dataset's names again."""
     for path in harness.data_path("newcollege").glob("*.pnm"):
@@ -110,6 +119,7 @@ CASES = {
     **{case.__name__: case for case in (rendered_traffic_and_darkness, rendered_radtan_and_mask, rendered_fisheye)},
     "rendered_with_depth": rendered_with_depth,
     "rendered_binary": rendered_binary,
+    "rendered_rgbd": rendered_rgbd,
     "newcollege": newcollege,
     "kitti": real("kitti", 8),
     "kitti_binary": lambda folder: [*real("kitti", 2)(folder), "--set", "binary.enabled=true"],

@@ -82,8 +82,8 @@ static inline void player_start(player *player) {
     player->pairs = memory_zeroed((size_t)player->pair_count, sizeof(frame_set));
     for (int i = 0; i < player->pair_count; i++)
         for (int side = 0; side < SIDES; side++)
-            player->pairs[i].images[side] =
-                (image){rig->width, rig->height, memory_zeroed((size_t)rig->width, (size_t)rig->height)};
+            player->pairs[i].images[side] = (image){
+                rig->width, rig->height, .pixels = memory_zeroed((size_t)rig->width, (size_t)rig->height)};
     error error;
     player->grabber = grabber_open(player->config, player->source, player->pairs, player->pair_count, &error);
     assert_non_null(player->grabber);

@@ -12,7 +12,7 @@
 #define PIXELS (SIDE * SIDE)
 
 static image recorded(sensor sensor, int grey, int64_t index, int side) {
-    image image = {SIDE, SIDE, memory_zeroed(SIDE, SIDE)};
+    image image = {SIDE, SIDE, .pixels = memory_zeroed(SIDE, SIDE)};
     for (int i = 0; i < PIXELS; i++)
         image.pixels[i] = (uint8_t)grey;
     sensor_record(&sensor, index, side, &image);
@@ -57,7 +57,7 @@ static void noise_is_new_for_each_pixel_side_frame_and_lap(void **state) {
 
 static int exposed(int64_t index, int side) {
     uint8_t grey = 100;
-    sensor_record(&(sensor){.changes_exposure = true}, index, side, &(image){1, 1, &grey});
+    sensor_record(&(sensor){.changes_exposure = true}, index, side, &(image){1, 1, .pixels = &grey});
     return grey;
 }
 
@@ -127,8 +127,8 @@ static void the_mover_covers_over_a_quarter_of_the_image(void **state) {
     uint8_t without[WIDTH * HEIGHT], with[WIDTH * HEIGHT];
     double mean = 0;
     for (int index = 0; index < PATH_LAP_FRAMES; index += STEP) {
-        sample_render(plain, index, LEFT, &(image){WIDTH, HEIGHT, without});
-        sample_render(busy, index, LEFT, &(image){WIDTH, HEIGHT, with});
+        sample_render(plain, index, LEFT, &(image){WIDTH, HEIGHT, .pixels = without});
+        sample_render(busy, index, LEFT, &(image){WIDTH, HEIGHT, .pixels = with});
         double share = 0;
         for (size_t i = 0; i < sizeof with; i++)
             share += (abs(with[i] - without[i]) > 1) / (double)sizeof with;

@@ -16,7 +16,7 @@ typedef struct point {
 } point;
 
 static image rendered(const sample *sample, const rig *rig, int64_t index, int side) {
-    image image = {rig->width, rig->height, memory_zeroed((size_t)rig->width, (size_t)rig->height)};
+    image image = {rig->width, rig->height, .pixels = memory_zeroed((size_t)rig->width, (size_t)rig->height)};
     sample_render(sample, index, side, &image);
     return image;
 }

@@ -19,7 +19,7 @@ static int scene_tear_down(void **state) {
 }
 
 static image image_filled(const rig *rig, int grey) {
-    image image = {rig->width, rig->height, memory_zeroed((size_t)rig->width, (size_t)rig->height)};
+    image image = {rig->width, rig->height, .pixels = memory_zeroed((size_t)rig->width, (size_t)rig->height)};
     memset(image.pixels, grey, image_bytes(&image));
     return image;
 }

@@ -289,7 +289,7 @@ static bool images_read(decoded_message *decoded, const Slamd__V1__Images *messa
     uint64_t pixels = (uint64_t)message->width * message->height;
     return frame_read(decoded, message->frame, error) &&
            array_check("Images.left", message->left, pixels, 1, error) &&
-           array_check("Images.right", message->right, pixels, 1, error);
+           (!message->right.len || array_check("Images.right", message->right, pixels, 1, error));
 }
 
 static bool imu_read(decoded_message *decoded, const Slamd__V1__Imu *message, error *error) {

@@ -219,7 +219,7 @@ def keyframe_from(message: Any) -> Keyframe:
 
 def images_from(message: Any) -> Images:
     shape = (message.height, message.width)
-    return Images(view(message, "left", U8, *shape), view(message, "right", U8, *shape))
+    return Images(view(message, "left", U8, *shape), view(message, "right", U8, *(shape if message.right else (0, 0))))
 
 
 def imu_from(message: Any) -> Imu:

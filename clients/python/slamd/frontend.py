@@ -37,7 +37,9 @@ ERRORS: dict[int, type[Error]] = {
     Status.BAD_OUTPUT: OutputError,
 }
 
-ENCODING_NAMES = {name: ctypes.create_string_buffer(name.encode()) for name in ("mono8", "mono16", "bgr8", "bgra8")}
+ENCODING_NAMES = {
+    name: ctypes.create_string_buffer(name.encode()) for name in ("mono8", "mono16", "bgr8", "bgra8", "32FC1")
+}
 
 # By an array's type, and its shape after the height and the width: the address of the encoding's name, and whether
 # the samples are big-endian.
@@ -48,6 +50,7 @@ ARRAY_ENCODINGS = {
         ("mono16", ["<u2", ">u2"], [(), (1,)]),
         ("bgr8", ["u1"], [(3,)]),
         ("bgra8", ["u1"], [(4,)]),
+        ("32FC1", ["<f4", ">f4"], [(), (1,)]),
     )
     for code in codes
     for channels in shapes
@@ -59,7 +62,7 @@ class EncodedImage:
     """The fields of a ROS Image or, with `data` and `encoding` alone, a PNG or JPEG file."""
 
     data: Any  # bytes, or any other contiguous buffer
-    encoding: str  # such as "rgb8", "bayer_rggb8", "mono16", "png" or "jpeg"
+    encoding: str  # such as "rgb8", "bayer_rggb8", "mono16", "png" or "jpeg"; for depth, "16UC1" or "32FC1"
     width: int = 0
     height: int = 0
     step: int = 0  # bytes from row to row; 0 if rows have no padding
@@ -85,7 +88,7 @@ def nanoseconds(time_ns: Any) -> int:
     return integer(time_ns, "the time in nanoseconds", -(2**63), 2**63 - 1)
 
 
-def describe_encoded(image: EncodedImage) -> Described:
+def describe_encoded(image: EncodedImage, is_depth: bool) -> Described:
     try:
         data = np.frombuffer(image.data, np.uint8)
         name = ctypes.create_string_buffer(image.encoding.encode())
@@ -94,20 +97,25 @@ def describe_encoded(image: EncodedImage) -> Described:
     if not data.size:
         raise UsageError("the EncodedImage has no bytes; check the camera's driver")
     sizes = (integer(getattr(image, key), f"the image's {key}", 0, MAX_SIDE) for key in ("width", "height", "step"))
-    fields = data.ctypes.data, *sizes, ctypes.addressof(name), data.size, image.is_big_endian
+    fields = data.ctypes.data, *sizes, ctypes.addressof(name), data.size, image.is_big_endian, is_depth
     return library.IMAGE.pack(*fields), (data, name)
 
 
-def describe(image: AnyImage) -> Described:
+def describe(image: AnyImage, is_depth: bool = False) -> Described:
     if isinstance(image, EncodedImage):
-        return describe_encoded(image)
+        return describe_encoded(image, is_depth)
     array = np.asarray(image)
+    is_float = array.dtype.kind == "f"
+    if is_depth and is_float and array.itemsize != 4:
+        array = array.astype(np.float32)
     shape = array.shape
     encoding = ARRAY_ENCODINGS.get((array.dtype, shape[2:]))
-    if not encoding or len(shape) < 2 or max(shape) > MAX_SIDE:
+    if not encoding or (is_float and not is_depth) or len(shape) < 2 or max(shape) > MAX_SIDE:
         given = f"{array.dtype}{list(shape)}" if shape else type(image).__name__
         raise UsageError(
-            f"the image is {given}; give uint8 or uint16 [height, width], or uint8 [height, width, 3 or 4] as BGR"
+            f"the depth is {given}; give uint16 or floats [height, width]"
+            if is_depth
+            else f"the image is {given}; give uint8 or uint16 [height, width], or uint8 [height, width, 3 or 4] as BGR"
         )
     stride = 0
     if not array.flags.c_contiguous:
@@ -115,15 +123,19 @@ def describe(image: AnyImage) -> Described:
             stride = array.strides[0]
         else:
             array = np.ascontiguousarray(array)
-    return library.IMAGE.pack(array.ctypes.data, shape[1], shape[0], stride, encoding[0], 0, encoding[1]), array
+    fields = array.ctypes.data, shape[1], shape[0], stride, encoding[0], 0, encoding[1], is_depth
+    return library.IMAGE.pack(*fields), array
 
 
-def describe_frame(left: AnyImage, right: AnyImage | None) -> tuple[bytes, int, object]:
+def describe_frame(left: AnyImage, right: AnyImage | None, depth: AnyImage | None) -> tuple[bytes, int, object]:
     """The array of slamd_image, its length, and what must be held while it is used."""
     first = describe(left)
-    if right is None:
+    other = right if depth is None else depth
+    if other is None:
         return first[0], 1, first
-    second = describe(right)
+    if right is not None and depth is not None:
+        raise UsageError("the frame has both a right image and a depth; give one of them")
+    second = describe(other, depth is not None)
     return first[0] + second[0], 2, (first, second)
 
 
@@ -164,7 +176,8 @@ class Frontend:
     logger   gets slamd's log
 
     An image is a numpy array, grey or in OpenCV's BGR order, or an EncodedImage. It is copied during the call.
-    With source.split, `left` holds both sides, and there is no `right`.
+    With source.split, `left` holds both sides, and there is no `right`. An RGB-D camera gives `depth` in place of
+    `right`: uint16 millimetres or float metres unless source.depth_scale is set, with 0 or NaN where it is unknown.
     Any thread may push, one at a time may take frames, and none may be in a call during close(). UsageError, Busy
     and Timeout from a push, track() or next() leave the front end usable.
     """
@@ -200,9 +213,11 @@ class Frontend:
             self._finalizer()
             raise error
 
-    def track(self, time_ns: int, left: AnyImage, right: AnyImage | None = None) -> Frame:
+    def track(
+        self, time_ns: int, left: AnyImage, right: AnyImage | None = None, *, depth: AnyImage | None = None
+    ) -> Frame:
         """One frame's results, which this thread computes. No frame may be in flight."""
-        images, count, _owners = describe_frame(left, right)
+        images, count, _owners = describe_frame(left, right, depth)
         library.end_loans(self._loans, kept_count=1)
         try:
             status = self._library.slamd_frontend_track(
@@ -215,16 +230,18 @@ class Frontend:
             library.end_loans(self._loans)  # the newest may now be two frames old
             raise
 
-    def push(self, time_ns: int, left: AnyImage, right: AnyImage | None = None) -> None:
+    def push(
+        self, time_ns: int, left: AnyImage, right: AnyImage | None = None, *, depth: AnyImage | None = None
+    ) -> None:
         """Starts a frame, whose results next() gives. With the queue full, it takes nothing and raises Busy."""
-        images, count, _owners = describe_frame(left, right)
+        images, count, _owners = describe_frame(left, right, depth)
         library.end_loans(self._loans)
         self._check(self._library.slamd_frontend_push(self._handle, nanoseconds(time_ns), images, count))
         self._last_pusher = threading.get_ident()
 
-    def push_image(self, camera: int, time_ns: int, image: AnyImage) -> None:
-        """As push(), for camera 0 (left) or 1 (right) alone. Images are paired by their times."""
-        described = describe(image)
+    def push_image(self, camera: int, time_ns: int, image: AnyImage, *, is_depth: bool = False) -> None:
+        """As push(), for camera 0 (left) or 1 (right, or depth) alone. Images are paired by their times."""
+        described = describe(image, is_depth)
         camera = integer(camera, "the camera", 0, 2**32 - 1)
         library.end_loans(self._loans)
         self._check(self._library.slamd_frontend_push_image(self._handle, camera, nanoseconds(time_ns), described[0]))

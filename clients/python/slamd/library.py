@@ -75,8 +75,8 @@ LogFunction = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 COptions = structure(
     "slamd_frontend_options", log=LogFunction, log_context=c_void_p, topics=c_uint32, queue=c_int32, is_live=c_bool
 )
-# slamd_image, packed in one call: data, width, height, stride, encoding, size and is_big_endian.
-IMAGE = struct.Struct("@PIInPN?0P")
+# slamd_image, packed in one call: data, width, height, stride, encoding, size, is_big_endian and is_depth.
+IMAGE = struct.Struct("@PIInPN??0P")
 CRig = structure(
     "slamd_rig",
     width=c_uint32,
@@ -394,7 +394,8 @@ def features_from(features: Any, loans: Loans | None) -> Features:
 
 
 def images_from(images: Any) -> Images:
-    return Images(*(matrix(side, U8, images.height, images.width) for side in (images.left, images.right)))
+    sides = images.left, images.right
+    return Images(*(matrix(side, U8, images.height, images.width) if side else np.empty((0, 0), U8) for side in sides))
 
 
 def imu_from(imu: Any) -> Imu:

@@ -270,7 +270,7 @@ class Images:
     """The rectified pair."""
 
     left: NDArray[np.uint8]  # [height, width], grey
-    right: NDArray[np.uint8]
+    right: NDArray[np.uint8]  # empty for an RGB-D camera
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,12 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     return stereo_model_set_poses(stereo, body_from_camera, &transform.location, error);
 }
 
+static bool read_one(const calibration_input *input, stereo_model *stereo, error *error) {
+    stereo->has_one_camera = true;
+    return lens_read_section(&stereo->lenses[LEFT], input->roots, error) &&
+           stereo_model_read_resolution(stereo, LEFT, field_child(input->roots, "resolution"), error);
+}
+
 static bool read_mounting(const calibration_input *input, rig *rig, error *error) {
     field transform = field_child(&input->roots[0], "T_BS");
     if (!field_exact_pose(&transform, &rig->body_from_left, error))
@@ -39,5 +45,6 @@ const calibration_format calibration_euroc = {
     .max_files = 2,
     .recognise = recognise,
     .read = read_files,
+    .read_one = read_one,
     .read_mounting = read_mounting,
 };

@@ -107,6 +107,10 @@ static void compare_with_imu_transforms(const calibration_input *input, const fi
 static bool choose_pair(const calibration_input *input, int numbers[2], error *error) {
     camera_list list = {0};
     list_topics(input->roots, &list);
+    if (input->options->has_depth) {
+        numbers[LEFT] = numbers[RIGHT] = camera_pair_choose_one(&list, input->options);
+        return true;
+    }
     return camera_pair_choose(&list, input->options, input->files->path, numbers, error);
 }
 
@@ -150,6 +154,15 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     compare_with_imu_transforms(input, cameras, &left_from_right);
     stereo->is_metric = true;
     return stereo_model_set_pose(stereo, &left_from_right, &transform.location, error);
+}
+
+static bool read_one(const calibration_input *input, stereo_model *stereo, error *error) {
+    camera_list list = {0};
+    list_topics(input->roots, &list);
+    stereo->has_one_camera = list.count == 1;
+    field camera = find_camera(input->roots, camera_pair_choose_one(&list, input->options));
+    return field_require(&camera, error) && read_camera(&camera, stereo, LEFT, error) &&
+           check_chain(input->roots, error);
 }
 
 /* The left camera, or else the first that has a transform to the IMU and is linked to it. -1 if there is
@@ -198,6 +211,7 @@ const calibration_format calibration_kalibr = {
     .max_files = 1,
     .recognise = recognise,
     .read = read_files,
+    .read_one = read_one,
     .read_mounting = read_mounting,
     .list_cameras = list_cameras,
 };

@@ -172,6 +172,21 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
                                                                 find(root, "Camera", "height"), error));
 }
 
+/* The settings for an RGB-D camera have one lens, with its distortion. */
+static bool read_one(const calibration_input *input, stereo_model *stereo, error *error) {
+    const field *root = input->roots;
+    if (field_child(root, "LEFT.K|Stereo.T_c1_c2|Tlr").node)
+        return read_files(input, stereo, error);
+    field type = field_child(root, "Camera.type");
+    const char *name = "PinHole", *camera = field_child(root, "Camera1.fx").node ? "Camera1" : "Camera";
+    stereo->has_one_camera = field_child(root, "DepthMapFactor|RGBD.DepthMapFactor").node;
+    return (!type.node || field_text(&type, &name, error)) &&
+           read_lens(root, camera, strcasecmp(name, "KannalaBrandt8") == 0 ? LENS_EQUIDISTANT : LENS_PINHOLE,
+                     &stereo->lenses[LEFT], error) &&
+           stereo_model_read_size(stereo, LEFT, find(root, "Camera", "width"), find(root, "Camera", "height"),
+                                  error);
+}
+
 /* The body is the IMU, and camera 1 is the left one as it is before any rectification that the file asks for.
  */
 static bool read_mounting(const calibration_input *input, rig *rig, error *error) {
@@ -189,5 +204,6 @@ const calibration_format calibration_orb_slam = {
     .max_files = 1,
     .recognise = recognise,
     .read = read_files,
+    .read_one = read_one,
     .read_mounting = read_mounting,
 };

@@ -21,21 +21,37 @@ static bool apply_window(const field *root, int side, const image *played, stere
            stereo_model_apply_window(stereo, side, &window, played, &roi.location, error);
 }
 
+static bool read_lens(const field *root, int side, stereo_model *stereo, error *error) {
+    lens *lens = &stereo->lenses[side];
+    const distortion_model *model = distortion_model_read(root, 1, error);
+    return model &&
+           stereo_model_read_size(stereo, side, field_child(root, "image_width|width"),
+                                  field_child(root, "image_height|height"), error) &&
+           lens_read_matrix(lens, field_child(root, "camera_matrix|K|camera matrix"), error) &&
+           lens_read_distortion(lens, model, field_child(root, "distortion_coefficients|D|distortion"),
+                                error);
+}
+
+/* OpenCV's calibration of one camera has the same keys, but no projection. */
+static bool read_camera(const field *root, const calibration_options *options, stereo_model *stereo,
+                        error *error) {
+    field projection = field_child(root, "projection_matrix|P|projection");
+    double p[12] = {0};
+    if (!read_lens(root, LEFT, stereo, error) ||
+        (projection.node && !field_numbers(&projection, p, 12, error)))
+        return false;
+    return stereo_model_set_left_view(stereo, p, &projection.location, error) &&
+           apply_window(root, LEFT, &options->images[LEFT], stereo, error);
+}
+
 static bool read_cameras(const field cameras[2], const calibration_options *options, stereo_model *stereo,
                          error *error) {
     field rotations[2], projections[2];
     for (int side = 0; side < 2; side++) {
         const field *root = &cameras[side];
-        lens *lens = &stereo->lenses[side];
-        const distortion_model *model = distortion_model_read(root, 1, error);
         rotations[side] = field_child(root, "rectification_matrix|R|rectification");
         projections[side] = field_child(root, "projection_matrix|P|projection");
-        if (!model ||
-            !stereo_model_read_size(stereo, side, field_child(root, "image_width|width"),
-                                    field_child(root, "image_height|height"), error) ||
-            !lens_read_matrix(lens, field_child(root, "camera_matrix|K|camera matrix"), error) ||
-            !lens_read_distortion(lens, model, field_child(root, "distortion_coefficients|D|distortion"),
-                                  error))
+        if (!read_lens(root, side, stereo, error))
             return false;
     }
     return stereo_model_read_rectification(stereo, rotations, projections, error) &&
@@ -47,6 +63,11 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
     return read_cameras(input->roots, input->options, stereo, error);
 }
 
+static bool read_one(const calibration_input *input, stereo_model *stereo, error *error) {
+    stereo->has_one_camera = true;
+    return read_camera(input->roots, input->options, stereo, error);
+}
+
 const calibration_format calibration_ros = {
     .name = "ROS's camera_info",
     .load = syntax_load_yaml,
@@ -54,6 +75,7 @@ const calibration_format calibration_ros = {
     .max_files = 2,
     .recognise = recognise,
     .read = read_files,
+    .read_one = read_one,
 };
 
 static bool recognise_ost(const text_file *file) {
@@ -65,6 +87,14 @@ static bool is_named(const field *camera, const char *word) {
     const yaml_node_t *node = field_child(camera, "camera_name").node;
     const char *name = node ? document_node_text(node) : NULL;
     return name && name_has(name, word);
+}
+
+static bool check_ost_model(const field *camera, error *error) {
+    field coefficients = field_child(camera, "distortion");
+    return field_item_count(&coefficients) != 4 ||
+           location_refuse(&coefficients.location, error,
+                           "has 4 numbers, so it is a fisheye's or one is missing, and ost.txt names no lens "
+                           "model; use the calibrator's left.yaml and right.yaml");
 }
 
 static bool read_ost(const calibration_input *input, stereo_model *stereo, error *error) {
@@ -81,14 +111,19 @@ static bool read_ost(const calibration_input *input, stereo_model *stereo, error
     field cameras[2] = {is_right_first ? second : first, is_right_first ? first : second};
     for (int side = 0; side < 2; side++) {
         cameras[side].location.name[0] = '\0';
-        field coefficients = field_child(&cameras[side], "distortion");
-        if (field_item_count(&coefficients) == 4)
-            return location_refuse(
-                &coefficients.location, error,
-                "has 4 numbers, so it is a fisheye's or one is missing, and ost.txt names no lens "
-                "model; use the calibrator's left.yaml and right.yaml");
+        if (!check_ost_model(&cameras[side], error))
+            return false;
     }
     return read_cameras(cameras, input->options, stereo, error);
+}
+
+static bool read_one_ost(const calibration_input *input, stereo_model *stereo, error *error) {
+    if (field_item_count(input->roots) != 1)
+        return read_ost(input, stereo, error);
+    field camera = field_item(input->roots, 0);
+    camera.location.name[0] = '\0';
+    stereo->has_one_camera = true;
+    return check_ost_model(&camera, error) && read_camera(&camera, input->options, stereo, error);
 }
 
 const calibration_format calibration_ros_ost = {
@@ -98,4 +133,5 @@ const calibration_format calibration_ros_ost = {
     .recognise = recognise_ost,
     .load = syntax_load_ost,
     .read = read_ost,
+    .read_one = read_one_ost,
 };

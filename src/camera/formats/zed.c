@@ -86,7 +86,7 @@ static bool read_files(const calibration_input *input, stereo_model *stereo, err
         !read_pose(&section, mode, &right_from_left, error))
         return false;
     stereo->has_modes = true;
-    stereo->sizes[LEFT] = (image){mode->width, mode->height, NULL};
+    stereo->sizes[LEFT] = (image){mode->width, mode->height, .pixels = NULL};
     pose left_from_right = pose_inverse(&right_from_left);
     return stereo_model_set_pose(stereo, &left_from_right, &baseline.location, error);
 }

@@ -30,14 +30,16 @@ static bool pose_blames_setup(const pose_estimate *pose) {
     return blames;
 }
 
+/* An RGB-D camera's one image goes to both sides. */
 static bool example_copy_images(example_pair *example, const image images[SIDES], error *error) {
     for (int side = 0; side < SIDES; side++) {
+        const image *from = &images[images[side].pixels ? side : LEFT];
         image *copy = &example->images[side];
         if (!copy->pixels)
-            *copy = (image){images[side].width, images[side].height, malloc(image_bytes(&images[side]))};
+            *copy = (image){from->width, from->height, .pixels = malloc(image_bytes(from))};
         if (!copy->pixels)
             return error_out_of_memory(error);
-        memcpy(copy->pixels, images[side].pixels, image_bytes(copy));
+        memcpy(copy->pixels, from->pixels, image_bytes(copy));
     }
     return true;
 }

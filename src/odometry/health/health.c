@@ -23,7 +23,13 @@ void health_open(health *health, pose_tracker *tracker, rig_filter *filter, bool
     health->scene.fixed_pattern.excluded = image_grid_make(tracker->rig);
 }
 
-static const char *sides_name(const bool is_set[SIDES]) {
+static bool has_depth(const health *health) {
+    return health->stereo.left->rig->has_depth;
+}
+
+static const char *sides_name(const health *health, const bool is_set[SIDES]) {
+    if (has_depth(health))
+        return "the image";
     return is_set[LEFT] && is_set[RIGHT] ? "both images"
            : is_set[LEFT]                ? "the left image"
                                          : "the right image";
@@ -48,7 +54,13 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
         health->is_rig_changed = health->keeps_reference = false;
     }
     health->pair = pair;
-    pixel_report report = pixel_check_examine(&health->pixels, pair, is_first);
+    /* An RGB-D camera's one image stands for both. */
+    const image greys[SIDES] = {pair[LEFT], pair[has_depth(health) ? LEFT : RIGHT]};
+    pixel_report report = pixel_check_examine(&health->pixels, greys, is_first);
+    bool is_depth_usable =
+        !has_depth(health) || depth_health_examine(&health->depth, pair, is_first, motion != MOTION_NONE);
+    if (health->depth.has_moved)
+        motion = MOTION_BY_DEPTH;
     bool is_still = standstill_judge(&health->standstill,
                                      report.is_unchanged && (report.repeats[LEFT] || report.repeats[RIGHT]),
                                      motion, period_s);
@@ -60,6 +72,7 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
         is_blank[side] = report.is_blank[side] && !report.is_blank[!side];
         health->is_usable[side] = !is_frozen[side] && !is_damaged[side];
     }
+    health->is_usable[RIGHT] &= is_depth_usable;
     health->fill_px = report.fill_px;
     health->is_blank = report.is_blank[LEFT] || report.is_blank[RIGHT];
     memcpy(health->is_blank_alone, is_blank, sizeof is_blank);
@@ -67,12 +80,12 @@ void health_begin_frame(health *health, const image pair[SIDES], bool is_first, 
         findings_add(pose, FINDING_FROZEN,
                      "%s did not change, though %s; check the camera, its cable and its driver, or how the "
                      "recording was made",
-                     sides_name(is_frozen),
+                     sides_name(health, is_frozen),
                      !report.is_unchanged    ? "the other did"
                      : motion != MOTION_NONE ? "the rig was moving"
                                              : "the cameras have noise");
     if (is_damaged[LEFT] || is_damaged[RIGHT])
-        findings_add(pose, FINDING_POOR_IMAGE, "%s came %s; " LINK_CURE, sides_name(is_damaged),
+        findings_add(pose, FINDING_POOR_IMAGE, "%s came %s; " LINK_CURE, sides_name(health, is_damaged),
                      report.is_torn[LEFT] || report.is_torn[RIGHT]
                          ? "torn, with a part of the frame before"
                          : "shifted, with one edge wrapped round to the other");
@@ -109,7 +122,7 @@ bool health_judge_motion(health *health, const scene_frame *frame, const pose *s
         return true;
     }
     scene_verdict verdict = SCENE_BAD;
-    if ((health->is_usable[RIGHT] &&
+    if ((health->is_usable[RIGHT] && !has_depth(health) &&
          !stereo_health_judge_matches(&health->stereo, frame, step, period_s, error)) ||
         (tracker->best && !scene_health_judge(&health->scene, tracker, frame, pose, &verdict, error)))
         return false;
@@ -130,13 +143,14 @@ bool health_judge_motion(health *health, const scene_frame *frame, const pose *s
     twist moved = twist_in_pixels(step, tracker->rig,
                                   health->scene.takeover.scene_disparity_px /
                                       (tracker->rig->fx * tracker->rig->baseline_m));
+    depth_health_note_step(&health->depth, &moved);
     standstill_learn(&health->standstill, &health->pixels, sqrt(twist_dot(&moved, &moved)));
     return true;
 }
 
 bool health_trusts_right_alone(const health *health) {
     const stereo_health *stereo = &health->stereo;
-    return health->is_usable[RIGHT] &&
+    return health->is_usable[RIGHT] && !has_depth(health) &&
            (stereo->fault.code ? stereo->faulty_side == LEFT
                                : !health->is_usable[LEFT] || health->is_blank_alone[LEFT]);
 }
@@ -178,9 +192,11 @@ void health_end_frame(health *health, pose_estimate *pose) {
     if (is_one_blank && (!health->stereo.left->best || fault->code))
         findings_add(pose, FINDING_POOR_IMAGE,
                      "%s is black or blank; check that camera's lens cap, exposure and cable",
-                     sides_name(health->is_blank_alone));
+                     sides_name(health, health->is_blank_alone));
     else if (fault->code && health->is_usable[LEFT] && health->is_usable[RIGHT] && !health->is_blank)
         health_report_stereo(health, pose);
+    if (has_depth(health) && !health->is_blank)
+        depth_health_report(&health->depth, pose);
     if (pose->is_lost)
         fixed_pattern_note_lost(&health->scene.fixed_pattern);
     scene_health_report(&health->scene, health->stereo.left->rig, pose);
@@ -188,7 +204,9 @@ void health_end_frame(health *health, pose_estimate *pose) {
     health_report_rig(health, pose);
     if (pose->is_lost && !is_explained)
         findings_add(pose, FINDING_POOR_IMAGE, "%s",
-                     health->is_blank
+                     health->is_blank && has_depth(health)
+                         ? "the image is black or blank; check the light, the exposure and the lens cap"
+                     : health->is_blank
                          ? "both images are black or blank; check the light, the exposure and the lens caps"
                          : "too little can be followed from the frames before: the images are dark, blurred "
                            "or without texture, or the view has changed too fast; add light, shorten the "

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "odometry/health/depth_health.h"
 #include "odometry/health/pixel_check.h"
 #include "odometry/health/scene_health.h"
 #include "odometry/health/standstill.h"
@@ -12,6 +13,7 @@ typedef struct health {
     pixel_check pixels;
     standstill standstill;
     stereo_health stereo;
+    depth_health depth; /* in place of that, for an RGB-D camera */
     scene_health scene;
     bool has_tracked, is_rig_changed;
 

@@ -35,8 +35,9 @@ static bool judge_moving(scene_health *health, const pose_tracker *tracker, doub
     if (shift_px > SHOWS_LENS_PX && !tracker->ignores_right) {
         /* A large offset passes for a distortion. */
         lens_check *lens = &health->lens;
-        offset_check_add(&health->offset, tracker, lens->wrong_count > 0 && !lens_check_fails(lens),
-                         &health->refit);
+        if (!tracker->rig->has_depth)
+            offset_check_add(&health->offset, tracker, lens->wrong_count > 0 && !lens_check_fails(lens),
+                             &health->refit);
         if (health->offset.wrong_count == 0)
             lens_check_add(lens, candidate, &health->refit);
     }

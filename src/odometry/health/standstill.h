@@ -13,7 +13,7 @@ typedef struct standstill {
 } standstill;
 
 /* What shows that the rig is moving. */
-typedef enum motion_sign { MOTION_NONE, MOTION_BY_SPEED, MOTION_BY_IMU } motion_sign;
+typedef enum motion_sign { MOTION_NONE, MOTION_BY_SPEED, MOTION_BY_IMU, MOTION_BY_DEPTH } motion_sign;
 
 /* For each frame: whether it is unchanged because the rig stands still. */
 bool standstill_judge(standstill *standstill, bool is_unchanged, motion_sign motion, double period_s);

@@ -25,6 +25,7 @@ struct bag {
     const contents *contents;
     const bag_topic *topics[SIDES];
     stamp_list stamps;
+    double recorded_focal_baseline; /* a recording's fx times its baseline; any until its rig is read */
 };
 
 extern const contents contents_ros, contents_recording;

@@ -88,10 +88,12 @@ static bool score(const bag *bag, int side, const image *size, candidate *candid
     size_t prefix = shared_prefix(name, image);
     /* It must follow the image's name past the point where the other camera's differs. */
     bool is_beside = prefix > shared_length(image, bag->topics[!side]->name);
+    /* An RGB-D camera may have one for both of its topics. */
+    bool is_shared = side == LEFT && bag->inventory->images[RIGHT].is_depth;
     bool is_of_camera =
         bag->topics[LEFT] == bag->topics[RIGHT]
             ? topics_info_is_on_side(bag_reader_topic_index(bag->reader), candidate->topic, side)
-            : is_beside || names_same_camera(name, image);
+            : is_beside || names_same_camera(name, image) || (is_shared && prefix > 0);
     image_stage wanted = bag->config->camera.is_rectified ? STAGE_RECTIFIED : stage_of(image);
     if (!is_of_camera || (name_has(name, "depth") && !name_has(image, "depth")) ||
         (wanted == STAGE_RAW && stage_of(name) == STAGE_RECTIFIED))

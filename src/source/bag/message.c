@@ -87,6 +87,13 @@ bool message_read_stamp(byte_view message, serialisation serialisation, int64_t 
     return !parser.failed && *time_ns <= TIME_MAX_NS;
 }
 
+bool message_read_frame_id(byte_view message, serialisation serialisation, char *text, size_t size) {
+    parser parser = parser_start(message, serialisation);
+    next_stamp_ns(&parser);
+    next_string(&parser, text, size);
+    return !parser.failed;
+}
+
 /* Each part is followed by its 3x3 covariance, whose first number is -1 if the sensor does not give that
  * part. */
 bool message_read_imu(byte_view message, serialisation serialisation, imu_sample *sample, bool *is_whole) {
@@ -152,7 +159,20 @@ static decode_status refuse_damage(const char *name, error *error) {
     return DECODE_UNREADABLE;
 }
 
-static decode_status refuse_encoding(const char *name, const char *encoding, error *error) {
+static bool raster_describe(const char *encoding, const image *target, image_raster *raster) {
+    return (target->format == IMAGE_GREY8 ? encoding_describe : encoding_describe_depth)(encoding, raster);
+}
+
+static decode_status refuse_encoding(const char *name, const char *encoding, const image *target,
+                                     error *error) {
+    if (target->format != IMAGE_GREY8) {
+        error_format(
+            error, ERROR_INPUT,
+            "%s has the encoding '%s', but depth must be 16UC1, mono16 or 32FC1; name another topic in "
+            "source.depth",
+            name, encoding);
+        return DECODE_UNSUPPORTED;
+    }
     error_format(error, ERROR_INPUT,
                  "%s has the encoding '%s', which slamd does not read; name other topics in source.left and "
                  "source.right, or convert these to PNG, JPEG or one of",
@@ -174,8 +194,8 @@ decode_status message_read_image(byte_view message, serialisation serialisation,
     byte_view data = next_bytes(&parser, next_uint32(&parser));
     if (parser.failed)
         return refuse_damage(name, error);
-    if (!encoding_describe(encoding, &raster))
-        return refuse_encoding(name, encoding, error);
+    if (!raster_describe(encoding, target, &raster))
+        return refuse_encoding(name, encoding, target, error);
     encoding_set_data(&raster, data.bytes, data.size);
     return image_decode_raster(decoder, name, &raster, target, error);
 }
@@ -188,8 +208,8 @@ static decode_status read_zstd_image(byte_view data, image_decoder *decoder, con
         return refuse_damage(name, error);
     char encoding[64];
     view_to_text(text, encoding, sizeof encoding);
-    if (!encoding_describe(encoding, &raster))
-        return refuse_encoding(name, encoding, error);
+    if (!raster_describe(encoding, target, &raster))
+        return refuse_encoding(name, encoding, target, error);
     raster.bytes = data.bytes;
     raster.size = data.size;
     return zstd_image_decode(decoder, name, raster, target, error);
@@ -206,13 +226,16 @@ decode_status message_read_compressed_image(byte_view message, serialisation ser
         return refuse_damage(name, error);
     if (strcmp(format, "zstd") == 0)
         return read_zstd_image(data, decoder, name, target, error);
+    if (target->format != IMAGE_GREY8)
+        return encoding_decode_depth_file(decoder, name, format, data.bytes, data.size, target, error);
     if (encoding_is_depth_file(format))
-        return refuse_encoding(name, format, error);
+        return refuse_encoding(name, format, target, error);
     decode_status status = target->pixels
                                ? image_decode_mosaic_bytes(decoder, name, data.bytes, data.size,
                                                            encoding_file_pattern(format), target, error)
                                : image_read_size_bytes(decoder, name, data.bytes, data.size, &target->width,
                                                        &target->height, error);
-    return status == DECODE_UNREADABLE && !encoding_is_file(format) ? refuse_encoding(name, format, error)
-                                                                    : status;
+    return status == DECODE_UNREADABLE && !encoding_is_file(format)
+               ? refuse_encoding(name, format, target, error)
+               : status;
 }

@@ -12,6 +12,9 @@ typedef enum serialisation { SERIALISATION_ROS1, SERIALISATION_CDR } serialisati
  * TIME_MAX_NS. */
 bool message_read_stamp(byte_view message, serialisation serialisation, int64_t *time_ns);
 
+/* The header's frame_id, from the message's head. False if that is cut short. */
+bool message_read_frame_id(byte_view message, serialisation serialisation, char *text, size_t size);
+
 /* False if the message is damaged. */
 bool message_read_camera_info(byte_view message, serialisation serialisation, camera_info *info);
 

@@ -1,4 +1,5 @@
-/* One of slamd's own recordings. Its `images` are rectified pairs, and keep their Frame.index and time. */
+/* One of slamd's own recordings. Its `images` are rectified pairs, and keep their Frame.index and time. An
+ * RGB-D camera's have no right side, and go with its `depth`. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -47,10 +48,15 @@ static bool index_pairs(const bag *bag, inventory *inventory, error *error) {
     inventory->pair_count = last - first + 1;
     inventory->pairs = memory_zeroed(inventory->pair_count, sizeof(pair_entry));
     inventory->has_times = inventory->has_final_pixels = true;
+    size_t remaining[SIDES] = {inventory->images[LEFT].count, inventory->images[RIGHT].count};
     for (size_t i = list->count; i-- > 0;) {
-        const image_file *file = &inventory->images[LEFT].files[i];
-        inventory->pairs[list->stamps[i].index - first] =
-            (pair_entry){.files = {file, file}, .time_ns = file->time_ns};
+        int side = list->stamps[i].side;
+        const image_file *file = &inventory->images[side].files[--remaining[side]];
+        pair_entry *pair = &inventory->pairs[list->stamps[i].index - first];
+        pair->files[side] = file;
+        if (!inventory->images[RIGHT].is_depth)
+            pair->files[RIGHT] = file;
+        pair->time_ns = file->time_ns;
     }
     fill_gaps(inventory);
     return true;
@@ -118,6 +124,21 @@ static void find_breaks(const bag *bag, const bag_topic *poses, inventory *inven
     }
 }
 
+/* By the first of them that can be read. */
+static bool lacks_right_images(const bag *bag, const bag_topic *images) {
+    bool has_left = false, has_right = false;
+    for (size_t i = 0; i < images->count && !has_left; i++) {
+        message_buffer *buffer = bag_reader_acquire(bag->reader, images->locations[i], false, &(error){0});
+        if (!buffer)
+            continue;
+        image_raster raster;
+        has_left = bag->codec->read_image(buffer->message.bytes, buffer->message.size, LEFT, &raster);
+        has_right = bag->codec->read_image(buffer->message.bytes, buffer->message.size, RIGHT, &raster);
+        bag_reader_release(bag->reader, buffer);
+    }
+    return has_left && !has_right;
+}
+
 static bool list(bag *bag, inventory *inventory, error *error) {
     const bag_topic *images = topic_index_find_kind(bag_reader_topic_index(bag->reader), KIND_RECORDED_PAIR);
     if (!images)
@@ -128,10 +149,21 @@ static bool list(bag *bag, inventory *inventory, error *error) {
             "with `slamd replay`",
             bag->path);
     bag->topics[LEFT] = bag->topics[RIGHT] = images;
-    if (!stamps_read(bag->reader, bag->topics, 1, parse_frame, bag->codec, &bag->stamps, error))
+    bag->recorded_focal_baseline = 1;
+    bool has_depth = inventory->images[RIGHT].is_depth = lacks_right_images(bag, images);
+    if (has_depth)
+        bag->topics[RIGHT] = topic_index_find_kind(bag_reader_topic_index(bag->reader), KIND_RECORDED_DEPTH);
+    if (!bag->topics[RIGHT])
+        return error_set(
+            error, ERROR_INPUT,
+            "%s has neither right images nor the `depth` topic, so it cannot be the input of a new "
+            "run; use the recording as slamd wrote it",
+            bag->path);
+    if (!stamps_read(bag->reader, bag->topics, has_depth ? SIDES : 1, parse_frame, bag->codec, &bag->stamps,
+                     error))
         return false;
     for (size_t i = 0; i < bag->stamps.count; i++)
-        bag_list_image(bag, i, &inventory->images[LEFT]);
+        bag_list_image(bag, i, &inventory->images[bag->stamps.stamps[i].side]);
     if (!index_pairs(bag, inventory, error))
         return false;
     const bag_topic *poses = topic_index_find_kind(bag_reader_topic_index(bag->reader), KIND_RECORDED_POSE);
@@ -154,6 +186,8 @@ static bool resolve_rig(bag *bag, const char *image_name, const image sizes[SIDE
         return error_set(error, ERROR_INPUT,
                          "%s: its Sessions are damaged, or have no usable rig; check it with `slamd info`",
                          bag->path);
+    rig->has_depth = sizes[RIGHT].format == IMAGE_DISPARITY16;
+    bag->recorded_focal_baseline = rig->fx * rig->baseline_m;
     if (camera->calibration.count)
         log_info("camera.calibration is not used, since a recording's images are rectified already");
     return source_rig_apply_keys(camera, "the recorded Session", image_name, sizes, rig, error);
@@ -162,7 +196,11 @@ static bool resolve_rig(bag *bag, const char *image_name, const image sizes[SIDE
 static decode_status decode(const bag *bag, byte_view message, const char *name, int side,
                             image_decoder *decoder, image *target, error *error) {
     image_raster raster;
-    if (bag->codec->read_image(message.bytes, message.size, side, &raster))
+    /* The config may give the rig another baseline, and the depths stay. */
+    const inverse_depth recorded = {DISPARITY_SCALE * bag->recorded_focal_baseline, 0, DISPARITY_UNKNOWN};
+    if (target->format == IMAGE_DISPARITY16 && bag->codec->read_depth(message.bytes, message.size, &raster))
+        return image_decode_inverse_raster(decoder, name, &raster, &recorded, target, error);
+    if (target->format == IMAGE_GREY8 && bag->codec->read_image(message.bytes, message.size, side, &raster))
         return image_decode_raster(decoder, name, &raster, target, error);
     error_format(error, ERROR_INPUT, "%s is damaged; check the recording with `slamd info`", name);
     return DECODE_UNREADABLE;

@@ -81,14 +81,14 @@ static bool replace_zero_stamps(bag *bag) {
 static bool list(bag *bag, inventory *inventory, error *error) {
     const source_settings *settings = &bag->config->source;
     if (!topics_choose_images(bag_reader_topic_index(bag->reader), bag->config, bag->path, bag->topics,
-                              error))
+                              &inventory->images[RIGHT].is_depth, error))
         return false;
     bool is_split = settings->split != SPLIT_NONE;
     if (is_split)
         log_info("both images are in %s", bag->topics[LEFT]->name);
     else
-        log_info("the left images are %s, and the right ones %s", bag->topics[LEFT]->name,
-                 bag->topics[RIGHT]->name);
+        log_info("the left images are %s, and the %s ones %s", bag->topics[LEFT]->name,
+                 image_list_name(&inventory->images[RIGHT], RIGHT), bag->topics[RIGHT]->name);
     if (!stamps_read(bag->reader, bag->topics, is_split ? 1 : SIDES, parse_stamp, bag, &bag->stamps, error))
         return false;
     bool uses_arrival = replace_zero_stamps(bag);

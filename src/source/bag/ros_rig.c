@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "camera/camera_names.h"
+#include "source/bag/depth_registration.h"
 #include "source/bag/info_topics.h"
 #include "source/bag/realsense.h"
 #include "source/bag/topics.h"
@@ -116,6 +117,13 @@ static bool make_rig(const bag *bag, const bag_topic *const topics[SIDES], const
     size_t first, last;
     played_range(bag, &first, &last);
     info_reader readers[SIDES] = {{.topic = topics[LEFT]}, {.topic = topics[RIGHT]}};
+    if (options->has_depth) { /* the depth's own messages are not read */
+        readers[RIGHT] = (info_reader){topics[LEFT], .next = topics[LEFT]->count};
+        return read_first_info(bag, stamp_of_pair(bag, first), &readers[LEFT], error) &&
+               camera_info_make_depth_rig(&readers[LEFT].used, options, rig, error) &&
+               (!checks_changes ||
+                check_unchanged(bag, readers, last, options->is_rectified, INFINITY, error));
+    }
     for (int side = 0; side < SIDES; side++)
         if (!read_first_info(bag, stamp_of_pair(bag, first), &readers[side], error))
             return false;
@@ -137,7 +145,8 @@ static bool check_keys(const bag *bag, const inventory *input, const image sizes
     options.width = options.height = 0;
     const bag_topic *topics[SIDES];
     rig own;
-    return !info_topics_choose(bag, sizes, topics, error) || !topics[LEFT] || !topics[RIGHT] ||
+    return !info_topics_choose(bag, sizes, topics, error) || !topics[LEFT] ||
+           (!topics[RIGHT] && !options.has_depth) ||
            !make_rig(bag, topics, &options, NAN, false, &own, error) ||
            !source_rig_fits(&own, LEFT, &sizes[LEFT]) ||
            source_rig_check_keys(camera, &own, topics[LEFT]->name, error);
@@ -155,8 +164,9 @@ static bool from_camera_info(const bag *bag, const inventory *input, const char 
     const bag_topic *topics[SIDES];
     if (!info_topics_choose(bag, sizes, topics, error))
         return false;
-    if (!topics[LEFT] || !topics[RIGHT]) {
-        source_rig_refuse_missing(camera, bag->path, error);
+    calibration_options options = source_rig_options(camera, input, sizes);
+    if (!topics[LEFT] || (!topics[RIGHT] && !options.has_depth)) {
+        source_rig_refuse_missing(camera, options.has_depth, bag->path, error);
         error_format(
             error, ERROR_CONFIG,
             "%s. Found no CameraInfo for %s; source.left_info and source.right_info choose among the "
@@ -165,13 +175,13 @@ static bool from_camera_info(const bag *bag, const inventory *input, const char 
         topics_list_infos(bag_reader_topic_index(bag->reader), error);
         return false;
     }
-    calibration_options options = source_rig_options(camera, input, sizes);
     if (!make_rig(bag, topics, &options, camera->baseline_m, true, rig, error))
         return error_set(error, ERROR_CONFIG,
                          "%s, %s. To replace the bag's CameraInfo, name files in camera.calibration, or for "
                          "rectified images set camera.fx, fy, cx, cy and baseline",
                          bag->path, error->message);
-    char *origin = memory_print("%s and %s", topics[LEFT]->name, topics[RIGHT]->name);
+    char *origin = options.has_depth ? memory_print("%s", topics[LEFT]->name)
+                                     : memory_print("%s and %s", topics[LEFT]->name, topics[RIGHT]->name);
     bool ok = source_rig_apply_keys(camera, origin, image_name, sizes, rig, error);
     free(origin);
     return ok;
@@ -183,7 +193,11 @@ bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES],
      * on, and for a RealSense that is image_rect_raw. */
     inventory input = {.topics = {bag->topics[LEFT]->name, bag->topics[RIGHT]->name},
                        .says_rectified = is_rectified(bag->topics[LEFT], &sizes[LEFT])};
-    if (!camera->is_rectified && input.says_rectified != is_rectified(bag->topics[RIGHT], &sizes[RIGHT]))
+    bool has_depth = sizes[RIGHT].format == IMAGE_DISPARITY16;
+    if (has_depth && !depth_registration_check(bag, sizes, error))
+        return false;
+    if (!has_depth && !camera->is_rectified &&
+        input.says_rectified != is_rectified(bag->topics[RIGHT], &sizes[RIGHT]))
         return error_set(
             error, ERROR_CONFIG,
             "only one of %s and %s is named as rectified; choose two topics of one kind or, if both "
@@ -191,7 +205,7 @@ bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES],
             input.topics[LEFT], input.topics[RIGHT]);
     if (bag->topics[LEFT] == bag->topics[RIGHT]) /* its name is neither camera's */
         input.topics[LEFT] = input.topics[RIGHT] = NULL;
-    if (!source_rig_is_configured(camera))
+    if (!source_rig_is_configured(camera, has_depth))
         return from_camera_info(bag, &input, image_name, sizes, rig, error);
     return (!source_rig_keys_need_check(camera) || check_keys(bag, &input, sizes, error)) &&
            source_rig_for_dataset(camera, &input, bag->path, image_name, sizes, rig, error);

@@ -26,6 +26,7 @@ static const struct {
     {"slamd.v1.Images", KIND_RECORDED_PAIR},
     {"slamd.v1.Pose", KIND_RECORDED_POSE},
     {"slamd.v1.Imu", KIND_RECORDED_IMU},
+    {"slamd.v1.Depth", KIND_RECORDED_DEPTH},
 };
 
 static void topic_free(bag_topic *topic) {

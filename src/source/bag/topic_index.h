@@ -20,6 +20,7 @@ typedef enum topic_kind {
     KIND_RECORDED_PAIR,
     KIND_RECORDED_POSE,
     KIND_RECORDED_IMU,
+    KIND_RECORDED_DEPTH,
 } topic_kind;
 
 /* Messages of one `block` of a file are read together; what the numbers mean depends on the container. */

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "camera/calibration.h"
 #include "camera/camera_names.h"
+#include "source/bag/depth_topics.h"
 #include "source/source_rig.h"
 
 #define MAX_LISTED 16
@@ -49,14 +50,10 @@ static bool is_info(const bag_topic *topic) {
     return topic->kind == KIND_CAMERA_INFO;
 }
 
-/* A depth camera's namespace may well be called depth_camera, so only the end of the name counts.
- * RealSense's driver publishes depth as seen from each of the other cameras, too. */
 static bool is_camera_image(const bag_topic *topic) {
     const char *last = strrchr(topic->name, '/');
     last = last ? last : topic->name;
-    return is_image(topic) && !strcasestr(topic->name, "/depth/") &&
-           !strcasestr(topic->name, "aligned_depth") && !strcasestr(last, "depth") &&
-           !strcasestr(last, "disparity");
+    return is_image(topic) && !depth_topics_is_depth(topic) && !strcasestr(last, "disparity");
 }
 
 static bool are_partners(const char *left, const char *right, const char *const marker[SIDES]) {
@@ -254,8 +251,73 @@ static bool choose_split(const topic_index *topic_index, stereo_topics given, co
     return false;
 }
 
+static bool may_be_depth(const stereo_topics *given, const bag_topic *topic) {
+    return given->sides[RIGHT] ? topic == given->sides[RIGHT]
+                               : is_image(topic) && depth_topics_is_depth(topic);
+}
+
+static int shared_start(const char *a, const char *b) {
+    int length = 0;
+    for (int i = 0; a[i] && a[i] == b[i]; i++)
+        length = a[i] == '/' ? i : length;
+    return length;
+}
+
+/* Partners are in one namespace. Two cameras that fit equally well make the search ambiguous. */
+static pair_search search_rgbd(const topic_index *topic_index, stereo_topics given) {
+    enum { PREFERENCES = 16, FITS = 32 };
+    pair_search search = {.given = given};
+    int best_fit = -1, best_score = -1;
+    for (int i = 0; i < topic_index->count; i++) {
+        const bag_topic *colour = topic_index->topics[i], *depth = NULL;
+        if (!may_be_side(&search, colour, LEFT) || (!given.sides[LEFT] && strstr(colour->name, "_to_depth")))
+            continue;
+        int own_fit = -1;
+        for (int j = 0; j < topic_index->count; j++) {
+            const bag_topic *other = topic_index->topics[j];
+            int fit = FITS * shared_start(colour->name, other->name) + depth_topics_fit(colour, other);
+            if (other != colour && may_be_depth(&given, other) && fit > own_fit) {
+                depth = other;
+                own_fit = fit;
+            }
+        }
+        if (!depth)
+            continue;
+        /* Of that fit, only the kinds of the two cameras tell one candidate from another. */
+        int fit = (given.sides[RIGHT] ? own_fit : own_fit % FITS) / 8,
+            score = PREFERENCES * (own_fit % 8) + preference(colour);
+        if (fit > best_fit)
+            search.is_ambiguous = false;
+        else if (fit == best_fit && search.best.sides[LEFT] &&
+                 !names_are_one_camera(search.best.sides[LEFT]->name, colour->name))
+            search.is_ambiguous = true;
+        if (fit > best_fit || (fit == best_fit && score > best_score)) {
+            search.best = (stereo_topics){{colour, depth}};
+            best_fit = fit;
+            best_score = score;
+        }
+    }
+    return search;
+}
+
+static bool choose_rgbd(const topic_index *topic_index, stereo_topics given, const char *path,
+                        const bag_topic *images[SIDES], error *error) {
+    pair_search search = search_rgbd(topic_index, given);
+    memcpy(images, search.best.sides, sizeof search.best.sides);
+    if (images[LEFT] && !search.is_ambiguous)
+        return true;
+    error_format(error, ERROR_INPUT,
+                 "%s has %s; set source.left to the colour images, and source.depth to the depth that is "
+                 "registered to them:",
+                 path,
+                 search.is_ambiguous ? "several cameras beside its depth"
+                                     : "no camera's images beside its depth");
+    list_topics(topic_index, is_image, error);
+    return false;
+}
+
 bool topics_choose_images(const topic_index *topic_index, const config *config, const char *path,
-                          const bag_topic *images[SIDES], error *error) {
+                          const bag_topic *images[SIDES], bool *has_depth, error *error) {
     if (!topic_index_find_kind(topic_index, KIND_IMAGE) &&
         !topic_index_find_kind(topic_index, KIND_COMPRESSED_IMAGE))
         return error_set(
@@ -268,6 +330,11 @@ bool topics_choose_images(const topic_index *topic_index, const config *config, 
     if (!find_named(topic_index, is_image, "source.left", settings->left, path, &given[LEFT], error) ||
         !find_named(topic_index, is_image, "source.right", settings->right, path, &given[RIGHT], error))
         return false;
+    *has_depth = settings->depth != NULL;
+    if (settings->depth)
+        return find_named(topic_index, is_image, "source.depth", settings->depth, path, &given[RIGHT],
+                          error) &&
+               choose_rgbd(topic_index, search.given, path, images, error);
     if (settings->split != SPLIT_NONE)
         return choose_split(topic_index, search.given, path, images, error);
     if (given[LEFT] && given[LEFT] == given[RIGHT])
@@ -282,14 +349,17 @@ bool topics_choose_images(const topic_index *topic_index, const config *config, 
     memcpy(images, search.best.sides, sizeof search.best.sides);
     if (images[LEFT] && !search.is_ambiguous)
         return true;
+    *has_depth = !images[LEFT] && !settings->right && search_rgbd(topic_index, search.given).best.sides[LEFT];
+    if (*has_depth)
+        return choose_rgbd(topic_index, search.given, path, images, error);
     error_format(
         error, ERROR_INPUT, "%s has %s; set source.left and source.right to two of its image topics:", path,
         search.is_ambiguous ? "several stereo pairs" : "no two topics that are named like a stereo pair");
     list_topics(topic_index, is_image, error);
     if (!search.is_ambiguous)
-        error_format(
-            error, ERROR_INPUT,
-            "%s\n       If one topic holds both images, set source.split to side-by-side or top-bottom",
-            error->message);
+        error_format(error, ERROR_INPUT,
+                     "%s\n       If one topic holds both images, set source.split to side-by-side or "
+                     "top-bottom; if one holds depth, name it in source.depth",
+                     error->message);
     return false;
 }

@@ -5,9 +5,10 @@
 #include "source/bag/topic_index.h"
 
 /* Those that the config or its calibration names, or else the only pair; with source.split, one topic twice.
- * Otherwise the error lists the candidates. */
+ * Without a pair, or with source.depth, they are an RGB-D camera's, and this sets `has_depth`. Otherwise the
+ * error lists the candidates. */
 bool topics_choose_images(const topic_index *topic_index, const config *config, const char *path,
-                          const bag_topic *images[SIDES], error *error);
+                          const bag_topic *images[SIDES], bool *has_depth, error *error);
 
 /* Finds the CameraInfo topic that the setting `key` names. Does nothing for a NULL `name`. */
 bool topics_find_info(const topic_index *topic_index, const char *key, const char *name, const char *path,

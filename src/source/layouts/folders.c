@@ -35,9 +35,28 @@ static const char *const usual_patterns[][SIDES] = {
     {"*[-_]l[-_]*", "*[-_]r[-_]*"},
 };
 
+/* An RGB-D camera's, in order of preference. */
+static const char *const colour_folders[] = {"rgb",  "color", "colour", "image", "images",
+                                             "grey", "gray",  "left",   "cam0"};
+static const char *const depth_folders[] = {"aligned_depth_to_color", "depth_registered", "aligned_depth",
+                                            "depth", "depths"};
+
 static const char *find_child(const folder *root, const char *name) {
     const char *found = folder_find(root, name);
     return found && folder_has_child(root, found) ? found : NULL;
+}
+
+static const char *find_first_child(const folder *root, const char *const *names, size_t count) {
+    const char *found = NULL;
+    for (size_t i = 0; i < count && !found; i++)
+        found = find_child(root, names[i]);
+    return found;
+}
+
+static bool find_rgbd_folders(const folder *root, const char *names[SIDES]) {
+    names[LEFT] = find_first_child(root, colour_folders, COUNT_OF(colour_folders));
+    names[RIGHT] = find_first_child(root, depth_folders, COUNT_OF(depth_folders));
+    return names[LEFT] && names[RIGHT];
 }
 
 /* Datasets keep their ground truth in left and right folders too, beside the cameras' images. */
@@ -109,7 +128,7 @@ static const char *const *find_usual_patterns(const folder *root) {
 static bool recognise(const folder *root) {
     const char *names[SIDES];
     return find_side_folders(root, names) || find_usual_patterns(root) || find_child(root, "left") ||
-           find_child(root, "right");
+           find_child(root, "right") || find_rgbd_folders(root, names);
 }
 
 /* Recorders often keep a camera's images one level down, in data/. */
@@ -148,7 +167,9 @@ static bool add_usual(const folder *root, const source_settings *settings, inven
                     error, ERROR_INPUT,
                     "%s has a %s folder but no %s one; add it, or set source.left and source.right",
                     root->path, side_name(side), side_name(!side));
-        return layout_mismatch(&layout_folders, root, error);
+        inventory->images[RIGHT].is_depth = find_rgbd_folders(root, names);
+        if (!inventory->images[RIGHT].is_depth)
+            return layout_mismatch(&layout_folders, root, error);
     }
     return add_side_folder(&inventory->images[LEFT], root, names[LEFT], error) &&
            add_side_folder(&inventory->images[RIGHT], root, names[RIGHT], error);
@@ -162,7 +183,8 @@ static bool add_pattern(image_list *list, const folder *root, const char *settin
     char *child_name = NULL;
     if (slash)
         child_name = memory_print("%.*s", (int)(pattern - setting), setting);
-    else if (!any_matches(root, pattern, FNM_CASEFOLD) && find_side_folders(root, usual))
+    else if (!any_matches(root, pattern, FNM_CASEFOLD) &&
+             ((!list->is_depth && find_side_folders(root, usual)) || find_rgbd_folders(root, usual)))
         child_name = memory_print("%s", usual[side]);
 
     folder child = {0};
@@ -173,7 +195,7 @@ static bool add_pattern(image_list *list, const folder *root, const char *settin
     if (ok && list->count == 0)
         ok = error_set(error, ERROR_INPUT,
                        "no image in %s matches source.%s, '%s'; give a folder, or a pattern such as I1_*.png",
-                       home->path, side_name(side), setting);
+                       home->path, image_list_name(list, side), setting);
     folder_free(&child);
     free(child_name);
     return ok;
@@ -189,9 +211,10 @@ static bool check_sides_differ(inventory *inventory, error *error) {
     for (size_t i = 0; i < right->count; i++)
         if (bsearch(&right->files[i], left->files, left->count, sizeof *left->files, compare_paths))
             return error_set(error, ERROR_CONFIG,
-                             "%s would be both a left and a right image; set source.left and source.right to "
+                             "%s would be both a left and a %s image; set source.left and source.%s to "
                              "patterns that tell the sides apart",
-                             right->files[i].path);
+                             right->files[i].path, image_list_name(right, RIGHT),
+                             image_list_name(right, RIGHT));
     return true;
 }
 
@@ -208,8 +231,25 @@ static bool add_split(const folder *root, const source_settings *settings, inven
     return true;
 }
 
+static bool add_rgbd(const folder *root, const source_settings *settings, inventory *inventory,
+                     error *error) {
+    const char *left =
+        settings->left ? settings->left : find_first_child(root, colour_folders, COUNT_OF(colour_folders));
+    if (!left)
+        return error_set(
+            error, ERROR_CONFIG,
+            "source.depth is set, but %s has no rgb or color folder; name the colour images in source.left",
+            root->path);
+    inventory->images[RIGHT].is_depth = true;
+    return add_pattern(&inventory->images[LEFT], root, left, LEFT, error) &&
+           add_pattern(&inventory->images[RIGHT], root, settings->depth, RIGHT, error) &&
+           check_sides_differ(inventory, error);
+}
+
 static bool add_sides(const folder *root, const source_settings *settings, inventory *inventory,
                       error *error) {
+    if (settings->depth)
+        return add_rgbd(root, settings, inventory, error);
     if (!settings->left != !settings->right)
         return error_set(error, ERROR_CONFIG, "source.%s is set but source.%s is not; set both, or neither",
                          side_name(!settings->left), side_name(!settings->right));
@@ -234,8 +274,8 @@ static bool read_dataset(const folder *root, const source_settings *settings, in
 
 const layout layout_folders = {
     .name = "folders",
-    .expects =
-        "left/ and right/ with PNG, PNM or JPEG files, or files that match source.left and source.right",
+    .expects = "left/ and right/ with PNG, PNM or JPEG files, rgb/ and depth/, or files that match "
+               "source.left and source.right",
     .recognise = recognise,
     .read = read_dataset,
 };

@@ -9,7 +9,8 @@
 
 /* `auto` takes the first that recognises the folder, so the most general comes last. */
 static const layout *const layouts[] = {
-    &layout_newcollege, &layout_kitti, &layout_kitti_360, &layout_kitti_raw, &layout_euroc, &layout_folders,
+    &layout_newcollege, &layout_kitti,    &layout_kitti_360, &layout_kitti_raw,
+    &layout_euroc,      &layout_tum_rgbd, &layout_folders,
 };
 
 /* These are no folders of images, and have readers of their own. */
@@ -20,6 +21,11 @@ static const layout *layout_named(const char *name) {
         if (strcmp(layouts[i]->name, name) == 0)
             return layouts[i];
     return NULL;
+}
+
+double layout_depth_scale(const char *name) {
+    const layout *layout = layout_named(name);
+    return layout ? layout->depth_scale : 0;
 }
 
 bool layout_check_name(const char *name, error *error) {
@@ -43,8 +49,8 @@ bool layout_mismatch(const layout *layout, const folder *root, error *error) {
 }
 
 static bool layout_suits_sides(const layout *layout, const source_settings *settings) {
-    return (!settings->left && !settings->right) || layout == &layout_folders ||
-           (layout->takes_sides && layout->takes_sides(settings));
+    return (!settings->left && !settings->right && !settings->depth) || layout == &layout_folders ||
+           (!settings->depth && layout->takes_sides && layout->takes_sides(settings));
 }
 
 static const layout *layout_choose(const folder *root, const source_settings *settings, error *error) {
@@ -63,15 +69,15 @@ static const layout *layout_choose(const folder *root, const source_settings *se
         return NULL;
     }
     if (named && !layout_suits_sides(named, settings))
-        log_warning("the %s layout ignores this source.left and source.right; for them, set source.layout to "
+        log_warning("the %s layout ignores this source.left and source.%s; for them, set source.layout to "
                     "folders",
-                    named->name);
+                    named->name, settings->depth ? "depth" : "right");
     if (named)
         return named;
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         if (layout_suits_sides(layouts[i], settings) && layouts[i]->recognise(root))
             return layouts[i];
-    if (settings->left || settings->right)
+    if (settings->left || settings->right || settings->depth)
         return &layout_folders;
     error_format(error, ERROR_INPUT,
                  "found no stereo images in %s; give a folder that holds one of these:", root->path);

@@ -12,6 +12,7 @@ typedef struct layout {
     const char *name;       /* as in source.layout */
     const char *expects;    /* what a folder must hold, for messages */
     const char *times_name; /* the file that should have the times, if the layout has one */
+    double depth_scale;     /* units to a metre, if it prescribes them */
     /* True for a damaged dataset of this layout too, so that `read` can say what is wrong with it. */
     bool (*recognise)(const folder *root);
     /* Fills a zeroed inventory with at least one pair. Opens no image. */
@@ -21,10 +22,13 @@ typedef struct layout {
 } layout;
 
 extern const layout layout_newcollege, layout_kitti, layout_kitti_360, layout_kitti_raw, layout_euroc,
-    layout_folders;
+    layout_tum_rgbd, layout_folders;
 
 /* Fails with ERROR_CONFIG unless `name` is "auto", "bag", "video" or a layout's. */
 bool layout_check_name(const char *name, error *error);
+
+/* That of the layout with this name, or 0. */
+double layout_depth_scale(const char *name);
 
 /* Reads `path` in the layout that the settings name, or else that it is found to have, and returns that
  * layout. On failure returns NULL and fills `error`. Free the inventory either way. */

@@ -19,35 +19,38 @@
 #include "base/text_file.h"
 #include "image/encode.h"
 #include "source/sample/export_euroc.h"
+#include "source/sample/export_tum.h"
 #include "source/sample/path.h"
 #include "source/sample/sample.h"
 
-enum { NEWCOLLEGE, KITTI, FOLDERS, EUROC };
+enum { NEWCOLLEGE, KITTI, FOLDERS, EUROC, TUM_RGBD };
 
 struct export_layout {
     const char *name;
     const char *image_folders[SIDES];
+    const export_text *texts; /* of its own, or NULL */
 };
 
 static const export_layout layouts[] = {
-    [NEWCOLLEGE] = {"newcollege", {"StereoImages_rendered", "StereoImages_rendered"}},
-    [KITTI] = {"kitti", {"image_0", "image_1"}},
-    [FOLDERS] = {"folders", {"left", "right"}},
-    [EUROC] = {"euroc", {"mav0/cam0/data", "mav0/cam1/data"}},
+    [NEWCOLLEGE] = {"newcollege", {"StereoImages_rendered", "StereoImages_rendered"}, NULL},
+    [KITTI] = {"kitti", {"image_0", "image_1"}, NULL},
+    [FOLDERS] = {"folders", {"left", "right"}, NULL},
+    [EUROC] = {"euroc", {"mav0/cam0/data", "mav0/cam1/data"}, export_euroc_texts},
+    [TUM_RGBD] = {"tum-rgbd", .texts = export_tum_texts},
 };
 
 const export_layout *export_layout_find(const char *name, error *error) {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         if (strcasecmp(name, layouts[i].name) == 0)
             return &layouts[i];
-    error_format(error, ERROR_CONFIG, "cannot write the layout '%s'; use newcollege, kitti, euroc or folders",
-                 name);
+    error_format(error, ERROR_CONFIG,
+                 "cannot write the layout '%s'; use newcollege, kitti, euroc, folders or tum-rgbd", name);
     return NULL;
 }
 
 bool export_has_config(const export_plan *plan) {
     if (plan->layout != &layouts[NEWCOLLEGE])
-        return plan->layout == &layouts[FOLDERS];
+        return plan->layout == &layouts[FOLDERS] || export_has_depth(plan);
     rig ours = plan->rig, implied = sample_default_rig();
     return ours.width != implied.width || ours.height != implied.height || ours.fx != implied.fx ||
            ours.fy != implied.fy || ours.cx != implied.cx || ours.cy != implied.cy ||
@@ -56,6 +59,10 @@ bool export_has_config(const export_plan *plan) {
 
 bool export_has_imu(const export_plan *plan) {
     return plan->layout == &layouts[EUROC];
+}
+
+bool export_has_depth(const export_plan *plan) {
+    return plan->layout == &layouts[TUM_RGBD];
 }
 
 /* Makes each folder that the joined path names before its last slash. */
@@ -76,6 +83,8 @@ static bool folders_make(const char *folder, const char *name, error *error) {
 
 /* The caller frees it. */
 static char *image_name(const export_plan *plan, int64_t index, int side) {
+    if (export_has_depth(plan))
+        return export_tum_name(plan, index, side);
     const char *folder = plan->layout->image_folders[side];
     if (plan->layout == &layouts[NEWCOLLEGE])
         return memory_print("%s/rectified_StereoImage__%017.6f-%s.pnm", folder,
@@ -87,8 +96,10 @@ static char *image_name(const export_plan *plan, int64_t index, int side) {
 
 /* The index that an image with this file name would have. */
 static double image_index(const export_plan *plan, const char *name) {
-    if (plan->layout == &layouts[EUROC])
-        return round((strtod(name, NULL) - (double)export_euroc_time_ns(plan, 0)) / PATH_FRAME_NS);
+    if (plan->layout == &layouts[EUROC] || export_has_depth(plan))
+        return round((strtod(name, NULL) * (export_has_depth(plan) ? 1e9 : 1) -
+                      (double)export_euroc_time_ns(plan, 0)) /
+                     PATH_FRAME_NS);
     double number = strtod(name + strcspn(name, "0123456789"), NULL);
     return round(plan->layout == &layouts[NEWCOLLEGE] ? number * SAMPLE_RATE_HZ : number);
 }
@@ -101,22 +112,22 @@ static bool plan_writes_folder(const export_plan *plan, const char *prefix) {
         is_written |= text_after(image, prefix) != NULL;
         free(image);
     }
-    for (const export_text *text = export_euroc_texts; plan->layout == &layouts[EUROC] && text->name; text++)
+    for (const export_text *text = plan->layout->texts; text && text->name; text++)
         is_written |= text_after(text->name, prefix) != NULL;
     return is_written;
 }
 
 /* `name` starts at the dataset's folder. */
 static bool plan_writes_file(const export_plan *plan, const char *name) {
+    bool is_written = false;
+    for (const export_text *text = plan->layout->texts; text && text->name; text++)
+        is_written |= strcmp(name, text->name) == 0;
     const char *slash = strrchr(name, '/');
     if (!slash)
-        return strcmp(name, "README.txt") == 0 || strcmp(name, "poses.txt") == 0 ||
+        return is_written || strcmp(name, "README.txt") == 0 || strcmp(name, "poses.txt") == 0 ||
                (export_has_config(plan) && strcmp(name, EXPORT_CONFIG_NAME) == 0) ||
                (plan->layout == &layouts[KITTI] &&
                 (strcmp(name, "calib.txt") == 0 || strcmp(name, "times.txt") == 0));
-    bool is_written = false;
-    for (const export_text *text = export_euroc_texts; plan->layout == &layouts[EUROC] && text->name; text++)
-        is_written |= strcmp(name, text->name) == 0;
     double index = image_index(plan, slash + 1);
     for (int side = 0; side < SIDES && index >= 0 && index < (double)plan->frame_count; side++) {
         char *planned = image_name(plan, (int64_t)index, side);
@@ -192,8 +203,9 @@ static void note_print(FILE *file, const export_plan *plan, const sample *sample
     (void)sample;
     fprintf(file,
             "These images are rendered, by `slamd sample` " SLAMD_VERSION ". No camera took them.\n\n"
-            "Rectified stereo pairs: %" PRId64 ", at %d Hz. ",
-            plan->frame_count, SAMPLE_RATE_HZ);
+            "%s: %" PRId64 ", at %d Hz. ",
+            export_has_depth(plan) ? "Images with exact depth" : "Rectified stereo pairs", plan->frame_count,
+            SAMPLE_RATE_HZ);
     if (plan->flight)
         fprintf(file, "They follow a given trajectory from its time %" PRId64 " ns.\n\n",
                 plan->flight->start_ns);
@@ -280,8 +292,7 @@ static bool writer_write_texts(const writer *writer, error *error) {
     if (!writer_write_text(writer, "README.txt", note_print, error) ||
         !writer_write_text(writer, "poses.txt", poses_print, error))
         return false;
-    for (const export_text *text = export_euroc_texts; writer->plan->layout == &layouts[EUROC] && text->name;
-         text++)
+    for (const export_text *text = writer->plan->layout->texts; text && text->name; text++)
         if (!writer_write_text(writer, text->name, text->print, error))
             return false;
     if (writer->plan->layout == &layouts[KITTI])
@@ -293,12 +304,17 @@ static bool writer_write_texts(const writer *writer, error *error) {
 
 static bool writer_write_image(const writer *writer, int64_t index, int side, error *error) {
     const image *image = &writer->image;
-    sample_render(writer->sample, index, side, image);
     char *name = image_name(writer->plan, index, side),
          *path = memory_print("%s/%s", writer->plan->folder, name);
-    bool written = (index > 0 || folders_make(writer->plan->folder, name, error)) &&
-                   (writer->plan->layout == &layouts[NEWCOLLEGE] ? image_write_pnm : image_write_png)(
-                       path, image->pixels, image->width, image->height, 1, error);
+    bool written = index > 0 || folders_make(writer->plan->folder, name, error);
+    if (side == RIGHT && export_has_depth(writer->plan)) {
+        written = written && export_tum_write_depth(writer->plan, writer->sample, index, path, error);
+    } else {
+        sample_render(writer->sample, index, side, image);
+        written =
+            written && (writer->plan->layout == &layouts[NEWCOLLEGE] ? image_write_pnm : image_write_png)(
+                           path, image->pixels, image->width, image->height, 1, error);
+    }
     free(name);
     free(path);
     return written;
@@ -317,7 +333,7 @@ static bool writer_write_images(const writer *writer, error *error) {
 
 static bool writer_run(writer *writer, error *error) {
     const export_plan *plan = writer->plan;
-    writer->image = (image){plan->rig.width, plan->rig.height, NULL};
+    writer->image = (image){plan->rig.width, plan->rig.height, .pixels = NULL};
     writer->image.pixels = malloc(image_bytes(&writer->image));
     if (!writer->image.pixels)
         return error_set(error, ERROR_OUTPUT,

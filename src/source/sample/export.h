@@ -19,6 +19,9 @@ bool export_has_config(const export_plan *plan);
 /* Whether the layout has a place for an IMU. */
 bool export_has_imu(const export_plan *plan);
 
+/* Whether it has depth in place of the right images. */
+bool export_has_depth(const export_plan *plan);
+
 /* Makes the folder, and its parents. Refuses one that holds anything or, with `overwrites`, anything that the
  * new dataset would not replace, since that would be played with it. Shows the progress line. On failure
  * fills `error`. */

@@ -7,6 +7,7 @@
 #include "source/sample/render.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/maths.h"
 #include "source/sample/filter.h"
@@ -224,6 +225,37 @@ void render_faces(const face *const *faces, int face_count, const viewpoint *vie
             for (int i = 0; i < count; i++)
                 strip_draw(&strip, &projections[i]);
             strip_store(&strip, weight, target);
+        }
+    }
+}
+
+/* The columns of row `y` whose centres lie on the face, which is where each ramp is half way. */
+static span row_span(const projection *face, int y, int width) {
+    double first = 0, end = width;
+    for (int i = 0; i < 4; i++) {
+        linear edge = face->edges[i];
+        double lack = 0.5 - linear_at(edge, 0, y);
+        if (edge.a > 0)
+            first = maths_clamp(ceil(lack / edge.a), first, end);
+        else if (edge.a < 0)
+            end = maths_clamp(floor(lack / edge.a) + 1, first, end);
+        else if (lack > 0)
+            end = first;
+    }
+    return (span){(int)first, (int)end};
+}
+
+void render_inverse_depths(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
+                           float *inverse_depths) {
+    memset(inverse_depths, 0, (size_t)rig->width * (size_t)rig->height * sizeof *inverse_depths);
+    for (int i = face_count - 1; i >= 0; i--) {
+        projection face;
+        if (!face_project(faces[i], view, rig, &face))
+            continue;
+        for (int y = 0; y < rig->height; y++) {
+            float *row = inverse_depths + (size_t)y * (size_t)rig->width;
+            for (span run = row_span(&face, y, rig->width); run.first < run.end; run.first++)
+                row[run.first] = (float)linear_at(face.w, run.first, y);
         }
     }
 }

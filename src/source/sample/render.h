@@ -13,3 +13,8 @@
  * there is none, the image shows haze. With a `weight` under 1, the rest is what the image held. */
 void render_faces(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
                   float weight, const image *target);
+
+/* Fills the rig's pixels with the inverse depth of the nearest of the faces at each one's centre, or with 0.
+ */
+void render_inverse_depths(const face *const *faces, int face_count, const viewpoint *view, const rig *rig,
+                           float *inverse_depths);

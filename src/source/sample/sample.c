@@ -184,17 +184,37 @@ static int sub_frame_count(const sample *sample, int64_t time_ns) {
     return (int)maths_clamp(ceil(pixels / SUB_FRAME_PIXELS), 1, MOST_SUB_FRAMES);
 }
 
-static void sub_frame_render(const sample *sample, int64_t time_ns, int side, float weight,
-                             const image *target) {
-    viewpoint view = viewpoint_at(sample, time_ns, side);
+/* What a camera has before it. */
+typedef struct shot {
+    viewpoint view;
     face walls[MOVER_WALLS];
     const face *faces[RENDER_MAX_FACES];
-    int count =
-        sample->effects.has_mover ? mover_list_facing(&sample->mover, time_ns, view.position, walls) : 0;
+    int face_count;
+} shot;
+
+static void shot_take(const sample *sample, int64_t time_ns, int side, shot *shot) {
+    shot->view = viewpoint_at(sample, time_ns, side);
+    const double *eye = shot->view.position;
+    int count = sample->effects.has_mover ? mover_list_facing(&sample->mover, time_ns, eye, shot->walls) : 0;
     for (int i = 0; i < count; i++)
-        faces[i] = &walls[i];
-    count += scene_list_facing(sample->scene, view.position, faces + count);
-    render_faces(faces, count, &view, &sample->rig, weight, target);
+        shot->faces[i] = &shot->walls[i];
+    shot->face_count = count + scene_list_facing(sample->scene, eye, shot->faces + count);
+}
+
+static void sub_frame_render(const sample *sample, int64_t time_ns, int side, float weight,
+                             const image *target) {
+    shot shot;
+    shot_take(sample, time_ns, side, &shot);
+    render_faces(shot.faces, shot.face_count, &shot.view, &sample->rig, weight, target);
+}
+
+void sample_render_depth(const sample *sample, int64_t index, float *depths_m) {
+    shot shot;
+    shot_take(sample, frame_time_ns(sample, index), LEFT, &shot);
+    render_inverse_depths(shot.faces, shot.face_count, &shot.view, &sample->rig, depths_m);
+    float scale = (float)sample_scale(sample);
+    for (size_t i = 0; i < (size_t)sample->rig.width * (size_t)sample->rig.height; i++)
+        depths_m[i] = depths_m[i] > 0 ? scale / depths_m[i] : INFINITY;
 }
 
 void sample_render(const sample *sample, int64_t index, int side, const image *target) {

@@ -21,6 +21,7 @@ typedef struct sample sample;
 typedef struct sample_effects {
     sensor sensor;
     int64_t shutter_ns; /* the exposure time, for motion blur; a frame's time is its middle */
+    int hole_percent;   /* of a depth image */
     bool has_mover;     /* in the courtyard only */
     bool has_exact_imu;
 } sample_effects;
@@ -40,6 +41,9 @@ void sample_close(sample *sample); /* accepts NULL */
 
 /* Fills one side's image, which has the rig's size. Allocates nothing. */
 void sample_render(const sample *sample, int64_t index, int side, const image *target);
+
+/* The left camera's exact depth in metres, a float for each pixel; infinite where it sees nothing. */
+void sample_render_depth(const sample *sample, int64_t index, float *depths_m);
 
 /* The left camera at `index` in the frame of the left camera at index 0: [R | t], 3x4, row by row. */
 void sample_pose(const sample *sample, int64_t index, double world_from_camera[12]);

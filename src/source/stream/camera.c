@@ -71,7 +71,8 @@ static bool camera_allocate(camera *camera, error *error) {
         return error_set(error, ERROR_INPUT,
                          "%s gives JPEGs of %dx%d, past the limit of %d pixels a side; use a smaller size",
                          camera->devices.name, mode->width, mode->height, IMAGE_MAX_SIDE);
-    camera->whole = (image){mode->width, mode->height, malloc((size_t)mode->width * (size_t)mode->height)};
+    camera->whole =
+        (image){mode->width, mode->height, .pixels = malloc((size_t)mode->width * (size_t)mode->height)};
     return camera->whole.pixels ||
            error_set(error, ERROR_INPUT, "no memory for a %dx%d frame; use a smaller size", mode->width,
                      mode->height);

@@ -34,6 +34,9 @@ static void align_place(placement *placement, void *buffers) {
     track_images *images = &own->arguments.images;
     for (int side = 0; side < SIDES; side++)
         images->masks[side] = rectify_mask(placement, side);
+    /* No patch fits into a right image that is not there. */
+    if (placement->plan->rig.has_depth)
+        images->masks[RIGHT].width = 0;
     for (int i = 0; i < level_count; i++) {
         int width = left[i].width, height = left[i].height;
         images->reference[i] =

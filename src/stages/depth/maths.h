@@ -10,7 +10,7 @@
 #pragma once
 
 #include "device/exact.h"
-#include "stages/disparity.h"
+#include "image/disparity.h"
 #include "stages/integral.h"
 
 enum {

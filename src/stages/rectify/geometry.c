@@ -26,7 +26,7 @@ static bool mask_load(const char *path, int width, int height, uint8_t **mask, b
 
 bool geometry_load_masks(const rig *rig, const string_list *paths, geometry *drawn, error *error) {
     *drawn = (geometry){0};
-    for (int side = 0; side < SIDES && paths->count > 0; side++) {
+    for (int side = 0; side < SIDES - rig->has_depth && paths->count > 0; side++) {
         const char *path = paths->items[side % paths->count];
         bool is_black;
         image size = rig_input_size(rig, side);
@@ -82,7 +82,7 @@ bool geometry_refuse(int width, int height, error *error) {
 bool geometry_make(const rig *rig, const geometry *drawn, geometry *made, error *error) {
     *made = (geometry){0};
     size_t pixels = (size_t)rig->width * (size_t)rig->height;
-    for (int side = 0; side < SIDES; side++) {
+    for (int side = 0; side < SIDES - rig->has_depth; side++) {
         image input = rig_input_size(rig, side);
         if (drawn->masks[side]) {
             made->masks[side] = malloc(image_bytes(&input));

@@ -11,6 +11,7 @@
 #include "image/image.h"
 #include "stages/rectify/maths.h"
 
+/* An RGB-D camera has the left side's alone. */
 typedef struct geometry {
     rectify_entry *maps[SIDES]; /* NULL unless the rig is raw */
     uint8_t *masks[SIDES];      /* 1 where features are allowed; NULL if that is everywhere */

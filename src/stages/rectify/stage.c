@@ -22,7 +22,7 @@ static void rectify_place(placement *placement, void *buffers) {
         plan_place_images(plan, own->maps ? region_take(&placement->mirrored, pair_bytes, 1) : own->uploaded,
                           images);
         for (int side = 0; side < SIDES; side++)
-            images[side] = (image){plan->width, plan->height, images[side].pixels};
+            images[side] = (image){plan->width, plan->height, .pixels = images[side].pixels};
     }
     for (int side = 0; side < SIDES; side++) {
         if (plan->geometry.masks[side])
@@ -53,7 +53,7 @@ static void rectify_fill(job *job) {
     const plan *plan = job->plan;
     const rectify_buffers *own = job->buffers;
     for (size_t side = 0; side < SIDES; side++) {
-        if (own->maps)
+        if (plan->geometry.maps[side])
             job_copy(job, own->maps + side * plan_image_pitch(plan), plan->geometry.maps[side],
                      (size_t)plan->width * (size_t)plan->height * sizeof *own->maps);
         if (own->mask_sums[side])

@@ -46,7 +46,8 @@ static bool publisher_start(publisher *publisher, error *error) {
     if (publisher->wake_fd < 0)
         return error_set(error, ERROR_OUTPUT, "cannot publish: %s; check `ulimit -n`", strerror(errno));
     const record_settings *record = &publisher->run.config->record;
-    if (!recorder_choose_topics(record, publisher->offered, &publisher->recorded, error))
+    if (!recorder_choose_topics(record, publisher->offered, publisher->run.rig->has_depth,
+                                &publisher->recorded, error))
         return false;
     if (publisher->replay.info)
         publisher->recorded |= publisher->offered;

@@ -56,8 +56,8 @@ static bool topic_refuse(const char *name, error *error) {
     return false;
 }
 
-bool recorder_choose_topics(const record_settings *settings, topic_set offered, topic_set *chosen,
-                            error *error) {
+bool recorder_choose_topics(const record_settings *settings, topic_set offered, bool has_depth,
+                            topic_set *chosen, error *error) {
     *chosen = 1U << TOPIC_SESSION;
     for (int i = 0; i < settings->topics.count; i++) {
         topic_id topic = topic_find(settings->topics.items[i]);
@@ -66,7 +66,7 @@ bool recorder_choose_topics(const record_settings *settings, topic_set offered, 
         *chosen |= offered & 1U << topic;
     }
     if (topic_in(*chosen, TOPIC_IMAGES))
-        *chosen |= offered & 1U << TOPIC_IMU;
+        *chosen |= offered & (1U << TOPIC_IMU | (has_depth ? 1U << TOPIC_DEPTH : 0));
     return true;
 }
 

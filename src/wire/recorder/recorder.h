@@ -10,10 +10,10 @@
 
 typedef struct recorder recorder;
 
-/* `session`, and those of `record.topics` that are offered. `images` brings `imu`, so that a new run has the
- * whole input. Fails with ERROR_CONFIG on an unknown name. */
-bool recorder_choose_topics(const record_settings *settings, topic_set offered, topic_set *chosen,
-                            error *error);
+/* `session`, and those of `record.topics` that are offered. `images` brings `imu`, and the `depth` of an
+ * RGB-D camera, so that a new run has the whole input. Fails with ERROR_CONFIG on an unknown name. */
+bool recorder_choose_topics(const record_settings *settings, topic_set offered, bool has_depth,
+                            topic_set *chosen, error *error);
 
 /* An existing file is left as it is until the first frame. `wake_fd` is an eventfd; see recorder_has_room. On
  * failure returns NULL and fills `error`. */

@@ -198,7 +198,7 @@ typedef struct slamd_keyframe {
 
 typedef struct slamd_images {
     uint32_t width, height;
-    const uint8_t *left, *right; /* [height][width], grey */
+    const uint8_t *left, *right; /* [height][width], grey; an RGB-D camera's `right` is NULL */
 } slamd_images;
 
 /* The samples that came since the frame before, in that order, in the IMU's axes and by its clock. */

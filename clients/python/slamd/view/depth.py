@@ -62,8 +62,8 @@ def cloud(frame: Frame) -> tuple[Floats, NDArray[np.uint8]]:
     if not frame.depth:
         return np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8)
     points, v, u = thinned(frame.depth, frame.rig)
-    if images := history.image_pair(frame):
-        colours = np.repeat(images[0][v, u, None], 3, axis=1)
+    if (image := history.image_of(frame, 0)) is not None:
+        colours = np.repeat(image[v, u, None], 3, axis=1)
     else:
         colours = (Colouring.fit(points[:, 2]) or Colouring(1, 2)).colours(points[:, 2])
     matrix = history.world_from_rectified(frame).astype(np.float32)

@@ -43,12 +43,13 @@ def keypoint_pair(frame: Frame) -> tuple[Keypoints | None, Keypoints | None]:
     return frame.keyframe.keypoints if frame.keyframe else None, None
 
 
-def image_pair(frame: Frame) -> list[NDArray[np.uint8]] | None:
+def image_of(frame: Frame, side: int) -> NDArray[np.uint8] | None:
+    """The left (0) or right (1) one. An RGB-D camera has no right one."""
     if frame.images:
-        return [frame.images.left, frame.images.right]
-    if frame.pyramid and frame.pyramid.left and frame.pyramid.right:
-        return [np.rint(255 * side[0].intensity).astype(np.uint8) for side in (frame.pyramid.left, frame.pyramid.right)]
-    return None
+        image = (frame.images.left, frame.images.right)[side]
+        return image if image.size else None
+    levels = (frame.pyramid.left, frame.pyramid.right)[side] if frame.pyramid else ()
+    return np.rint(255 * levels[0].intensity).astype(np.uint8) if levels else None
 
 
 def near_points(source: Stereo | Tracks | None, rig: Rig) -> Floats:

@@ -60,8 +60,8 @@ class Drawing:
 
 def image_panel(frame: Frame, side: int, trails: Floats, size: tuple[int, int]) -> Drawing:
     drawing = Drawing(size, PANEL)
-    if images := history.image_pair(frame):
-        grey = Image.fromarray((images[side] * IMAGE_BRIGHTNESS).astype(np.uint8))
+    if (image := history.image_of(frame, side)) is not None:
+        grey = Image.fromarray((image * IMAGE_BRIGHTNESS).astype(np.uint8))
         drawing.image.paste(grey.resize(drawing.image.size, Image.Resampling.BICUBIC))
     scale = size[0] / frame.rig.width
     if keypoints := history.keypoint_pair(frame)[side]:

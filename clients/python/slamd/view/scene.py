@@ -157,10 +157,10 @@ class Scene:
                 self._out.log(plot, rr.Scalars(values))
 
     def _draw_images(self, frame: Frame) -> None:
-        images = history.image_pair(frame)
         for side, (name, keypoints) in enumerate(zip(SIDES, history.keypoint_pair(frame))):
             # Log an empty one too, or an older frame's would stay on show where this one's was dropped.
-            self._out.log(f"{name}/image", rr.Image(images[side]) if images else rr.Clear(recursive=False))
+            image = history.image_of(frame, side)
+            self._out.log(f"{name}/image", rr.Clear(recursive=False) if image is None else rr.Image(image))
             xy = keypoints.xy + PIXEL_CENTRE if keypoints else np.empty((0, 2), np.float32)
             self._out.log(f"{name}/keypoints", rr.Points2D(xy, colors=history.KEYPOINT, radii=rr.Radius.ui_points(1.2)))
             trails = self._history.trails(side)[: None if frame.tracks else 0] + PIXEL_CENTRE
