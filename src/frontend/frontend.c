@@ -310,7 +310,7 @@ void frontend_describe_keyframe(frontend *frontend, const frame_set *frame, fram
             frontend_fail(frontend, &error);
             frontend->has_lost_frame = true;
         }
-        if (!is_done && frontend->delivered > frontend->released)
+        if (!is_done && lender && frontend->delivered > frontend->released)
             lender->result.report.results = NULL;
         frontend->is_starting = frontend->is_completing = false;
         frontend_notify(frontend);
