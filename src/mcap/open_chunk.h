@@ -11,6 +11,7 @@ enum { CHUNK_MAX_LOANS = 128, CHUNK_MAX_PIECES = 2 * CHUNK_MAX_LOANS + 1 };
 typedef struct chunk_loan {
     size_t offset; /* in `copied`, where it belongs */
     byte_view data;
+    uint32_t crc;
 } chunk_loan;
 
 typedef struct open_chunk {
@@ -30,8 +31,8 @@ typedef struct chunk_pieces {
 void open_chunk_clear(open_chunk *chunk);
 size_t open_chunk_size(const open_chunk *chunk);
 
-/* `data` must last until the chunk is cleared. */
-void open_chunk_add(open_chunk *chunk, byte_view data);
+/* `data`, which has that CRC-32, must last until the chunk is cleared. */
+void open_chunk_add(open_chunk *chunk, byte_view data, uint32_t crc);
 
 /* All its bytes, in order. Valid until the chunk changes. */
 void open_chunk_list(const open_chunk *chunk, chunk_pieces *pieces);

@@ -170,7 +170,11 @@ bool mcap_writer_begin(mcap_writer *writer) {
     return writer_commit(writer, 0);
 }
 
-void mcap_writer_add(mcap_writer *writer, const mcap_message *message) {
+uint32_t mcap_data_crc(byte_view data) {
+    return libdeflate_crc32(0, data.bytes, data.size);
+}
+
+void mcap_writer_add(mcap_writer *writer, const mcap_message *message, uint32_t data_crc) {
     buffer *out = &writer->chunk.copied;
     channel_state *state = &writer->channel_states[message->channel->number];
     if (out->size == 0)
@@ -189,7 +193,7 @@ void mcap_writer_add(mcap_writer *writer, const mcap_message *message) {
     buffer_add_number(out, sequence, 4);
     buffer_add_number(out, message->log_time_ns, 8);
     buffer_add_number(out, message->publish_time_ns, 8);
-    open_chunk_add(&writer->chunk, message->data);
+    open_chunk_add(&writer->chunk, message->data, data_crc);
     out->is_short |= state->index.is_short;
 }
 

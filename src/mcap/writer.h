@@ -26,9 +26,12 @@ size_t mcap_writer_ending_bytes(const mcap_writer *writer);
 /* Writes the header and the label. The file must be empty. */
 bool mcap_writer_begin(mcap_writer *writer);
 
+/* Any thread, so that the one that writes need not read the data before the kernel does. */
+uint32_t mcap_data_crc(byte_view data);
+
 /* Adds a message to the open chunk. Its data must last until the flush, and its locator is not used. Log
  * times must not fall. */
-void mcap_writer_add(mcap_writer *writer, const mcap_message *message);
+void mcap_writer_add(mcap_writer *writer, const mcap_message *message, uint32_t data_crc);
 
 /* Writes the open chunk, if that leaves room for `spare_bytes` more of messages and for the ending. If not,
  * the chunk is dropped and the file is as it was. With `hurries`, the chunk is made faster and is larger. */

@@ -32,8 +32,9 @@ static byte_view file_write(off_t chunk_ends[MESSAGES / PER_CHUNK]) {
     mcap_writer *writer = mcap_writer_open(fd, "test", (mcap_label){"name", "key", "value"}, CHANNELS, 2);
     assert_true(mcap_writer_begin(writer));
     for (int i = 0; i < MESSAGES; i++) {
-        mcap_writer_add(writer,
-                        &(mcap_message){&CHANNELS[i % 2], {0}, 100 + i, 200 + i, {(uint8_t *)LETTERS, i}});
+        byte_view data = {(uint8_t *)LETTERS, i};
+        mcap_writer_add(writer, &(mcap_message){&CHANNELS[i % 2], {0}, 100 + i, 200 + i, data},
+                        mcap_data_crc(data));
         if (i % PER_CHUNK == PER_CHUNK - 1) {
             assert_true(mcap_writer_flush(writer, 0, i % 2));
             chunk_ends[i / PER_CHUNK] = lseek(fd, 0, SEEK_END);

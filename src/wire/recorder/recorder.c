@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "mcap/writer.h"
 
 /* A chunk is written when it is this large or this old, which bounds what a kill loses. */
 #define CHUNK_BYTES ((size_t)1 << 20)
@@ -195,8 +196,9 @@ bool recorder_add(recorder *recorder, packet *const packets[TOPIC_COUNT], frame_
                           .stamp = stamp,
                           .session = *session};
     for (topic_id topic = 0; topic < TOPIC_COUNT; topic++) {
-        frame.packets[topic] = packets[topic];
-        frame.bytes += packets[topic] ? packets[topic]->size : 0;
+        packet *packet = frame.packets[topic] = packets[topic];
+        frame.bytes += packet ? packet->size : 0;
+        frame.crcs[topic] = packet ? mcap_data_crc((byte_view){packet->bytes, packet->size}) : 0;
     }
     uv_mutex_lock(&recorder->mutex);
     bool has_failed = recorder->failure.code != ERROR_NONE;

@@ -138,11 +138,13 @@ bool record_store_has_begun(const record_store *store, bool logs) {
 
 static void store_add_message(record_store *store, topic_id topic, const packet *packet,
                               const stored_frame *frame) {
+    byte_view data = {packet->bytes, packet->size};
     mcap_writer_add(store->file.writer,
                     &(mcap_message){.channel = &store->channels[store->channel_numbers[topic]],
                                     .log_time_ns = frame->log_time_ns,
                                     .publish_time_ns = frame->stamp.time_ns > 0 ? frame->stamp.time_ns : 0,
-                                    .data = {packet->bytes, packet->size}});
+                                    .data = data},
+                    packet == frame->packets[topic] ? frame->crcs[topic] : mcap_data_crc(data));
 }
 
 bool record_store_finish(record_store *store, const packet *session, const stored_frame *last, error *error) {

@@ -13,6 +13,7 @@ typedef struct record_topics {
 
 typedef struct stored_frame {
     packet *packets[TOPIC_COUNT];
+    uint32_t crcs[TOPIC_COUNT]; /* by mcap_data_crc */
     size_t bytes;
     uint64_t log_time_ns;
     frame_stamp stamp;
