@@ -133,6 +133,15 @@ def test_a_time_offset_is_estimated(flight, tmp_path, offset_ms):
     assert not findings(run) and abs(1000 * run.messages[-1].body.imu_time_offset - offset_ms) < 1
 
 
+def test_a_time_offset_is_estimated_from_a_start_in_shaky_flight(tmp_path):
+    log = harness.data_path("euroc/V1_02_medium")
+    real = sequences.euroc(flights.render(tmp_path / "flight", log, "--blur=0", start_s=15, frames=30, width=376))
+    for offset_ms in (-50, 50):
+        run = with_log(real, tmp_path, lambda t, r, offset_ms=offset_ms: (t + offset_ms * MS, r))
+        assert not findings(run) and all(pose.body.uses_imu for pose in run.messages[10:])
+        assert abs(1000 * run.messages[-1].body.imu_time_offset - offset_ms) < 4
+
+
 def test_noise_far_above_the_stated_figures_is_no_fault(flight, stereo_ate_m, tmp_path):
     random = np.random.default_rng(1)
     run = with_log(flight, tmp_path, lambda t, r: (t, r + random.normal(size=r.shape) * np.repeat([0.04, 0.6], 3)))

@@ -60,7 +60,8 @@ static void the_preintegrations_jacobian_is_its_finite_difference(void **state) 
     }
 }
 
-/* With a unit variance of one element and no noise, the covariance is the square of that column. */
+/* With a unit variance of one element and no noise, the covariance is the square of that column, apart from
+ * what grows with the variance's square. */
 static void the_predictions_covariance_follows_its_finite_difference(void **state) {
     (void)state;
     const double step = 1e-6;
@@ -71,8 +72,10 @@ static void the_predictions_covariance_follows_its_finite_difference(void **stat
         before.covariance[column][column] = 1;
         inertial_state changed = before;
         changed.mean[column] += step;
-        static inertial_prediction a, b;
+        static inertial_prediction a, b, doubled;
         inertial_predict(&before, waving(), 0.7, before.mean + STATE_PARAMETERS, &(imu_noise){0}, &a);
+        before.covariance[column][column] = 2;
+        inertial_predict(&before, waving(), 0.7, before.mean + STATE_PARAMETERS, &(imu_noise){0}, &doubled);
         inertial_predict(&changed, waving(), 0.7, changed.mean + STATE_PARAMETERS, &(imu_noise){0}, &b);
         pose back = pose_inverse(&a.step), change = pose_multiply(&back, &b.step);
         double slopes[JOINT_SIZE];
@@ -81,7 +84,7 @@ static void the_predictions_covariance_follows_its_finite_difference(void **stat
                 (i < JOINT_STEP ? b.mean[i] - a.mean[i] : pose_log(&change).at[i - JOINT_STEP]) / step;
         for (int i = 0; i < JOINT_SIZE; i++) {
             for (int j = 0; j < JOINT_SIZE; j++)
-                assert_near(a.covariance[i][j], slopes[i] * slopes[j],
+                assert_near(2 * a.covariance[i][j] - doubled.covariance[i][j] / 2, slopes[i] * slopes[j],
                             2e-3 * (0.1 + fabs(slopes[i]) + fabs(slopes[j])));
         }
     }

@@ -19,6 +19,9 @@
 
 #define GRAVITY_SIZE_NOISE_M_S2 0.1
 
+/* The signals keep their slopes for about this long. */
+#define LINEAR_S 0.025
+
 /* No moment may be farther than this from a sample. */
 #define FARTHEST_SAMPLE_S 0.12
 
@@ -121,10 +124,24 @@ static void transition_make(const inertial_state *state, const preintegrated *de
         jacobians->by_state[i][i] = 1;
 }
 
+/* The delta is linear in the time offset only over a short span. Without an allowance for the second order,
+ * the first frames would fix a wrong offset, and leave no room to move it. */
+static void delta_allow_for_offset(preintegrated *delta, double offset_variance) {
+    for (int first = DELTA_ROTATION; first < DELTA_ROWS; first += 3) {
+        double squared = 0;
+        for (int i = first; i < first + 3; i++)
+            squared += maths_square(delta->by_parameters[i][TIME_OFFSET]);
+        for (int i = first; i < first + 3; i++)
+            delta->covariance[i][i] += squared * maths_square(offset_variance / LINEAR_S);
+    }
+}
+
 void inertial_predict(const inertial_state *state, const imu_history *history, double time_s,
                       const double parameters[IMU_PARAMETERS], const imu_noise *noise,
                       inertial_prediction *prediction) {
     preintegrated delta = preintegrate(history, state->time_s, time_s, parameters, noise);
+    enum { OFFSET = STATE_PARAMETERS + TIME_OFFSET };
+    delta_allow_for_offset(&delta, state->covariance[OFFSET][OFFSET]);
     transition jacobians;
     *prediction = (inertial_prediction){.time_s = time_s};
     transition_make(state, &delta, &jacobians, prediction);
