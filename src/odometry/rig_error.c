@@ -46,8 +46,10 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 #define CLEAR_ROW_PX 0.5
 
 /* The error has jumped if the rig is knocked, or if the evidence is this many standard deviations from the
- * estimate for several frames. This share of the jump's square frees the estimate at once. */
+ * estimate for several frames; a lens's takes more. This share of the jump's square frees the estimate at
+ * once. */
 #define SURPRISING 1.2
+#define SURPRISING_LENS 2.0
 #define SURPRISE_FRAMES 3
 #define JUMP_SHARE 0.3
 
@@ -208,6 +210,17 @@ static void rig_filter_weigh(rig_filter *filter, const measurement *made) {
                     LEAST_ERROR_SHARE, 1);
 }
 
+/* A rolling shutter or a moving object gives single frames large innovations of either sign, so only those
+ * that last free a term. */
+static void rig_filter_free_lens(rig_filter *filter, const measurement *made) {
+    for (int i = STEADY_LENS; i < STEADY_TERMS; i++) {
+        double variance = made->noise[i][i] + filter->covariance[i][i], *surprise = &filter->surprise[i];
+        *surprise += (made->change[i] / sqrt(variance) - *surprise) / filter->surprise_count;
+        filter->covariance[i][i] +=
+            JUMP_SHARE * variance * fmax(maths_square(*surprise) - maths_square(SURPRISING_LENS), 0);
+    }
+}
+
 static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const pose *motion,
                                      const rig_evidence *evidence) {
     measurement made;
@@ -215,8 +228,10 @@ static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const p
         return;
     rig_filter_weigh(filter, &made);
     filter->surprise_count = fmin(filter->surprise_count + 1, SURPRISE_FRAMES);
-    filter->surprise += (made.offset / sqrt(made.offset_noise) - filter->surprise) / filter->surprise_count;
-    double jump = JUMP_SHARE * (fmax(maths_square(filter->surprise) - maths_square(SURPRISING), 0) +
+    double *surprise = &filter->surprise[STEADY_OFFSET];
+    *surprise += (made.offset / sqrt(made.offset_noise) - *surprise) / filter->surprise_count;
+    rig_filter_free_lens(filter, &made);
+    double jump = JUMP_SHARE * (fmax(maths_square(*surprise) - maths_square(SURPRISING), 0) +
                                 maths_square(evidence->knock_px));
     filter->play_px2 = fmin(filter->play_px2 + PLAY_SHARE * jump, maths_square(MOST_PLAY_PX));
     double *offset_variance = &filter->covariance[STEADY_OFFSET][STEADY_OFFSET],
@@ -224,10 +239,6 @@ static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const p
     for (int i = 0; i < STEADY_TERMS; i++) {
         filter->covariance[i][i] += maths_square(STEADY_DRIFT_PX[i]);
         identity[i][i] = 1;
-        if (i >= STEADY_LENS)
-            filter->covariance[i][i] +=
-                JUMP_SHARE *
-                fmax(maths_square(made.change[i]) - 4 * (made.noise[i][i] + filter->covariance[i][i]), 0);
     }
     *offset_variance += filter->play_px2 + jump;
     filter->yaw_variance += filter->play_px2 + jump;
@@ -236,7 +247,7 @@ static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const p
     kalman_update(filter->steady, filter->covariance[0], STEADY_TERMS, identity[0], made.change,
                   made.noise[0], STEADY_TERMS);
     double change = filter->steady[STEADY_OFFSET] - before;
-    filter->surprise -= change / sqrt(made.offset_noise);
+    *surprise -= change / sqrt(made.offset_noise);
     filter->yaw_variance = yaw_share * *offset_variance;
     filter->in_force.terms[RIG_OFFSET] += (float)(change * (1 - yaw_share));
     filter->in_force.terms[RIG_YAW] += (float)(change * yaw_share / OFFSET_BY_YAW);

@@ -53,9 +53,9 @@ typedef struct rig_filter {
     double rows[2], row_covariance[2][2];
     /* This offset is the uniform one and the steady yaw together. */
     double steady[STEADY_TERMS], covariance[STEADY_TERMS][STEADY_TERMS];
-    double yaw_variance; /* the yaw's part of the offset's */
-    double error_share;  /* of that covariance, which the errors seen so far bear out */
-    double surprise;     /* the offset's recent innovations, in standard deviations */
+    double yaw_variance;           /* the yaw's part of the offset's */
+    double error_share;            /* of that covariance, which the errors seen so far bear out */
+    double surprise[STEADY_TERMS]; /* the recent innovations, in standard deviations */
     double surprise_count;
     double play_px2; /* grows with each knock or surprise, and fades: a rig that has moved will move again */
     rig_error in_force; /* the estimate, less what is not yet clear */

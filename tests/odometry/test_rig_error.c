@@ -68,6 +68,30 @@ static void a_lens_error_is_told_from_an_offset_up_to_its_limit(void **state) {
     }
 }
 
+static void follow_slope(rig_filter *filter, double slope_px) {
+    enum { SLOPE = STEADY_LENS + LENS_SLOPE };
+    pose motion = pose_exp(&STRAIGHT, 1);
+    rig_evidence evidence = {
+        .information = {[STEADY_OFFSET] = {1000}, [SLOPE] = {[SLOPE] = 100}},
+        .rhs[SLOPE] = 100 * (slope_px - filter->steady[SLOPE]),
+    };
+    rig_filter_update(filter, &RIG, &motion, &evidence);
+}
+
+/* As a hand-held camera with a rolling shutter gives them. */
+static void only_evidence_that_lasts_makes_a_lens_error_jump(void **state) {
+    (void)state;
+    rig_filter filter;
+    rig_filter_start(&filter);
+    for (int frame = 0; frame < 40; frame++) {
+        follow_slope(&filter, frame < 4 ? 0 : frame % 2 ? 8 : -8);
+        assert_near(filter.in_force.lens[LENS_SLOPE], 0, 0.6);
+    }
+    for (int frame = 0; frame < 8; frame++)
+        follow_slope(&filter, 8);
+    assert_near(filter.in_force.lens[LENS_SLOPE], 8, 1.5);
+}
+
 static void a_row_error_is_applied_only_if_it_is_clear(void **state) {
     (void)state;
     rig_filter filter;
@@ -100,6 +124,7 @@ int main(void) {
         cmocka_unit_test(a_small_offset_is_learnt_and_then_held_through_a_turn),
         cmocka_unit_test(a_large_error_is_learnt_at_once_and_put_down_to_yaw),
         cmocka_unit_test(a_lens_error_is_told_from_an_offset_up_to_its_limit),
+        cmocka_unit_test(only_evidence_that_lasts_makes_a_lens_error_jump),
         cmocka_unit_test(a_row_error_is_applied_only_if_it_is_clear),
         cmocka_unit_test(the_errors_terms_are_those_of_a_turned_camera),
     };
