@@ -15,8 +15,10 @@ enum { MAX_CELLS = TRACK_MAX_REQUESTS, LEAST_CELL_SIDE = 4, BLOCK_SIDE = 4, MOST
 enum { BLOCK_CELLS = BLOCK_SIDE * BLOCK_SIDE, CELLS_A_POINT = 3, MOST_LEVEL_RISE = 2 };
 _Static_assert((int)BLOCK_CELLS <= CORNER_GROUP, "a block's cells are one group");
 
-/* Among this many points, a corner is seldom much nearer than the nearest of them, so its search is short. */
-enum { LEAST_NEIGHBOURS = 4, REACH_MARGIN_PX = 16 };
+/* Among this many points, a corner is seldom much nearer than the nearest of them, so its search is short.
+ * It is whole where half of a block's points have gone, since something near may hide them, and once in so
+ * many searches, for what hides none. */
+enum { LEAST_NEIGHBOURS = 4, REACH_MARGIN_PX = 16, WHOLE_SEARCH_PERIOD = 8 };
 #define REACH_FACTOR 1.5F
 
 typedef struct block {
@@ -40,6 +42,7 @@ struct corner_detector {
     int columns, rows, blocks_across, blocks_down, block_count;
     uint16_t population[MAX_CELLS];
     block blocks[MAX_CELLS];
+    uint8_t filled[MAX_CELLS]; /* each block's population after the last search */
     corner_cell empty[MAX_CELLS];
     track_result found[MAX_CELLS];
 };
@@ -117,7 +120,10 @@ static point2 cell_middle(const corner_cell *cell) {
 }
 
 static int block_reach(const corner_detector *detector, int column, int row) {
-    int count = 0;
+    int index = row * detector->blocks_across + column, count = 0;
+    if (2 * detector->blocks[index].population < detector->filled[index] ||
+        (detector->turn + (unsigned)(column + 3 * row)) % WHOLE_SEARCH_PERIOD == 0)
+        return 0;
     float largest = 0;
     for (int y = int_max(row - 1, 0); y <= int_min(row + 1, detector->blocks_down - 1); y++) {
         for (int x = int_max(column - 1, 0); x <= int_min(column + 1, detector->blocks_across - 1); x++) {
@@ -238,6 +244,8 @@ int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_
                 block_take_best(block, detector->found, landmarks, &matches[landmarks->count - carried]);
         }
     }
+    for (int i = 0; i < detector->block_count; i++)
+        detector->filled[i] = (uint8_t)detector->blocks[i].population;
     detector->level = int_min(round + 1, detector->level + MOST_LEVEL_RISE);
     return landmarks->count - carried;
 }
