@@ -3,7 +3,7 @@
 #include "base/maths.h"
 #include "base/random.h"
 
-enum { MOST_SAMPLES = 300 };
+enum { MOST_SAMPLES = 300, LEAST_STANDING_POINTS = 16 };
 
 #define CONSENSUS_SQUARED 4.0F
 
@@ -103,15 +103,15 @@ int fit_consensus(const observations *observations, uint64_t seed, pose *motion)
 }
 
 typedef struct extent {
+    double count;
     double scatter; /* the sum of squared distances from their middle, in the image */
     double mean_disparity;
 } extent;
 
-/* Of the observations that agree with a motion, or of the rest. */
-static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
+static extent extent_of_some(const observations *observations, const bool *is_taken) {
     double count = 0, x = 0, y = 0, squares = 0, disparity = 0;
     for (int i = 0; i < observations->count; i++) {
-        if ((residuals->squared[i] < CONSENSUS_SQUARED) != agrees)
+        if (!is_taken[i])
             continue;
         double at_x = observations->x[i], at_y = observations->y[i];
         count++;
@@ -120,7 +120,15 @@ static extent extent_of(const observations *observations, const residuals *resid
         squares += at_x * at_x + at_y * at_y;
         disparity += observations->disparity[i];
     }
-    return count > 0 ? (extent){squares - (x * x + y * y) / count, disparity / count} : (extent){0};
+    return count > 0 ? (extent){count, squares - (x * x + y * y) / count, disparity / count} : (extent){0};
+}
+
+/* Of the observations that agree with a motion, or of the rest. */
+static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
+    bool is_taken[MAX_TRACKS];
+    for (int i = 0; i < observations->count; i++)
+        is_taken[i] = (residuals->squared[i] < CONSENSUS_SQUARED) == agrees;
+    return extent_of_some(observations, is_taken);
 }
 
 /* Whether most of the observations that agree with a motion are where they were. */
@@ -156,6 +164,24 @@ int fit_wider_consensus(const observations *all, uint64_t seed, const pose *moti
     observations_residuals(all, wider, CONSENSUS_SQUARED, &residuals);
     extent second = extent_of(all, &residuals, true);
     return second.scatter > first.scatter && second.mean_disparity < first.mean_disparity ? count : 0;
+}
+
+bool fit_follows_object(const fit *fit, const observations *observations, const pose *standing,
+                        bool is_scene[MAX_TRACKS]) {
+    residuals residuals;
+    observations_residuals(observations, standing, CONSENSUS_SQUARED, &residuals);
+    float clear = fmaxf(fit->inlier_squared / 4, CONSENSUS_SQUARED);
+    bool has_stayed[MAX_TRACKS], has_moved[MAX_TRACKS];
+    for (int i = 0; i < observations->count; i++) {
+        float gain = residuals.squared[i] - fit->residuals.squared[i];
+        has_moved[i] = gain > clear && fit_is_inlier(fit, i);
+        is_scene[i] = gain <= clear && residuals.squared[i] < fit->inlier_squared;
+        has_stayed[i] = gain < -clear && is_scene[i];
+    }
+    extent stayed = extent_of_some(observations, has_stayed), moved = extent_of_some(observations, has_moved);
+    return stayed.count >= LEAST_STANDING_POINTS &&
+           is_in_front(moved.mean_disparity, stayed.mean_disparity) &&
+           2 * stayed.scatter / stayed.count > moved.scatter / moved.count;
 }
 
 /* From the median of the residuals that are inliers at the noise so far. It is found to an eighth of a power

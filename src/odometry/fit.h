@@ -24,13 +24,26 @@ typedef struct fit {
 } fit;
 
 /* The robust fit from a start that is already within a pixel or two. Unless `vibration_px` is 0, it also
- * corrects the observations for a knock to the rig that is beyond that, and
- * beyond what a turn can mimic. False if they do not fix a motion. */
+ * corrects the observations for a knock to the rig that is beyond that, and beyond what a turn can mimic.
+ * False if they do not fix a motion. */
 bool fit_refine(observations *observations, const pose *start, float vibration_px, fit *fit);
 
 static inline bool fit_is_inlier(const fit *fit, int observation) {
     return fit->residuals.squared[observation] < fit->inlier_squared;
 }
+
+/* Of what moves in the image, and what stays in place. If not, the second may be a hood, which is nearer than
+ * the scene, or an overlay, which has no disparity. */
+static inline bool is_in_front(double moving_disparity_px, double staying_disparity_px) {
+    return staying_disparity_px > 1 && moving_disparity_px > 1.25 * staying_disparity_px;
+}
+
+/* An object that starts slowly in front of a standing camera draws the fit along, since its points never lie
+ * far from the scene's. This is whether the fit has left behind points that still agree with the `standing`
+ * motion, and that lie behind those that have moved and about as widely. `is_scene` then has all that agree.
+ */
+bool fit_follows_object(const fit *fit, const observations *observations, const pose *standing,
+                        bool is_scene[MAX_TRACKS]);
 
 /* Of the inliers, in the reference frame. */
 double fit_mean_disparity(const fit *fit, const observations *observations);

@@ -155,6 +155,24 @@ bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
            pose_tracker_refine(pose_tracker, &wider, true, error);
 }
 
+void pose_tracker_leave_object(pose_tracker *pose_tracker, const pose *standing) {
+    const pose_candidate *best = pose_tracker->best;
+    bool is_scene[MAX_TRACKS];
+    if (!fit_follows_object(&best->fit, &best->observations, standing, is_scene))
+        return;
+    pose_candidate *scene = pose_tracker_spare(pose_tracker);
+    *scene = *best;
+    observations_select(&best->observations, is_scene, &scene->observations);
+    observations_turn_rig(&scene->observations, -best->fit.knock_px);
+    for (int i = 0, count = 0; i < best->observations.count; i++) {
+        scene->seen[count] = best->seen[i];
+        count += is_scene[i];
+    }
+    if (fit_refine(&scene->observations, standing, pose_tracker->vibration_px, &scene->fit) &&
+        pose_candidate_is_plausible(scene))
+        pose_tracker->best = scene;
+}
+
 bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_all_points, error *error) {
     /* Points on something that has been moving are not confirmed, so RANSAC does not use them. */
     int confirmed = 0;

@@ -84,6 +84,9 @@ bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);
 /* Replaces the best motion if the points that it leaves out show a wider scene behind its own. */
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error);
 
+/* Fits the scene alone, if the best motion has followed an object away from where the camera stood. */
+void pose_tracker_leave_object(pose_tracker *pose_tracker, const pose *standing);
+
 /* How far from its guess a rough search finds a point. */
 double pose_tracker_search_radius_px(const pose_tracker *pose_tracker);
 

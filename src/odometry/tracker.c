@@ -47,7 +47,7 @@ static void tracker_start_segment(tracker *tracker) {
     tracker->located = tracker->path.motion;
     tracker->lost_s = 0;
     tracker->inlier_share = 1;
-    tracker->miss_px = INFINITY;
+    tracker->miss_px = tracker->moved_s = INFINITY;
     tracker->inverse_depth = tracker->model_error = 0;
     tracker->tracks.landmarks.count = 0;
 }

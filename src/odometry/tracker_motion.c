@@ -13,6 +13,11 @@
 /* It takes three good predictions to outweigh any miss. */
 #define LARGE_MISS_PX 4.0
 
+/* A camera stands still if its step moves the points by less than the first. For as long as the second after
+ * that, it may only seem to have started. */
+#define STANDING_PX 0.05F
+#define STARTING_S 1.5
+
 /* For this long after a frame was located, constant velocity still rests on a measurement. */
 #define FRESH_VELOCITY_S 0.25
 
@@ -35,6 +40,7 @@ prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const i
         tracker->period_s =
             fmax((double)((uint64_t)frame->time_ns - (uint64_t)tracker->time_ns) / NS_PER_S, 1e-4);
     tracker->lost_s += tracker->period_s;
+    tracker->moved_s += tracker->period_s;
     uncertain_pose coasted = motion_model_predict(&tracker->motion_model, tracker->period_s);
     prediction made = {{coasted.mean, coasted.mean}, imu && imu->has_step, imu && imu->is_settled, false};
     if (made.has_imu) {
@@ -70,9 +76,15 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         return false;
     if (!tracker->pose_tracker.best)
         return true;
+    if (tracker->moved_s < STARTING_S)
+        pose_tracker_leave_object(&tracker->pose_tracker, &tracker->standing);
     const pose_candidate *found = tracker->pose_tracker.best;
     tracker->miss_px = fmax(pose_candidate_shift_px(found, &found->fit.motion, &made->guesses[0]),
                             fmin(tracker->miss_px, LARGE_MISS_PX) / 2);
+    if (pose_candidate_shift_px(found, &found->fit.motion, &tracker->located.mean) < STANDING_PX) {
+        tracker->standing = found->fit.motion;
+        tracker->moved_s = 0;
+    }
     const motion_model *model = &tracker->motion_model;
     double periods = fmax(tracker->lost_s / tracker->period_s, 1);
     scene_frame scene = {&tracker->path.motion,

@@ -16,6 +16,7 @@ void tracker_move_reference(tracker *tracker, frame_role role) {
     path_set_reference(&tracker->path);
     scene_health_note_reference(&tracker->health.scene);
     tracker->located = tracker->path.motion;
+    tracker->standing = POSE_IDENTITY;
     tracker->lost_s = 0;
     tracker->roles.reference_inliers = 0;
     tracker->has_stale_depths = tracker->pose_tracker.ignores_right;

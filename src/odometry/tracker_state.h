@@ -39,6 +39,8 @@ typedef struct tracker {
     double inverse_depth; /* their mean */
     double model_error;   /* of the last fit, or the largest since the depths were measured */
     double miss_px;       /* of its prediction, or half that of the one before */
+    pose standing;        /* the motion at which the camera last stood still */
+    double moved_s;       /* since then */
     role_history roles;
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 

@@ -1,7 +1,7 @@
 #include "odometry/health/fixed_pattern.h"
 
 enum { LEARNT_SCORE = 2, MOST_SCORE = 6, COARSE_POINTS = 48, COARSE_LEVEL = 3 };
-enum { LEAST_FIXED_POINTS = 16, LEAST_SCENE_POINTS = 40, PRESUMED_FRAMES = 10 };
+enum { LEAST_FIXED_POINTS = 16, LEAST_SCENE_POINTS = 40, LEAST_OBJECT_POINTS = 2, PRESUMED_FRAMES = 10 };
 
 /* A corner is fixed if it has moved by less than the first, where the scene would have moved by the second.
  */
@@ -49,6 +49,12 @@ static void fixed_pattern_exclude(fixed_pattern *pattern) {
     pattern->percent = grid_inner_percent(grid);
 }
 
+static void mark_inliers(const pose_candidate *candidate, bool is_inlier[MAX_TRACKS]) {
+    memset(is_inlier, 0, MAX_TRACKS * sizeof *is_inlier);
+    for (int i = 0; i < candidate->observations.count; i++)
+        is_inlier[candidate->observations.source[i]] = fit_is_inlier(&candidate->fit, i);
+}
+
 bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, probe *probe, error *error) {
     const pose_candidate *candidate = tracker->best;
     probe->count = 0;
@@ -58,9 +64,8 @@ bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, pr
     }
     projector predictor = pose_tracker_projector(tracker, &candidate->fit.motion);
     int known_count = probe->count;
-    bool is_inlier[MAX_TRACKS] = {false};
-    for (int i = 0; i < candidate->observations.count; i++)
-        is_inlier[candidate->observations.source[i]] = fit_is_inlier(&candidate->fit, i);
+    bool is_inlier[MAX_TRACKS];
+    mark_inliers(candidate, is_inlier);
     for (int i = 0; i < tracker->landmarks->count; i++) {
         const anchor *anchor = &tracker->landmarks->at[i].anchor;
         track_request moved;
@@ -92,22 +97,42 @@ bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, pr
     return true;
 }
 
+/* Whether these outliers show an object in front of the point, and within so many pixels of it. */
+static bool is_beside_object(const anchor *point, const anchor *outliers, int count, float radius_px) {
+    int near = 0;
+    for (const anchor *other = outliers; other < outliers + count; other++)
+        near += fabsf(other->at.x - point->at.x) < radius_px &&
+                fabsf(other->at.y - point->at.y) < radius_px &&
+                is_in_front(other->disparity, point->disparity);
+    return near >= LEAST_OBJECT_POINTS;
+}
+
 bool fixed_pattern_hides_motion(const pose_tracker *tracker, probe *probe, bool *hides_motion, error *error) {
     const pose_candidate *candidate = tracker->best;
     int level = int_min(COARSE_LEVEL, compute_track_levels(tracker->compute) - 1), moved = 0;
+    bool is_inlier[MAX_TRACKS];
+    mark_inliers(candidate, is_inlier);
+    anchor outliers[MAX_TRACKS];
+    int outlier_count = 0;
+    for (int i = 0; i < tracker->landmarks->count; i++) {
+        outliers[outlier_count] = tracker->landmarks->at[i].anchor;
+        outlier_count += !is_inlier[i];
+    }
     probe->count = 0;
     for (int i = 0, skipped = 0; i < candidate->observations.count; i++) {
-        point2 at = tracker->landmarks->at[candidate->observations.source[i]].anchor.at;
+        const anchor *point = &tracker->landmarks->at[candidate->observations.source[i]].anchor;
+        /* A coarse patch that takes in a moving object goes with it. */
         if (fit_is_inlier(&candidate->fit, i) &&
-            skipped++ % divide_up(candidate->fit.inliers, COARSE_POINTS) == 0)
-            probe_add(probe, at, candidate->seen[i].at, level, level);
+            skipped++ % divide_up(candidate->fit.inliers, COARSE_POINTS) == 0 &&
+            !is_beside_object(point, outliers, outlier_count, (float)(6 << level)))
+            probe_add(probe, point->at, candidate->seen[i].at, level, level);
     }
     if (!probe_run(probe, tracker, error))
         return false;
     for (int i = 0; i < probe->count; i++)
         moved += probe->results[i].quality == 0 ||
                  points_distance(probe->results[i].at, probe->requests[i].guess) > 1.2F;
-    *hides_motion = 5 * moved > 2 * probe->count;
+    *hides_motion = 5 * moved > 2 * int_max(probe->count, LEAST_FIXED_POINTS);
     return true;
 }
 
