@@ -18,6 +18,8 @@
 typedef struct lane {
     uint8_t *pair;
     unsigned outputs;
+    realignment realignment;
+    bool has_realignment;
     bool is_saved; /* by failover_save_image */
     const active_device *started_in;
     const active_device *reference_started_in; /* by compute_start_reference; or NULL */
@@ -107,7 +109,14 @@ static bool start_step(active_device *active, void *context, error *error) {
     if (active->previous)
         pair = memcpy(active->copies[call->lane], pair, SIDES * plan_image_pitch(&call->compute->plan));
     lane->started_in = active;
+    engine_realign(active->engine, call->lane, lane->has_realignment ? &lane->realignment : NULL);
     return engine_start(active->engine, call->lane, pair, lane->outputs, error);
+}
+
+void compute_realign(compute *compute, int lane, const realignment *realignment) {
+    compute->lanes[lane].has_realignment = realignment != NULL;
+    if (realignment)
+        compute->lanes[lane].realignment = *realignment;
 }
 
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {

@@ -16,6 +16,7 @@
 #include "device/profile.h"
 #include "image/image.h"
 #include "stages/align/maths.h"
+#include "stages/realign/maths.h"
 #include "stages/results.h"
 
 typedef struct compute compute;
@@ -37,6 +38,9 @@ int compute_lane_count(const compute *compute);
 
 /* Points `pair` at input buffers that the device reads fastest, which live until compute_close. */
 bool compute_allocate_pair(compute *compute, image pair[SIDES], error *error);
+
+/* For the lane's next starts: the error of the rig that stereo points and dense depth allow for, or NULL. */
+void compute_realign(compute *compute, int lane, const realignment *realignment);
 
 /* Starts on a pair from compute_allocate_pair, which must stay untouched until compute_finish and the lane's
  * tracking calls have returned. `outputs` may be 0. With OUTPUT_TRACKING, what that needs comes first: CUDA

@@ -30,6 +30,9 @@ void steps_close(steps *steps) {
 bool steps_start(steps *steps, frame_work *work, error *error) {
     meter_start(&steps->meters[METER_START], clock_now_ns());
     unsigned outputs = work->result.report.outputs | (steps->pairs_to_screen > 0 ? OUTPUT_TRACKING : 0);
+    const kept_realignment *kept = &steps->realignments[steps->started_count++ % REALIGNMENT_LAG];
+    compute_realign(steps->compute, work->lane,
+                    kept->is_set && kept->segment == work->result.frame->segment ? &kept->realignment : NULL);
     bool is_started = compute_start(steps->compute, work->lane, work->result.frame->images, outputs, error);
     meter_stop(&steps->meters[METER_START], clock_now_ns());
     return is_started;
@@ -80,6 +83,8 @@ static tracker_frame tracker_frame_of(const steps *steps, const frame_work *work
 
 bool steps_find_pose(steps *steps, frame_work *work, error *error) {
     frame_report *report = &work->result.report;
+    kept_realignment *kept = &steps->realignments[steps->found_count++ % REALIGNMENT_LAG];
+    kept->is_set = false;
     steps->motion = NULL;
     if (!(report->outputs & OUTPUT_TRACKING) && steps->pairs_to_screen == 0)
         return true;
@@ -92,6 +97,8 @@ bool steps_find_pose(steps *steps, frame_work *work, error *error) {
     const finding *fault = steps->stops_on_setup_fault ? tracker_setup_fault(steps->tracker) : NULL;
     if (fault)
         return error_set(error, ERROR_CONFIG, "%s", fault->text);
+    kept->is_set = tracker_realignment(steps->tracker, &kept->realignment);
+    kept->segment = input.segment;
     motion_copy_all_but_tracks(&work->motion, motion);
     report->motion = &work->motion;
     return true;

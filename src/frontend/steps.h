@@ -8,8 +8,19 @@
 #include "frontend/finding_log.h"
 #include "frontend/result.h"
 #include "odometry/tracker.h"
+#include "stages/engine.h"
 
 typedef enum step_meter { METER_START, METER_FINISH, METER_ODOMETRY, METER_DEPTH, STEP_METERS } step_meter;
+
+/* A frame is matched under the rig's error of this many frames before. That one has been released on any
+ * device, so the results do not depend on the speed. */
+enum { REALIGNMENT_LAG = MAX_LANES };
+
+typedef struct kept_realignment {
+    bool is_set;
+    uint32_t segment;
+    realignment realignment;
+} kept_realignment;
 
 typedef struct steps {
     bool stops_on_setup_fault, hides_findings; /* as in frontend_options */
@@ -22,6 +33,8 @@ typedef struct steps {
     const motion_results *motion; /* the tracker's, of the frame under way; NULL if that is not tracked */
     atomic_int
         pairs_to_screen; /* with tracking off, the first are tracked all the same, for their findings */
+    kept_realignment realignments[REALIGNMENT_LAG]; /* a ring, by those counts of frames */
+    uint64_t started_count, found_count;
     finding_log findings;
     meter meters[STEP_METERS];
 } steps;

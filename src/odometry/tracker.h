@@ -31,3 +31,6 @@ void tracker_keep_keyframe(tracker *tracker, const image pair[SIDES], const pair
 const finding *tracker_setup_fault(const tracker *tracker);
 const survey *tracker_survey(const tracker *tracker);
 const image_grid *tracker_fixed_pattern(const tracker *tracker);
+
+/* Fills in the rig's error after the last pose, if that is large enough to be a finding. */
+bool tracker_realignment(const tracker *tracker, realignment *realignment);

@@ -13,6 +13,7 @@ typedef struct lane_state {
     command_queue *queue;  /* NULL on a CPU */
     command_queue *urgent; /* for the first part and the calls; `queue` too, unless the family has chains */
     uint8_t *pair;
+    const realignment *realignment;
     bool has_rest_due, is_finished;
 } lane_state;
 
@@ -47,6 +48,7 @@ static job job_make(engine *engine, int index, error *error) {
         .device_block = &lane->blocks[BLOCK_LANE],
         .host_block = &lane->host_block,
         .pair = engine->states[index].pair,
+        .realignment = engine->states[index].realignment,
         .queue = engine->states[index].queue,
         .workers = engine->workers,
     };
@@ -200,8 +202,9 @@ static bool pair_do(engine *engine, job *job, pair_part part) {
     const plan *plan = job->plan;
     pair_work work = {job, part};
     if (job->queue) {
-        job->ok = !job->outputs || engine->family->queues->submit(job->queue, job->outputs << 2 | part,
-                                                                  pair_launch, &work, job->error);
+        job->ok = !job->outputs || engine->family->queues->submit(
+                                       job->queue, job->outputs << 3 | (job->realignment != NULL) << 2 | part,
+                                       pair_launch, &work, job->error);
         return job->ok || job_wait(job);
     }
     uv_mutex_lock(&engine->busy);
@@ -226,6 +229,10 @@ static bool pair_finish(job *job) {
     for (int i = 0; i < plan->stage_count; i++)
         stage_do(job, i, plan->stages[i]->kind == STAGE_OF_PAIR ? plan->stages[i]->finish : NULL);
     return job_wait(job);
+}
+
+void engine_realign(engine *engine, int lane, const realignment *realignment) {
+    engine->states[lane].realignment = realignment;
 }
 
 bool engine_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error) {

@@ -21,6 +21,7 @@ void engine_list_kernels(const engine *engine, device_info *device);
 uint8_t *engine_allocate_pair(engine *engine, error *error);
 
 /* As their namesakes in compute/compute.h. */
+void engine_realign(engine *engine, int lane, const realignment *realignment); /* keeps the pointer */
 bool engine_start(engine *engine, int lane, uint8_t *pair, unsigned outputs, error *error);
 const pair_results *engine_finish(engine *engine, int lane, error *error);
 bool engine_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *profile, error *error);

@@ -5,6 +5,7 @@
 #include "device/cpu/workers.h"
 #include "device/family.h"
 #include "stages/placement.h"
+#include "stages/realign/maths.h"
 
 typedef struct kernel_set {
     int count;
@@ -22,6 +23,7 @@ typedef struct job {
     void *task;          /* of a call */
     int cpu_variant;     /* for CPU_PICK */
     bool skips_right; /* a pair has no right image, so its launches and tasks are for the left side alone */
+    const realignment *realignment; /* of the pair; or NULL */
     bool ok;
     error *error;
 

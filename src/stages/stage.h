@@ -45,7 +45,7 @@ struct stage {
     void (*begin)(job *job);
 
     /* The work on a GPU. A pair's launches may be recorded and replayed, so they must depend only on the
-     * plan, the placement and the outputs. */
+     * plan, the placement, the outputs, and whether there is a realignment. */
     const kernel *kernels;
     void (*launch)(job *job);
 

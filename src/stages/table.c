@@ -6,6 +6,7 @@
 #include "stages/depth/stage.h"
 #include "stages/match/stage.h"
 #include "stages/pyramid/stage.h"
+#include "stages/realign/stage.h"
 #include "stages/rectify/stage.h"
 #include "stages/stereo/stage.h"
 #include "stages/surf/stage.h"
@@ -22,7 +23,7 @@ static const stage *const stages[] = {
     &surf_describe_stage,
 #endif
     &pyramid_stage, &gradients_stage, &images_stage,
-    &follow_call, &corners_call, &keep_reference_call, &euclidean_call, &hamming_call, &depth_call,
+    &follow_call, &corners_call, &keep_reference_call, &euclidean_call, &hamming_call, &depth_call, &realign_call,
 };
 // clang-format on
 _Static_assert(COUNT_OF(stages) <= MAX_STAGES, "raise MAX_STAGES");

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "stages/depth/speckles.h"
+#include "stages/realign/stage.h"
 
 /* How far the three filters together look up and down. */
 enum { FILTER_REACH = 2 * MEDIAN_SPACING + MEAN_SPACING };
@@ -128,7 +129,7 @@ void depth_run(job *job) {
     const depth_arguments *planes = &own->arguments;
     const depth_shape *shape = &planes->shape;
     depth_work work = {
-        own, shape, CPU_PICK(depth_loops, job->cpu_variant), job->host->results.images,
+        own, shape, CPU_PICK(depth_loops, job->cpu_variant), realign_images(job),
         .speckles = {shape->width, planes->disparity, planes->from, planes->parents, planes->sizes}};
     job_run(job, "depth", divide_up(shape->stripes, SIDES), stripe_task, &work);
     for (int stripe = 1; stripe < shape->stripes; stripe++)

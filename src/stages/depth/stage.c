@@ -2,6 +2,7 @@
 
 #include "stages/depth/cpu.h"
 #include "stages/engine.h"
+#include "stages/realign/stage.h"
 #include "stages/rectify/stage.h"
 
 static bool depth_is_enabled(const config *config) {
@@ -31,8 +32,7 @@ static void depth_place(placement *placement, void *buffers) {
     region *common = &placement->common;
     depth_shape shape = depth_shape_of(plan);
     size_t pixels = (size_t)shape.width * (size_t)shape.height;
-    *planes = (depth_arguments){shape, .pair = placement->results.images[LEFT].pixels,
-                                .image_pitch = plan_image_pitch(plan),
+    *planes = (depth_arguments){shape, .image_pitch = plan_image_pitch(plan),
                                 .masks = {rectify_mask(placement, LEFT), rectify_mask(placement, RIGHT)}};
     if (placement->is_for_cpu) {
         depth_place_scratch(placement, own);
@@ -111,6 +111,7 @@ static depth_arguments *planes_swap(depth_arguments *arguments) {
 
 static void depth_launch(job *job) {
     depth_arguments arguments = ((const depth_buffers *)job->buffers)->arguments;
+    arguments.pair = realign_images(job)[LEFT].pixels;
     int width = arguments.shape.width, height = arguments.shape.height;
     job_launch(job, &kernels[DESCRIPTORS], descriptor_pitch(&arguments.shape),
                divide_up(height, DESCRIBED_ROWS), SIDES, &arguments);
@@ -146,6 +147,7 @@ const stage depth_call = {
     .needed_for = OUTPUT_DEPTH,
     .buffers_bytes = sizeof(depth_buffers),
     .place = depth_place,
+    .begin = realign_begin,
     .kernels = kernels,
     .launch = depth_launch,
     .run = depth_run,

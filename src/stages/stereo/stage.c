@@ -1,6 +1,7 @@
 #include "stages/stereo/stage.h"
 
 #include "stages/keypoints/stage.h"
+#include "stages/realign/stage.h"
 #include "stages/stereo/arguments.h"
 #include "stages/stereo/search.h"
 
@@ -46,9 +47,18 @@ static const kernel kernels[] = {
     {0},
 };
 
+static stereo_images images_to_match(job *job) {
+    stereo_images images = stereo_images_of(job->device);
+    const image *pair = realign_images(job);
+    for (int side = 0; side < SIDES; side++)
+        images.pixels[side] = pair[side].pixels;
+    return images;
+}
+
 static void stereo_launch(job *job) {
     stereo_arguments own = ((const stereo_buffers *)job->buffers)->arguments;
     int capacity = keypoint_capacity(job->plan);
+    own.images = images_to_match(job);
     job_launch_slices(job, &kernels[SEARCH], capacity, keypoint_slice(job), 1, &own, &own.range);
     job_launch(job, &kernels[PACK], capacity, 1, 1, &own);
     job_download(job, own.published_count,
@@ -93,9 +103,8 @@ static void stereo_task(void *context, int side, int task, int worker) {
 
 static void stereo_run(job *job) {
     const keypoint_buffers *keypoints = keypoint_buffers_of(job->host);
-    stereo_work work = {job->host_buffers, CPU_PICK(stereo_loops, job->cpu_variant),
-                        stereo_images_of(job->host), keypoints->by_row[LEFT],
-                        (int)*keypoints->sides[LEFT].published_count};
+    stereo_work work = {job->host_buffers, CPU_PICK(stereo_loops, job->cpu_variant), images_to_match(job),
+                        keypoints->by_row[LEFT], (int)*keypoints->sides[LEFT].published_count};
     job_run(job, "stereo", divide_up(work.count, SIDES * POINTS_A_TASK), stereo_task, &work);
     const stereo_arguments *own = &work.buffers->arguments;
     size_t count = 0;
@@ -112,7 +121,11 @@ static void stereo_run(job *job) {
 
 static void stereo_finish(job *job) {
     const stereo_buffers *own = job->host_buffers;
-    job->host->results.stereo.count = job->outputs & OUTPUT_STEREO ? *own->arguments.published_count : 0;
+    stereo_set *set = &job->host->results.stereo;
+    set->count = job->outputs & OUTPUT_STEREO ? *own->arguments.published_count : 0;
+    /* The columns go back into the real image. The positions in space stay free of the rig's error. */
+    for (float *uvu = set->uvu; job->realignment && uvu < set->uvu + 3 * (size_t)set->count; uvu += 3)
+        uvu[2] = realign_column(job->realignment, uvu[2], uvu[1]);
 }
 
 static const char *stereo_compare(comparison *comparison) {
@@ -131,6 +144,7 @@ const stage stereo_stage = {
     .input = &select_stage,
     .buffers_bytes = sizeof(stereo_buffers),
     .place = stereo_place,
+    .begin = realign_begin,
     .kernels = kernels,
     .launch = stereo_launch,
     .run = stereo_run,
