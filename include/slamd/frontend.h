@@ -13,6 +13,7 @@ extern "C" {
 
 #define SLAMD_DEFAULT_QUEUE 4
 #define SLAMD_MAX_QUEUE 64
+#define SLAMD_MAX_WAITING 16 /* images of one camera that may wait for partners */
 
 typedef enum slamd_log_level { SLAMD_LOG_INFO = 0, SLAMD_LOG_WARNING = 1 } slamd_log_level;
 
@@ -25,6 +26,7 @@ typedef struct slamd_frontend_options {
     uint32_t topics; /* SLAMD_TOPIC_ bits to compute; by default all but pyramids and images */
     int32_t queue;   /* frames that may be in flight: pushed, and not yet taken */
     bool is_live;    /* the frames come from a camera, so `publish.when_slow: auto` drops and does not wait */
+    bool awaits_description; /* the config need not give the rig: slamd_frontend_describe will */
 } slamd_frontend_options;
 
 /* One camera's image. Members that do not apply are zero. */
@@ -44,6 +46,25 @@ typedef struct slamd_image {
     bool is_depth;
 } slamd_image;
 
+/* The fields of ROS's sensor_msgs/CameraInfo. */
+typedef struct slamd_camera_info {
+    uint32_t width, height;
+    const char *distortion_model;
+    const double *d;
+    size_t d_count;
+    double k[9], r[9], p[12];
+    uint32_t binning[2], roi_offset[2], roi_size[2]; /* x, y */
+} slamd_camera_info;
+
+/* What a program knows of its sensors, left camera first. Any member may be NULL. */
+typedef struct slamd_description {
+    const slamd_camera_info *infos[2]; /* unused if the config gives the cameras */
+    const char *info_topics[2];        /* for messages */
+    const char *image_topics[2];       /* as in a bag, the word `rect` marks rectified images */
+    const double *body_from_left;      /* 4x4, row by row. It replaces the config's */
+    const double *imu_from_left; /* likewise, but used only if the config and its calibration have none */
+} slamd_description;
+
 typedef struct slamd_frontend slamd_frontend;
 
 /* `config` is YAML text, or the path of a config. `options` may be NULL. It sets `*frontend` even if it
@@ -51,6 +72,19 @@ typedef struct slamd_frontend slamd_frontend;
  * states the images' size, the first frame gives it, and the device and the outputs are opened only then. */
 SLAMD_API slamd_status slamd_frontend_open(const char *config, const slamd_frontend_options *options,
                                            slamd_frontend **frontend);
+
+/* With the option `awaits_description`, this gives the rig, and opens the device and the outputs for images
+ * like these, which it does not track. It is SLAMD_BAD_INPUT while the description lacks a part that the
+ * config does not have. Once it has succeeded it only compares, and SLAMD_BAD_INPUT says that the rig has
+ * changed: a session has one rig, so open a new front end. */
+SLAMD_API slamd_status slamd_frontend_describe(slamd_frontend *frontend, const slamd_description *description,
+                                               const slamd_image *images, size_t image_count);
+
+/* Computes only these of the options' topics, from the next frame on. */
+SLAMD_API slamd_status slamd_frontend_select(slamd_frontend *frontend, uint32_t topics);
+
+/* Counts frames that the program has left out, so that they show in `index`, `gap` and `frames_skipped`. */
+SLAMD_API slamd_status slamd_frontend_skip(slamd_frontend *frontend, uint32_t count);
 
 /* Angular velocity in rad/s and acceleration in m/s^2. Push a sample before the frames that follow it in
  * time, but at most a second before: the odometry leaves out one that is farther ahead. */
@@ -110,11 +144,29 @@ SLAMD_API const char *slamd_frontend_explain(const slamd_frontend *frontend);
 /* As slamd_frame.session, for the thread that takes frames. NULL while the images' size is not known. */
 SLAMD_API const slamd_session *slamd_frontend_session(slamd_frontend *frontend);
 
+/* Every setting in effect, as YAML that loads to the same config. NULL if it could not be loaded. */
+SLAMD_API const char *slamd_frontend_config(const slamd_frontend *frontend);
+
 /* Finishes, if that has not been done, and logs a failure of it. Accepts NULL. */
 SLAMD_API void slamd_frontend_close(slamd_frontend *frontend);
 
 /* The release of the library that is running, such as "0.1.0". */
 SLAMD_API const char *slamd_frontend_version(void);
+
+/* Pairs as slamd_frontend_push_image does, but by times alone, for a program that keeps the images itself in
+ * order to hold or drop pairs. One thread at a time. */
+typedef struct slamd_pairer slamd_pairer;
+
+/* The tolerance is as `source.pair_tolerance_ms`, and negative for `auto`. With `is_depth`, camera 1 gives
+ * depth images. NULL if memory is out. */
+SLAMD_API slamd_pairer *slamd_pairer_open(double tolerance_ms, bool is_depth);
+
+/* Notes an image of camera 0 or 1. Fills in both times of each pair that is now complete, oldest first, and
+ * returns their number, or -1 for a wrong argument. Images that came before one of a pair get no partner. */
+SLAMD_API int slamd_pairer_add(slamd_pairer *pairer, uint32_t camera, int64_t time_ns,
+                               int64_t pairs_ns[SLAMD_MAX_WAITING][2]);
+
+SLAMD_API void slamd_pairer_close(slamd_pairer *pairer); /* accepts NULL */
 
 #ifdef __cplusplus
 }

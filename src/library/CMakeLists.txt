@@ -1,9 +1,9 @@
 # libslamd. It holds all of slamd's code that it needs, so it loads by its path alone.
 set(headers ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/clients/c/include)
-slamd_module(library USES frontend EXCLUDE "^library\\.c$")
+slamd_module(library USES frontend EXCLUDE "^(library|pairer)\\.c$")
 target_include_directories(slamd_library PUBLIC ${headers})
 
-add_library(slamd-frontend SHARED library.c)
+add_library(slamd-frontend SHARED library.c pairer.c)
 slamd_hide_symbols(slamd-frontend)
 slamd_export_only(slamd-frontend ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(slamd-frontend PROPERTIES OUTPUT_NAME slamd VERSION ${PROJECT_VERSION} SOVERSION 0

@@ -24,6 +24,7 @@ struct frame_input {
     image_reader *reader;
     imu_buffer *imu;
     synchroniser synchroniser;
+    topic_set topics; /* those of the setup that are selected */
 
     bool has_pushed, wants_segment, is_finished, has_warned_of_imu;
     atomic_bool is_stopped;
@@ -36,6 +37,7 @@ frame_input *frame_input_open(const session_setup *setup) {
     const source_settings *settings = &setup->config->source;
     frame_input *input = memory_zeroed(1, sizeof *input);
     input->setup = *setup;
+    input->topics = setup->topics;
     input->reader = image_reader_open(settings);
     input->imu = imu_buffer_open(SESSION_MAX_IMU_SAMPLES);
     input->synchroniser.tolerance_ms = settings->pair_tolerance_ms;
@@ -108,14 +110,18 @@ static bool is_split(const frame_input *input) {
     return input->setup.config->source.split != SPLIT_NONE;
 }
 
+void frame_input_count_skipped(frame_input *input, uint64_t count) {
+    input->next_index += count;
+    input->skipped_count += count;
+}
+
 static void frame_input_skip(frame_input *input, int count) {
     if (count > 0)
         log_warning("skipping frame %" PRIu64
                     ", since the other camera gave no image within source.pair_tolerance_ms (%g) of it; "
                     "check that both deliver, and share a clock",
                     input->next_index, tolerance_ms(input));
-    input->next_index += (uint64_t)count;
-    input->skipped_count += (uint64_t)count;
+    frame_input_count_skipped(input, (uint64_t)count);
 }
 
 static bool frame_input_has_room(const frame_input *input, bool is_awaited, error *error) {
@@ -165,6 +171,11 @@ static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, cons
                                        const image sizes[SIDES], int skipped_count, bool is_awaited,
                                        error *error) {
     bool is_open = input->session && sizes[RIGHT].format == input->sizes[RIGHT].format;
+    if (!is_open && input->setup.description) {
+        error_format(error, ERROR_INPUT,
+                     "the front end awaits a description of these cameras; call `describe` first");
+        return SLAMD_BAD_INPUT;
+    }
     slamd_status status = is_open ? SLAMD_OK : frame_input_start(input, sizes, error);
     if (status != SLAMD_OK)
         return status;
@@ -186,7 +197,7 @@ static slamd_status frame_input_submit(frame_input *input, int64_t time_ns, cons
     frame_input_take_imu(input, frame);
     input->has_pushed = true;
     input->wants_segment = false;
-    session_push(input->session, input->skipped_count, is_awaited);
+    session_push(input->session, input->topics, input->skipped_count, is_awaited);
     return SLAMD_OK;
 }
 
@@ -214,7 +225,7 @@ static bool frame_input_expect(const frame_input *input, int camera, const slamd
 /* `sizes` are the session's, or get those of the images. Only a stereo calibration can describe two sizes. */
 static bool frame_input_check(frame_input *input, const slamd_image *images, image sizes[SIDES],
                               error *error) {
-    bool has_calibration = input->setup.config->camera.calibration.count > 0;
+    bool has_calibration = input->setup.config->camera.calibration.count > 0 || input->setup.description;
     for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++) {
         const slamd_image *given = images ? &images[is_split(input) ? 0 : camera] : NULL;
         image *size = &sizes[camera];
@@ -228,23 +239,56 @@ static bool frame_input_check(frame_input *input, const slamd_image *images, ima
     return true;
 }
 
-slamd_status frame_input_push(frame_input *input, int64_t time_ns, const slamd_image *images,
-                              size_t image_count, bool is_awaited, error *error) {
-    if (is_split(input) && image_count != 1) {
-        error_format(error, ERROR_INPUT,
-                     "the frame has %zu images, but with source.split one holds both sides; give that alone",
-                     image_count);
-        return SLAMD_BAD_INPUT;
-    }
-    if (!is_split(input) && image_count != FRAME_SET_MAX_IMAGES) {
-        error_format(error, ERROR_INPUT,
+static bool frame_input_check_count(const frame_input *input, size_t image_count, error *error) {
+    if (is_split(input))
+        return image_count == 1 ||
+               error_set(
+                   error, ERROR_INPUT,
+                   "the frame has %zu images, but with source.split one holds both sides; give that alone",
+                   image_count);
+    return image_count == FRAME_SET_MAX_IMAGES ||
+           error_set(error, ERROR_INPUT,
                      "the frame has %zu image%s, but the rig has %d cameras; give one for each, left first, "
                      "or set source.split",
                      image_count, image_count == 1 ? "" : "s", FRAME_SET_MAX_IMAGES);
+}
+
+slamd_status frame_input_describe(frame_input *input, const slamd_description *description,
+                                  const slamd_image *images, size_t image_count, error *error) {
+    const session_setup *setup = &input->setup;
+    if (!description || !setup->description) {
+        error_format(error, ERROR_INPUT,
+                     "give a description, and to a front end that was opened with awaits_description");
         return SLAMD_BAD_INPUT;
     }
+    if (input->session)
+        return description_still_holds(setup->description, description, error) ? SLAMD_OK : SLAMD_BAD_INPUT;
     image sizes[SIDES];
-    if (!time_check(time_ns, error) || !frame_input_check(input, images, sizes, error))
+    if (!frame_input_check_count(input, image_count, error) ||
+        !frame_input_check(input, images, sizes, error) ||
+        !description_set(setup->description, setup->config, description,
+                         sizes[RIGHT].format == IMAGE_DISPARITY16, error))
+        return SLAMD_BAD_INPUT;
+    return frame_input_start(input, sizes, error);
+}
+
+slamd_status frame_input_select(frame_input *input, topic_set topics, error *error) {
+    char offered[TOPICS_TEXT_BYTES];
+    if (!topics || topics & ~input->setup.topics) {
+        error_format(error, ERROR_INPUT,
+                     "select one or more of the topics that the front end was opened for: %s",
+                     topics_format(input->setup.topics, offered));
+        return SLAMD_BAD_INPUT;
+    }
+    input->topics = topics;
+    return SLAMD_OK;
+}
+
+slamd_status frame_input_push(frame_input *input, int64_t time_ns, const slamd_image *images,
+                              size_t image_count, bool is_awaited, error *error) {
+    image sizes[SIDES];
+    if (!frame_input_check_count(input, image_count, error) || !time_check(time_ns, error) ||
+        !frame_input_check(input, images, sizes, error))
         return SLAMD_BAD_INPUT;
     return frame_input_submit(input, time_ns, images, sizes, 0, is_awaited, error);
 }
@@ -259,8 +303,7 @@ static slamd_status frame_input_submit_match(frame_input *input, int camera, con
                               : SLAMD_BAD_INPUT;
     if (status == SLAMD_BAD_INPUT) {
         frame_input_skip(input, match->unpaired_count);
-        input->next_index++;
-        input->skipped_count++;
+        frame_input_count_skipped(input, 1);
     }
     if (status != SLAMD_BUSY)
         synchroniser_remove(&input->synchroniser, camera, match);

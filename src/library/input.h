@@ -24,6 +24,10 @@ slamd_status frame_input_push(frame_input *input, int64_t time_ns, const slamd_i
                               size_t image_count, bool is_awaited, error *error);
 slamd_status frame_input_push_image(frame_input *input, uint32_t camera, int64_t time_ns,
                                     const slamd_image *given, error *error);
+slamd_status frame_input_describe(frame_input *input, const slamd_description *description,
+                                  const slamd_image *images, size_t image_count, error *error);
+slamd_status frame_input_select(frame_input *input, topic_set topics, error *error);
+void frame_input_count_skipped(frame_input *input, uint64_t count);
 void frame_input_new_segment(frame_input *input);
 void frame_input_stop(frame_input *input);
 void frame_input_finish(frame_input *input); /* ends the result queue; safe to repeat */

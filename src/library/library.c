@@ -18,6 +18,8 @@ struct slamd_frontend {
     log_sink *log;
     locale_t locale; /* "C": a program's own could read and write numbers with a decimal comma */
     config *config;
+    char *config_yaml;
+    rig_description description;
     result_queue *results;
     frame_input *input; /* NULL only if the open failed, which has ended `results` */
     uv_mutex_t input_lock;
@@ -145,16 +147,20 @@ static slamd_status frontend_configure(slamd_frontend *frontend, const char *con
         return SLAMD_BAD_CONFIG;
     }
     frontend->config = config_load_for_library(config, error);
-    if (!frontend->config || !session_find_sizes(frontend->config, sizes, error))
+    bool is_described = frontend->options.awaits_description;
+    sizes[LEFT] = sizes[RIGHT] = (image){0};
+    if (!frontend->config || (!is_described && !session_find_sizes(frontend->config, sizes, error)))
         return error->code == ERROR_DEVICE ? SLAMD_NO_RESOURCES : SLAMD_BAD_CONFIG;
     if (!input_files_check_run(&(input_files){.config = frontend->config}, error))
         return SLAMD_BAD_OUTPUT;
+    frontend->config_yaml = config_to_yaml(frontend->config);
     frontend->input = frame_input_open(&(session_setup){
         .config = frontend->config,
         .results = frontend->results,
         .queue_length = frontend_queue_length(frontend),
         .topics = frontend->options.topics ? frontend->options.topics : DEFAULT_TOPICS,
         .is_live = frontend->options.is_live,
+        .description = is_described ? &frontend->description : NULL,
     });
     return SLAMD_OK;
 }
@@ -180,6 +186,31 @@ slamd_status slamd_frontend_open(const char *config, const slamd_frontend_option
     if (frontend && status != SLAMD_OK)
         result_queue_end(frontend->results, status, &call.error);
     return call_end(&call, status);
+}
+
+slamd_status slamd_frontend_describe(slamd_frontend *frontend, const slamd_description *description,
+                                     const slamd_image *images, size_t image_count) {
+    call call;
+    slamd_status status = input_call_begin(&call, frontend);
+    if (status == SLAMD_OK)
+        status = frame_input_describe(frontend->input, description, images, image_count, &call.error);
+    return input_call_end(&call, status);
+}
+
+slamd_status slamd_frontend_select(slamd_frontend *frontend, uint32_t topics) {
+    call call;
+    slamd_status status = input_call_begin(&call, frontend);
+    if (status == SLAMD_OK)
+        status = frame_input_select(frontend->input, topics, &call.error);
+    return input_call_end(&call, status);
+}
+
+slamd_status slamd_frontend_skip(slamd_frontend *frontend, uint32_t count) {
+    call call;
+    slamd_status status = input_call_begin(&call, frontend);
+    if (status == SLAMD_OK)
+        frame_input_count_skipped(frontend->input, count);
+    return input_call_end(&call, status);
 }
 
 slamd_status slamd_frontend_push_imu(slamd_frontend *frontend, int64_t time_ns, const double gyro[3],
@@ -304,6 +335,10 @@ const slamd_session *slamd_frontend_session(slamd_frontend *frontend) {
     return frontend_session(frontend) ? session_show_status(frontend_session(frontend)) : NULL;
 }
 
+const char *slamd_frontend_config(const slamd_frontend *frontend) {
+    return frontend ? frontend->config_yaml : NULL;
+}
+
 /* Subscribers who have not come by now are not waited for. */
 void slamd_frontend_close(slamd_frontend *frontend) {
     if (!frontend)
@@ -316,6 +351,7 @@ void slamd_frontend_close(slamd_frontend *frontend) {
         log_warning("%s", slamd_frontend_explain(frontend));
     frame_input_close(frontend->input);
     result_queue_close(frontend->results);
+    free(frontend->config_yaml);
     config_free(frontend->config);
     call_end(&call, SLAMD_OK);
     if (thread_explanation.frontend == frontend)

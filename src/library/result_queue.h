@@ -9,6 +9,7 @@ typedef struct result_queue result_queue;
 
 typedef struct queued_result {
     /* Set at the push. */
+    topic_set topics;
     uint32_t segment;
     uint64_t skipped_count; /* of the session so far */
     bool borrows;           /* as for frame_view_fill */

@@ -74,12 +74,12 @@ static void session_pass_on(void *context, frontend_result *result) {
     library_session *session = context;
     queued_result *queued = result->tag;
     error error;
-    if (result->report.results && topic_in(session->setup.topics, TOPIC_DEPTH) &&
+    if (result->report.results && topic_in(queued->topics, TOPIC_DEPTH) &&
         !frame_report_make_depth(&result->report, &error))
         result->report.results = NULL;
     queued->device = result->device;
-    queued->is_lost = !result->report.results || !frame_view_fill(&queued->view, &result->report,
-                                                                  session->setup.topics, queued->borrows);
+    queued->is_lost = !result->report.results ||
+                      !frame_view_fill(&queued->view, &result->report, queued->topics, queued->borrows);
     if (queued->is_lost && result->report.results) {
         error_format(&error, ERROR_DEVICE,
                      "a frame's results do not fit in memory; ask for fewer topics, or a shorter queue");
@@ -190,6 +190,15 @@ static slamd_status status_of(const error *error, slamd_status device_status) {
                                          : SLAMD_BAD_CONFIG;
 }
 
+static bool session_make_rig(library_session *session, const image sizes[SIDES], error *error) {
+    const config *config = session->setup.config;
+    if (session->setup.description)
+        return description_make_rig(session->setup.description, config, sizes, &session->rig, error);
+    return source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", sizes,
+                                  &session->rig, error) &&
+           imu_input_open_rig(&config->imu, &session->rig, error);
+}
+
 static slamd_status session_start(library_session *session, const image sizes[SIDES], error *error) {
     const config *config = session->setup.config;
     frontend_options options = {.queue_length = session->setup.queue_length,
@@ -198,9 +207,7 @@ static slamd_status session_start(library_session *session, const image sizes[SI
                                 .deliver_pose =
                                     run_outputs_want_early_pose(config) ? session_deliver_pose : NULL,
                                 .context = session};
-    if (!source_rig_for_dataset(&config->camera, &(inventory){0}, RIG_ORIGIN, "the first image", sizes,
-                                &session->rig, error) ||
-        !imu_input_open_rig(&config->imu, &session->rig, error))
+    if (!session_make_rig(session, sizes, error))
         return status_of(error, SLAMD_NO_RESOURCES);
     session->rig.imu.is_optional = config->imu.enabled == TOGGLE_AUTO;
     session->frontend = frontend_open(config, &session->rig, &options, error);
@@ -281,13 +288,14 @@ static void session_complete_all(library_session *session) {
 }
 
 /* With outputs, the odometry runs even while nobody wants a pose, as the daemon's does. */
-void session_push(library_session *session, uint64_t skipped_count, bool is_awaited) {
+void session_push(library_session *session, topic_set topics, uint64_t skipped_count, bool is_awaited) {
     frame_set *frame = &session->frames[session->frame_position];
     session->last_position = session->frame_position;
-    unsigned outputs = topics_outputs(session->setup.topics);
+    unsigned outputs = topics_outputs(topics);
     if (session->output_thread)
         outputs |= publisher_wanted_outputs(session->outputs.publisher) | OUTPUT_TRACKING;
     queued_result *queued = result_queue_push(session->setup.results);
+    queued->topics = topics;
     queued->segment = frame->segment;
     queued->skipped_count = skipped_count;
     queued->borrows =

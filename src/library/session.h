@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "image/frame_set.h"
+#include "library/description.h"
 #include "library/result_queue.h"
 
 enum { SESSION_MAX_IMU_SAMPLES = 4096 }; /* of one frame */
@@ -19,6 +20,7 @@ typedef struct session_setup {
     int queue_length;
     topic_set topics;
     bool is_live;
+    rig_description *description; /* NULL if the config alone gives the rig */
 } session_setup;
 
 /* Whether the config's `source` is an RGB-D camera's. */
@@ -43,7 +45,7 @@ const rig *session_rig(const library_session *session);
 frame_set *session_next_frame(library_session *session);
 
 /* Pushes that frame. With `is_awaited`, the calling thread also completes it. */
-void session_push(library_session *session, uint64_t skipped_count, bool is_awaited);
+void session_push(library_session *session, topic_set topics, uint64_t skipped_count, bool is_awaited);
 
 void session_flush(library_session *session); /* any thread */
 void session_stop(library_session *session);  /* any thread */

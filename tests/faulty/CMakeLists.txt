@@ -9,7 +9,7 @@ add_executable(slamd_faulty ${PROJECT_SOURCE_DIR}/src/main.c held_frame.c)
 target_link_options(slamd_faulty PRIVATE LINKER:--wrap=steps_complete)
 target_link_libraries(slamd_faulty PRIVATE faults slamd_cli)
 
-add_library(faulty_frontend MODULE ${PROJECT_SOURCE_DIR}/src/library/library.c)
+add_library(faulty_frontend MODULE ${PROJECT_SOURCE_DIR}/src/library/library.c ${PROJECT_SOURCE_DIR}/src/library/pairer.c)
 slamd_export_only(faulty_frontend ${PROJECT_SOURCE_DIR}/src/library/exports.map)
 target_link_libraries(faulty_frontend PRIVATE faults slamd_library)
 

@@ -10,6 +10,8 @@ computes them in this process, from the program's own images.
 import importlib
 from typing import TYPE_CHECKING
 
+from slamd.arguments import EncodedImage
+from slamd.description import Description
 from slamd.errors import (
     Busy,
     Damaged,
@@ -21,12 +23,13 @@ from slamd.errors import (
     MissingExtra,
     OutputError,
     Refused,
+    RigChanged,
     SessionFailed,
     Timeout,
     Unreachable,
     UsageError,
 )
-from slamd.frontend import EncodedImage, Frontend
+from slamd.frontend import Frontend
 from slamd.messages import (
     TOPICS,
     Body,
@@ -48,6 +51,7 @@ from slamd.messages import (
     Stereo,
     Tracks,
 )
+from slamd.pairer import Pairer
 
 if TYPE_CHECKING:
     from slamd.control import Control, Status
@@ -82,6 +86,7 @@ __all__ = [
     "Control",
     "Damaged",
     "Depth",
+    "Description",
     "DeviceError",
     "Disconnected",
     "EncodedImage",
@@ -99,11 +104,13 @@ __all__ = [
     "Malformed",
     "MissingExtra",
     "OutputError",
+    "Pairer",
     "Pose",
     "PoseState",
     "Pyramid",
     "Refused",
     "Rig",
+    "RigChanged",
     "Session",
     "SessionFailed",
     "SessionState",

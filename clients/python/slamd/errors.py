@@ -11,6 +11,10 @@ class UsageError(Error, ValueError):
     exit_code = 2
 
 
+class RigChanged(UsageError):
+    """Frontend.describe was given another rig than the session's. Open a new Frontend."""
+
+
 class MissingExtra(Error, ImportError):
     """An optional dependency is not installed."""
 

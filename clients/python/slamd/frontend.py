@@ -5,20 +5,20 @@ from __future__ import annotations
 import ctypes
 import json
 import logging
-import operator
 import os
 import threading
 import time
 import weakref
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from slamd import library
-from slamd.errors import Busy, DeviceError, Error, OutputError, Timeout, UsageError
+from slamd.arguments import AnyImage, describe, describe_frame, integer, nanoseconds
+from slamd.description import Description, pack
+from slamd.errors import Busy, DeviceError, Error, OutputError, RigChanged, Timeout, UsageError
 from slamd.gather import chosen_topics
 from slamd.library import Status
 from slamd.messages import Frame, Rig, Session
@@ -27,8 +27,6 @@ LOGGER = logging.getLogger("slamd")
 
 WAIT_STEP_MS = 200  # Python handles Ctrl-C only between calls
 
-MAX_SIDE = 2**31 - 1  # that fits the struct; the library has a lower limit
-
 ERRORS: dict[int, type[Error]] = {
     Status.TIMEOUT: Timeout,
     Status.BUSY: Busy,
@@ -36,107 +34,6 @@ ERRORS: dict[int, type[Error]] = {
     Status.NO_DEVICE: DeviceError,
     Status.BAD_OUTPUT: OutputError,
 }
-
-ENCODING_NAMES = {
-    name: ctypes.create_string_buffer(name.encode()) for name in ("mono8", "mono16", "bgr8", "bgra8", "32FC1")
-}
-
-# By an array's type, and its shape after the height and the width: the address of the encoding's name, and whether
-# the samples are big-endian.
-ARRAY_ENCODINGS = {
-    (np.dtype(code), channels): (ctypes.addressof(ENCODING_NAMES[name]), code[0] == ">")
-    for name, codes, shapes in (
-        ("mono8", ["u1"], [(), (1,)]),
-        ("mono16", ["<u2", ">u2"], [(), (1,)]),
-        ("bgr8", ["u1"], [(3,)]),
-        ("bgra8", ["u1"], [(4,)]),
-        ("32FC1", ["<f4", ">f4"], [(), (1,)]),
-    )
-    for code in codes
-    for channels in shapes
-}
-
-
-@dataclass(frozen=True)
-class EncodedImage:
-    """The fields of a ROS Image or, with `data` and `encoding` alone, a PNG or JPEG file."""
-
-    data: Any  # bytes, or any other contiguous buffer
-    encoding: str  # such as "rgb8", "bayer_rggb8", "mono16", "png" or "jpeg"; for depth, "16UC1" or "32FC1"
-    width: int = 0
-    height: int = 0
-    step: int = 0  # bytes from row to row; 0 if rows have no padding
-    is_big_endian: bool = False
-
-
-AnyImage = Union[NDArray[Any], EncodedImage]
-Described = tuple[bytes, object]  # a slamd_image, and what must stay alive while it is used
-
-
-def integer(value: Any, name: str, low: int, high: int) -> int:
-    """ctypes would silently cut off the high bits."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise UsageError(f"{name} is {value!r}; give a whole number") from None
-    if not low <= number <= high:
-        raise UsageError(f"{name} is {number}; give a number from {low} to {high}")
-    return number
-
-
-def nanoseconds(time_ns: Any) -> int:
-    return integer(time_ns, "the time in nanoseconds", -(2**63), 2**63 - 1)
-
-
-def describe_encoded(image: EncodedImage, is_depth: bool) -> Described:
-    try:
-        data = np.frombuffer(image.data, np.uint8)
-        name = ctypes.create_string_buffer(image.encoding.encode())
-    except (TypeError, ValueError, AttributeError) as error:
-        raise UsageError(f"cannot read this EncodedImage: {error}; give contiguous bytes and a name") from None
-    if not data.size:
-        raise UsageError("the EncodedImage has no bytes; check the camera's driver")
-    sizes = (integer(getattr(image, key), f"the image's {key}", 0, MAX_SIDE) for key in ("width", "height", "step"))
-    fields = data.ctypes.data, *sizes, ctypes.addressof(name), data.size, image.is_big_endian, is_depth
-    return library.IMAGE.pack(*fields), (data, name)
-
-
-def describe(image: AnyImage, is_depth: bool = False) -> Described:
-    if isinstance(image, EncodedImage):
-        return describe_encoded(image, is_depth)
-    array = np.asarray(image)
-    is_float = array.dtype.kind == "f"
-    if is_depth and is_float and array.itemsize != 4:
-        array = array.astype(np.float32)
-    shape = array.shape
-    encoding = ARRAY_ENCODINGS.get((array.dtype, shape[2:]))
-    if not encoding or (is_float and not is_depth) or len(shape) < 2 or max(shape) > MAX_SIDE:
-        given = f"{array.dtype}{list(shape)}" if shape else type(image).__name__
-        raise UsageError(
-            f"the depth is {given}; give uint16 or floats [height, width]"
-            if is_depth
-            else f"the image is {given}; give uint8 or uint16 [height, width], or uint8 [height, width, 3 or 4] as BGR"
-        )
-    stride = 0
-    if not array.flags.c_contiguous:
-        if array[0].flags.c_contiguous and abs(array.strides[0]) >= array[0].nbytes:
-            stride = array.strides[0]
-        else:
-            array = np.ascontiguousarray(array)
-    fields = array.ctypes.data, shape[1], shape[0], stride, encoding[0], 0, encoding[1], is_depth
-    return library.IMAGE.pack(*fields), array
-
-
-def describe_frame(left: AnyImage, right: AnyImage | None, depth: AnyImage | None) -> tuple[bytes, int, object]:
-    """The array of slamd_image, its length, and what must be held while it is used."""
-    first = describe(left)
-    other = right if depth is None else depth
-    if other is None:
-        return first[0], 1, first
-    if right is not None and depth is not None:
-        raise UsageError("the frame has both a right image and a depth; give one of them")
-    second = describe(other, depth is not None)
-    return first[0] + second[0], 2, (first, second)
 
 
 def plain_value(value: Any) -> Any:
@@ -159,11 +56,16 @@ def config_bytes(config: Mapping[str, Any] | str | os.PathLike[str]) -> bytes:
     return text
 
 
+def topic_bits(topics: str | Iterable[str]) -> int:
+    return sum(library.TOPIC_BITS[topic] for topic in chosen_topics(topics))
+
+
 def close_handle(functions: Any, handle: ctypes.c_void_p, loans: library.Loans, _options: Any) -> None:
     """The options hold the log function, which must outlive the front end."""
     library.end_loans(loans)
-    functions.slamd_frontend_close(handle)
-    handle.value = None
+    # Cleared first: a signal handler that calls stop() would run as soon as the call returns.
+    address, handle.value = handle.value, None
+    functions.slamd_frontend_close(address)
 
 
 class Frontend:
@@ -174,6 +76,7 @@ class Frontend:
     queue    frames that may be in flight: pushed, and not yet taken by next()
     is_live  the images come from a camera, so `publish.when_slow: auto` drops frames for a slow subscriber
     logger   gets slamd's log
+    awaits_description  the config need not give the rig: describe() will
 
     An image is a numpy array, grey or in OpenCV's BGR order, or an EncodedImage. It is copied during the call.
     With source.split, `left` holds both sides, and there is no `right`. An RGB-D camera gives `depth` in place of
@@ -190,12 +93,15 @@ class Frontend:
         queue: int = 4,
         is_live: bool = False,
         logger: logging.Logger = LOGGER,
+        awaits_description: bool = False,
     ) -> None:
         def log(_context: object, level: int, message: bytes) -> None:
             logger.log(logging.WARNING if level else logging.INFO, "%s", message.decode(errors="replace"))
 
-        bits = 0 if topics is None else sum(library.TOPIC_BITS[topic] for topic in chosen_topics(topics))
-        options = library.COptions(library.LogFunction(log), None, bits, integer(queue, "the queue", 1, 64), is_live)
+        bits = 0 if topics is None else topic_bits(topics)
+        options = library.COptions(
+            library.LogFunction(log), None, bits, integer(queue, "the queue", 1, 64), is_live, awaits_description
+        )
         self._library = library.load()
         self._handle = ctypes.c_void_p()
         self._frame = ctypes.POINTER(library.CFrame)()
@@ -204,6 +110,7 @@ class Frontend:
         self._device = b""
         self._loans: library.Loans = []
         self._last_pusher: int | None = None
+        self._is_described = False
         status = self._library.slamd_frontend_open(
             config_bytes(config), ctypes.byref(options), ctypes.byref(self._handle)
         )
@@ -212,6 +119,28 @@ class Frontend:
             error = self._error(status)
             self._finalizer()
             raise error
+
+    def describe(
+        self, description: Description, left: AnyImage, right: AnyImage | None = None, *, depth: AnyImage | None = None
+    ) -> None:
+        """Gives the rig, and opens the session for images like these. It raises UsageError while a part is missing.
+
+        From then on it only compares, and raises RigChanged if the rig would be another.
+        """
+        (packed, _owners), (images, count, _image_owners) = pack(description), describe_frame(left, right, depth)
+        status = self._library.slamd_frontend_describe(self._handle, packed, images, count)
+        if status == Status.BAD_INPUT and self._is_described:
+            raise RigChanged(str(self._error(status)))
+        self._check(status)
+        self._is_described = True
+
+    def select(self, topics: str | Iterable[str]) -> None:
+        """Computes only these of the topics that it was opened for, from the next frame on."""
+        self._check(self._library.slamd_frontend_select(self._handle, topic_bits(topics)))
+
+    def skip(self, count: int) -> None:
+        """Counts frames that the program has left out, so that they show in Frame.index and Frame.gap."""
+        self._check(self._library.slamd_frontend_skip(self._handle, integer(count, "the count", 0, 2**32 - 1)))
 
     def track(
         self, time_ns: int, left: AnyImage, right: AnyImage | None = None, *, depth: AnyImage | None = None
@@ -314,6 +243,14 @@ class Frontend:
     @property
     def rig(self) -> Rig:
         return self.session.rig
+
+    @property
+    def config_yaml(self) -> str:
+        """Every setting in effect."""
+        text = self._library.slamd_frontend_config(self._handle)
+        if text is None:
+            raise self._error(Status.BAD_INPUT)
+        return str(text.decode())
 
     def close(self) -> None:
         """Finishes first, and raises if an output file could not be completed."""

@@ -73,7 +73,13 @@ Bytes = POINTER(ctypes.c_char)  # a slice of it is a copy, as `bytes`
 LogFunction = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 
 COptions = structure(
-    "slamd_frontend_options", log=LogFunction, log_context=c_void_p, topics=c_uint32, queue=c_int32, is_live=c_bool
+    "slamd_frontend_options",
+    log=LogFunction,
+    log_context=c_void_p,
+    topics=c_uint32,
+    queue=c_int32,
+    is_live=c_bool,
+    awaits_description=c_bool,
 )
 # slamd_image, packed in one call: data, width, height, stride, encoding, size, is_big_endian and is_depth.
 IMAGE = struct.Struct("@PIInPN??0P")
@@ -178,6 +184,9 @@ Vector = c_double * 3
 # The result, then the arguments, of each slamd_frontend_ function.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "open": (c_int, c_char_p, c_void_p, c_void_p),
+    "describe": (c_int, c_void_p, c_void_p, c_void_p, c_size_t),
+    "select": (c_int, c_void_p, c_uint32),
+    "skip": (c_int, c_void_p, c_uint32),
     "push_imu": (c_int, c_void_p, c_int64, c_void_p, c_void_p),
     "push": (c_int, c_void_p, c_int64, c_void_p, c_size_t),
     "push_image": (c_int, c_void_p, c_uint32, c_int64, c_void_p),
@@ -191,6 +200,12 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "is_usable": (c_bool, c_void_p),
     "explain": (c_char_p, c_void_p),
     "session": (POINTER(CSession), c_void_p),
+    "config": (c_char_p, c_void_p),
+    "close": (None, c_void_p),
+}
+PAIRER_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "open": (c_void_p, c_double, c_bool),
+    "add": (c_int, c_void_p, c_uint32, c_int64, c_void_p),
     "close": (None, c_void_p),
 }
 
@@ -203,9 +218,10 @@ def load() -> Any:
 def load_named(name: str) -> Any:
     try:
         library = ctypes.CDLL(name)
-        for suffix, (result, *arguments) in PROTOTYPES.items():
-            function = getattr(library, f"slamd_frontend_{suffix}")
-            function.restype, function.argtypes = result, arguments
+        for prefix, prototypes in (("slamd_frontend_", PROTOTYPES), ("slamd_pairer_", PAIRER_PROTOTYPES)):
+            for suffix, (result, *arguments) in prototypes.items():
+                function = getattr(library, prefix + suffix)
+                function.restype, function.argtypes = result, arguments
     except (OSError, AttributeError) as error:
         raise MissingExtra(
             f"cannot load libslamd: {error}; install slamd, or set SLAMD_LIBRARY to the path of {SONAME}"

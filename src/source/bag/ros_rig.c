@@ -112,6 +112,10 @@ static bool check_unchanged(const bag *bag, info_reader readers[SIDES], size_t l
     return true;
 }
 
+double ros_rig_max_shift_m(double baseline_m, const rig *rig) {
+    return isnan(baseline_m) ? MAX_BASELINE_CHANGE * rig->baseline_m : INFINITY;
+}
+
 static bool make_rig(const bag *bag, const bag_topic *const topics[SIDES], const calibration_options *options,
                      double baseline_m, bool checks_changes, rig *rig, error *error) {
     size_t first, last;
@@ -133,7 +137,7 @@ static bool make_rig(const bag *bag, const bag_topic *const topics[SIDES], const
             ? !camera_info_make_posed_rig(infos, &left_from_right, options, rig, error)
             : !camera_info_make_rig(infos, baseline_m, options, rig, error))
         return false;
-    double max_shift_m = isnan(baseline_m) ? MAX_BASELINE_CHANGE * rig->baseline_m : INFINITY;
+    double max_shift_m = ros_rig_max_shift_m(baseline_m, rig);
     return !checks_changes || check_unchanged(bag, readers, last, options->is_rectified, max_shift_m, error);
 }
 
@@ -153,9 +157,8 @@ static bool check_keys(const bag *bag, const inventory *input, const image sizes
 }
 
 /* kitti2bag puts KITTI's rectified images on topics called image_raw, beside the raw cameras' K and D. */
-static bool is_rectified(const bag_topic *topic, const image *size) {
-    return name_is_rectified(topic->name) ||
-           (strstr(topic->name, "kitti/camera_") && size->width != KITTI_RAW_WIDTH);
+static bool is_rectified(const char *topic, const image *size) {
+    return name_is_rectified(topic) || (strstr(topic, "kitti/camera_") && size->width != KITTI_RAW_WIDTH);
 }
 
 static bool from_camera_info(const bag *bag, const inventory *input, const char *image_name,
@@ -176,9 +179,7 @@ static bool from_camera_info(const bag *bag, const inventory *input, const char 
         return false;
     }
     if (!make_rig(bag, topics, &options, camera->baseline_m, true, rig, error))
-        return error_set(error, ERROR_CONFIG,
-                         "%s, %s. To replace the bag's CameraInfo, name files in camera.calibration, or for "
-                         "rectified images set camera.fx, fy, cx, cy and baseline",
+        return error_set(error, ERROR_CONFIG, "%s, %s. To replace the bag's CameraInfo, " ROS_RIG_REPLACEMENT,
                          bag->path, error->message);
     char *origin = options.has_depth ? memory_print("%s", topics[LEFT]->name)
                                      : memory_print("%s and %s", topics[LEFT]->name, topics[RIGHT]->name);
@@ -187,22 +188,28 @@ static bool from_camera_info(const bag *bag, const inventory *input, const char 
     return ok;
 }
 
-bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error) {
-    const camera_settings *camera = &bag->config->camera;
+bool ros_rig_describe_topics(const camera_settings *camera, const char *const topics[SIDES],
+                             const image sizes[SIDES], inventory *input, error *error) {
     /* ROS's files describe raw cameras, whichever topic plays. Kalibr's describe the topic that it was run
      * on, and for a RealSense that is image_rect_raw. */
-    inventory input = {.topics = {bag->topics[LEFT]->name, bag->topics[RIGHT]->name},
-                       .says_rectified = is_rectified(bag->topics[LEFT], &sizes[LEFT])};
+    *input = (inventory){.topics = {topics[LEFT], topics[RIGHT]},
+                         .says_rectified = is_rectified(topics[LEFT], &sizes[LEFT])};
+    return sizes[RIGHT].format == IMAGE_DISPARITY16 || camera->is_rectified ||
+           input->says_rectified == is_rectified(topics[RIGHT], &sizes[RIGHT]) ||
+           error_set(error, ERROR_CONFIG,
+                     "only one of %s and %s is named as rectified; choose two topics of one kind or, if both "
+                     "are rectified, set camera.rectified to true",
+                     topics[LEFT], topics[RIGHT]);
+}
+
+bool ros_resolve_rig(bag *bag, const char *image_name, const image sizes[SIDES], rig *rig, error *error) {
+    const camera_settings *camera = &bag->config->camera;
+    inventory input;
+    const char *topics[SIDES] = {bag->topics[LEFT]->name, bag->topics[RIGHT]->name};
     bool has_depth = sizes[RIGHT].format == IMAGE_DISPARITY16;
-    if (has_depth && !depth_registration_check(bag, sizes, error))
+    if ((has_depth && !depth_registration_check(bag, sizes, error)) ||
+        !ros_rig_describe_topics(camera, topics, sizes, &input, error))
         return false;
-    if (!has_depth && !camera->is_rectified &&
-        input.says_rectified != is_rectified(bag->topics[RIGHT], &sizes[RIGHT]))
-        return error_set(
-            error, ERROR_CONFIG,
-            "only one of %s and %s is named as rectified; choose two topics of one kind or, if both "
-            "are rectified, set camera.rectified to true",
-            input.topics[LEFT], input.topics[RIGHT]);
     if (bag->topics[LEFT] == bag->topics[RIGHT]) /* its name is neither camera's */
         input.topics[LEFT] = input.topics[RIGHT] = NULL;
     if (!source_rig_is_configured(camera, has_depth))
