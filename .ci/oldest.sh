@@ -24,9 +24,10 @@ stage_oldest() {
     cd "$oldest" || return
     export PATH=$release:$PATH SLAMD_LIBRARY=$release/libslamd.so SLAMD_DEVICE=cpu
 
-    install_oldest "$PWD/3.9" 3.9 batch opencv
+    install_oldest "$PWD/3.9" 3.9 batch export opencv
     slamd sample flight --layout euroc --frames 40 --set camera.width=256 --set camera.height=192
     3.9/bin/python -I "$root/.ci/oldest.py" flight
+    3.9/bin/slamd-export run.mcap export.mcap
     3.9/bin/slamd-batch --out batch flight
 
     install_oldest "$PWD/3.10" 3.10 view backend

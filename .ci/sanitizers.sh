@@ -39,7 +39,7 @@ stage_asan() {
     local files left_out parsers=('tests/camera/*' 'tests/image/*' 'tests/source/*' '*damage*' '*test_bad_input.py*'
         '*test_c_client.py*' '*test_info.py*' '*test_keys.py*')
     # These spend their time in Python, where a sanitizer sees nothing.
-    left_out='^tests/clients/test_(backend|batch|python|viewer).*\.py$'
+    left_out='^tests/clients/test_(backend|batch|python|viewer).*\.py$|^tests/ros/'
     # It takes minutes here, and test_kernels.c runs the same code.
     [[ -n $full ]] || left_out+='|^tests/compute/test_real_images\.c$'
     mapfile -t files < <(printf '%s\n' tests/*/test_*.{c,py} | grep -Ev "$left_out")

@@ -17,9 +17,12 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from slamd.errors import OutputError
-from slamd.keys import AnyPath
+
+if TYPE_CHECKING:
+    from slamd.keys import AnyPath
 
 MAX_LINKS = 40  # as in Linux
 

@@ -20,6 +20,7 @@ from slamd.errors import Error, MissingExtra
 EXTRA_MODULES = {
     "backend": ("gtsam",),
     "batch": ("dask", "distributed", "evo", "yaml"),
+    "export": ("rosbags",),
     "opencv": ("cv2",),
     "view": ("rerun", "PIL"),
 }
