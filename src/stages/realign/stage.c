@@ -14,7 +14,8 @@ static void realign_place(placement *placement, void *buffers) {
     own->by = region_take(&placement->mirrored, 1, sizeof *own->by);
     uint8_t *pixels = region_take(&placement->mirrored, SIDES, plan_image_pitch(plan));
     for (size_t side = 0; side < SIDES; side++)
-        own->images[side] = (image){plan->width, plan->height, pixels + side * plan_image_pitch(plan)};
+        own->images[side] =
+            (image){plan->width, plan->height, .pixels = pixels + side * plan_image_pitch(plan)};
 }
 
 static const realign_buffers *buffers_in(const placement *placement) {
