@@ -228,7 +228,9 @@ def test_the_rig_comes_from_camera_info_and_tf(peer, tmp_path, flight):
 
 
 def test_a_loop_starts_a_segment_and_a_changed_camera_a_session(peer, tmp_path, flight):
-    start(peer, tmp_path, {"record": {"path": "node.mcap", "topics": ["pose"]}}, *NO_TF, *PATIENT)
+    # The second session must be able to bind that port again.
+    config = {"record": {"path": "node.mcap", "topics": ["pose"]}, "publish": {"endpoint": "tcp://127.0.0.1:5555"}}
+    start(peer, tmp_path, config, *NO_TF, *PATIENT)
     peer.connect(STEREO, {"/odometry": ros.ODOMETRY})
     frames = [(time_ns, files) for time_ns, files, _ in ros.euroc_frames(flight)]
 
@@ -257,6 +259,35 @@ def test_a_loop_starts_a_segment_and_a_changed_camera_a_session(peer, tmp_path, 
     assert [(frame.index, frame.pose.segment) for frame in first] == [(i, i // 4) for i in range(8)] + [(10, 1)]
     assert first[0].session.id != second[0].session.id and second[0].rig.baseline == pytest.approx(0.24)
     assert np.allclose(pose_of(after[1]), pose_of(before) @ second[1].pose.body.matrix())
+
+
+def test_depth_and_points_of_a_raw_camera_meet_in_tf_and_back_ends_are_served(peer, tmp_path, socket_path):
+    folder = harness.data_path("euroc/MH_01_easy")
+    config = {
+        "camera": {"calibration": [folder / f"mav0/cam{side}/sensor.yaml" for side in range(2)]},
+        "depth": {"enabled": True},
+        "publish": {"endpoint": f"ipc://{socket_path}", "wait_for": 1},
+    }
+    start(peer, tmp_path, config, *PATIENT, "-p", "reliable:=true")
+    outputs = {"/points": "sensor_msgs/PointCloud2", "/depth": ros.IMAGE, "/depth_info": ros.INFO, "/tf_static": ros.TF}
+    peer.connect({"/left/image": ros.IMAGE, "/right/image": ros.IMAGE, "/tf_static": ros.TF}, outputs, True)
+    peer.publish([("/tf_static", ros.tf(*ROBOT))])
+    peer.call()
+    time_ns, files, _ = next(ros.euroc_frames(folder))
+    with harness.Subscriber(f"ipc://{socket_path}", ["pose"]) as back_end:
+        peer.publish(pair_messages(time_ns, files, None))
+        assert back_end.receive().value.frame.time_ns == time_ns
+    (cloud,), (depth,), (info,) = (peer.received(topic, 1) for topic in ("/points", "/depth", "/depth_info"))
+    (turn,) = peer.received("/tf_static", 2)[1]["transforms"]
+    assert turn["header"]["frame_id"] == cloud["header"]["frame_id"] == "left_optical"
+    assert turn["child_frame_id"] == depth["header"]["frame_id"] == "left_optical_slamd_rectified"
+
+    points = np.frombuffer(cloud["data"], "<f4").reshape(-1, 3) @ ros.matrix_of(turn["transform"])[:3, :3]
+    u, v, _ = np.reshape(info["k"], (3, 3)) @ points.T / points[:, 2]
+    # A first frame's corners are at whole pixels of the rectified image.
+    assert len(u) > 100 and abs(np.array([u, v]) - np.rint([u, v])).max() < 0.01
+    metres = np.frombuffer(depth["data"], "<f4").reshape(depth["height"], depth["width"])
+    assert np.nanmedian(abs(metres[np.rint(v).astype(int), np.rint(u).astype(int)] / points[:, 2] - 1)) < 0.03
 
 
 def test_a_lost_image_makes_it_reliable_where_the_publisher_is(peer, tmp_path, flight):
