@@ -1,5 +1,6 @@
 """record.split_mib and record.keep_mib, and every reader of the parts."""
 
+import os
 import resource
 import shutil
 
@@ -176,6 +177,21 @@ def test_earlier_parts_are_replaced_only_when_asked_and_never_as_an_input(datase
     assert {part: part.read_bytes() for part in parts(folder)} == before
     assert recordings.record(folder / "run.mcap", *dataset, *flags, "--overwrite").returncode == 0
     assert [frame.index for frame in slamd.read(folder)] == [0, 1]
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_replacing_linked_parts_leaves_their_archive_alone(dataset, folder, tmp_path, link):
+    archive = folder.rename(tmp_path / "archive")
+    before = {part: part.read_bytes() for part in parts(archive)}
+    folder.mkdir()
+    for part in before:
+        link(part, folder / part.name)
+    arguments = folder / "run.mcap", *dataset, SPLIT, "--set=source.count=2", "--overwrite"
+    result = recordings.record(*arguments)
+    assert result.returncode == 5 and "run_part_000000.mcap' is a link" in result.stderr, result.stderr
+    parts(folder)[0].unlink()
+    assert recordings.record(*arguments).returncode == 0 and len(list(slamd.read(folder))) == 2
+    assert {part: part.read_bytes() for part in parts(archive)} == before
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,10 @@ def test_a_split_recording_becomes_one_bag(export, tmp_path):
     flags = "--set=source.count=30", "--set=record.split_mib=1", *SMALL, *recordings.topics(["pose", "images"])
     (tmp_path / "parts").mkdir()
     record(tmp_path / "parts/run.mcap", "euroc.yaml", *flags)
-    first, _, *_ = sorted((tmp_path / "parts").iterdir())
-    for taken in (first, tmp_path / "parts/run.mcap"):
-        assert export(tmp_path / "parts/run.mcap", taken, "--overwrite")[0] == 5
+    first, second, *_ = sorted((tmp_path / "parts").iterdir())
+    for given in (tmp_path / "parts/run.mcap", tmp_path / "parts", first):
+        for taken in (first, second, tmp_path / "parts/run.mcap", tmp_path / "parts/run_part_000999.mcap"):
+            assert export(given, taken, "--overwrite")[0] == 5
     assert export(tmp_path / "parts", tmp_path / "out.mcap")[0] == 0
     assert len(decoded(tmp_path / "out.mcap")["/odometry"]) == 30
 
@@ -182,3 +183,13 @@ def test_no_file_is_lost_and_a_cut_recording_gives_what_it_has(export, tmp_path)
         exit_code, log = export(*arguments)
         assert exit_code == code and words in log, log
     assert before == (run.read_bytes(), out.read_bytes())
+
+
+def test_a_recording_that_is_being_written_is_not_replaced(export, tmp_path):
+    live = tmp_path / "live.mcap"
+    flags = "--endpoint", harness.free_endpoint(), "--wait-for=1", "--device=cpu", "--record", live
+    with harness.Process("euroc.yaml", *SMALL, *flags) as daemon:
+        daemon.wait_for_log("waiting for 1 subscriber")
+        before = live.read_bytes()
+        exit_code, log = export(harness.ROOT / "tests/promises/439394f/run.mcap", live, "--overwrite")
+        assert exit_code == 5 and "in use by another run" in log and live.read_bytes() == before, log

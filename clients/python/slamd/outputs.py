@@ -1,7 +1,8 @@
 """The rule for the files that the package's commands write, which is slamd's own.
 
-A regular file that holds anything is replaced only with --overwrite, and an input never. A pipe, a device or an open
-descriptor such as /dev/stdout is appended to. A name may hold the start time, in strftime's codes.
+A regular file that holds anything is replaced only with --overwrite, and an input or a file that slamd has open never.
+A pipe, a device or an open descriptor such as /dev/stdout is appended to. A name may hold the start time, in strftime's
+codes.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import copy
+import fcntl
 import os
 import re
 import shutil
@@ -47,6 +49,18 @@ def file_id(path: AnyPath) -> tuple[int, int] | None:
 
 def has_content(path: Path) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def is_in_use(path: Path) -> bool:
+    """slamd locks the files that it writes, and the recordings that it reads. Some file systems have no locks."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def descriptor_of(path: Path) -> int | None:
@@ -88,6 +102,8 @@ class Policy:
 
     def check(self, path: Path) -> None:
         self.check_not_input(path)
+        if is_in_use(path):
+            raise OutputError(f"'{path}' is in use by another run; choose another name")
         if has_content(path) and not self.overwrite:
             raise OutputError(f"'{path}' exists; choose another name, or give --overwrite")
 

@@ -90,7 +90,18 @@ static bool parts_note_earlier(record_parts *parts, const char *path, error *err
     return may_replace;
 }
 
-/* The first part is replaced as any output file is. */
+/* The first part is emptied in place, where the others are only unlinked. Through a link, that would destroy
+ * a file that the user never named, such as an archived copy. */
+static bool first_part_is_no_link(const char *path, error *error) {
+    struct stat status;
+    return lstat(path, &status) != 0 ||
+           !(S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_nlink > 1)) ||
+           error_set(error, ERROR_OUTPUT,
+                     "the earlier recording's part '%s' is a link, so replacing it would change another file "
+                     "too; remove it, or choose another name",
+                     path);
+}
+
 static bool parts_choose_path(record_parts *parts, const output_request *whole, error *error) {
     bool is_numbered = !whole->overwrites && output_name_has_seconds(whole->path), is_ready, exists;
     split_files files = {0};
@@ -104,7 +115,8 @@ static bool parts_choose_path(record_parts *parts, const output_request *whole, 
     } while (is_ready && is_numbered && (exists || files.count > 0));
     is_ready = is_ready && (!exists || parts_note_earlier(parts, parts->path, error));
     for (int i = 0; is_ready && i < files.count; i++)
-        is_ready = split_part_number(files.paths[i]) == 0 || parts_note_earlier(parts, files.paths[i], error);
+        is_ready = split_part_number(files.paths[i]) == 0 ? first_part_is_no_link(files.paths[i], error)
+                                                          : parts_note_earlier(parts, files.paths[i], error);
     split_files_free(&files);
     return is_ready;
 }

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -165,14 +165,22 @@ def export(stream: slamd.Stream, file: IO[bytes]) -> slamd.Error | None:
     return failure
 
 
+def check_beside_parts(output: Path, files: list[str]) -> None:
+    """Readers would take such a file for the whole recording, or for one of its parts."""
+    name = str(output.parent.resolve() / output.name)
+    stems = {parts.stem(str(Path(file).parent.resolve() / Path(file).name)) for file in files} - {None}
+    if name.lower().endswith(".mcap") and (parts.stem(name) or name[: -len(".mcap")]) in stems:
+        raise slamd.OutputError(f"'{output}' is named as the input's parts are; choose another name")
+
+
 @script.entry(NAME)
 def main() -> int:
     arguments = parse_arguments()
     script.require("export")
-    policy = outputs.Policy(NAME, arguments.overwrite, parts.find(arguments.recording))
+    files = parts.find(arguments.recording)
+    policy = outputs.Policy(NAME, arguments.overwrite, files)
     output = outputs.Output(outputs.with_time(arguments.output, time.localtime()), policy)
-    if os.path.realpath(output.name) == os.path.realpath(arguments.recording):
-        raise slamd.OutputError(f"'{output.name}' is the name of the input's parts; choose another")
+    check_beside_parts(output.name, files)
     with slamd.read(arguments.recording, TOPICS) as stream:
         try:
             with output.path_to_write() as path, path.open("wb") as file:
