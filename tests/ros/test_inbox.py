@@ -114,11 +114,22 @@ def test_a_segment_starts_with_half_a_second_of_its_own_lap():
     assert robot.take(starts=True)[1] == [1000, 1100, 1200]
 
 
-def test_a_stray_stamp_holds_up_no_other_sample():
+@pytest.mark.parametrize("last_samples", [[], [5040]])
+def test_a_laps_last_pair_takes_no_sample_of_the_next_lap(last_samples):
     robot = Robot()
-    robot.add_samples([80, 9000, 90, 100, 105])
-    robot.add_pair(100)
-    assert robot.take()[1] == [80, 9000, 90, 100]
+    robot.add_samples([4990, 5000, *last_samples, 80, 90, 100])
+    for time_ms in (5000, 5050, 100):
+        robot.add_pair(time_ms)
+    assert [robot.take(starts)[1] for starts in (True, False, True)] == [[4990, 5000], last_samples, [80, 90, 100]]
+
+
+@pytest.mark.parametrize("stray_ms", [0, 9000])
+def test_a_stray_stamp_holds_up_no_other_sample(stray_ms):
+    robot = Robot()
+    robot.add_samples([5050, 5080, stray_ms, 5090, 5100, 5105])
+    for time_ms in (5050, 5100):
+        robot.add_pair(time_ms)
+    assert [robot.take()[1] for _ in range(2)] == [[5050], [5080, stray_ms, 5090, 5100]]
 
 
 def test_samples_of_another_clock_still_reach_the_library():

@@ -230,6 +230,8 @@ def test_the_rig_comes_from_camera_info_and_tf(peer, tmp_path, flight):
 def test_a_loop_starts_a_segment_and_a_changed_camera_a_session(peer, tmp_path, flight):
     # The second session must be able to bind that port again.
     config = {"record": {"path": "node.mcap", "topics": ["pose"]}, "publish": {"endpoint": "tcp://127.0.0.1:5555"}}
+    for earlier in ("node-session2.mcap", "node-session3_part_000007.mcap"):
+        (tmp_path / earlier).write_text("of an earlier run")
     start(peer, tmp_path, config, *NO_TF, *PATIENT)
     peer.connect(STEREO, {"/odometry": ros.ODOMETRY})
     frames = [(time_ns, files) for time_ns, files, _ in ros.euroc_frames(flight)]
@@ -255,7 +257,7 @@ def test_a_loop_starts_a_segment_and_a_changed_camera_a_session(peer, tmp_path, 
     assert exit_code == 0 and "as when a bag loops" in log and "mono7" in log, log
     assert "/right/camera_info has changed (the baseline differs by 0.12 m), so a new session starts" in log
 
-    first, second = (list(slamd.read(tmp_path / name)) for name in ("node.mcap", "node-session2.mcap"))
+    first, second = (list(slamd.read(tmp_path / name)) for name in ("node.mcap", "node-session4.mcap"))
     assert [(frame.index, frame.pose.segment) for frame in first] == [(i, i // 4) for i in range(8)] + [(10, 1)]
     assert first[0].session.id != second[0].session.id and second[0].rig.baseline == pytest.approx(0.24)
     assert np.allclose(pose_of(after[1]), pose_of(before) @ second[1].pose.body.matrix())
@@ -337,6 +339,12 @@ def test_five_seconds_without_a_pose_are_explained(peer, tmp_path, flight):
     peer.publish(pair_messages(next(times_ns), files, {**RIG, "baseline": 0}))
     exit_code, log = peer.finish(None)
     assert exit_code == 2 and "camera.baseline" in log.splitlines()[-1], log
+
+
+def test_a_topic_of_compressed_images_is_named_as_such(peer, tmp_path):
+    start(peer, tmp_path, {"source": {"left": "/cam/compressed"}}, *NO_TF)
+    peer.connect({"/cam/compressed": "sensor_msgs/CompressedImage"}, {})
+    assert "republish" in peer.await_log("/cam/compressed carries sensor_msgs/msg/CompressedImage")
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ MAX_SAMPLES = 65536  # only a node that tracks nothing gathers so many
 SEGMENT_LEAD_NS = NS_PER_S // 2
 STRAY_RUN = 16
 
+LARGEST_TRACKED_STEP_NS = NS_PER_S  # back in time, as in the library
+
 
 class Arrival(NamedTuple):
     time_ns: int
@@ -61,6 +63,7 @@ class Inbox:
         self._pairs: deque[Pair] = deque()
         self._samples: deque[Arrival] = deque(maxlen=MAX_SAMPLES)
         self._until_ns: int | None = None  # samples up to this stamp have been taken
+        self._lap_from_ns = -float("inf")  # a sample with an earlier stamp is of a loop's next lap, or a stray
         self._backlog_since_s: float | None = None
         self._behind_until_s = -float("inf")
         self.last_sample: Arrival | None = None
@@ -186,24 +189,29 @@ class Inbox:
             if starts and self._until_ns is not None and until_ns < self._until_ns:
                 while samples and samples[0].time_ns > self._until_ns:  # the end of a loop's last lap
                     samples.popleft()
+            if starts:
+                self._lap_from_ns = -float("inf")
             self._until_ns = until_ns
             if waits and self.last_sample and self.last_sample.clock_s > pair.clock_s - IMU_ALIVE_S:
                 self._wait(lambda: samples and samples[-1].time_ns >= until_ns, pair.clock_s + self._hold_s)
             taken = [samples.popleft() for _ in range(self._count_due(pair, until_ns))]
+            if taken:
+                self._lap_from_ns = min(taken[-1].time_ns, until_ns) - LARGEST_TRACKED_STEP_NS
         if starts:
             taken = list(itertools.dropwhile(lambda each: not 0 <= until_ns - each.time_ns <= SEGMENT_LEAD_NS, taken))
         return [sample.message for sample in taken]
 
     def _count_due(self, pair: Pair, until_ns: int) -> int:
-        """A few samples whose stamps stray into the future go with their neighbours."""
+        """A few samples whose stamps stray go with their neighbours."""
         count, latest_ns = 0, -float("inf")
         for position, sample in enumerate(self._samples):
             if position >= count + STRAY_RUN:
                 break
-            if sample.time_ns <= until_ns and (position == count or sample.time_ns >= latest_ns):
+            from_ns = max(self._lap_from_ns, latest_ns - LARGEST_TRACKED_STEP_NS)
+            if from_ns <= sample.time_ns <= until_ns and (position == count or sample.time_ns >= latest_ns):
                 count, latest_ns = position + 1, max(latest_ns, sample.time_ns)
             elif sample.clock_s < pair.clock_s - IMU_PATIENCE_S:
-                count = position + 1
+                count, latest_ns = position + 1, -float("inf")
         return count
 
     def last_image_s(self, camera: int) -> float | None:

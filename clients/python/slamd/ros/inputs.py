@@ -144,14 +144,19 @@ class Inputs:
                 f"the stamps of {other} are {self._inbox.stamp_offset_ns() / 1e6:+.1f} ms from those of {left}; give "
                 "both cameras one clock or, if they do fire together, raise source.pair_tolerance_ms"
             )
+        kinds_by_topic = dict(self._node.get_topic_names_and_types())
+        for topic in (self._topics[name] for camera in silent for name in names[camera]):
+            if wrong := sorted(set(kinds_by_topic.get(topic, ())) - {IMAGE}):
+                return (
+                    f"{topic} carries {wrong[0]}, not {IMAGE}; remap to the raw images, or decode compressed ones "
+                    "with image_transport's republish"
+                )
         states = [
             f"{self._topics[name]} is silent, and has {'a' if self._publisher_count(name) else 'no'} publisher"
             for camera in silent
             for name in names[camera]
         ]
         own = {*self._topics.values(), self._node.resolve_topic_name("depth")}
-        others = sorted(
-            name for name, kinds in self._node.get_topic_names_and_types() if IMAGE in kinds and name not in own
-        )
+        others = sorted(name for name, kinds in kinds_by_topic.items() if IMAGE in kinds and name not in own)
         found = f". Other image topics: {', '.join(others)}" if others else ""
         return f"{'; '.join(states)}. Start the camera's driver, or remap: --ros-args -r left/image:=TOPIC{found}"

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import logging
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import slamd
-from slamd import outputs
 from slamd.ros.frames import FrameTree, frame_name
-from slamd.ros.inbox import Inbox, Pair
+from slamd.ros.inbox import LARGEST_TRACKED_STEP_NS, Inbox, Pair
 from slamd.ros.messages import NS_PER_S, stamp_ns
 from slamd.ros.path import BodyPath, Matrix
+from slamd.ros.session_files import settings_of_session
 
 LOGGER = logging.getLogger("slamd")
 
 TOPICS = ("pose", "tracks", "depth")
-LARGEST_TRACKED_STEP_NS = NS_PER_S  # back in time, as in the library
 LARGEST_ESTIMATED_OFFSET_S = 0.05  # of the IMU's clock. A larger one moves the choice of samples, as for a file
 RETRY_S = 1.0
 
@@ -45,17 +41,6 @@ def encoded(image: Any) -> slamd.EncodedImage:
 
 def components(vector: Any) -> tuple[float, float, float]:
     return vector.x, vector.y, vector.z
-
-
-def settings_of_session(settings: dict[str, Any], number: int) -> dict[str, Any]:
-    """A later session's files get names of their own, so that it neither fails on the first one's nor replaces them."""
-    result = copy.deepcopy(settings)
-    for section in (result["record"], result["trajectory"]):
-        if section["path"]:
-            path = Path(section["path"])
-            if outputs.descriptor_of(path) is None and (os.path.isfile(path) or not os.path.exists(path)):
-                section["path"] = str(path.with_name(f"{path.stem}-session{number}{path.suffix}"))
-    return result
 
 
 def open_frontend(config: Any) -> slamd.Frontend:
@@ -88,10 +73,6 @@ class Tracker:
 
     def close(self) -> None:
         self._frontend.close()
-
-    @property
-    def has_started(self) -> bool:
-        return self._last_ns is not None
 
     def track(self, pair: Pair, cameras: Cameras, topics: list[str]) -> slamd.Frame:
         """Raises NotTracked if the next pair may fare better."""
@@ -155,7 +136,7 @@ class Tracker:
             self._frontend.describe(description, **images)
         except slamd.UsageError as error:
             # At the start, that is the user's mistake. Later, it may be a driver between two modes.
-            if self._frontend.is_usable or not self.has_started:
+            if self._frontend.is_usable or self._last_ns is None:
                 raise
             self._failure = pair.clock_s, str(error)
             self._reopen()
