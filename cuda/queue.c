@@ -164,7 +164,7 @@ static bool stream_has_ended(void *context) {
 static bool stream_wait(cuda_queue *own, error *error) {
     if (!wait_may_be_long(&own->waits))
         return CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
-    stream_watch watch = {own->stream};
+    stream_watch watch = {.stream = own->stream};
     if (polling_spin(stream_has_ended, &watch))
         return cuda_check(watch.status, "cudaStreamQuery", __FILE__, __LINE__, error);
     return (own->alarm ||
