@@ -130,11 +130,24 @@ def nees(truth: np.ndarray, run: Estimate) -> np.ndarray:
     return weighed(twists(np.linalg.inv(steps(run.poses)) @ steps(truth)), run.covariances)
 
 
+def carried(motions: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Each covariance of a twist, in the frame that its motion leads to."""
+    adjoints = np.zeros((len(motions), 6, 6))
+    adjoints[:, :3, :3] = adjoints[:, 3:, 3:] = motions[:, :3, :3]
+    adjoints[:, :3, 3:] = np.cross(motions[:, :3, 3, None], motions[:, :3, :3], axis=1)
+    return adjoints @ covariances @ adjoints.transpose(0, 2, 1)
+
+
+def stretch_nees(truth: np.ndarray, run: Estimate, count: int) -> np.ndarray:
+    """Of each stretch of so many steps, over which the truth's own noise counts for less."""
+    poses, covariances = run.poses, run.covariances
+    ends = np.linalg.inv(poses[count:])
+    sums = sum(carried(ends @ poses[n + 1 :][: len(ends)], covariances[n:][: len(ends)]) for n in range(count))
+    return weighed(twists(ends @ poses[:-count] @ np.linalg.inv(truth[:-count]) @ truth[count:]), sums)
+
+
 def forward_backward_nees(forward: Estimate, backward: Estimate) -> np.ndarray:
     """Each step's difference between the two directions, weighed by both covariances. It needs no truth."""
     back = steps(backward.poses)[::-1]
-    adjoints = np.zeros((len(back), 6, 6))
-    adjoints[:, :3, :3] = adjoints[:, 3:, 3:] = back[:, :3, :3]
-    adjoints[:, :3, 3:] = np.cross(back[:, :3, 3, None], back[:, :3, :3], axis=1)
-    covariances = forward.covariances + adjoints @ backward.covariances[::-1] @ adjoints.transpose(0, 2, 1)
+    covariances = forward.covariances + carried(back, backward.covariances[::-1])
     return weighed(twists(back @ steps(forward.poses)), covariances)

@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Optional
 
@@ -24,7 +25,7 @@ class Stereo:
     rig: Optional[dict[str, float]] = None  # of rectified images
     mav0: Optional[Path] = None  # in EuRoC's layout: the folder with the calibration and the IMU
     has_true_axes: bool = True  # else only the truth's positions are of use
-    tum: Optional[Path] = None  # an RGB-D sequence, which is played from this folder, whole; its pairs end in depth
+    tum: Optional[Path] = None  # in TUM RGB-D's layout: the sequence's folder. Its pairs end in depth
 
     def part(self, frames: Sequence[int], name: str = "") -> "Stereo":
         frames = list(frames)
@@ -36,9 +37,17 @@ class Stereo:
         return dataclasses.replace(turned, times_ns=self.times_ns[0] + (self.times_ns[-1] - turned.times_ns))
 
     def write(self, folder: Path, with_imu: bool = False) -> list[object]:
-        """Links the pairs into EuRoC's layout, and returns the arguments that play them."""
+        """Links the pairs into EuRoC's layout, or lists them in TUM's, and returns the arguments that play them."""
         if self.tum:
-            return [*self.tum.glob("rig.yaml"), self.tum]
+            for side, name in enumerate(("rgb", "depth")):
+                (folder / name).symlink_to((self.tum / name).resolve())
+                title = [row for row in (self.tum / f"{name}.txt").read_text().splitlines() if row.startswith("#")]
+                rows = (
+                    f"{t // 10**9}.{t % 10**9:09} {name}/{pair[side].name}"
+                    for t, pair in zip(self.times_ns, self.pairs)
+                )
+                (folder / f"{name}.txt").write_text("\n".join([*title, f"# {self.tum.name}", *rows]))
+            return [*self.tum.glob("rig.yaml"), folder]
         for side in (0, 1):
             camera = folder / f"mav0/cam{side}"
             (camera / "data").mkdir(parents=True)
@@ -145,7 +154,8 @@ def tum_rgbd(folder: Path, name: str = "") -> Stereo:
     rows = np.loadtxt(folder / "groundtruth.txt")
     rows = rows[np.unique(rows[:, 0], return_index=True)[1]]
     truth = interpolated(rows[:, 0], rows[:, 1:4], Rotation.from_quat(rows[:, 4:]), times_s)
-    return Stereo(name or folder.name, pairs, np.rint(1e9 * times_s).astype(np.int64), truth, tum=folder)
+    times_ns = np.array([int(Decimal(time) * 10**9) for time in images[:, 0]])
+    return Stereo(name or folder.name, pairs, times_ns, truth, tum=folder)
 
 
 def euroc(folder: Path, name: str = "") -> Stereo:

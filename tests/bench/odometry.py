@@ -6,6 +6,7 @@ docs/odometry.md defines the figures.
 """
 
 import argparse
+import dataclasses
 import os
 import tempfile
 from collections import defaultdict
@@ -45,6 +46,9 @@ def real_cases(folders: list[Path]) -> Iterator[tuple[Stereo, bool]]:
         parts = [sequence]
         if sequence.mav0 and len(sequence.pairs) >= 500:
             parts += [sequence.part(range(0, len(sequence.pairs), n), f", every {n}th") for n in (4, 10)]
+        if sequence.tum:
+            parts += [sequence.part(range(0, len(sequence.pairs), 2), ", every second")]
+            parts += [dataclasses.replace(sequence.backward(), name=f"{sequence.name}, backward")]
         yield from ((part, with_imu) for part in parts for with_imu in ([False, True] if sequence.mav0 else [False]))
 
 
@@ -84,6 +88,10 @@ def measure(
     if sequence.name.startswith("rendered"):
         squares, is_lost = measures.nees(truth, run), run.is_lost[1:]
         nees = describe_nees(squares[~is_lost]) + (f"; LOST {describe_nees(squares[is_lost])}" if is_lost.any() else "")
+    elif sequence.tum:
+        nees = describe_nees(measures.forward_backward_nees(run, play(sequence.backward())))
+        if duration_s > 2:
+            nees += f"; 1 s {describe_nees(measures.stretch_nees(truth, run, round(len(truth) / duration_s)))}"
     elif measures.distances_m(truth)[-1] > LEAST_DRIVE_SPEED_M_S * duration_s:
         nees = describe_nees(measures.forward_backward_nees(run, play(sequence.backward())))
         for first in range(0, len(truth) - measures.STRETCH_FRAMES + 1, measures.STRETCH_FRAMES - 1):
