@@ -221,6 +221,10 @@ double fit_model_error(const fit *fit) {
     return MOST_MODEL_ERROR * fmax(fit->noise - DOUBTFUL_NOISE, 0) / (MOST_NOISE - DOUBTFUL_NOISE);
 }
 
+double fit_excess_variance(const fit *fit) {
+    return maths_square(fit->noise) - maths_square(LEAST_NOISE);
+}
+
 float fit_weight_scale(const fit *fit) {
     return WEIGHT_SQUARED * fit->noise * fit->noise;
 }

@@ -55,6 +55,9 @@ float fit_shift_px(const fit *fit, const observations *observations, const pose 
  * average out. This is the share by which that may have changed the translation. */
 double fit_model_error(const fit *fit);
 
+/* How far the square of its noise is above that of perfect images. */
+double fit_excess_variance(const fit *fit);
+
 /* The squared residual at which an observation's weight has fallen to a quarter. */
 float fit_weight_scale(const fit *fit);
 

@@ -73,6 +73,11 @@ void path_widen(path *path, const matrix6 *covariance) {
     path->step.covariance = matrix6_add(&path->step.covariance, covariance, 1);
 }
 
+void path_doubt_step(path *path, const matrix6 *covariance) {
+    path->step.covariance = matrix6_add(&path->step.covariance, covariance, 1);
+    path->reference.covariance = matrix6_add(&path->reference.covariance, covariance, 1);
+}
+
 static void step_doubt_scale(uncertain_pose *step, double share) {
     twist along = {0};
     memcpy(along.at, step->mean.translation, sizeof step->mean.translation);

@@ -37,8 +37,10 @@ void path_correct(path *path, const uncertain_pose *motion);
 /* Adds to the current frame's error. */
 void path_widen(path *path, const matrix6 *covariance);
 
-/* Adds to the current step's error, and to the next keyframe's, that its length may be wrong by this share.
- */
+/* Adds to the current step's error, and to the next keyframe's. */
+void path_doubt_step(path *path, const matrix6 *covariance);
+
+/* The same, for the doubt that its length may be wrong by this share. */
 void path_doubt_scale(path *path, double share);
 
 /* The current frame becomes the reference frame. */

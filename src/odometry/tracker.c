@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "odometry/health/findings.h"
+#include "odometry/rgbd_doubt.h"
 #include "odometry/tracker_state.h"
 
 tracker *tracker_open(compute *compute, const rig *rig, int max_points, bool self_calibrates, error *error) {
@@ -98,6 +99,9 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
         return NULL;
     if (imu && !results->pose.is_lost)
         path_doubt_scale(&tracker->path, imu->scale_error);
+    if (tracker->rig.has_depth && !results->pose.is_lost)
+        rgbd_doubt_step(&tracker->path, &tracker->pose_tracker.best->fit, tracker->inverse_depth,
+                        tracker->health.depth.registration.verdict.fails);
     if (tracker->is_becoming_reference)
         tracker_move_reference(tracker, role);
     else if (role != FRAME_PLAIN && !tracker->health.keeps_reference &&

@@ -24,6 +24,7 @@ def test_a_rendered_run_is_followed_without_findings(tmp_path):
     run = rgbd.estimate(tmp_path, rgbd.frames())
     assert not run.is_lost.any() and not any(codes(run))
     assert ate_share(run) < 0.003
+    assert 1.5 < np.median(measures.nees(rgbd.rendered()[1], run)) < 8
 
 
 def test_a_real_run_is_followed_without_findings():
@@ -31,6 +32,9 @@ def test_a_real_run_is_followed_without_findings():
     run = measures.estimate(sequence, "--device=cpu")
     assert not run.is_lost.any() and not any(codes(run))
     assert measures.ate_m(sequence.truth, run.poses) < 0.01
+    backward = measures.estimate(sequence.backward(), "--device=cpu")
+    assert 0.5 < np.median(measures.forward_backward_nees(run, backward)) < 5.3
+    assert np.median(measures.stretch_nees(sequence.truth, run, 10)) < measures.CHI_SQUARED_6_AT_99_PERCENT
 
 
 @pytest.mark.parametrize(("code", "is_frozen"), [("frozen", True), ("poor_image", False)])
@@ -55,13 +59,32 @@ def test_exact_depth_at_rest_is_not_frozen(tmp_path):
     assert not run.is_lost.any() and not any(codes(run))
 
 
-@pytest.mark.parametrize(("shift_px", "scale"), [(12, 1), (0, 0.82)])
-def test_depth_that_is_not_registered_is_found(tmp_path, shift_px, scale):
+@pytest.mark.parametrize(("shift_px", "scale"), [(12, 1), (0, 0.82), (-8, 1.25)])
+def test_depth_that_is_not_registered_is_found_and_misleads_no_more(tmp_path, shift_px, scale):
     warp = cv2.getRotationMatrix2D((rgbd.WIDTH / 2, rgbd.HEIGHT / 2), 0, scale) + [[0, 0, shift_px], [0, 0, 0]]
     size = (rgbd.WIDTH, rgbd.HEIGHT)
     frames = [(image, cv2.warpAffine(depth, warp, size, flags=cv2.INTER_NEAREST)) for image, depth in rgbd.frames()]
-    texts = [finding.text for finding in rgbd.estimate(tmp_path, frames).messages[-1].findings]
+    run = rgbd.estimate(tmp_path, frames)
+    texts = [finding.text for finding in run.messages[-1].findings]
     assert any("not registered" in text and text.endswith("depth_to_rgb") for text in texts), texts
+    assert measures.nees(rgbd.rendered()[1], run)[10:].max() < measures.CHI_SQUARED_6_AT_99_PERCENT
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_that_finding_outlasts_fast_motion_and_ends_with_its_cause(tmp_path, is_mended):
+    """The camera rests, and then swings to and fro by more than the depth is shifted."""
+    image, depth = rgbd.frames()[0]
+    turns = np.r_[np.zeros(12), 0.25 * np.sin(0.5 * np.arange(60))]
+    k = np.reshape(rgbd.info(rgbd.COLOUR).fields["k"], (3, 3))
+    noise, size, frames = np.random.default_rng(1), (rgbd.WIDTH, rgbd.HEIGHT), []
+    for number, turn in enumerate(turns):
+        warp = k @ Rotation.from_rotvec([0, turn, 0]).as_matrix() @ np.linalg.inv(k)
+        seen = cv2.warpPerspective(depth, warp, size, flags=cv2.INTER_NEAREST) + number % 2 * np.uint16(8)
+        grey = cv2.warpPerspective(image, warp, size, borderMode=cv2.BORDER_REFLECT) + noise.normal(0, 1, image.shape)
+        shift_px = 0 if is_mended and number >= 12 else 7
+        frames.append((grey.clip(0, 255).astype(np.uint8), np.roll(np.where(seen > 8, seen, 0), shift_px, axis=1)))
+    is_found = ["calibration" in own for own in codes(rgbd.estimate(tmp_path, frames))]
+    assert is_found[11] and (not is_found[-1] if is_mended else all(is_found[11:]))
 
 
 def test_a_rolling_shutter_makes_no_translation(tmp_path):

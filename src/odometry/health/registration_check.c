@@ -142,10 +142,14 @@ static void scores_fade(registration_check *check) {
     check->edge_count -= check->edge_count / FADE_DIVISOR;
 }
 
+/* Fast motion and blur hide a fault without mending it, so one that has been found ends only when no other
+ * place fits better. */
 static registration_verdict scores_judge(const registration_check *check, const grid *grid) {
     registration_verdict verdict = {.fails = false};
+    bool has_failed = check->verdict.fails;
     int tolerance =
         TOLERANCE + (int)(FLOW_SHARE * check->flow_sum_px / check->edge_count / grid->cell_px + 0.5);
+    tolerance = has_failed ? int_min(tolerance, check->verdict.tolerance) : tolerance;
     int32_t best = INT32_MIN, present = 0;
     for (int i = 0; i < REGISTRATION_SCALES * REGISTRATION_SHIFTS * REGISTRATION_SHIFTS; i++) {
         int x = i % REGISTRATION_SHIFTS, y = i / REGISTRATION_SHIFTS % REGISTRATION_SHIFTS,
@@ -156,11 +160,12 @@ static registration_verdict scores_judge(const registration_check *check, const 
         if (scale == UNIT_SCALE && int_max(abs(x), abs(y)) <= tolerance)
             present = int_max(present, score);
         if (score > best)
-            verdict =
-                (registration_verdict){false, {x * grid->cell_px, y * grid->cell_px}, scale_percent(scale)};
+            verdict = (registration_verdict){
+                false, {x * grid->cell_px, y * grid->cell_px}, scale_percent(scale), tolerance};
         best = int_max(best, score);
     }
-    verdict.fails = best > LEAST_EXCESS * check->edge_count && best > LEAST_ADVANTAGE * present;
+    verdict.fails = has_failed ? best > present
+                               : best > LEAST_EXCESS * check->edge_count && best > LEAST_ADVANTAGE * present;
     return verdict;
 }
 

@@ -15,6 +15,7 @@ enum { REGISTRATION_SCALES = 29, REGISTRATION_SIDE = REGISTRATION_CELLS + 4 * RE
 typedef struct registration_verdict {
     bool fails;
     int shift_px[2], scale_percent; /* of the best fit */
+    int tolerance;                  /* cells of shift that count as none */
 } registration_verdict;
 
 typedef struct registration_check {
