@@ -3,6 +3,12 @@
 
 #include "device/exact.h"
 
+/* The minimax odd polynomial for atan(t) on [0, 1], where u is t squared. For scalars and vectors alike. */
+#define ATAN_DEGREES(t, u)                                                                                   \
+    ((t) * (57.2944743F +                                                                                    \
+            (u) * (-19.0578841F +                                                                            \
+                   (u) * (11.0890457F + (u) * (-6.67074323F + (u) * (3.01646777F + (u) * -0.671455667F))))))
+
 /* The direction of (x, y), in [0, 360), within 0.0002 degrees; 0 for (0, 0). Free of branches, so it
  * vectorises. */
 MATHS_FUNCTION float atan2_degrees(float y, float x) {
@@ -10,11 +16,7 @@ MATHS_FUNCTION float atan2_degrees(float y, float x) {
     float small = across < up ? across : up, large = across < up ? up : across;
     float t = float_divide(small, large > 0.0F ? large : 1.0F);
     float u = t * t;
-    /* The minimax odd polynomial for atan on [0, 1]. */
-    float angle =
-        t *
-        (57.2944743F +
-         u * (-19.0578841F + u * (11.0890457F + u * (-6.67074323F + u * (3.01646777F + u * -0.671455667F)))));
+    float angle = ATAN_DEGREES(t, u);
     angle = across < up ? 90.0F - angle : angle;
     angle = x < 0.0F ? 180.0F - angle : angle;
     angle = y < 0.0F ? 360.0F - angle : angle;

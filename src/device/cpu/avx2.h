@@ -20,16 +20,14 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high) {
     return (uints)_mm256_permute4x64_epi64((__m256i)mixed, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
-VECTOR_FUNCTION __m256i spread_pair(const uint32_t *pair) {
-    return _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)pair));
+VECTOR_FUNCTION __m128 two_pairs(const uint32_t *base, const uint32_t *offsets) {
+    return _mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)(base + offsets[0])),
+                        (const __m64 *)(base + offsets[1]));
 }
 
-/* Broadcasts and blends, because the gather instructions are slow on AMD and under Intel's Downfall
- * microcode. */
+/* Plain loads, because the gather instructions are slow on AMD and under Intel's Downfall microcode. */
 VECTOR_FUNCTION __m256 four_pairs(const uint32_t *base, const uint32_t *offsets) {
-    __m256i low = _mm256_blend_epi32(spread_pair(base + offsets[0]), spread_pair(base + offsets[1]), 0x0C);
-    __m256i high = _mm256_blend_epi32(spread_pair(base + offsets[4]), spread_pair(base + offsets[5]), 0xC0);
-    return (__m256)_mm256_blend_epi32(low, high, 0xF0);
+    return _mm256_set_m128(two_pairs(base, offsets + 4), two_pairs(base, offsets));
 }
 
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,

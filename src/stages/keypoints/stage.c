@@ -16,7 +16,7 @@ void keypoints_place(placement *placement, keypoint_buffers *buffers, size_t mos
         lists->rivals = region_take(work, candidates, sizeof *lists->rivals);
         lists->points = region_take(work, capacity, sizeof *lists->points);
         lists->published_count = &counts[side];
-        buffers->by_row[side] = region_take(work, placement->is_for_cpu ? capacity : 0, sizeof(uint16_t));
+        buffers->by_row[side] = region_take(work, placement->is_for_cpu ? 2 * capacity : 0, sizeof(uint16_t));
     }
 }
 
@@ -71,16 +71,30 @@ void keypoints_start_selections(const job *job, selection selections[SIDES], flo
                        keypoint_capacity(job->plan), threshold);
 }
 
-/* Keypoints that are described one after the other then read the same rows of pixels. */
-static void order_by_row(const keypoint *points, int count, uint16_t *order) {
-    enum { ROW_GROUP_SHIFT = 4 };
-    int starts[(IMAGE_MAX_SIDE >> ROW_GROUP_SHIFT) + 1] = {0};
+enum { GROUP_SHIFT = 6, GROUPS = (IMAGE_MAX_SIDE >> GROUP_SHIFT) + 1 };
+
+static int group_of(const keypoint *point, bool is_by_row) {
+    return (int)(is_by_row ? point->y : point->x) >> GROUP_SHIFT;
+}
+
+/* A stable counting sort of the indices in `from`, or of all if that is NULL. */
+static void order_by_group(const keypoint *points, int count, bool is_by_row, const uint16_t *from,
+                           uint16_t *to) {
+    int starts[GROUPS + 1] = {0};
     for (int i = 0; i < count; i++)
-        starts[((int)points[i].y >> ROW_GROUP_SHIFT) + 1]++;
-    for (int group = 1; group <= IMAGE_MAX_SIDE >> ROW_GROUP_SHIFT; group++)
+        starts[group_of(&points[i], is_by_row) + 1]++;
+    for (int group = 1; group < GROUPS; group++)
         starts[group] += starts[group - 1];
-    for (int i = 0; i < count; i++)
-        order[starts[(int)points[i].y >> ROW_GROUP_SHIFT]++] = (uint16_t)i;
+    for (int i = 0; i < count; i++) {
+        uint16_t index = from ? from[i] : (uint16_t)i;
+        to[starts[group_of(&points[index], is_by_row)]++] = index;
+    }
+}
+
+/* Keypoints that are described one after the other then read the same cache lines. */
+static void order_by_row(const keypoint *points, int count, uint16_t *order) {
+    order_by_group(points, count, false, NULL, order + count);
+    order_by_group(points, count, true, order + count, order);
 }
 
 typedef struct select_work {

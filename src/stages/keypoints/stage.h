@@ -13,7 +13,7 @@ extern const stage select_stage;
 typedef struct keypoint_buffers {
     keypoint_lists sides[SIDES];
     size_t most_candidates;
-    uint16_t *by_row[SIDES]; /* on a CPU: the points' indices, top to bottom */
+    uint16_t *by_row[SIDES]; /* on a CPU: the points' indices, along bands of rows; then room to sort them */
 } keypoint_buffers;
 
 static inline const keypoint_buffers *keypoint_buffers_of(const placement *placement) {

@@ -28,34 +28,79 @@ static float strongest_window(const uint64_t changes[SURF_WINDOW_SLOTS]) {
     return surf_window_angle(x[best], y[best]);
 }
 
+enum { WAVELET_SLOTS = (SURF_WAVELETS + LANES - 1) / LANES * LANES };
+
+/* surf_haar of every wavelet, or zero for those outside the image. Only the loads and one subtraction for
+ * each two are done a wavelet at a time. */
+VECTOR_FUNCTION void wavelets_apply(integral_image integral, const surf_tables *tables,
+                                    surf_wavelets wavelets, int32_t x[WAVELET_SLOTS],
+                                    int32_t y[WAVELET_SLOTS]) {
+    int32_t start[WAVELET_SLOTS];
+    uint32_t at[WAVELET_SLOTS], falling[WAVELET_SLOTS], rising[WAVELET_SLOTS], down[WAVELET_SLOTS],
+        across[WAVELET_SLOTS];
+    for (int i = 0; i < WAVELET_SLOTS; i++) {
+        start[i] = surf_wavelet_start(&wavelets, &integral, tables->wavelet_i[i], tables->wavelet_j[i]);
+        at[i] = (uint32_t)int_max(start[i], 0);
+    }
+    ptrdiff_t half = 2 * wavelets.half <= int_min(integral.width, integral.height) ? wavelets.half : 0;
+    const uint32_t *top = integral.sums, *middle = top + half * integral.stride,
+                   *bottom = middle + half * integral.stride;
+#pragma GCC unroll 2
+    for (int i = 0; i < WAVELET_SLOTS; i++) {
+        size_t k = at[i];
+        __asm__("" : "+r"(k)); /* keeps the loop from being vectorised, with lanes put together one by one */
+        falling[i] = (bottom + 2 * half)[k] - top[k];
+        rising[i] = bottom[k] - (top + 2 * half)[k];
+        down[i] = (bottom + half)[k] - (top + half)[k];
+        across[i] = (middle + 2 * half)[k] - middle[k];
+    }
+    for (int i = 0; i < WAVELET_SLOTS; i++) {
+        x[i] = start[i] < 0 ? 0 : (int32_t)(falling[i] + rising[i] - 2 * down[i]);
+        y[i] = start[i] < 0 ? 0 : (int32_t)(rising[i] - falling[i] + 2 * across[i]);
+    }
+}
+
+VECTOR_FUNCTION floats floats_choose(ints is_first, floats first, floats second) {
+    return (floats)((is_first & (ints)first) | (~is_first & (ints)second));
+}
+
+/* atan2_degrees, for whole numbers. The compiler's own vectors for it have the polynomial once for each
+ * branch. */
+VECTOR_FUNCTION floats vector_atan2_degrees(floats y, floats x) {
+    floats across = (floats)((ints)x & INT32_MAX), up = (floats)((ints)y & INT32_MAX);
+    ints is_steep = across < up;
+    floats t = floats_choose(is_steep, across, up) / floats_max(floats_max(across, up), (floats){0} + 1.0F),
+           u = t * t;
+    floats angle = ATAN_DEGREES(t, u);
+    angle = floats_choose(is_steep, 90.0F - angle, angle);
+    angle = floats_choose(x < 0.0F, 180.0F - angle, angle);
+    angle = floats_choose(y < 0.0F, 360.0F - angle, angle);
+    return (floats)((angle < 360.0F) & (ints)angle);
+}
+
 static float vector_orient(const integral_image *integral, const surf_tables *tables, const keypoint *point) {
     surf_wavelets wavelets = surf_wavelets_make(point);
-    int32_t start[SURF_WAVELET_SLOTS], x[SURF_WAVELET_SLOTS], y[SURF_WAVELET_SLOTS];
-    int32_t first[SURF_WAVELET_SLOTS], last[SURF_WAVELET_SLOTS];
-    integral_image copy = *integral; /* whose fields the loop may load ahead */
-    for (int i = 0; i < SURF_WAVELET_SLOTS; i++) {
-        start[i] = surf_wavelet_start(&wavelets, &copy, tables->wavelet_i[i], tables->wavelet_j[i]);
-        x[i] = y[i] = 0;
+    int32_t x[WAVELET_SLOTS], y[WAVELET_SLOTS];
+    uint32_t first[WAVELET_SLOTS], last[WAVELET_SLOTS];
+    uint64_t both[WAVELET_SLOTS];
+    wavelets_apply(*integral, tables, wavelets, x, y);
+    float degrees[WAVELET_SLOTS];
+    for (int i = 0; i < WAVELET_SLOTS; i += LANES)
+        uints_store(degrees + i, (uints)vector_atan2_degrees(floats_from_signed(uints_load(y + i)),
+                                                             floats_from_signed(uints_load(x + i))));
+    for (int i = 0; i < WAVELET_SLOTS; i++) {
+        int direction = round_to_int(degrees[i]);
+        first[i] = (uint32_t)surf_first_window(direction);
+        last[i] = (uint32_t)surf_last_window(direction);
     }
-    for (int i = 0; i < SURF_WAVELETS; i++) {
-        if (start[i] >= 0) {
-            surf_vector haar = surf_haar(integral->sums + start[i], integral->stride, wavelets.half);
-            x[i] = haar.x;
-            y[i] = haar.y;
-        }
-    }
-    for (int i = 0; i < SURF_WAVELET_SLOTS; i++) {
-        int direction = surf_direction(x[i], y[i]);
-        first[i] = surf_first_window(direction);
-        last[i] = surf_last_window(direction);
-        x[i] = surf_weigh(x[i], tables->wavelet_weight[i], &wavelets);
-        y[i] = surf_weigh(y[i], tables->wavelet_weight[i], &wavelets);
-    }
+    for (int i = 0; i < WAVELET_SLOTS; i++)
+        both[i] = (uint64_t)surf_weigh(x[i], tables->wavelet_weight[i], &wavelets) +
+                  ((uint64_t)surf_weigh(y[i], tables->wavelet_weight[i], &wavelets) << 32);
     uint64_t changes[SURF_WINDOW_SLOTS] = {0};
+#pragma GCC unroll 4
     for (int i = 0; i < SURF_WAVELETS; i++) {
-        uint64_t both = (uint64_t)x[i] + ((uint64_t)y[i] << 32);
-        changes[first[i]] += both;
-        changes[last[i] + 1] -= both;
+        changes[first[i]] += both[i];
+        (changes + 1)[last[i]] -= both[i];
     }
     return strongest_window(changes);
 }
@@ -69,24 +114,28 @@ typedef struct cell_corners {
 } cell_corners;
 
 /* Returns the whole part of each coordinate, as integral_locate does, and stores the rest. */
-VECTOR_FUNCTION uints split_coordinate(ints coordinate, int bits, int size, uint32_t *fractions) {
-    ints whole = ints_clamp(coordinate >> bits, 0, size - 1);
-    uints_store(fractions, (uints)(coordinate - (whole << bits)));
+VECTOR_FUNCTION uints split_coordinate(ints coordinate, ints bits, int size, bool is_inside,
+                                       uint32_t *fractions) {
+    ints whole = is_inside ? coordinate >> bits : ints_clamp(coordinate >> bits, 0, size - 1);
+    uints_store(fractions,
+                (uints)(is_inside ? coordinate & ((1 << bits) - 1) : coordinate - (whole << bits)));
     return (uints)whole;
 }
 
-static void place_cells(integral_image integral, surf_patch patch, cell_corners *corners) {
-    ints row = {0}, column;
+/* `is_inside`: no coordinate needs clamping. */
+VECTOR_FUNCTION void place_cells(integral_image integral, surf_patch patch, bool is_inside,
+                                 cell_corners *corners) {
+    ints column, bits = (ints){0} + patch.bits;
     for (int i = 0; i < LANES; i++)
         column[i] = i;
+    ints x = SURF_CELL_X(patch, 0, column), y = SURF_CELL_Y(patch, 0, column);
     for (int i = 0; i < CELL_SLOTS; i += LANES) {
-        ints x = SURF_CELL_X(patch, row, column), y = SURF_CELL_Y(patch, row, column);
         uint32_t stride = (uint32_t)integral.stride;
-        uints left = split_coordinate(x, patch.bits, integral.width, corners->left + i);
-        uints right = split_coordinate(x + patch.side, patch.bits, integral.width, corners->right + i);
-        uints top = split_coordinate(y, patch.bits, integral.height, corners->top + i) * stride;
+        uints left = split_coordinate(x, bits, integral.width, is_inside, corners->left + i);
+        uints right = split_coordinate(x + patch.side, bits, integral.width, is_inside, corners->right + i);
+        uints top = split_coordinate(y, bits, integral.height, is_inside, corners->top + i) * stride;
         uints bottom =
-            split_coordinate(y + patch.side, patch.bits, integral.height, corners->bottom + i) * stride;
+            split_coordinate(y + patch.side, bits, integral.height, is_inside, corners->bottom + i) * stride;
         uints_store(corners->offsets[0] + i, top + left);
         uints_store(corners->offsets[1] + i, top + right);
         uints_store(corners->offsets[2] + i, bottom + left);
@@ -94,30 +143,57 @@ static void place_cells(integral_image integral, surf_patch patch, cell_corners 
         column += LANES;
         ints wrapped = column >= SURF_PATCH;
         column -= wrapped & SURF_PATCH;
-        row -= wrapped;
+        x += LANES * patch.along - (wrapped & (SURF_PATCH * patch.along + patch.aside));
+        y += LANES * patch.aside - (wrapped & (SURF_PATCH * patch.aside - patch.along));
     }
 }
 
-VECTOR_FUNCTION uints corner_between(integral_image integral, const uint32_t *offsets, const uint32_t *right,
-                                     const uint32_t *down, uints bits) {
-    uints a, b, c, d;
-    uints_gather_pairs(integral.sums, offsets, &a, &b);
-    uints_gather_pairs(integral.sums + integral.stride, offsets, &c, &d);
-    uints upper = SURF_LERP(a, b, uints_load(right), bits), lower = SURF_LERP(c, d, uints_load(right), bits);
-    return SURF_LERP(upper, lower, uints_load(down), bits);
+/* The slots after the last cell make a row more. */
+static bool patch_is_inside(const integral_image *integral, const surf_patch *patch) {
+    bool is_inside = true;
+    for (int corner = 0; corner < 4; corner++) {
+        int row = corner / 2 * SURF_PATCH, column = corner % 2 * (SURF_PATCH - 1);
+        int x = SURF_CELL_X(*patch, row, column), y = SURF_CELL_Y(*patch, row, column);
+        is_inside &= int_min(x, y) >= 0 && (x + patch->side) >> patch->bits < integral->width &&
+                     (y + patch->side) >> patch->bits < integral->height;
+    }
+    return is_inside;
+}
+
+/* The two columns of the integral that a cell's left or right edge lies between, at the cell's bottom less at
+ * its top, and then between the two. All is modulo 2^32, so the order differs from surf_cell's to no effect.
+ */
+VECTOR_FUNCTION uints edge_between(integral_image integral, const uint32_t *top, const uint32_t *bottom,
+                                   uints top_fraction, uints bottom_fraction, uints fraction, uints bits) {
+    uints above[2], below[2], whole[2], part[2];
+    uints_gather_pairs(integral.sums, top, &above[0], &above[1]);
+    uints_gather_pairs(integral.sums + integral.stride, top, &below[0], &below[1]);
+    for (int i = 0; i < 2; i++) {
+        whole[i] = above[i];
+        part[i] = (below[i] - above[i]) * top_fraction;
+    }
+    uints_gather_pairs(integral.sums, bottom, &above[0], &above[1]);
+    uints_gather_pairs(integral.sums + integral.stride, bottom, &below[0], &below[1]);
+    for (int i = 0; i < 2; i++)
+        whole[i] = ((above[i] - whole[i]) << bits) + (below[i] - above[i]) * bottom_fraction - part[i];
+    return SURF_LERP(whole[0], whole[1], fraction, bits);
 }
 
 static void vector_sample(const integral_image *view, const surf_patch *patch, int32_t cells[PATCH_SLOTS]) {
     integral_image integral = *view;
     uints bits = (uints){0} + (uint32_t)patch->bits;
     _Alignas(64) cell_corners at;
-    place_cells(integral, *patch, &at);
+    if (patch_is_inside(view, patch))
+        place_cells(integral, *patch, true, &at);
+    else
+        place_cells(integral, *patch, false, &at);
     for (int i = 0; i < CELL_SLOTS; i += LANES) {
-        uints top_left = corner_between(integral, at.offsets[0] + i, at.left + i, at.top + i, bits);
-        uints top_right = corner_between(integral, at.offsets[1] + i, at.right + i, at.top + i, bits);
-        uints bottom_left = corner_between(integral, at.offsets[2] + i, at.left + i, at.bottom + i, bits);
-        uints bottom_right = corner_between(integral, at.offsets[3] + i, at.right + i, at.bottom + i, bits);
-        uints_store(cells + i, SURF_CELL_VALUE(top_left - top_right - bottom_left + bottom_right));
+        uints top = uints_load(at.top + i), bottom = uints_load(at.bottom + i);
+        uints left = edge_between(integral, at.offsets[0] + i, at.offsets[2] + i, top, bottom,
+                                  uints_load(at.left + i), bits);
+        uints right = edge_between(integral, at.offsets[1] + i, at.offsets[3] + i, top, bottom,
+                                   uints_load(at.right + i), bits);
+        uints_store(cells + i, SURF_CELL_VALUE(right - left));
     }
 }
 

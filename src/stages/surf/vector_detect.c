@@ -110,13 +110,20 @@ static void detector_respond(const detector *detector, int layer, int row) {
     }
     uint32_t *words = (uint32_t *)detector->scratch;
     column_sums sums = {words, words + detector->pitch, words + 2 * detector->pitch};
-    filter_columns(top, integral->stride, integral->width, filter, sums);
-    if (octave == 0)
-        respond(sums, *filter, 0, count, responses);
-    else if (octave == 1)
-        respond(sums, *filter, 1, count, responses);
-    else
-        respond(sums, *filter, 2, count, responses);
+    /* A piece of the row at a time, so that its sums are still in the L1 cache for the second pass. */
+    enum { PIECE_PIXELS = 384 };
+    _Static_assert(PIECE_PIXELS % (4 * LANES) == 0, "a piece is whole vectors in octave 2 too");
+    for (int first = 0; first < count; first += PIECE_PIXELS >> octave) {
+        int piece = int_min(PIECE_PIXELS >> octave, count - first);
+        filter_columns(top + (first << octave), integral->stride, ((piece - 1) << octave) + filter->size,
+                       filter, sums);
+        if (octave == 0)
+            respond(sums, *filter, 0, piece, responses + first);
+        else if (octave == 1)
+            respond(sums, *filter, 1, piece, responses + first);
+        else
+            respond(sums, *filter, 2, piece, responses + first);
+    }
 }
 
 /* These two fill one layer of a cube, and tell whether `response` is above all nine. */
@@ -134,20 +141,58 @@ VECTOR_FUNCTION bool beats_stored(const detector *detector, int layer, int colum
     return beats;
 }
 
+/* The responses of the filters that start at LANES pixels in a row. */
+VECTOR_FUNCTION floats respond_along(const uint32_t *start, ptrdiff_t stride, const surf_filter *filter) {
+#define AT(x, y) uints_load(start + filter->line[y] * stride + filter->line[x])
+    floats dxx = floats_from_signed(SURF_ROW_LOBES(AT, 7) - SURF_ROW_LOBES(AT, 2)),
+           dyy = floats_from_signed(SURF_COLUMN_LOBES(AT, 7) - SURF_COLUMN_LOBES(AT, 2)),
+           dxy = floats_from_signed(SURF_SIGNS(SURF_ROW_SIGNS(AT, 1), SURF_ROW_SIGNS(AT, 4),
+                                               SURF_ROW_SIGNS(AT, 5), SURF_ROW_SIGNS(AT, 8)));
+#undef AT
+    return SURF_RESPONSE(dxx, dyy, dxy, *filter);
+}
+
+VECTOR_FUNCTION bool beats_filter(const integral_image *integral, int octave, const surf_filter *filter,
+                                  int column, int row, float response, float *square) {
+    static const int likeliest_first[3] = {1, 0, 2};
+#pragma GCC unroll 1
+    for (int k = 0; k < 3; k++) {
+        int y = likeliest_first[k];
+        const uint32_t *start = surf_filter_start(integral, octave, filter->margin, column - 1, row + y - 1);
+        float three[3];
+        if (2 << octave < LANES) {
+            floats responses = respond_along(start, integral->stride, filter);
+            for (int x = 0; x < 3; x++)
+                three[x] = responses[x << octave];
+        } else {
+            for (int x = 0; x < 3; x++)
+                three[x] =
+                    surf_response(surf_hessian_from(start + (x << octave), integral->stride, filter), filter);
+        }
+        if ((response <= three[0]) | (response <= three[1]) | (response <= three[2]))
+            return false;
+        for (int x = 0; x < 3; x++)
+            square[3 * y + x] = three[x];
+    }
+    return true;
+}
+
+/* With a constant octave and layer, the filter's corners become the loads' own offsets. */
 static bool beats_computed(const detector *detector, int layer, int column, int row, float response,
                            float *square) {
     const detect_band *band = detector->band;
-    const surf_filter *filter = &detector->filters[layer];
-    static const uint8_t likeliest_first[9] = {4, 1, 3, 5, 7, 0, 2, 6, 8};
-    for (int k = 0; k < 9; k++) {
-        int i = likeliest_first[k];
-        square[i] = surf_response(
-            surf_hessian_at(&band->integral, band->octave, filter, column + i % 3 - 1, row + i / 3 - 1),
-            filter);
-        if (response <= square[i])
-            return false;
+#define BEATS_CONSTANT(own_octave, own_layer)                                                                \
+    if (band->octave == (own_octave) && layer == (own_layer)) {                                              \
+        surf_filter filter = surf_filter_make(own_octave, own_layer);                                        \
+        return beats_filter(&band->integral, own_octave, &filter, column, row, response, square);            \
     }
-    return true;
+    BEATS_CONSTANT(0, 0)
+    BEATS_CONSTANT(0, 3)
+    BEATS_CONSTANT(1, 0)
+    BEATS_CONSTANT(1, 3)
+#undef BEATS_CONSTANT
+    return beats_filter(&band->integral, band->octave, &detector->filters[layer], column, row, response,
+                        square);
 }
 
 /* For a sample that beats its own layer's neighbours. */
