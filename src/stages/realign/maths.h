@@ -27,10 +27,10 @@ MATHS_FUNCTION uint8_t realign_pixel(GLOBAL const uint8_t *right, int width, int
           row = (float)v + realign_shift(by, by->row, column, (float)v);
     int x = (int)(float_clamp(column, 0.0F, (float)(width - 1)) * RECTIFY_UNIT + 0.5F);
     int y = (int)(float_clamp(row, 0.0F, (float)(height - 1)) * RECTIFY_UNIT + 0.5F);
-    int left = int_min(x >> RECTIFY_BITS, width - 2), top = int_min(y >> RECTIFY_BITS, height - 2);
-    rectify_entry entry = {(uint32_t)(top * width + left), (uint16_t)(x - left * RECTIFY_UNIT),
-                           (uint16_t)(y - top * RECTIFY_UNIT)};
-    return rectify_pixel(right, width, entry);
+    int left = x >> RECTIFY_BITS, next = int_min(left + 1, width - 1), top = y >> RECTIFY_BITS;
+    int upper = top * width, lower = int_min(top + 1, height - 1) * width;
+    return rectify_blend(right[upper + left], right[upper + next], right[lower + left], right[lower + next],
+                         x % RECTIFY_UNIT, y % RECTIFY_UNIT);
 }
 
 /* The left image is copied, so that the result is laid out as any pair. */
