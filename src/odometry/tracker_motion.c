@@ -192,7 +192,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
         tracker->fitted_error = tracker->rig_filter.in_force;
         bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;
-        if (is_reference && !frame->is_pose_urgent && !health->scene.is_look_due &&
+        if (is_reference && !frame->is_pose_urgent && health->scene.due_look == LOOK_NONE &&
             !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);

@@ -18,8 +18,9 @@ static void a_path_that_holds_no_dataset_is_refused(void **state) {
 
 static void an_unknown_layout_is_refused_with_the_known_ones(void **state) {
     (void)state;
-    assert_refused("source.layout=kiti", ERROR_CONFIG,
-                   "'kiti'; use one of auto, newcollege, kitti, kitti-360, kitti-raw, euroc, folders");
+    assert_refused(
+        "source.layout=kiti", ERROR_CONFIG,
+        "'kiti'; use one of auto, newcollege, kitti, kitti-360, kitti-raw, euroc, tum-rgbd, folders");
 }
 
 static void without_a_rig_the_missing_keys_are_named(void **state) {

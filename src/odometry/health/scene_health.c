@@ -23,7 +23,7 @@ enum {
 void scene_health_start(scene_health *health) {
     health->steps = (step_check){0};
     health->takeover = (takeover){0};
-    health->has_stood_still = false;
+    health->has_stood_still = health->may_hide_motion = false;
     health->moving_count = health->slow_count = health->doubted_count = health->looks_to_clear =
         health->looks_due = 0;
     health->hides_motion = health->has_hidden_motion = health->repeats = health->is_reference_spoilt = false;
@@ -46,21 +46,29 @@ static bool judge_moving(scene_health *health, const pose_tracker *tracker, doub
         pattern->is_changing || health->looks_due > 0 || 5 * candidate->fit.inliers < 3 * candidate->in_view;
     health->looks_due -= health->looks_due > 0;
     int period = pattern->learnt_count >= REPORTED_CELLS ? LEARNT_PATTERN_PERIOD : PATTERN_PERIOD;
-    health->is_look_due = health->moving_count++ % period == 0 && !has_cause;
+    if (health->moving_count++ % period == 0 && !has_cause)
+        health->due_look = LOOK_FOR_PATTERN;
     return !has_cause || fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
 }
 
 bool scene_health_look_again(scene_health *health, const pose_tracker *tracker, error *error) {
-    bool is_due = health->is_look_due && tracker->best;
-    health->is_look_due = false;
-    return !is_due || fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+    routine_look look = tracker->best ? health->due_look : LOOK_NONE;
+    health->due_look = LOOK_NONE;
+    if (look == LOOK_FOR_PATTERN)
+        return fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+    return look == LOOK_NONE ||
+           fixed_pattern_hides_motion(tracker, &health->probe, &health->may_hide_motion, error);
 }
 
 /* Slow motion takes some frames to show, so one look does not end a suspicion. */
 static bool judge_slow(scene_health *health, const pose_tracker *tracker, error *error) {
     bool hides_motion;
-    if (health->slow_count++ % SLOW_PERIOD != 0 && !health->has_hidden_motion)
+    int count = health->slow_count++;
+    if (count > 0 && !health->may_hide_motion && !health->has_hidden_motion) {
+        health->due_look = count % SLOW_PERIOD == 0 ? LOOK_FOR_HIDDEN_MOTION : LOOK_NONE;
         return true;
+    }
+    health->may_hide_motion = false;
     if (!fixed_pattern_hides_motion(tracker, &health->probe, &hides_motion, error))
         return false;
     health->looks_to_clear = hides_motion ? CLEARING_LOOKS : int_max(health->looks_to_clear - 1, 0);

@@ -6,6 +6,8 @@
 #include "odometry/health/offset_check.h"
 #include "odometry/health/takeover.h"
 
+typedef enum routine_look { LOOK_NONE, LOOK_FOR_PATTERN, LOOK_FOR_HIDDEN_MOTION } routine_look;
+
 typedef struct scene_health {
     fixed_pattern fixed_pattern; /* these three are the rig's, and outlast a segment */
     lens_check lens;
@@ -19,7 +21,8 @@ typedef struct scene_health {
     bool hides_motion, repeats;
     bool has_hidden_motion;   /* and that pattern has not been seen to go */
     bool is_reference_spoilt; /* it was under a pattern that hid the motion, whose depths it has */
-    bool is_look_due;
+    routine_look due_look;    /* after this frame's pose */
+    bool may_hide_motion;     /* as that look found, so the next pose waits for one */
 } scene_health;
 
 void scene_health_start(scene_health *health);
