@@ -445,5 +445,5 @@ def test_the_manuals_examples():
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(shell.pid, signal.SIGKILL)
     assert [job["status"] for job in json.loads(Path("long.json").read_text())["jobs"]] == ["done"] * 2
-    assert [slamd.read(row["recording"]).session.topics[1:] for row in rows()] == [("pose",), ("features", "pose")] * 2
+    assert [slamd.read(row["recording"]).session.topics[1:] for row in rows()] == [("pose",), ("pose", "features")] * 2
     assert [bool(row["error_m"]) for row in rows("cluster/results.csv")] == [True, False]

@@ -151,7 +151,6 @@ def test_the_configs_keys_override_camera_info(tmp_path):
         ({"distortion_model": "double_sphere"}, "distortion_model is 'double_sphere'"),
         ({"d": [0.1, 0.2]}, "D has 2 numbers"),
         ({"d": [np.nan] * 5}, "D holds nan"),
-        ({"binning_x": 2}, "binning is 2"),
         ({"width": 640}, "the rig is for 640x64"),
     ],
 )

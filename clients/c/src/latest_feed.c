@@ -106,7 +106,7 @@ static void *latest_run(void *argument) {
         if (held)
             latest_add(feed, held);
         feed->end = status;
-        pthread_cond_signal(&feed->changed);
+        pthread_cond_broadcast(&feed->changed);
     }
     pthread_mutex_unlock(&feed->lock);
     return NULL;

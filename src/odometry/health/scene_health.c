@@ -46,9 +46,12 @@ static bool judge_moving(scene_health *health, const pose_tracker *tracker, doub
         pattern->is_changing || health->looks_due > 0 || 5 * candidate->fit.inliers < 3 * candidate->in_view;
     health->looks_due -= health->looks_due > 0;
     int period = pattern->learnt_count >= REPORTED_CELLS ? LEARNT_PATTERN_PERIOD : PATTERN_PERIOD;
-    if (health->moving_count++ % period == 0 && !has_cause)
-        health->due_look = LOOK_FOR_PATTERN;
-    return !has_cause || fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+    bool is_due = health->moving_count++ % period == 0 || has_cause;
+    /* A first look only marks corners, so it can add nothing to this pose's findings. */
+    if (pattern->is_changing || (has_cause && pattern->learnt_count > 0))
+        return fixed_pattern_learn(&health->fixed_pattern, tracker, &health->probe, error);
+    health->due_look = is_due ? LOOK_FOR_PATTERN : LOOK_NONE;
+    return true;
 }
 
 bool scene_health_look_again(scene_health *health, const pose_tracker *tracker, error *error) {
