@@ -78,7 +78,7 @@ def ate_m(name, run):
 
 def test_euroc_at_rest_stays_put_and_makes_one_keyframe(tmp_path):
     run, errors_m = play_euroc("V1_01_easy", tmp_path)
-    assert errors_m.max() <= 0.005 and ate_m("V1_01_easy", run) <= 0.0014
+    assert errors_m.max() <= 0.005 and ate_m("V1_01_easy", run) <= 0.0012
     assert len(run.on("keyframe")) == 1
 
 
