@@ -342,3 +342,18 @@ def test_keyframes_with_nothing_in_them_follow_the_odometry():
 def test_times_keep_every_nanosecond(text):
     (_, pose), *_ = trajectory(mapped(World().frames(1)))
     assert output.tum([(int(text.replace(".", "")), pose)]).split()[0] == text.encode()
+
+
+def test_the_index_finds_a_place_from_few_and_changed_descriptors():
+    random, index = np.random.default_rng(0), places.Index()
+    seen = random.standard_normal((20, 300, 64))
+
+    def place(descriptors):
+        units = descriptors / np.linalg.norm(descriptors, axis=1, keepdims=True)
+        return places.Place(np.zeros((len(units), 3), np.float32), units.astype(np.float16))
+
+    for key, descriptors in enumerate(seen):
+        index.add(place(descriptors), key, -1)
+    for key, descriptors in enumerate(seen):
+        changed = descriptors[:60] + 0.9 * random.standard_normal((60, 64))
+        assert index.add(place(changed), len(seen) + key, len(seen) - 1)[:1] == [key]

@@ -13,6 +13,7 @@ from slamd.backend import bundle
 from slamd.backend.bundle import WEAK_COVARIANCE, Floats, Step, View
 
 TABLES, WORD_BITS, BUCKET_SIZE = 8, 16, 16  # 32 MB, however long the run
+UNSURE_BITS = 2  # those of a word that are nearest their planes are looked up both ways
 MIN_VOTES = 5
 MOST_CANDIDATES, CANDIDATES_VERIFIED = 6, 2
 LOWE_RATIO = 0.8
@@ -63,18 +64,30 @@ class Index:
         descriptors = place.vectors()
         if self._planes is None:
             self._planes = self._random.standard_normal((descriptors.shape[1], TABLES * WORD_BITS), np.float32)
-        sides = (descriptors - descriptors.mean(0)) @ self._planes > 0
-        words = sides.reshape(-1, TABLES, WORD_BITS) @ (1 << np.arange(WORD_BITS))
-        words = np.unique(words + (np.arange(TABLES) << WORD_BITS))
+        offsets = ((descriptors - descriptors.mean(0)) @ self._planes).reshape(-1, TABLES, WORD_BITS)
+        words = (offsets > 0) @ (1 << np.arange(WORD_BITS)) + (np.arange(TABLES) << WORD_BITS)
+        probes = words[None]
+        for bits in np.moveaxis(np.argsort(abs(offsets))[..., :UNSURE_BITS], 2, 0):
+            probes = np.concatenate([probes, probes ^ (1 << bits)])
+        candidates = self._vote(np.unique(probes), last_candidate)
+        self._insert(np.unique(words), key)
+        return candidates
+
+    def _vote(self, words: NDArray[np.intp], last_candidate: int) -> list[int]:
+        """A word that many places have says little about any of them, so it counts less in the ranking."""
         found = self._buckets[words]
-        # A full bucket keeps a fair sample of its keyframes, so old places are forgotten no faster than new ones.
+        rows, slots = np.nonzero((found >= 0) & (found <= last_candidate))
+        keys, voters, votes = np.unique(found[rows, slots], return_inverse=True, return_counts=True)
+        ranked = np.argsort(-np.bincount(voters, 1 / self._uses[words[rows]]), kind="stable")
+        least = max(MIN_VOTES, votes.max(initial=0) / 2)
+        return [int(key) for key in keys[ranked[votes[ranked] >= least][:MOST_CANDIDATES]]]
+
+    def _insert(self, words: NDArray[np.intp], key: int) -> None:
+        """A full bucket keeps a fair sample of its keyframes, so old places are forgotten no faster than new ones."""
         self._uses[words] += 1
         uses = self._uses[words]
         slots = np.where(uses <= BUCKET_SIZE, uses - 1, self._random.integers(uses))
         self._buckets[words[slots < BUCKET_SIZE], slots[slots < BUCKET_SIZE]] = key
-        keys, votes = np.unique(found[(found >= 0) & (found <= last_candidate)], return_counts=True)
-        least = max(MIN_VOTES, votes.max(initial=0) / 2)
-        return [int(keys[best]) for best in np.argsort(-votes, kind="stable")[:MOST_CANDIDATES] if votes[best] >= least]
 
 
 def match(old: Place, new: Place) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
