@@ -144,7 +144,7 @@ static void tracks_draw(const canvas *canvas, const motion_results *motion, cons
             canvas_ring(canvas, centres[LEFT], radius, stroke, WHITE);
             continue;
         }
-        for (int side = 0; side < SIDES - rig->has_depth; side++) {
+        for (int side = 0; side < (rig->has_depth ? 1 : SIDES); side++) {
             canvas_dot(canvas, centres[side], 1.4F * radius, SHADOW);
             canvas_dot(canvas, centres[side], radius, depth_colour(scale, depth_m));
         }

@@ -33,7 +33,7 @@ static bool pose_blames_setup(const pose_estimate *pose) {
 /* An RGB-D camera's one image goes to both sides. */
 static bool example_copy_images(example_pair *example, const image images[SIDES], error *error) {
     for (int side = 0; side < SIDES; side++) {
-        const image *from = &images[images[side].pixels ? side : LEFT];
+        const image *from = &images[side == RIGHT && !images[RIGHT].pixels ? LEFT : side];
         image *copy = &example->images[side];
         if (!copy->pixels)
             *copy = (image){from->width, from->height, .pixels = malloc(image_bytes(from))};

@@ -8,9 +8,10 @@ float track_depth_m(const motion_results *motion, uint32_t track, const rig *rig
     const double *turn = motion->pose.right_rotation;
     const double *lens = motion->pose.lens_error;
     const rig_error error = {.terms = {[RIG_PITCH] = (float)(turn[0] * rig->fx),
-                              [RIG_YAW] = (float)(turn[1] * rig->fx),
-                              [RIG_ROLL] = (float)(turn[2] * rig->fx),
-                              [RIG_OFFSET] = (float)motion->pose.disparity_offset_px}, .lens = {[LENS_SLOPE] = (float)lens[1], [LENS_CURVE] = (float)lens[2]}};
+                                       [RIG_YAW] = (float)(turn[1] * rig->fx),
+                                       [RIG_ROLL] = (float)(turn[2] * rig->fx),
+                                       [RIG_OFFSET] = (float)motion->pose.disparity_offset_px},
+                             .lens = {[LENS_SLOPE] = (float)lens[1], [LENS_CURVE] = (float)lens[2]}};
     const float *uvu = motion->tracks.uvu[track];
     float disparity = uvu[0] - uvu[2] -
                       rig_error_of_disparity(&error, (float)((uvu[2] - rig->cx) / rig->fx),

@@ -61,7 +61,7 @@ LANES_FUNCTION floats floats_root(floats value) {
 }
 
 /* Part p has the points from p LANES on, in steps of SUM_LANES. */
-#define FOR_POINTS(i, part, count) for (int i = (part)*LANES; i < (count); i += SUM_LANES)
+#define FOR_POINTS(i, part, count) for (int(i) = (part)*LANES; (i) < (count); (i) += SUM_LANES)
 
 typedef struct lane_sum {
     floats parts[SUM_PARTS];
