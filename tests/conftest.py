@@ -61,3 +61,11 @@ def socket_path() -> Iterator[Path]:
 def any_endpoint(request: pytest.FixtureRequest, socket_path: Path) -> str:
     """Runs the test once for each transport."""
     return harness.free_endpoint() if request.param == "tcp" else f"ipc://{socket_path}"
+
+
+@pytest.fixture
+def built_library(monkeypatch: pytest.MonkeyPatch, sanitizers: list[str]) -> None:
+    """Makes the Python package load this build's libslamd."""
+    if sanitizers:
+        pytest.skip("a library with a sanitizer is not one that users link")
+    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))

@@ -16,13 +16,6 @@ ENABLED = harness.settings({"depth.enabled": "true", "depth.max_disparity": 32})
 WALL = scenes.texture(1, 256, 120)
 
 
-@pytest.fixture
-def library(monkeypatch, sanitizers):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
-
-
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
     return [*controlling.dataset(tmp_path_factory.mktemp("wall"), count=4), *ENABLED]
@@ -45,7 +38,7 @@ def test_it_is_off_by_default_and_changes_no_pose(dataset):
 
 
 @pytest.mark.parametrize("records", [False, True])
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_the_library_gives_it_with_and_without_outputs(tmp_path, records):
     right = scenes.warped(WALL, 9)
     config = stereo_truth.config_for(WALL, 64) | ({"record": {"path": str(tmp_path / "run.mcap")}} if records else {})
@@ -63,7 +56,7 @@ def test_the_library_gives_it_with_and_without_outputs(tmp_path, records):
 
 
 @pytest.mark.parametrize(("name", "margin"), [("KITTI 2015", 1), ("Middlebury", 2)])
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_more_pixels_are_right_than_with_opencv_and_no_speckle_is_left(name, margin):
     read, folder = stereo_truth.SETS[name]
     found = list(read(harness.data_path(folder.name)))
@@ -78,7 +71,7 @@ def test_more_pixels_are_right_than_with_opencv_and_no_speckle_is_left(name, mar
 
 @pytest.mark.parametrize(("gain", "offset"), [(1, 0), (0.5, 0), (1.3, -30)])
 @pytest.mark.parametrize("truth", [20.25, 41.5, 50.75])
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_fractions_are_right_up_to_the_left_border_at_any_gain(truth, gain, offset):
     right = (scenes.warped(WALL, truth) * float(gain) + offset).clip(0, 255).round().astype(np.uint8)
     disparity = slamd_disparity(WALL, right, 128)
@@ -88,7 +81,7 @@ def test_fractions_are_right_up_to_the_left_border_at_any_gain(truth, gain, offs
     assert np.mean(np.isnan(disparity[:, : int(truth) - 4])) > 0.95
 
 
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_what_only_the_left_camera_sees_is_unknown():
     left, right, box = WALL.copy(), scenes.warped(WALL, 5), scenes.texture(2, 60, 80)
     left[20:100, 140:200] = right[20:100, 110:170] = box
@@ -106,12 +99,12 @@ def test_what_only_the_left_camera_sees_is_unknown():
     ],
     ids=["too near", "unrelated", "level stripes"],
 )
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_what_has_no_one_match_is_mostly_unknown(left, right):
     assert np.mean(np.isnan(slamd_disparity(left, right, 40))) > 0.75
 
 
-@pytest.mark.usefixtures("library")
+@pytest.mark.usefixtures("built_library")
 def test_masked_pixels_are_unknown_and_change_no_other(tmp_path):
     masks = np.full((2, *WALL.shape), 255, np.uint8)
     masks[0, 30:60, 60:100] = masks[1, 70:100, 150:190] = 0

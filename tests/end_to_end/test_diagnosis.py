@@ -489,10 +489,7 @@ def test_the_pairs_that_such_a_run_examines_are_published_like_any_other(tmp_pat
 
 
 @pytest.mark.parametrize("pair, code", [(wall(1, -8), "swapped"), (wall(1, rows=14), "calibration")])
-def test_the_library_stays_lost_with_the_finding_until_the_fault_ends(monkeypatch, sanitizers, pair, code):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+def test_the_library_stays_lost_with_the_finding_until_the_fault_ends(built_library, pair, code):
     rig = {"fx": 500, "fy": 500, "cx": 159.5, "cy": 119.5, "baseline": 0.1, "width": 320, "height": 240}
     with slamd.Frontend({"camera": rig, "device": "cpu"}, ["pose"]) as frontend:
         poses = [frontend.track(n * 50_000_000, *pair).pose for n, pair in enumerate([pair] * 17 + [wall(2)] * 4)]

@@ -121,10 +121,7 @@ def test_masks_are_drawn_on_each_cameras_own_images(tmp_path, shape, variant, ax
 
 
 @pytest.mark.parametrize(("shape", "variant"), [(vertical, 1), (unequal, 0), (unequal, 1)])
-def test_the_library_gives_the_daemons_results(tmp_path, monkeypatch, sanitizers, shape, variant):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+def test_the_library_gives_the_daemons_results(tmp_path, built_library, shape, variant):
     images, settings = shape(tmp_path, variant)
     run = play(write(tmp_path / "in", images), settings)
     with slamd.Frontend({"camera": {"calibration": str(settings["camera.calibration"])}, "device": "cpu"}) as frontend:

@@ -21,12 +21,7 @@ RIG = {"fx": 120.0, "fy": 120.0, "cx": 79.5, "cy": 59.5, "baseline": 0.12, "widt
 CONFIG = {"camera": RIG, "device": "cpu"}
 FLAGS = ["--device=cpu", *harness.settings({f"camera.{key}": value for key, value in RIG.items()})]
 
-
-@pytest.fixture(autouse=True)
-def library(monkeypatch, sanitizers):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+pytestmark = pytest.mark.usefixtures("built_library")
 
 
 @pytest.fixture(scope="module")

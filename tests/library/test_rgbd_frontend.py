@@ -12,12 +12,7 @@ COUNT = 4
 SIZE = {"width": rgbd.WIDTH, "height": rgbd.HEIGHT}
 CONFIG = {"camera": rgbd.CAMERA, "device": "cpu"}
 
-
-@pytest.fixture(autouse=True)
-def library(monkeypatch, sanitizers):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+pytestmark = pytest.mark.usefixtures("built_library")
 
 
 @pytest.fixture(scope="module")

@@ -153,10 +153,7 @@ def test_a_recording_without_a_body_gets_one_at_the_camera(export, tmp_path):
     assert odometry.twist.covariance[0] == 1e6
 
 
-def test_times_that_ros_cannot_take_are_shifted(export, tmp_path, monkeypatch, sanitizers):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+def test_times_that_ros_cannot_take_are_shifted(export, tmp_path, built_library):
     rig = {"fx": 60, "fy": 60, "cx": 32, "cy": 24, "baseline": 0.1}
     with slamd.Frontend({"camera": rig, "device": "cpu", "record": {"path": tmp_path / "run.mcap"}}) as frontend:
         for time_ms in (-100, -60, -5000, -4990):

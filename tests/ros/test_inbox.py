@@ -11,12 +11,7 @@ from slamd.ros.inbox import MAX_PAIRS, Inbox
 
 MS = 1_000_000
 
-
-@pytest.fixture(autouse=True)
-def library(monkeypatch, sanitizers):
-    if sanitizers:
-        pytest.skip("a library with a sanitizer is not one that users link")
-    monkeypatch.setenv("SLAMD_LIBRARY", str(harness.SLAMD.with_name("libslamd.so")))
+pytestmark = pytest.mark.usefixtures("built_library")
 
 
 def message(time_ms):
