@@ -8,12 +8,14 @@
 #include "fuzz.h"
 
 #define ROTATION_TOLERANCE 0.05 /* files round their matrices */
+#define VGA                                                                                                  \
+    { .width = 640, .height = 480 }
 
 /* The input's length picks one, so that seeds stay plain files. */
 static const calibration_options choices[] = {
     {.has_pair = false},
-    {.has_pair = true, .pair = {2, 3}, .images = {{640, 480, NULL}, {640, 480, NULL}}},
-    {.images = {{640, 480, NULL}, {640, 480, NULL}}},
+    {.has_pair = true, .pair = {2, 3}, .images = {VGA, VGA}},
+    {.images = {VGA, VGA}},
     {.is_rectified = true},
     {.played = {"/cam1/image_raw", "/cam0/image_raw"}, .plays_topics = true, .checks_unit = true},
     {.width = 320, .height = 200},

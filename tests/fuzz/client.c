@@ -1,11 +1,11 @@
-/* A publisher's messages through libslamd-client. The input is a byte of wanted topics, and then for each
- * message a byte for its topic, two for its length, and its body. */
+/* A publisher's messages through libslamd-client. The input is two bytes of wanted topics, and then for
+ * each message a byte for its topic, two for its length, and its body. */
 #include <string.h>
 
 #include "feed.h"
 #include "fuzz.h"
 
-enum { HEAD_BYTES = 3 };
+enum { OPTION_BYTES = 2, HEAD_BYTES = 3 };
 
 static byte_view input;
 
@@ -14,7 +14,7 @@ static double array_bytes;
 
 static slamd_status input_open(void *state, const char *source, const slamd_options *options, error *error) {
     (void)source, (void)options, (void)error;
-    *(byte_view *)state = (byte_view){input.bytes + 1, input.size - 1};
+    *(byte_view *)state = (byte_view){input.bytes + OPTION_BYTES, input.size - OPTION_BYTES};
     return SLAMD_OK;
 }
 
@@ -43,6 +43,10 @@ static void array_require(const void *items, double bytes) {
     fuzz_require(array_bytes <= (double)input.size);
     fuzz_require((uintptr_t)items % SLAMD_ALIGNMENT == 0 && (items != NULL) == (bytes > 0));
     fuzz_require(!items || memmem(input.bytes, input.size, items, (size_t)bytes));
+}
+
+static void optional_array_require(const void *items, double bytes) {
+    array_require(items, items ? bytes : 0);
 }
 
 static void keypoints_require(const slamd_keypoints *set) {
@@ -79,6 +83,20 @@ static void tracks_require(const slamd_tracks *tracks) {
     array_require(tracks->id, 8.0 * tracks->count);
     array_require(tracks->uvu, 12.0 * tracks->count);
     array_require(tracks->age, 4.0 * tracks->count);
+    optional_array_require(tracks->sigma, 12.0 * tracks->count);
+    optional_array_require(tracks->v_right, 4.0 * tracks->count);
+}
+
+static void images_require(const slamd_images *images) {
+    double pixels = (double)images->width * images->height;
+    array_require(images->left, pixels);
+    optional_array_require(images->right, pixels); /* an RGB-D camera has none */
+}
+
+static void imu_require(const slamd_imu *imu) {
+    array_require(imu->time_ns, 8.0 * imu->count);
+    array_require(imu->gyro, 24.0 * imu->count);
+    array_require(imu->accel, 24.0 * imu->count);
 }
 
 static void keyframe_require(const slamd_keyframe *keyframe) {
@@ -107,10 +125,12 @@ static void frame_require(const slamd_frame *frame) {
         tracks_require(frame->tracks);
     if (frame->keyframe)
         keyframe_require(frame->keyframe);
-    if (frame->images) {
-        array_require(frame->images->left, (double)frame->images->width * frame->images->height);
-        array_require(frame->images->right, (double)frame->images->width * frame->images->height);
-    }
+    if (frame->images)
+        images_require(frame->images);
+    if (frame->imu)
+        imu_require(frame->imu);
+    if (frame->depth)
+        array_require(frame->depth->disparity, 2.0 * frame->depth->width * frame->depth->height);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -119,10 +139,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                          .open = input_open,
                                          .close = input_close,
                                          .receive = input_receive};
-    if (size == 0)
+    if (size < OPTION_BYTES)
         return 0;
     input = (byte_view){data, size};
-    slamd_options options = {.topics = data[0] & ~1U, .takes_partial_start = data[0] & 1};
+    uint32_t bits = (data[0] | data[1] << 8) & ((1U << TOPIC_COUNT) - 1);
+    slamd_options options = {.topics = bits & ~1U, .takes_partial_start = bits & 1};
     slamd_client *client;
     fuzz_require(client_open(&INPUT_FEED, "the input", &options, sizeof options, &client) == SLAMD_OK);
     const slamd_frame *frame;
