@@ -18,9 +18,8 @@ NOBODY = 65534
 
 def start(folder, endpoint, count=COUNT):
     flags = ["--device=cpu", "--speed=max", "--wait-for=1", "--set=surf.enabled=false", "--endpoint", endpoint]
-    return harness.Process(
-        *noise.dataset(folder, 2, 320, 240), *flags, *harness.settings({"source.loop": "true", "source.count": count})
-    )
+    settings = {"source.loop": "true", "source.count": count, "tracking.max_points": 100}
+    return harness.Process(*noise.dataset(folder, 2, 320, 240), *flags, *harness.settings(settings))
 
 
 def assert_latest(indices):

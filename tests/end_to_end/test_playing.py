@@ -25,18 +25,6 @@ def seeds_match(pyramid, width, height):
     )
 
 
-def test_kitti_plays_with_its_own_rig_and_times():
-    folder = harness.data_path("kitti")
-    run = harness.play(folder)
-    assert run.exit_code == 0, run.stderr
-    rig = run.on("session")[0].rig
-    assert (rig.width, rig.height, rig.fx, round(rig.baseline, 4)) == (1226, 370, 707.0912, 0.5372)
-    times_ns = [round(float(line) * 1e9) for line in (folder / "sequences/06/times.txt").read_text().split()]
-    features = run.on("features")
-    assert [(value.frame.index, value.frame.time_ns) for value in features] == list(enumerate(times_ns))
-    assert all(value.left.count == value.right.count == 1000 for value in features)
-
-
 def test_newcollege_plays_across_folders_with_its_own_rig_and_times(tmp_path):
     for index in range(4):
         for side, name in enumerate(("left", "right")):
@@ -48,6 +36,18 @@ def test_newcollege_plays_across_folders_with_its_own_rig_and_times(tmp_path):
     pyramids = run.on("pyramid")
     assert [value.frame.time_ns for value in pyramids] == [1225719880662058000 + n * 10**9 for n in range(4)]
     assert all(seeds_match(value, 512, 384) for value in pyramids)
+
+
+def test_kitti_plays_with_its_own_rig_and_times():
+    folder = harness.data_path("kitti")
+    run = harness.play(folder)
+    assert run.exit_code == 0, run.stderr
+    rig = run.on("session")[0].rig
+    assert (rig.width, rig.height, rig.fx, round(rig.baseline, 4)) == (1226, 370, 707.0912, 0.5372)
+    times_ns = [round(float(line) * 1e9) for line in (folder / "sequences/06/times.txt").read_text().split()]
+    features = run.on("features")
+    assert [(value.frame.index, value.frame.time_ns) for value in features] == list(enumerate(times_ns))
+    assert all(value.left.count == value.right.count == 1000 for value in features)
 
 
 def test_folders_play_in_natural_order_from_first_for_count(tmp_path):
