@@ -31,6 +31,15 @@ class Clip:
     def matrix(self) -> np.ndarray:
         return np.array([[self.rig["fx"], 0, self.rig["cx"]], [0, self.rig["fy"], self.rig["cy"]], [0, 0, 1]])
 
+    def write(self, folder: Path, name: str) -> sequences.Stereo:
+        folder.mkdir()
+        files = [(folder / f"{n}_left.pgm", folder / f"{n}_right.pgm") for n in range(len(self.pairs))]
+        for paths, pair in zip(files, self.pairs):
+            for path, image in zip(paths, pair):
+                cv2.imwrite(str(path), image)
+        times_ns = sequences.nanoseconds(np.arange(len(files)) / self.rate_hz)
+        return sequences.Stereo(name, files, times_ns, self.truth, self.rig)
+
     def play(self, pairs: Pairs, *flags: object) -> measures.Estimate:
         settings = {f"camera.{key}": value for key, value in self.rig.items()}
         settings |= {"source.rate": self.rate_hz, "surf.enabled": "false", "threads": 1}

@@ -229,6 +229,11 @@ float fit_weight_scale(const fit *fit) {
     return WEIGHT_SQUARED * fit->noise * fit->noise;
 }
 
+double fit_weighted_squares(const fit *fit, const observations *observations) {
+    return fmax(CPU_BEST(fit_loops)->weighted_squares(fit, observations),
+                observations->count * maths_square(LEAST_NOISE) / 4);
+}
+
 /* What is left in the residuals of a change of the rig's yaw, which is taken to be under a pixel or so. */
 static float yaw_change_of(const fit *fit) {
     return (float)((fit->residuals.yaw_rhs - fit->knock_px) / (fit->residuals.yaw_weight + 1));

@@ -58,6 +58,9 @@ double fit_model_error(const fit *fit);
 /* How far the square of its noise is above that of perfect images. */
 double fit_excess_variance(const fit *fit);
 
+/* The sum of the squared residuals as the fit weighs them, and at least that of perfect images. */
+double fit_weighted_squares(const fit *fit, const observations *observations);
+
 /* The squared residual at which an observation's weight has fallen to a quarter. */
 float fit_weight_scale(const fit *fit);
 
@@ -76,6 +79,7 @@ typedef struct fit_loops {
     void (*samples)(const observations *observations, const projector *guess, float consensus_squared,
                     sample_batch *batch);
     double (*disparity_sum)(const fit *fit, const observations *observations);
+    __typeof__(fit_weighted_squares) *weighted_squares;
     float (*shift_px)(const fit *fit, const observations *observations, const projector *a,
                       const projector *b);
     void (*row_equations)(const fit *fit, const observations *observations, const rig_error *assumed,

@@ -74,3 +74,14 @@ void observations_full_equations(const observations *observations, const pose *c
     projector by = projector_make(observations->rig, current_from_reference);
     CPU_BEST(observation_loops)->full(observations, &by, squared_scale, equations, gradients);
 }
+
+void observations_unskew(observations *observations, const row_twists *skews) {
+    CPU_BEST(observation_loops)->unskew(observations, skews);
+}
+
+void observations_shutter_equations(const observations *observations, const pose *current_from_reference,
+                                    float squared_scale, const row_twists *velocities,
+                                    full_equations *equations) {
+    projector by = projector_make(observations->rig, current_from_reference);
+    CPU_BEST(observation_loops)->shutter(observations, &by, squared_scale, velocities, equations);
+}

@@ -92,9 +92,27 @@ typedef struct gradients {
     float at[6][MAX_TRACKS];
 } gradients;
 
-/* The same equations with all columns. */
+/* The same equations with all columns. `gradients` may be NULL. */
 void observations_full_equations(const observations *observations, const pose *current_from_reference,
                                  float squared_scale, full_equations *equations, gradients *gradients);
+
+/* A twist for each focal length down the image, as a rolling shutter gives it, in each of the two frames.
+ * Both are in the current frame's axes. */
+typedef struct row_twists {
+    float current[6], reference[6];
+} row_twists;
+
+/* Moves each observation to where it would be if both frames had seen it from the pose of their middle row.
+ */
+void observations_unskew(observations *observations, const row_twists *skews);
+
+/* Beyond the motion's twist: a turn that is added to the current skew, and the time of the readout. */
+enum { COLUMN_SKEW = 6, COLUMN_READOUT = COLUMN_SKEW + 3, SHUTTER_COLUMNS };
+
+/* The equations with those columns. The right-hand side is column SHUTTER_COLUMNS. */
+void observations_shutter_equations(const observations *observations, const pose *current_from_reference,
+                                    float squared_scale, const row_twists *velocities,
+                                    full_equations *equations);
 
 /* The loops behind those functions, for each instruction set. */
 typedef struct observation_loops {
@@ -106,6 +124,9 @@ typedef struct observation_loops {
                    matrix6 *normal, twist *rhs);
     void (*full)(const observations *observations, const projector *by, float squared_scale,
                  full_equations *equations, gradients *gradients);
+    __typeof__(observations_unskew) *unskew;
+    void (*shutter)(const observations *observations, const projector *by, float squared_scale,
+                    const row_twists *velocities, full_equations *equations);
 } observation_loops;
 
 extern const observation_loops CPU_VARIANTS(observation_loops);

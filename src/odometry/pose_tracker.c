@@ -103,12 +103,15 @@ static double pose_candidate_worth(const pose_candidate *candidate) {
 
 static bool pose_tracker_fit(const pose_tracker *pose_tracker, const pose *start, pose_candidate *candidate) {
     observations *observations = &candidate->observations;
-    bool is_fitted = fit_refine(observations, start, pose_tracker->vibration_px, &candidate->fit);
-    if (!is_fitted || !pose_tracker->rig->has_depth)
-        return is_fitted;
-    pose middle = rolling_shutter_correct(&pose_tracker->shutter, observations, &candidate->fit,
-                                          candidate->skew_change);
-    return fit_refine(observations, &middle, 0, &candidate->fit);
+    pose middle = *start;
+    candidate->skew = (skew_change){0};
+    if (rolling_shutter_corrects(&pose_tracker->shutter)) {
+        if (!fit_refine(observations, start, 0, &candidate->fit))
+            return false;
+        middle =
+            rolling_shutter_correct(&pose_tracker->shutter, observations, &candidate->fit, &candidate->skew);
+    }
+    return fit_refine(observations, &middle, pose_tracker->vibration_px, &candidate->fit);
 }
 
 /* For a motion that is already good to a few pixels. */

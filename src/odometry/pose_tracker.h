@@ -37,9 +37,9 @@ static inline void view_cells_bands(const view_cells *cells, int bands[VIEW_BAND
 
 typedef struct pose_candidate {
     fit fit;
-    double skew_change[3]; /* as rolling_shutter_correct gives it */
-    int level;             /* of the pyramid, on which they were aligned */
-    int in_view;           /* points that the motion puts in the image */
+    skew_change skew;
+    int level;   /* of the pyramid, on which they were aligned */
+    int in_view; /* points that the motion puts in the image */
     int band_in_view[VIEW_BANDS];
     observations observations;     /* their sources are landmarks */
     track_result seen[MAX_TRACKS]; /* for each observation */
@@ -49,7 +49,7 @@ typedef struct pose_tracker {
     compute *compute;
     const rig *rig;
     const landmarks *landmarks;
-    rolling_shutter shutter; /* of an RGB-D camera */
+    rolling_shutter shutter;
     const rig_error *rig_error;
     float vibration_px; /* as fit_refine takes it */
     int side;           /* the camera that is located */

@@ -100,6 +100,11 @@ void rig_filter_knock(rig_filter *filter, const rig_error *change) {
     filter->play_px2 = maths_square(MOST_PLAY_PX);
 }
 
+void rig_filter_doubt_lens(rig_filter *filter) {
+    for (int i = 0; i < STEADY_TERMS; i++)
+        filter->covariance[i][i] += maths_square(filter->steady[i]);
+}
+
 bool rig_filter_adopt(rig_filter *filter, const rig_error *turn) {
     rig_error change = {0};
     for (int i = RIG_PITCH; i <= RIG_YAW; i++)

@@ -79,6 +79,9 @@ static inline void rig_error_change(const rig_error *assumed, const rig_error *n
         change[STEADY_LENS + i] = now->lens[i] - assumed->lens[i] - (i == LENS_CURVE ? yaw : 0);
 }
 
+/* What has been learnt of the offset and the lenses may have had another cause. */
+void rig_filter_doubt_lens(rig_filter *filter);
+
 /* The angles have changed by this much, which is more than the matches could follow. */
 void rig_filter_knock(rig_filter *filter, const rig_error *change);
 

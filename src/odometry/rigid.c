@@ -89,6 +89,18 @@ matrix6 matrix6_add(const matrix6 *a, const matrix6 *b, double b_factor) {
     return sum;
 }
 
+twist twist_move(const pose *b_from_a, const twist *in_a) {
+    twist moved;
+    double cross[9], swung[3];
+    rotation_apply(b_from_a->rotation, in_a->at, moved.at);
+    rotation_apply(b_from_a->rotation, in_a->at + 3, moved.at + 3);
+    matrix_cross(b_from_a->translation, cross);
+    rotation_apply(cross, moved.at + 3, swung);
+    for (int i = 0; i < 3; i++)
+        moved.at[i] += swung[i];
+    return moved;
+}
+
 matrix6 covariance_move(const pose *b_from_a, const matrix6 *covariance) {
     const double *t = b_from_a->translation, cross[9] = {0, -t[2], t[1], t[2], 0, -t[0], -t[1], t[0], 0};
     double lever[9];

@@ -35,6 +35,9 @@ void pose_quaternion(const pose *pose, double quaternion[4]);
 matrix6 matrix6_diagonal(double translation, double rotation);
 matrix6 matrix6_add(const matrix6 *a, const matrix6 *b, double b_factor);
 
+/* A twist in frame b, from the same one in frame a. */
+twist twist_move(const pose *b_from_a, const twist *in_a);
+
 /* The covariance of twists in frame b, from that in frame a. */
 matrix6 covariance_move(const pose *b_from_a, const matrix6 *covariance);
 

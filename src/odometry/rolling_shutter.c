@@ -3,127 +3,242 @@
 #include "base/maths.h"
 #include "odometry/matrix.h"
 
-/* The motion's twist, and then the skew's change. */
-enum { SKEW = 6, UNKNOWNS = SKEW + 3, STEPS = 4 };
+enum { STEPS = 3 };
 
-/* A readout of 30 ms, and a change of 60 degrees a second. */
-#define SKEW_SIGMA_RAD 0.03
+/* These times are of the whole image. Other errors give a real global shutter a readout of up to the last. */
+#define USUAL_READOUT_S 0.025
+#define LONGEST_READOUT_S 0.07
+#define LEAST_READOUT_S 0.005
 
-/* Of the readout, a focal length: none until the rate has changed by about this much, and at most the second.
- */
-#define LEARNING_RAD_S 1.0
-#define LONGEST_READOUT_S 0.06
+/* One frame's measurement of the readout has this much from the errors that no term holds. Its equations take
+ * the points' errors to be independent, and overstate what they know by the second. */
+#define READOUT_NOISE_S 0.01
+#define OVERCONFIDENCE 10.0
+#define LEAST_NOISE 1.0 /* those errors do not shrink with the images' noise */
 
-/* The squared residual at which a weight has halved, in units of the fit's noise. The rows that fit worst are
- * those that show the skew, so weights fall more slowly here than in the fit. */
-#define HALF_WEIGHT_SQUARED 8.0
+/* With real global shutters, a skew explains 0.02 of the squared residuals, and under 0.2 in any frame. With
+ * rolling ones in motion, 0.25 to 0.9. These are enough in one frame, and over about ten. */
+#define CLEAR_SHARE 0.3
+#define LASTING_SHARE 0.12
+#define SHARE_GAIN 0.1
+#define LEAST_TURN_PX 1.5 /* in a step */
 
-typedef struct equations {
-    double normal[UNKNOWNS][UNKNOWNS], rhs[UNKNOWNS];
-} equations;
+/* Once the motion would have shown a readout, so many frames go by between looks. */
+enum { SKIPPED_FRAMES = 3 };
 
-/* How a turn moves the point at (x, y), in focal lengths. */
-static void turn_jacobians(double x, double y, double along_x[3], double along_y[3]) {
-    memcpy(along_x, (double[]){-x * y, 1 + x * x, -y}, sizeof(double[3]));
-    memcpy(along_y, (double[]){-1 - y * y, x * y, x}, sizeof(double[3]));
+/* Steps average a vibration out, so they understate its rate. */
+#define RATE_VARIANCE_FACTOR 2.0
+#define LEAST_RATE_SIGMA 0.02
+
+/* Where the velocities miss the skew's change, they miss the reference frame's own skew too, and the skew is
+ * not even down the image. The motion is then wrong by this share of that miss over the image's height. */
+#define UNEVEN_SHARE 0.07
+#define TURN_GAIN 0.3
+
+/* In focal lengths. */
+static double image_height(const rig *rig) {
+    return rig->height / rig->fy;
 }
 
-static void equations_add(equations *sums, const observations *o, int i, const pose *motion,
-                          const double skew[3], double half_weight_squared) {
-    const rig *rig = o->rig;
-    double per_disparity = 1 / (rig->fx * rig->baseline_m), moved[3];
-    rotation_apply(motion->rotation, (double[]){o->ray_x[i], o->ray_y[i], 1}, moved);
-    for (int k = 0; k < 3; k++)
-        moved[k] += motion->translation[k] * per_disparity * o->disparity[i];
-    if (!(moved[2] > 0.05))
+bool rolling_shutter_corrects(const rolling_shutter *shutter) {
+    return shutter->is_expected || shutter->is_readout_clear || shutter->recent_share > LASTING_SHARE;
+}
+
+static double readout_variance(const rolling_shutter *shutter, const rig *rig) {
+    return 1 / (shutter->weight + maths_square(image_height(rig) / USUAL_READOUT_S));
+}
+
+/* The skews at a motion, for a readout. */
+static row_twists skews_at(const rolling_shutter *shutter, const pose *motion, double readout_s) {
+    velocities velocities = velocities_at(&shutter->history, motion);
+    twist reference = twist_move(motion, &velocities.at_reference);
+    row_twists made;
+    for (int k = 0; k < 6; k++) {
+        made.current[k] = (float)(readout_s * velocities.at_end.at[k]);
+        made.reference[k] = (float)(readout_s * reference.at[k]);
+    }
+    return made;
+}
+
+static full_equations equations_at(const rolling_shutter *shutter, const observations *observations,
+                                   const fit *fit, const pose *motion) {
+    row_twists velocities = skews_at(shutter, motion, 1);
+    full_equations equations;
+    observations_shutter_equations(observations, motion, fit_weight_scale(fit), &velocities, &equations);
+    return equations;
+}
+
+/* What the velocities leave unknown of the skew's change, of which `turn` has been taken out. */
+static void equations_add_prior(full_equations *equations, const rolling_shutter *shutter, const rig *rig,
+                                const fit *fit, const pose *motion, const double turn[3]) {
+    velocities velocities = velocities_at(&shutter->history, motion);
+    for (int k = 0; k < 3; k++) {
+        double rate_variance =
+                   RATE_VARIANCE_FACTOR * velocities.rate_variance[k] + maths_square(LEAST_RATE_SIGMA),
+               rate_change = velocities.at_end.at[3 + k] - velocities.at_reference.at[3 + k];
+        double variance = maths_square(USUAL_READOUT_S / image_height(rig)) * rate_variance +
+                          readout_variance(shutter, rig) * maths_square(rate_change);
+        double prior = maths_square(fit->noise) / variance;
+        equations->at[COLUMN_SKEW + k][COLUMN_SKEW + k] += prior;
+        equations->at[COLUMN_SKEW + k][SHUTTER_COLUMNS] -= prior * turn[k];
+    }
+}
+
+/* Solves the first `side` equations for `count` right-hand sides, from that column on. */
+static bool equations_solve(const full_equations *equations, int side, int column, int count,
+                            double *solved) {
+    double normal[ALL_COLUMNS * ALL_COLUMNS];
+    for (int row = 0; row < side; row++) {
+        for (int i = 0; i < side; i++)
+            normal[row * side + i] = equations->at[row][i];
+        for (int i = 0; i < count; i++)
+            solved[row * count + i] = equations->at[row][column + i];
+    }
+    return matrix_solve(normal, side, solved, count);
+}
+
+/* What the first `side` unknowns take off the squared residuals. `last` is the right-hand side's column. */
+static double equations_gain(const full_equations *equations, int side, int last) {
+    double solved[ALL_COLUMNS], gain = 0;
+    if (!equations_solve(equations, side, last, 1, solved))
+        return 0;
+    for (int i = 0; i < side; i++)
+        gain += solved[i] * equations->at[i][last];
+    return gain;
+}
+
+/* Of the squared residuals, by a change of the skew. An error of the rig or a moving object can look like
+ * one, so it is 0 if the rig's terms explain as much, or if the camera hardly turns. */
+static double explained_share(const rolling_shutter *shutter, const full_equations *equations,
+                              const observations *observations, const fit *fit) {
+    double gain = equations_gain(equations, COLUMN_READOUT, SHUTTER_COLUMNS),
+           share = fmin(gain / fit_weighted_squares(fit, observations), 1);
+    if (share < LASTING_SHARE)
+        return share;
+    velocities velocities = velocities_at(&shutter->history, &fit->motion);
+    const double *rate = velocities.mean.at + 3, *last_rate = shutter->history.last.mean.at + 3;
+    double turn_px = observations->rig->fx * shutter->history.step_s *
+                     sqrt(fmax(maths_dot(rate, rate), maths_dot(last_rate, last_rate)));
+    if (turn_px < LEAST_TURN_PX)
+        return 0;
+    full_equations by_rig;
+    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &by_rig, NULL);
+    for (int i = COLUMN_YAW_CHANGE; i < ALL_COLUMNS; i++)
+        by_rig.at[i][i] += 1e-4;
+    return gain > equations_gain(&by_rig, ALL_COLUMNS, ALL_COLUMNS) ? share : 0;
+}
+
+/* Adds the motion's covariance with the skew's change free, less that with it known. */
+static void covariance_add_freedom(matrix6 *sum, const full_equations *equations, double variance) {
+    double by_skew[6][3], information[3][3], covariance[3][3] = {{variance}, {0, variance}, {0, 0, variance}};
+    if (!equations_solve(equations, 6, COLUMN_SKEW, 3, by_skew[0]))
         return;
-    double x = moved[0] / moved[2], y = moved[1] / moved[2], disparity = o->disparity[i] / moved[2],
-           w = disparity * per_disparity, row = o->y[i] / rig->fy;
-    double rows[3][UNKNOWNS] = {{w, 0, -x * w}, {0, w, -y * w}, {0, 0, -w, -y, x}};
-    turn_jacobians(x, y, rows[0] + 3, rows[1] + 3);
-    for (int k = 0; k < 3; k++) {
-        rows[0][SKEW + k] = row * rows[0][3 + k];
-        rows[1][SKEW + k] = row * rows[1][3 + k];
+    for (int i = 0; i < 3; i++) {
+        matrix_multiply(equations->at[COLUMN_SKEW + i], by_skew[0], 1, 6, 3, information[i]);
+        for (int j = 0; j < 3; j++)
+            information[i][j] = equations->at[COLUMN_SKEW + i][COLUMN_SKEW + j] - information[i][j];
     }
-    /* Errors are in focal lengths, and in shares of the disparity. */
-    double errors[3] = {o->x[i] / rig->fx - x - maths_dot(rows[0] + SKEW, skew),
-                        row - y - maths_dot(rows[1] + SKEW, skew), 0};
-    double white_d = o->white_d[i], weight_d = white_d * white_d * o->disparity_weight[i] /
-                                               (white_d * white_d + o->disparity_weight[i]);
-    double weights[3] = {maths_square(rig->fx * o->white_xx[i]), maths_square(rig->fy * o->white_yy[i]),
-                         weight_d * disparity * disparity};
-    errors[2] = disparity > 0 ? o->seen_disparity[i] / disparity - 1 : 0;
-    double squared = 0;
-    for (int k = 0; k < 3; k++)
-        squared += weights[k] * errors[k] * errors[k];
-    for (int k = 0; k < 3; k++) {
-        double weight = weights[k] * half_weight_squared / (half_weight_squared + squared);
-        for (int a = 0; a < UNKNOWNS; a++) {
-            sums->rhs[a] += weight * rows[k][a] * errors[k];
-            for (int b = 0; b < UNKNOWNS; b++)
-                sums->normal[a][b] += weight * rows[k][a] * rows[k][b];
-        }
-    }
+    if (matrix_solve(information[0], 3, covariance[0], 3))
+        matrix_add_propagated(by_skew[0], covariance[0], 6, 3, sum->at[0]);
 }
 
-/* Turns each observation back by the skew, for the rows that it lies below the middle or else below its
- * anchor. */
-static void observations_unskew(observations *o, const double skew[3], bool is_from_anchor) {
-    const rig *rig = o->rig;
-    for (int i = 0; i < o->count; i++) {
-        double y = o->y[i] / rig->fy, rows = is_from_anchor ? y - o->ray_y[i] : y, along_x[3], along_y[3];
-        turn_jacobians(o->x[i] / rig->fx, y, along_x, along_y);
-        o->x[i] -= (float)(rig->fx * rows * maths_dot(along_x, skew));
-        o->y[i] -= (float)(rig->fy * rows * maths_dot(along_y, skew));
+static matrix6 uneven_covariance(const rolling_shutter *shutter, const observations *observations,
+                                 const fit *fit, const double turn[3]) {
+    const rig *rig = observations->rig;
+    double variance = maths_square(UNEVEN_SHARE * image_height(rig)) *
+                      fmax(shutter->turn_squared, maths_dot(turn, turn)),
+           depth_m = rig->fx * rig->baseline_m / fmax(fit_mean_disparity(fit, observations), 1);
+    return matrix6_diagonal(variance * depth_m * depth_m, variance);
+}
+
+/* Leaves the observations with the skews at this motion taken out, in place of `taken`. */
+static void skews_take(const rolling_shutter *shutter, const pose *motion, const double turn[3],
+                       row_twists *taken, observations *observations) {
+    row_twists skews = skews_at(shutter, motion, shutter->readout_s), more;
+    for (int k = 0; k < 6; k++) {
+        skews.current[k] += k < 3 ? 0 : (float)turn[k - 3];
+        more.current[k] = skews.current[k] - taken->current[k];
+        more.reference[k] = skews.reference[k] - taken->reference[k];
     }
+    observations_unskew(observations, &more);
+    *taken = skews;
 }
 
 pose rolling_shutter_correct(const rolling_shutter *shutter, observations *observations, const fit *fit,
-                             double skew_change[3]) {
-    double readout_s =
-        maths_clamp(shutter->skews_by_rates / (shutter->squared_rates + maths_square(LEARNING_RAD_S)),
-                    -LONGEST_READOUT_S, LONGEST_READOUT_S);
-    const double *rate = shutter->reference_rate;
-    observations_unskew(observations,
-                        (double[]){readout_s * rate[0], readout_s * rate[1], readout_s * rate[2]}, true);
+                             skew_change *change) {
     pose motion = fit->motion;
-    double *skew = memset(skew_change, 0, sizeof(double[3]));
-    double noise_squared = maths_square(fit->noise), prior = noise_squared / maths_square(SKEW_SIGMA_RAD);
+    full_equations equations = equations_at(shutter, observations, fit, &motion);
+    *change = (skew_change){.share = explained_share(shutter, &equations, observations, fit)};
+    row_twists taken = {0};
+    skews_take(shutter, &motion, change->turn, &taken, observations);
     for (int step = 0; step < STEPS; step++) {
-        equations sums = {0};
-        for (int i = 0; i < observations->count; i++)
-            equations_add(&sums, observations, i, &motion, skew, HALF_WEIGHT_SQUARED * noise_squared);
-        for (int k = 0; k < 3; k++) {
-            sums.normal[SKEW + k][SKEW + k] += prior;
-            sums.rhs[SKEW + k] -= prior * skew[k];
-        }
-        if (!matrix_solve(sums.normal[0], UNKNOWNS, sums.rhs, 1))
+        equations = equations_at(shutter, observations, fit, &motion);
+        equations_add_prior(&equations, shutter, observations->rig, fit, &motion, change->turn);
+        double solved[COLUMN_READOUT];
+        if (!equations_solve(&equations, COLUMN_READOUT, SHUTTER_COLUMNS, 1, solved))
             break;
-        twist change;
-        memcpy(change.at, sums.rhs, sizeof change.at);
-        pose turned = pose_exp(&change, 1);
+        twist moved;
+        memcpy(moved.at, solved, sizeof moved.at);
+        pose turned = pose_exp(&moved, 1);
         motion = pose_multiply(&turned, &motion);
         for (int k = 0; k < 3; k++)
-            skew[k] += sums.rhs[SKEW + k];
+            change->turn[k] += solved[COLUMN_SKEW + k];
+        skews_take(shutter, &motion, change->turn, &taken, observations);
     }
-    observations_unskew(observations, skew, false);
+    if (!shutter->has_shown)
+        return motion;
+    change->motion_covariance = uneven_covariance(shutter, observations, fit, change->turn);
+    covariance_add_freedom(&change->motion_covariance, &equations, maths_square(fit->noise));
     return motion;
 }
 
-void rolling_shutter_learn(rolling_shutter *shutter, const double skew_change[3],
-                           const pose *current_from_last, double step_s) {
-    twist step = pose_log(current_from_last);
-    for (int k = 0; k < 3; k++) {
-        double rate = step.at[3 + k] / step_s,
-               change = shutter->has_reference_rate ? rate - shutter->reference_rate[k] : 0;
-        shutter->skews_by_rates += skew_change[k] * change;
-        shutter->squared_rates += change * change;
-        shutter->reference_rate[k] = rate;
-    }
-    shutter->has_reference_rate = true;
+/* From equations that assume a readout, with the motion and the skew's change eliminated. */
+static void readout_learn(rolling_shutter *shutter, const full_equations *equations, const rig *rig,
+                          const fit *fit, double assumed_s) {
+    double solved[COLUMN_READOUT][2], explained[2], height = image_height(rig);
+    if (shutter->history.steps == 0 ||
+        !equations_solve(equations, COLUMN_READOUT, COLUMN_READOUT, 2, solved[0]))
+        return;
+    const double *row = equations->at[COLUMN_READOUT];
+    matrix_multiply(row, solved[0], 1, COLUMN_READOUT, 2, explained);
+    double information = row[COLUMN_READOUT] - explained[0];
+    if (!(information > 0))
+        return;
+    double measured_s = assumed_s + (row[SHUTTER_COLUMNS] - explained[1]) / information,
+           weight = 1 / (OVERCONFIDENCE * maths_square(fmax(fit->noise, LEAST_NOISE)) / information +
+                         maths_square(READOUT_NOISE_S / height));
+    shutter->weight += weight;
+    shutter->weighted_s += weight * measured_s;
+    double variance = readout_variance(shutter, rig), longest_s = LONGEST_READOUT_S / height;
+    shutter->readout_s = maths_clamp(shutter->weighted_s * variance, -longest_s, longest_s);
+    shutter->is_readout_clear =
+        shutter->has_shown && fabs(shutter->readout_s) > LEAST_READOUT_S / height + 3 * sqrt(variance);
 }
 
-void rolling_shutter_forget_rate(rolling_shutter *shutter) {
-    shutter->has_reference_rate = false;
-    memset(shutter->reference_rate, 0, sizeof shutter->reference_rate);
+static void rolling_shutter_note_share(rolling_shutter *shutter, const rig *rig, double share) {
+    shutter->recent_share += SHARE_GAIN * (share - shutter->recent_share);
+    if (share > CLEAR_SHARE)
+        shutter->recent_share = fmax(shutter->recent_share, share / 2);
+    shutter->has_shown |= shutter->recent_share > LASTING_SHARE;
+    bool is_global = !shutter->is_expected && !shutter->has_shown && share < LASTING_SHARE &&
+                     readout_variance(shutter, rig) < maths_square(LEAST_READOUT_S / image_height(rig));
+    shutter->frames_to_skip = is_global ? SKIPPED_FRAMES : 0;
+}
+
+bool rolling_shutter_review(rolling_shutter *shutter, const observations *observations, const fit *fit,
+                            const skew_change *change) {
+    if (shutter->frames_to_skip > 0) {
+        shutter->frames_to_skip--;
+        return false;
+    }
+    const rig *rig = observations->rig;
+    bool was_corrected = rolling_shutter_corrects(shutter);
+    full_equations equations = equations_at(shutter, observations, fit, &fit->motion);
+    rolling_shutter_note_share(shutter, rig,
+                               was_corrected ? change->share
+                                             : explained_share(shutter, &equations, observations, fit));
+    shutter->turn_squared += TURN_GAIN * (maths_dot(change->turn, change->turn) - shutter->turn_squared);
+    equations_add_prior(&equations, shutter, rig, fit, &fit->motion, change->turn);
+    readout_learn(shutter, &equations, rig, fit, was_corrected ? shutter->readout_s : 0);
+    return !was_corrected && rolling_shutter_corrects(shutter);
 }

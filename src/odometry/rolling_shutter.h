@@ -1,29 +1,45 @@
-/* An RGB-D camera's colour sensor exposes its rows one after the other, so while it turns, each row is seen
- * at another angle than the middle one. That skew is the rate of turn times the time of the readout.
+/* Many cameras expose their rows one after the other, so while one moves, each row is seen from another pose
+ * than the middle one. That skew is the camera's velocity times the time of the readout.
  *
  * A fit that leaves it out takes its change between two frames for a translation, at every change of
- * direction. That change is estimated with the motion. The skew itself makes a turn look larger or smaller by
- * the rows that points have crossed, whichever way it goes. For that, the readout is learnt from how the
- * change follows the rate. */
+ * direction, and the skew itself for an error of the lens. What the velocities miss of that change, such as
+ * vibration, is estimated with the motion. The readout is learnt from how the residuals follow the
+ * velocities. That freedom would cost a global shutter accuracy, so nothing is corrected until the residuals
+ * show a skew. */
 #pragma once
 
 #include "odometry/fit.h"
+#include "odometry/velocities.h"
 
-/* Rates and skews are rotation vectors, for a second and for a focal length down. It starts zeroed. */
+/* It starts zeroed, but for `is_expected`. */
 typedef struct rolling_shutter {
-    bool has_reference_rate;
-    double reference_rate[3];
-    double skews_by_rates, squared_rates; /* sums over their changes, whose ratio is the readout */
+    bool is_expected;    /* to roll, so it is corrected from the start */
+    bool has_shown;      /* a skew, at some time */
+    double recent_share; /* of the squared residuals that a skew explains */
+    int frames_to_skip;  /* before the next look for one */
+    double turn_squared; /* of the recent skew_changes */
+
+    /* For a focal length down the image. It is negative for a camera that is upside down. */
+    double readout_s;
+    bool is_readout_clear;
+    double weight, weighted_s; /* sums over the frames' measurements of it */
+    velocity_history history;
 } rolling_shutter;
 
-/* Takes the skews out of the observations, starting from a fit to them, and sets their change since the
- * reference frame. Returns the motion of the middle row, from which to fit them again. */
+/* What has been taken out of a frame's observations. */
+typedef struct skew_change {
+    double turn[3];            /* beyond the velocities': a rotation vector for a focal length down */
+    double share;              /* of the squared residuals that a skew explained */
+    matrix6 motion_covariance; /* what its doubt adds to the fit's, once a skew has shown */
+} skew_change;
+
+bool rolling_shutter_corrects(const rolling_shutter *shutter);
+
+/* Takes the skews out of the observations, starting from a fit to them. Returns the motion of the middle row,
+ * from which to fit them again. */
 pose rolling_shutter_correct(const rolling_shutter *shutter, observations *observations, const fit *fit,
-                             double skew_change[3]);
+                             skew_change *change);
 
-/* For a located frame that becomes the reference, and has made this step in that time. */
-void rolling_shutter_learn(rolling_shutter *shutter, const double skew_change[3],
-                           const pose *current_from_last, double step_s);
-
-/* For a lost one. */
-void rolling_shutter_forget_rate(rolling_shutter *shutter);
+/* Learns from a frame's fit. True if that was not corrected, and now is to be. */
+bool rolling_shutter_review(rolling_shutter *shutter, const observations *observations, const fit *fit,
+                            const skew_change *change);

@@ -42,7 +42,8 @@ static void tracker_start_segment(tracker *tracker) {
     path_start(&tracker->path);
     rig_filter_start(&tracker->rig_filter);
     body_start(&tracker->body, &tracker->rig, &tracker->left_from_rectified);
-    tracker->pose_tracker.shutter = (rolling_shutter){0};
+    /* RGB-D cameras take their images with a colour sensor, which nearly always rolls. */
+    tracker->pose_tracker.shutter = (rolling_shutter){.is_expected = tracker->rig.has_depth};
     tracker->motion_model = (motion_model){0};
     tracker->period_s = 0.05;
     tracker->located = tracker->path.motion;
@@ -88,6 +89,8 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
     else
         made = tracker_predict(tracker, frame, imu);
     tracker->time_ns = frame->time_ns;
+    velocity_history_begin_frame(&tracker->pose_tracker.shutter.history, &tracker->located.mean,
+                                 tracker->lost_s);
     pose_tracker_begin(&tracker->pose_tracker, frame->lane, frame->index);
     tracker->pose_tracker.vibration_px =
         tracker_may_calibrate(tracker) ? rig_filter_vibration_px(&tracker->rig_filter) : 0;
@@ -122,8 +125,11 @@ bool tracker_finish_tracks(tracker *tracker, const tracker_frame *frame, error *
     if (tracker->inertial)
         inertial_end_frame(tracker->inertial, tracker->is_located || results->pose.is_keyframe,
                            tracker->is_located ? &tracker->seen_step : NULL);
-    if (tracker->pose_tracker.best)
+    if (tracker->pose_tracker.best) {
+        velocity_history_add(&tracker->pose_tracker.shutter.history, &tracker->pose_tracker.best->fit.motion,
+                             tracker->is_becoming_reference);
         track_table_accept(&tracker->tracks, tracker->pose_tracker.best, &results->tracks);
+    }
     return !tracker->is_becoming_reference || tracker_renew_points(tracker, frame, error);
 }
 

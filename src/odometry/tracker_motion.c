@@ -59,6 +59,16 @@ prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const i
     return made;
 }
 
+static bool tracker_review_shutter(tracker *tracker, error *error) {
+    pose_tracker *pose_tracker = &tracker->pose_tracker;
+    const pose_candidate *best = pose_tracker->best;
+    if (!best || !(tracker->self_calibrates || tracker->rig.has_depth) ||
+        !rolling_shutter_review(&pose_tracker->shutter, &best->observations, &best->fit, &best->skew))
+        return true;
+    rig_filter_doubt_lens(&tracker->rig_filter);
+    return pose_tracker_repeat(pose_tracker, error);
+}
+
 /* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
 static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const prediction *made,
                            error *error) {
@@ -72,7 +82,7 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         .last_located = &tracker->located.mean,
         .reference_from_keyframe = &tracker->path.reference.mean,
     };
-    if (!search_run(&search, frame, error))
+    if (!search_run(&search, frame, error) || !tracker_review_shutter(tracker, error))
         return false;
     if (!tracker->pose_tracker.best)
         return true;
@@ -136,6 +146,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     assumed.terms[RIG_YAW] += fit->knock_px - tracker->knock_px;
     rig_error_change(&assumed, &filter->in_force, change);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, change);
+    motion.covariance = matrix6_add(&motion.covariance, &candidate->skew.motion_covariance, 1);
     path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
     bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
     tracker->model_error = fmax(fit_model_error(fit), keeps_depths ? tracker->model_error : 0);
@@ -196,11 +207,6 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
             !tracker_start_reference(tracker, frame, error))
             return false;
         motion = tracker_accept(tracker, candidate, is_reference);
-        if (is_reference && tracker->rig.has_depth) {
-            pose back = pose_inverse(&tracker->located.mean), since = pose_multiply(&motion.mean, &back);
-            rolling_shutter_learn(&tracker->pose_tracker.shutter, candidate->skew_change, &since,
-                                  tracker->lost_s);
-        }
     } else if (has_points && health_trusts_right_alone(health)) {
         if (!tracker_locate_right(tracker, made, &motion, error))
             return false;

@@ -22,6 +22,7 @@ import accuracy
 import flights
 import harness
 import measures
+import rooms
 import sequences
 from sequences import Stereo
 
@@ -53,10 +54,13 @@ def real_cases(folders: list[Path]) -> Iterator[tuple[Stereo, bool]]:
 
 
 def rendered_cases(folders: list[Path], scratch: Path, only: str) -> Iterator[tuple[Stereo, bool]]:
-    """The lap, and each flight that has a log and a truth but no images: 25 s in stereo, and 15 s in RGB-D."""
+    """The lap, a room, and each flight that has a log and a truth but no images: 25 s in stereo, and 15 s in RGB-D."""
     for name, flags in (("rendered lap", []), ("rendered lap with a mover", ["--mover"])):
         if only in name:
             yield sequences.kitti(accuracy.render(scratch / name, *accuracy.HARD_LAP, *flags), name), False
+    for motion, path in rooms.PATHS.items():
+        if motion != "panning" and only in (name := f"rendered room, {motion}, rolling shutter"):
+            yield rooms.clip(path, 0.03, 120).write(scratch / name, name), False
     for flight in (log.parents[2] for folder in folders for log in sorted(folder.rglob(flights.IMU))):
         name = f"rendered {flight.name}"
         if not (flight / flights.TRUTH).exists() or (flight / "mav0/cam0").exists():

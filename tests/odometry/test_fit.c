@@ -161,6 +161,30 @@ static void the_normal_equations_are_the_costs_finite_differences(void **state) 
     }
 }
 
+/* Each column is the finite difference of taking its skew out, and the opposite skew is then measured. */
+static void a_skew_is_measured_as_what_takes_it_out(void **state) {
+    (void)state;
+    static observations observations;
+    const row_twists velocities = {{0.5F, -0.2F, -9, 0.3F, -0.5F, 0.2F},
+                                   {0.1F, 0.3F, -8, -0.1F, -0.2F, 0.4F}};
+    const float size = 0.002F;
+    pose truth = pose_exp(&DRIVE, 1);
+    for (int column = COLUMN_SKEW; column < SHUTTER_COLUMNS; column++) {
+        uint64_t seed = 1;
+        observe(&seed, (scene){.most_disparity = 40}, &truth, 0.2F, &observations);
+        row_twists skews = {0};
+        for (int k = 0; k < 6; k++) {
+            skews.current[k] =
+                -size * (column == COLUMN_READOUT ? velocities.current[k] : (float)(k == column - 3));
+            skews.reference[k] = column == COLUMN_READOUT ? -size * velocities.reference[k] : 0;
+        }
+        observations_unskew(&observations, &skews);
+        full_equations equations;
+        observations_shutter_equations(&observations, &truth, 1e6F, &velocities, &equations);
+        assert_near(equations.at[column][SHUTTER_COLUMNS] / equations.at[column][column], size, 0.02 * size);
+    }
+}
+
 static void far_points_fix_the_rotation_and_say_little_of_the_translation(void **state) {
     (void)state;
     static fit fit;
@@ -177,6 +201,7 @@ typedef struct loop_results {
     observations observations;
     fit fit;
     full_equations equations;
+    full_equations by_shutter;
     gradients gradients;
     matrix6 normal;
     twist rhs;
@@ -184,7 +209,7 @@ typedef struct loop_results {
     rig_evidence evidence;
     track_request requests[MAX_TRACKS];
     int sources[MAX_TRACKS], in_view, inliers;
-    double disparity_sum, shift_px;
+    double disparity_sum, shift_px, weighted_squares;
 } loop_results;
 
 static void loops_run(int variant, uint64_t seed, loop_results *made) {
@@ -222,6 +247,10 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     observations *observations = &made->observations;
     *observations = (struct observations){&RIG, .count = count};
     loops->observe(observations, &(observation_input){anchors, seen, &error, 0.5F, 0.002F});
+    const row_twists skews = {{0.01F, 0, -0.02F, 0.003F, 0.001F, -0.002F},
+                              {0, 0.01F, -0.02F, 0.001F, 0.002F, 0}};
+    loops->unskew(observations, &skews);
+    loops->shutter(observations, &by, 40, &skews, &made->by_shutter);
     loops->residuals(observations, &by, 40, &made->fit.residuals);
     loops->normal(observations, &by, 40, &made->normal, &made->rhs);
     loops->full(observations, &by, 40, &made->equations, &made->gradients);
@@ -231,6 +260,8 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     made->fit.inlier_squared = 9;
     made->inliers = loops->count_below(&made->fit.residuals, count, 9);
     made->disparity_sum = fitting->disparity_sum(&made->fit, observations);
+    made->fit.noise = 1;
+    made->weighted_squares = fitting->weighted_squares(&made->fit, observations);
     made->shift_px = fitting->shift_px(&made->fit, observations, &by, &still);
     fitting->row_equations(&made->fit, observations, &error, &made->evidence);
 }
@@ -256,6 +287,7 @@ int main(void) {
         cmocka_unit_test(a_knock_is_followed_and_vibration_is_not),
         cmocka_unit_test(each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_says),
         cmocka_unit_test(the_normal_equations_are_the_costs_finite_differences),
+        cmocka_unit_test(a_skew_is_measured_as_what_takes_it_out),
         cmocka_unit_test(every_instruction_set_gives_the_same_bits),
         cmocka_unit_test(far_points_fix_the_rotation_and_say_little_of_the_translation),
     };

@@ -21,6 +21,8 @@ bool right_view_search(pose_tracker *right, const pose_tracker *left, const pose
                        error *error) {
     pose beside = right_from_left(left->rig, left->rig_error);
     pose_tracker_begin(right, left->lane, left->seed);
+    right->shutter = left->shutter;
+    velocity_history_move(&right->shutter.history, &beside);
     for (int i = 0; i < guess_count && !(right->best && 2 * right->best->fit.inliers > right->best->in_view);
          i++) {
         pose guess = pose_multiply(&beside, &guesses[i]);

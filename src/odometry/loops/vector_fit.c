@@ -129,6 +129,19 @@ static double disparity_sum_loop(const fit *fit, const observations *observation
     return lane_sum_total(&sum);
 }
 
+static double weighted_squares_loop(const fit *fit, const observations *observations) {
+    const float squared_scale = fit_weight_scale(fit);
+    lane_sum sum = {0};
+    for (int part = 0; part < SUM_PARTS; part++) {
+        FOR_POINTS(i, part, observations->count) {
+            floats squared = floats_load(fit->residuals.squared + i),
+                   root_weight = squared_scale / (squared_scale + squared);
+            sum.parts[part] += root_weight * root_weight * squared;
+        }
+    }
+    return lane_sum_total(&sum);
+}
+
 static float shift_loop(const fit *fit, const observations *observations, const projector *a,
                         const projector *b) {
     const motion_lanes motions[2] = {motion_lanes_of(a), motion_lanes_of(b)};
@@ -178,4 +191,5 @@ static void row_loop(const fit *fit, const observations *o, const rig_error *ass
         evidence->row_rhs[i] = lane_sum_total(&rhs[i]);
 }
 
-const fit_loops CPU_VARIANT(fit_loops) = {samples_loop, disparity_sum_loop, shift_loop, row_loop};
+const fit_loops CPU_VARIANT(fit_loops) = {samples_loop, disparity_sum_loop, weighted_squares_loop, shift_loop,
+                                          row_loop};

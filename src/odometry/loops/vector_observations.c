@@ -132,9 +132,46 @@ LANES_FUNCTION void rig_columns_fill(const projector *by, const point_lanes *poi
     rows[2][RADIAL] -= white * p->disparity * moved[2];
 }
 
+/* The twist between the poses from which the two frames' rows saw a point, less that between their middle
+ * rows'. */
+LANES_FUNCTION void twist_of_rows(const row_twists *twists, floats y, floats reference_y, floats twist[6]) {
+    for (int k = 0; k < 6; k++)
+        twist[k] = y * twists->current[k] - reference_y * twists->reference[k];
+}
+
+static void unskew_loop(observations *o, const row_twists *skews) {
+    const projector by = projector_make(o->rig, &POSE_IDENTITY);
+    for (int i = 0; i < o->count; i += LANES) {
+        point_lanes point = POINT_LANES(o, floats_from, i);
+        floats x = point.x * by.per_fx, y = point.y * by.per_fy, t[6];
+        floats w = by.per_disparity * floats_select(point.white_d > 0, point.seen_disparity, point.disparity);
+        twist_of_rows(skews, y, point.ray_y, t);
+        floats nearer = x * t[4] - y * t[3] - w * t[2];
+        floats_store(o->x + i, point.x - by.fx * (x * nearer + w * t[0] + t[4] - y * t[5]));
+        floats_store(o->y + i, point.y - by.fy * (y * nearer + w * t[1] - t[3] + x * t[5]));
+        floats_store(o->seen_disparity + i, point.seen_disparity * (1 - nearer));
+    }
+}
+
+LANES_FUNCTION void shutter_columns_fill(const point_lanes *point, const projection *p,
+                                         const row_twists *velocities, jacobian_rows rows) {
+    floats twist[6];
+    twist_of_rows(velocities, p->y, point->ray_y, twist);
+    for (int i = 0; i < 3; i++) {
+        rows[i][COLUMN_READOUT] = (floats){0};
+        for (int k = 0; k < 6; k++)
+            rows[i][COLUMN_READOUT] += rows[i][k] * twist[k];
+        for (int k = 0; k < 3; k++)
+            rows[i][COLUMN_SKEW + k] = p->y * rows[i][3 + k];
+    }
+}
+
+_Static_assert((int)SHUTTER_COLUMNS < ALL_COLUMNS, "the number of columns tells which they are");
+
 /* Fills the upper triangle. */
 LANES_FUNCTION void equations_sum(const observations *observations, const projector *by, float squared_scale,
-                                  int columns, full_equations *equations, gradients *gradients) {
+                                  int columns, const row_twists *velocities, full_equations *equations,
+                                  gradients *gradients) {
     motion_lanes motion = motion_lanes_of(by);
     lane_sum totals[ALL_COLUMNS][ALL_COLUMNS + 1];
     for (int part = 0; part < SUM_PARTS; part++) {
@@ -151,6 +188,8 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
             motion_columns_fill(by, &point, &p, root_weight, rows);
             if (columns == ALL_COLUMNS)
                 rig_columns_fill(by, &point, &p, root_weight, rows);
+            if (columns == SHUTTER_COLUMNS)
+                shutter_columns_fill(&point, &p, velocities, rows);
             rows_add(rows, columns, &p, root_weight, sums, gradient);
             for (int k = 0; gradients && k < 6; k++)
                 floats_store(gradients->at[k] + i, gradient[k]);
@@ -169,7 +208,7 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
 static void normal_loop(const observations *observations, const projector *by, float squared_scale,
                         matrix6 *normal, twist *rhs) {
     full_equations equations;
-    equations_sum(observations, by, squared_scale, 6, &equations, NULL);
+    equations_sum(observations, by, squared_scale, 6, NULL, &equations, NULL);
     for (int a = 0; a < 6; a++) {
         for (int b = a; b < 6; b++)
             normal->at[b][a] = equations.at[a][b];
@@ -177,14 +216,24 @@ static void normal_loop(const observations *observations, const projector *by, f
     }
 }
 
-static void full_loop(const observations *observations, const projector *by, float squared_scale,
-                      full_equations *equations, gradients *gradients) {
-    equations_sum(observations, by, squared_scale, ALL_COLUMNS, equations, gradients);
-    for (int a = 0; a < ALL_COLUMNS; a++) {
+static void equations_mirror(full_equations *equations, int columns) {
+    for (int a = 0; a < columns; a++) {
         for (int b = 0; b < a; b++)
             equations->at[a][b] = equations->at[b][a];
     }
 }
 
-const observation_loops CPU_VARIANT(observation_loops) = {observe_loop, count_below_loop, residuals_loop,
-                                                          normal_loop, full_loop};
+static void full_loop(const observations *observations, const projector *by, float squared_scale,
+                      full_equations *equations, gradients *gradients) {
+    equations_sum(observations, by, squared_scale, ALL_COLUMNS, NULL, equations, gradients);
+    equations_mirror(equations, ALL_COLUMNS);
+}
+
+static void shutter_loop(const observations *observations, const projector *by, float squared_scale,
+                         const row_twists *velocities, full_equations *equations) {
+    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, velocities, equations, NULL);
+    equations_mirror(equations, SHUTTER_COLUMNS);
+}
+
+const observation_loops CPU_VARIANT(observation_loops) = {
+    observe_loop, count_below_loop, residuals_loop, normal_loop, full_loop, unskew_loop, shutter_loop};
