@@ -3,9 +3,7 @@
 #include "base/maths.h"
 #include "base/random.h"
 
-enum { MOST_SAMPLES = 300, LEAST_STANDING_POINTS = 16 };
-
-#define CONSENSUS_SQUARED 4.0F
+enum { MOST_SAMPLES = 300 };
 
 /* Squared residuals, in units of the noise: where a weight has fallen to a quarter, and where an inlier ends.
  */
@@ -45,25 +43,24 @@ typedef struct consensus {
     float cost;
 } consensus;
 
-static consensus consensus_of(const observations *observations, const pose *motion) {
+static consensus consensus_of(const observations *observations, float squared, const pose *motion) {
     residuals residuals;
-    observations_residuals(observations, motion, CONSENSUS_SQUARED, &residuals);
-    consensus result = {*motion, residuals_count_below(&residuals, observations->count, CONSENSUS_SQUARED),
-                        0};
+    observations_residuals(observations, motion, squared, &residuals);
+    consensus result = {*motion, residuals_count_below(&residuals, observations->count, squared), 0};
     for (int i = 0; i < observations->count; i++)
-        result.cost += residuals.squared[i] < CONSENSUS_SQUARED ? residuals.squared[i] : CONSENSUS_SQUARED;
+        result.cost += residuals.squared[i] < squared ? residuals.squared[i] : squared;
     return result;
 }
 
 /* Draws a batch of samples, and keeps the best if it is better. */
 static void consensus_improve(consensus *best, const observations *observations, const projector *guess,
-                              uint64_t *state) {
+                              float squared, uint64_t *state) {
     sample_batch batch;
     for (int lane = 0; lane < SUM_LANES; lane++) {
         for (int k = 0; k < SAMPLE_SIZE; k++)
             batch.picks[lane][k] = random_below(state, observations->count);
     }
-    CPU_BEST(fit_loops)->samples(observations, guess, CONSENSUS_SQUARED, &batch);
+    CPU_BEST(fit_loops)->samples(observations, guess, squared, &batch);
     int lane = 0;
     for (int other = 1; other < SUM_LANES; other++)
         lane = batch.costs[other] < batch.costs[lane] ? other : lane;
@@ -85,103 +82,21 @@ static bool is_enough(int samples, double share) {
     return miss < 0.005;
 }
 
-int fit_consensus(const observations *observations, uint64_t seed, pose *motion) {
+int fit_consensus(const observations *observations, uint64_t seed, float squared, pose *motion) {
     if (observations->count < 2 * SAMPLE_SIZE)
         return 0;
-    consensus best = consensus_of(observations, motion);
+    consensus best = consensus_of(observations, squared, motion);
     projector guess = projector_make(observations->rig, motion);
     for (int i = 0; i < MOST_SAMPLES && !is_enough(i, (double)best.count / observations->count);
          i += SUM_LANES)
-        consensus_improve(&best, observations, &guess, &seed);
+        consensus_improve(&best, observations, &guess, squared, &seed);
     matrix6 normal;
     for (int step = 0; step < 3; step++) {
-        if (fit_step(observations, CONSENSUS_SQUARED, &best.motion, &normal) < 0)
+        if (fit_step(observations, squared, &best.motion, &normal) < 0)
             return 0;
     }
     *motion = best.motion;
-    return consensus_of(observations, motion).count;
-}
-
-typedef struct extent {
-    double count;
-    double scatter; /* the sum of squared distances from their middle, in the image */
-    double mean_disparity;
-} extent;
-
-static extent extent_of_some(const observations *observations, const bool *is_taken) {
-    double count = 0, x = 0, y = 0, squares = 0, disparity = 0;
-    for (int i = 0; i < observations->count; i++) {
-        if (!is_taken[i])
-            continue;
-        double at_x = observations->x[i], at_y = observations->y[i];
-        count++;
-        x += at_x;
-        y += at_y;
-        squares += at_x * at_x + at_y * at_y;
-        disparity += observations->disparity[i];
-    }
-    return count > 0 ? (extent){count, squares - (x * x + y * y) / count, disparity / count} : (extent){0};
-}
-
-/* Of the observations that agree with a motion, or of the rest. */
-static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
-    bool is_taken[MAX_TRACKS];
-    for (int i = 0; i < observations->count; i++)
-        is_taken[i] = (residuals->squared[i] < CONSENSUS_SQUARED) == agrees;
-    return extent_of_some(observations, is_taken);
-}
-
-/* Whether most of the observations that agree with a motion are where they were. */
-static bool is_standing_still(const observations *observations, const residuals *residuals) {
-    float fx = (float)observations->rig->fx, fy = (float)observations->rig->fy;
-    int balance = 0;
-    for (int i = 0; i < observations->count; i++) {
-        float x = observations->x[i] - fx * observations->ray_x[i],
-              y = observations->y[i] - fy * observations->ray_y[i];
-        if (residuals->squared[i] < CONSENSUS_SQUARED)
-            balance += x * x + y * y < 0.3F * 0.3F ? 1 : -1;
-    }
-    return balance > 0;
-}
-
-int fit_wider_consensus(const observations *all, uint64_t seed, const pose *motion, observations *rest,
-                        pose *wider) {
-    residuals residuals;
-    observations_residuals(all, motion, CONSENSUS_SQUARED, &residuals);
-    extent first = extent_of(all, &residuals, true);
-    /* What stands still in the image may well move with the camera, so it counts for less. */
-    bool is_still = is_standing_still(all, &residuals);
-    first.scatter /= is_still ? 3 : 1;
-    first.mean_disparity *= is_still ? 0.8 : 1;
-    if (2 * extent_of(all, &residuals, false).scatter < first.scatter)
-        return 0;
-    bool is_left_out[MAX_TRACKS];
-    for (int i = 0; i < all->count; i++)
-        is_left_out[i] = residuals.squared[i] >= CONSENSUS_SQUARED;
-    observations_select(all, is_left_out, rest);
-    *wider = *motion;
-    int count = fit_consensus(rest, seed, wider);
-    observations_residuals(all, wider, CONSENSUS_SQUARED, &residuals);
-    extent second = extent_of(all, &residuals, true);
-    return second.scatter > first.scatter && second.mean_disparity < first.mean_disparity ? count : 0;
-}
-
-bool fit_follows_object(const fit *fit, const observations *observations, const pose *standing,
-                        bool is_scene[MAX_TRACKS]) {
-    residuals residuals;
-    observations_residuals(observations, standing, CONSENSUS_SQUARED, &residuals);
-    float clear = fmaxf(fit->inlier_squared / 4, CONSENSUS_SQUARED);
-    bool has_stayed[MAX_TRACKS], has_moved[MAX_TRACKS];
-    for (int i = 0; i < observations->count; i++) {
-        float gain = residuals.squared[i] - fit->residuals.squared[i];
-        has_moved[i] = gain > clear && fit_is_inlier(fit, i);
-        is_scene[i] = gain <= clear && residuals.squared[i] < fit->inlier_squared;
-        has_stayed[i] = gain < -clear && is_scene[i];
-    }
-    extent stayed = extent_of_some(observations, has_stayed), moved = extent_of_some(observations, has_moved);
-    return stayed.count >= LEAST_STANDING_POINTS &&
-           is_in_front(moved.mean_disparity, stayed.mean_disparity) &&
-           2 * stayed.scatter / stayed.count > moved.scatter / moved.count;
+    return consensus_of(observations, squared, motion).count;
 }
 
 /* From the median of the residuals that are inliers at the noise so far. It is found to an eighth of a power

@@ -3,15 +3,12 @@
 
 #include "odometry/observations.h"
 
-/* RANSAC from `motion`, the guess, with a refit to the consensus. Returns how many observations are then
- * within two standard deviations; 0 leaves the guess. The same seed gives the same samples. */
-int fit_consensus(const observations *observations, uint64_t seed, pose *motion);
+/* The usual squared residual, in standard deviations, within which an observation agrees with a motion. */
+#define CONSENSUS_SQUARED 4.0F
 
-/* A vehicle can hold more points than the scene, but the scene lies around and behind it. Looks among the
- * observations that `motion` leaves out for a motion whose inliers are farther and spread more widely, and
- * returns how many of them agree with it, or 0. `rest` is scratch space. */
-int fit_wider_consensus(const observations *all, uint64_t seed, const pose *motion, observations *rest,
-                        pose *wider);
+/* RANSAC from `motion`, the guess, with a refit to the consensus. Returns how many observations are then
+ * within `squared`; 0 leaves the guess. The same seed gives the same samples. */
+int fit_consensus(const observations *observations, uint64_t seed, float squared, pose *motion);
 
 typedef struct fit {
     pose motion;
@@ -31,19 +28,6 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
 static inline bool fit_is_inlier(const fit *fit, int observation) {
     return fit->residuals.squared[observation] < fit->inlier_squared;
 }
-
-/* Of what moves in the image, and what stays in place. If not, the second may be a hood, which is nearer than
- * the scene, or an overlay, which has no disparity. */
-static inline bool is_in_front(double moving_disparity_px, double staying_disparity_px) {
-    return staying_disparity_px > 1 && moving_disparity_px > 1.25 * staying_disparity_px;
-}
-
-/* An object that starts slowly in front of a standing camera draws the fit along, since its points never lie
- * far from the scene's. This is whether the fit has left behind points that still agree with the `standing`
- * motion, and that lie behind those that have moved and about as widely. `is_scene` then has all that agree.
- */
-bool fit_follows_object(const fit *fit, const observations *observations, const pose *standing,
-                        bool is_scene[MAX_TRACKS]);
 
 /* Of the inliers, in the reference frame. */
 double fit_mean_disparity(const fit *fit, const observations *observations);

@@ -2,9 +2,6 @@
 
 #include "odometry/matrix.h"
 
-/* The image is cut into this many regions, within each of which the errors may be correlated. */
-enum { REGIONS_ACROSS = 6, REGIONS_DOWN = 3, REGIONS = REGIONS_ACROSS * REGIONS_DOWN };
-
 /* The residuals' own covariance, if they are independent, and the sandwich estimate over the regions each
  * measure the whole error. The second is right where the first is not, but is rough, and misses what the fit
  * has absorbed. */
@@ -17,13 +14,8 @@ enum { REGIONS_ACROSS = 6, REGIONS_DOWN = 3, REGIONS = REGIONS_ACROSS * REGIONS_
 
 static matrix6 regional_covariance(const observations *observations, const gradients *gradients,
                                    const matrix6 *inverse) {
-    const rig *rig = observations->rig;
-    float cx = (float)rig->cx, across = REGIONS_ACROSS / (float)rig->width, cy = (float)rig->cy,
-          down = REGIONS_DOWN / (float)rig->height;
     int places[MAX_TRACKS];
-    for (int i = 0; i < observations->count; i++)
-        places[i] = (int)float_clamp((observations->y[i] + cy) * down, 0, REGIONS_DOWN - 1) * REGIONS_ACROSS +
-                    (int)float_clamp((observations->x[i] + cx) * across, 0, REGIONS_ACROSS - 1);
+    observations_regions(observations, places);
     float sums[REGIONS][6] = {0};
     for (int i = 0; i < observations->count; i++) {
         for (int k = 0; k < 6; k++)
@@ -94,4 +86,15 @@ uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,
     matrix_multiply(analysis->by_rig.at[0], rig_change, 6, STEADY_TERMS, 1, moved.at);
     pose change = pose_exp(&moved, 1);
     return (uncertain_pose){pose_multiply(&change, &fit->motion), analysis->covariance};
+}
+
+double fit_rig_gain(const fit *fit, const observations *observations, const rig_filter *known) {
+    full_equations equations;
+    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations, NULL);
+    for (int i = COLUMN_YAW_CHANGE; i < ALL_COLUMNS; i++)
+        equations.at[i][i] += 1e-4;
+    for (int i = 0; known && i < STEADY_TERMS; i++)
+        equations.at[COLUMN_STEADY + i][COLUMN_STEADY + i] +=
+            RIG_OVERCONFIDENCE * fit->noise * fit->noise / known->covariance[i][i];
+    return equations_gain(&equations, ALL_COLUMNS, ALL_COLUMNS);
 }

@@ -17,3 +17,7 @@ fit_analysis fit_analyse(const fit *fit, const observations *observations, const
 /* The motion for steady terms that differ from the assumed ones. */
 uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,
                                    const double rig_change[STEADY_TERMS]);
+
+/* What a change of the rig's terms would take off the fit's weighted squares, as far as `known` leaves
+ * room for one. That may be NULL. */
+double fit_rig_gain(const fit *fit, const observations *observations, const rig_filter *known);

@@ -1,5 +1,7 @@
 #include "odometry/observations.h"
 
+#include "odometry/matrix.h"
+
 static void observations_pad(observations *o) {
     for (int i = o->count; i % SUM_LANES != 0; i++) {
         o->ray_x[i] = o->ray_y[i] = o->disparity[i] = o->x[i] = o->y[i] = o->seen_disparity[i] = o->row[i] =
@@ -45,6 +47,15 @@ void observations_select(const observations *all, const bool *is_taken, observat
     observations_pad(some);
 }
 
+void observations_regions(const observations *observations, int places[MAX_TRACKS]) {
+    const rig *rig = observations->rig;
+    float cx = (float)rig->cx, across = REGIONS_ACROSS / (float)rig->width, cy = (float)rig->cy,
+          down = REGIONS_DOWN / (float)rig->height;
+    for (int i = 0, count = observations->count; i < count; i++)
+        places[i] = (int)float_clamp((observations->y[i] + cy) * down, 0, REGIONS_DOWN - 1) * REGIONS_ACROSS +
+                    (int)float_clamp((observations->x[i] + cx) * across, 0, REGIONS_ACROSS - 1);
+}
+
 void observations_turn_rig(observations *observations, float yaw_px) {
     float per_fx = (float)(1 / observations->rig->fx);
     for (int i = 0, count = observations->count; i < count; i++) {
@@ -84,4 +95,24 @@ void observations_shutter_equations(const observations *observations, const pose
                                     full_equations *equations) {
     projector by = projector_make(observations->rig, current_from_reference);
     CPU_BEST(observation_loops)->shutter(observations, &by, squared_scale, velocities, equations);
+}
+
+bool equations_solve(const full_equations *equations, int side, int column, int count, double *solved) {
+    double normal[ALL_COLUMNS * ALL_COLUMNS];
+    for (int row = 0; row < side; row++) {
+        for (int i = 0; i < side; i++)
+            normal[row * side + i] = equations->at[row][i];
+        for (int i = 0; i < count; i++)
+            solved[row * count + i] = equations->at[row][column + i];
+    }
+    return matrix_solve(normal, side, solved, count);
+}
+
+double equations_gain(const full_equations *equations, int side, int last) {
+    double solved[ALL_COLUMNS], gain = 0;
+    if (!equations_solve(equations, side, last, 1, solved))
+        return 0;
+    for (int i = 0; i < side; i++)
+        gain += solved[i] * equations->at[i][last];
+    return gain;
 }

@@ -55,6 +55,10 @@ void observations_make(observations *observations, const rig *rig, int count, co
 void observations_copy(observations *to, const observations *from);
 void observations_select(const observations *all, const bool *is_taken, observations *some);
 
+/* The image is cut into this many regions, within each of which the errors may be correlated. */
+enum { REGIONS_ACROSS = 6, REGIONS_DOWN = 3, REGIONS = REGIONS_ACROSS * REGIONS_DOWN };
+void observations_regions(const observations *observations, int places[MAX_TRACKS]);
+
 /* Corrects the seen disparities for a change of the rig's yaw, which is in the units of rig_error.h. */
 void observations_turn_rig(observations *observations, float yaw_px);
 
@@ -66,7 +70,8 @@ typedef struct residuals {
     float squared[MAX_TRACKS];   /* in standard deviations, with the point's disparity at its best */
     float disparity[MAX_TRACKS]; /* that best, as the current frame would see it */
     float disparity_variance[MAX_TRACKS];
-    double yaw_rhs, yaw_weight; /* the normal equation of a change of the rig's yaw */
+    float weighted[2][MAX_TRACKS]; /* its parts along x and y, times the root of its weight */
+    double yaw_rhs, yaw_weight;    /* the normal equation of a change of the rig's yaw */
 } residuals;
 
 /* Here and below, an observation's weight falls to a quarter where its squared residual is `squared_scale`.
@@ -86,6 +91,12 @@ enum { COLUMN_YAW_CHANGE = 6, COLUMN_STEADY, ALL_COLUMNS = COLUMN_STEADY + STEAD
 typedef struct full_equations {
     double at[ALL_COLUMNS][ALL_COLUMNS + 1]; /* the last column is the right-hand side */
 } full_equations;
+
+/* Solves the first `side` equations for `count` right-hand sides, from that column on. */
+bool equations_solve(const full_equations *equations, int side, int column, int count, double *solved);
+
+/* What the first `side` unknowns take off the squared residuals. `last` is the right-hand side's column. */
+double equations_gain(const full_equations *equations, int side, int last);
 
 /* Each observation's part of the motion's right-hand side. */
 typedef struct gradients {

@@ -44,6 +44,19 @@ static int pose_tracker_choose(pose_tracker *pose_tracker, bool only_confirmed, 
     return count;
 }
 
+/* Makes the observations from the candidate's first `count` sources, and what was seen of them. */
+static void pose_tracker_observe(pose_tracker *pose_tracker, int count, bool is_rough,
+                                 pose_candidate *candidate) {
+    for (int i = 0; i < count; i++)
+        pose_tracker->anchors[i] = pose_tracker->landmarks->at[candidate->observations.source[i]].anchor;
+    observation_input input = {
+        pose_tracker->anchors, candidate->seen, pose_tracker->rig_error,
+        (float)(1 << candidate->level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX), FLOOR_BY_FLOW};
+    if (pose_tracker->rig->has_depth)
+        input.floor_px += COLOUR_FLOOR_PX;
+    observations_make(&candidate->observations, pose_tracker->rig, count, &input);
+}
+
 /* Follows those of the chosen points that the motion puts in view. */
 static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, int chosen, bool is_rough,
                                 pose_candidate *candidate, error *error) {
@@ -64,20 +77,14 @@ static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, 
     int found = 0;
     for (int i = 0; i < count; i++) {
         view_cells_count(&cells, pose_tracker->requests[i].guess);
-        int source = candidate->observations.source[found] = pose_tracker->sources[i];
-        pose_tracker->anchors[found] = pose_tracker->landmarks->at[source].anchor;
+        candidate->observations.source[found] = pose_tracker->sources[i];
         candidate->seen[found] = candidate->seen[i];
         if (pose_tracker->ignores_right)
             candidate->seen[found].disparity_variance = 0;
         found += candidate->seen[i].quality != 0;
     }
     view_cells_bands(&cells, candidate->band_in_view);
-    observation_input input = {pose_tracker->anchors, candidate->seen, pose_tracker->rig_error,
-                               (float)(1 << level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX),
-                               FLOOR_BY_FLOW};
-    if (pose_tracker->rig->has_depth)
-        input.floor_px += COLOUR_FLOOR_PX;
-    observations_make(&candidate->observations, pose_tracker->rig, found, &input);
+    pose_tracker_observe(pose_tracker, found, is_rough, candidate);
     return true;
 }
 
@@ -105,6 +112,7 @@ static bool pose_tracker_fit(const pose_tracker *pose_tracker, const pose *start
     observations *observations = &candidate->observations;
     pose middle = *start;
     candidate->skew = (skew_change){0};
+    candidate->from_blend = (twist){0};
     if (rolling_shutter_corrects(&pose_tracker->shutter)) {
         if (!fit_refine(observations, start, 0, &candidate->fit))
             return false;
@@ -153,27 +161,38 @@ bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
     if (!pose_tracker_follow(pose_tracker, &motion, pose_tracker_choose(pose_tracker, false, 1), true,
                              candidate, error))
         return false;
-    return fit_wider_consensus(&candidate->observations, pose_tracker->seed, &motion, &pose_tracker->outliers,
-                               &wider) < LEAST_CONFIRMED ||
+    return scene_behind_consensus(&candidate->observations, pose_tracker->seed, &motion,
+                                  &pose_tracker->outliers, &wider) < LEAST_CONFIRMED ||
            pose_tracker_refine(pose_tracker, &wider, true, error);
 }
 
-void pose_tracker_leave_object(pose_tracker *pose_tracker, const pose *standing) {
+void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig, const pose *predicted,
+                               const pose *standing) {
     const pose_candidate *best = pose_tracker->best;
-    bool is_scene[MAX_TRACKS];
-    if (!fit_follows_object(&best->fit, &best->observations, standing, is_scene))
+    bool is_scene[MAX_TRACKS], had_left_object = pose_tracker->has_left_object;
+    pose_tracker->has_left_object = false;
+    pose start;
+    if (standing && scene_left_standing(&best->fit, &best->observations, standing, is_scene))
+        start = *standing;
+    else if (!scene_split_from_blend(&pose_tracker->splitter, &best->fit, &best->observations, rig,
+                                     pose_tracker->seed, predicted, &start, is_scene))
         return;
     pose_candidate *scene = pose_tracker_spare(pose_tracker);
     *scene = *best;
-    observations_select(&best->observations, is_scene, &scene->observations);
-    observations_turn_rig(&scene->observations, -best->fit.knock_px);
-    for (int i = 0, count = 0; i < best->observations.count; i++) {
+    int count = 0;
+    for (int i = 0; i < best->observations.count; i++) {
+        scene->observations.source[count] = best->observations.source[i];
         scene->seen[count] = best->seen[i];
         count += is_scene[i];
     }
-    if (fit_refine(&scene->observations, standing, pose_tracker->vibration_px, &scene->fit) &&
-        pose_candidate_is_plausible(scene))
-        pose_tracker->best = scene;
+    pose_tracker_observe(pose_tracker, count, false, scene);
+    if (!pose_tracker_fit(pose_tracker, &start, scene) || !pose_candidate_is_plausible(scene))
+        return;
+    pose back = pose_inverse(&best->fit.motion), change = pose_multiply(&scene->fit.motion, &back);
+    if (!had_left_object)
+        scene->from_blend = pose_log(&change);
+    pose_tracker->has_left_object = true;
+    pose_tracker->best = scene;
 }
 
 bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_all_points, error *error) {
@@ -189,10 +208,11 @@ bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_a
                              true, candidate, error))
         return false;
     pose motion = *guess, wider;
-    if (fit_consensus(&candidate->observations, pose_tracker->seed, &motion) < LEAST_CONSENSUS)
+    if (fit_consensus(&candidate->observations, pose_tracker->seed, CONSENSUS_SQUARED, &motion) <
+        LEAST_CONSENSUS)
         return true;
-    if (fit_wider_consensus(&candidate->observations, pose_tracker->seed, &motion, &pose_tracker->outliers,
-                            &wider) >= LEAST_CONSENSUS) {
+    if (scene_behind_consensus(&candidate->observations, pose_tracker->seed, &motion, &pose_tracker->outliers,
+                               &wider) >= LEAST_CONSENSUS) {
         if (!pose_tracker_refine(pose_tracker, &wider, false, error))
             return false;
         if (pose_tracker->best)

@@ -5,6 +5,7 @@
 
 #include "odometry/fit.h"
 #include "odometry/landmarks.h"
+#include "odometry/moving_objects.h"
 #include "odometry/rolling_shutter.h"
 
 /* The image in rows, and again in columns. */
@@ -38,8 +39,9 @@ static inline void view_cells_bands(const view_cells *cells, int bands[VIEW_BAND
 typedef struct pose_candidate {
     fit fit;
     skew_change skew;
-    int level;   /* of the pyramid, on which they were aligned */
-    int in_view; /* points that the motion puts in the image */
+    twist from_blend; /* if the motion has just come away from one with an object, or else zero */
+    int level;        /* of the pyramid, on which they were aligned */
+    int in_view;      /* points that the motion puts in the image */
     int band_in_view[VIEW_BANDS];
     observations observations;     /* their sources are landmarks */
     track_result seen[MAX_TRACKS]; /* for each observation */
@@ -61,6 +63,8 @@ typedef struct pose_tracker {
 
     pose_candidate candidates[2];
     observations outliers;
+    motion_splitter splitter;
+    bool has_left_object; /* at the last frame */
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
     anchor anchors[MAX_TRACKS];
@@ -84,8 +88,10 @@ bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);
 /* Replaces the best motion if the points that it leaves out show a wider scene behind its own. */
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error);
 
-/* Fits the scene alone, if the best motion has followed an object away from where the camera stood. */
-void pose_tracker_leave_object(pose_tracker *pose_tracker, const pose *standing);
+/* Fits the scene alone, if an object has drawn the best motion along. `standing` is where the camera has just
+ * stood still, or NULL. */
+void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig, const pose *predicted,
+                               const pose *standing);
 
 /* How far from its guess a rough search finds a point. */
 double pose_tracker_search_radius_px(const pose_tracker *pose_tracker);

@@ -30,10 +30,8 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 /* The share of a turn's image motion that those errors make look like parallax, allowed for likewise. */
 #define TURN_NOISE 0.03
 
-/* Normal equations take the points' errors to be independent, and so overstate what they know by about this.
- */
+/* As RIG_OVERCONFIDENCE, for the rows. */
 #define ROW_OVERCONFIDENCE 10.0
-#define OVERCONFIDENCE 20.0
 
 /* That noise allows for poor lenses, and for errors that last this many frames. The covariance is published
  * in proportion to the innovations that were really seen, over about twenty frames. */
@@ -165,7 +163,7 @@ static bool measure(const rig_filter *filter, const rig *rig, const pose *motion
     for (int i = 0; i < N; i++) {
         for (int j = 0; j < N; j++) {
             made->noise[i][j] =
-                OVERCONFIDENCE * made->noise[i][j] + (i == j) * maths_square(STEADY_NOISE_PX[i]);
+                RIG_OVERCONFIDENCE * made->noise[i][j] + (i == j) * maths_square(STEADY_NOISE_PX[i]);
             if (i == STEADY_OFFSET && j == STEADY_OFFSET)
                 made->noise[i][j] +=
                     maths_square(TURN_NOISE * turn_rad * rig->fx * rig->baseline_m / distance_m);

@@ -13,6 +13,10 @@
 /* A degree is corrected, and this leaves room to measure one. */
 #define RIG_LARGEST_TURN_RAD 0.022
 
+/* Normal equations take the points' errors to be independent, and so overstate what they know by about this.
+ */
+#define RIG_OVERCONFIDENCE 20.0
+
 /* All in pixels: the angles are times fx. The last is a crop's, which only the health checks set. */
 enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_ROW_OFFSET, RIG_TERMS };
 

@@ -1,6 +1,7 @@
 #include "odometry/rolling_shutter.h"
 
 #include "base/maths.h"
+#include "odometry/fit_analysis.h"
 #include "odometry/matrix.h"
 
 enum { STEPS = 3 };
@@ -84,29 +85,6 @@ static void equations_add_prior(full_equations *equations, const rolling_shutter
     }
 }
 
-/* Solves the first `side` equations for `count` right-hand sides, from that column on. */
-static bool equations_solve(const full_equations *equations, int side, int column, int count,
-                            double *solved) {
-    double normal[ALL_COLUMNS * ALL_COLUMNS];
-    for (int row = 0; row < side; row++) {
-        for (int i = 0; i < side; i++)
-            normal[row * side + i] = equations->at[row][i];
-        for (int i = 0; i < count; i++)
-            solved[row * count + i] = equations->at[row][column + i];
-    }
-    return matrix_solve(normal, side, solved, count);
-}
-
-/* What the first `side` unknowns take off the squared residuals. `last` is the right-hand side's column. */
-static double equations_gain(const full_equations *equations, int side, int last) {
-    double solved[ALL_COLUMNS], gain = 0;
-    if (!equations_solve(equations, side, last, 1, solved))
-        return 0;
-    for (int i = 0; i < side; i++)
-        gain += solved[i] * equations->at[i][last];
-    return gain;
-}
-
 /* Of the squared residuals, by a change of the skew. An error of the rig or a moving object can look like
  * one, so it is 0 if the rig's terms explain as much, or if the camera hardly turns. */
 static double explained_share(const rolling_shutter *shutter, const full_equations *equations,
@@ -121,11 +99,7 @@ static double explained_share(const rolling_shutter *shutter, const full_equatio
                      sqrt(fmax(maths_dot(rate, rate), maths_dot(last_rate, last_rate)));
     if (turn_px < LEAST_TURN_PX)
         return 0;
-    full_equations by_rig;
-    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &by_rig, NULL);
-    for (int i = COLUMN_YAW_CHANGE; i < ALL_COLUMNS; i++)
-        by_rig.at[i][i] += 1e-4;
-    return gain > equations_gain(&by_rig, ALL_COLUMNS, ALL_COLUMNS) ? share : 0;
+    return gain > fit_rig_gain(fit, observations, NULL) ? share : 0;
 }
 
 /* Adds the motion's covariance with the skew's change free, less that with it known. */

@@ -44,6 +44,8 @@ static void tracker_start_segment(tracker *tracker) {
     body_start(&tracker->body, &tracker->rig, &tracker->left_from_rectified);
     /* RGB-D cameras take their images with a colour sensor, which nearly always rolls. */
     tracker->pose_tracker.shutter = (rolling_shutter){.is_expected = tracker->rig.has_depth};
+    tracker->pose_tracker.has_left_object = false;
+    motion_splitter_start(&tracker->pose_tracker.splitter);
     tracker->motion_model = (motion_model){0};
     tracker->period_s = 0.05;
     tracker->located = tracker->path.motion;

@@ -2,6 +2,7 @@
 #include "base/maths.h"
 #include "odometry/fit_analysis.h"
 #include "odometry/health/findings.h"
+#include "odometry/matrix.h"
 #include "odometry/search.h"
 #include "odometry/tracker_state.h"
 
@@ -59,14 +60,25 @@ prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const i
     return made;
 }
 
-static bool tracker_review_shutter(tracker *tracker, error *error) {
+static void tracker_leave_object(tracker *tracker, const prediction *made) {
+    if (tracker->pose_tracker.best)
+        pose_tracker_leave_object(&tracker->pose_tracker, &tracker->rig_filter, &made->guesses[0],
+                                  tracker->moved_s < STARTING_S ? &tracker->standing : NULL);
+}
+
+/* Takes out of the best motion what one rigid view cannot explain: a moving object, and a rolling shutter. */
+static bool tracker_review(tracker *tracker, const prediction *made, error *error) {
     pose_tracker *pose_tracker = &tracker->pose_tracker;
+    tracker_leave_object(tracker, made);
     const pose_candidate *best = pose_tracker->best;
     if (!best || !(tracker->self_calibrates || tracker->rig.has_depth) ||
         !rolling_shutter_review(&pose_tracker->shutter, &best->observations, &best->fit, &best->skew))
         return true;
     rig_filter_doubt_lens(&tracker->rig_filter);
-    return pose_tracker_repeat(pose_tracker, error);
+    if (!pose_tracker_repeat(pose_tracker, error))
+        return false;
+    tracker_leave_object(tracker, made);
+    return true;
 }
 
 /* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
@@ -82,12 +94,10 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         .last_located = &tracker->located.mean,
         .reference_from_keyframe = &tracker->path.reference.mean,
     };
-    if (!search_run(&search, frame, error) || !tracker_review_shutter(tracker, error))
+    if (!search_run(&search, frame, error) || !tracker_review(tracker, made, error))
         return false;
     if (!tracker->pose_tracker.best)
         return true;
-    if (tracker->moved_s < STARTING_S)
-        pose_tracker_leave_object(&tracker->pose_tracker, &tracker->standing);
     const pose_candidate *found = tracker->pose_tracker.best;
     tracker->miss_px = fmax(pose_candidate_shift_px(found, &found->fit.motion, &made->guesses[0]),
                             fmin(tracker->miss_px, LARGE_MISS_PX) / 2);
@@ -147,6 +157,8 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     rig_error_change(&assumed, &filter->in_force, change);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, change);
     motion.covariance = matrix6_add(&motion.covariance, &candidate->skew.motion_covariance, 1);
+    /* The step makes up for the way that the frames before it were drawn along. */
+    matrix_add_propagated(candidate->from_blend.at, &(double){1}, 6, 1, motion.covariance.at[0]);
     path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
     bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
     tracker->model_error = fmax(fit_model_error(fit), keeps_depths ? tracker->model_error : 0);

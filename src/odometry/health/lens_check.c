@@ -29,14 +29,15 @@ void lens_check_add(lens_check *check, const pose_candidate *candidate, refit *r
     const rig *rig = candidate->observations.rig;
     double learnt = -candidate->observations.radial.by_square *
                     (maths_square(rig->width / rig->fx) + maths_square(rig->height / rig->fy)) / 4;
-    /* Focal lengths that differ would pass for a distortion, unless the slope that they give is free. */
-    double none = refit_cost(refit, candidate, &(refit_error){.distortion = -learnt, .frees_slope = true}),
+    /* Focal lengths that differ, or a yaw, would pass for a distortion unless the slope and the curve that
+     * they give are free. */
+    double none = refit_cost(refit, candidate, &(refit_error){.distortion = -learnt, .frees_shape = true}),
            costs[3];
     for (int i = 0; i < 3; i++)
         costs[i] =
             refit_cost(refit, candidate,
                        &(refit_error){.distortion = check->distortion - learnt + (i - 1) * DISTORTION_STEP,
-                                      .frees_slope = true});
+                                      .frees_shape = true});
     double slope = (costs[2] - costs[0]) / 2, curvature = costs[2] - 2 * costs[1] + costs[0];
     if (!isfinite(none + curvature) || none == 0)
         return;

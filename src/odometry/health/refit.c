@@ -47,19 +47,21 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
         return INFINITY;
     /* The rig's filter has taken up as much of the error as an offset can, so that must be free too. */
     if (!error->holds_offset) {
-        enum { SLOPE = STEADY_LENS + LENS_SLOPE };
+        enum { SLOPE = STEADY_LENS + LENS_SLOPE, CURVE = STEADY_LENS + LENS_CURVE, FREE };
         rig_evidence evidence = fit_analyse(&refit->fit, corrected, &(rig_error){0}).evidence;
-        double(*information)[STEADY_TERMS] = evidence.information;
-        double change[2] = {evidence.rhs[STEADY_OFFSET], evidence.rhs[SLOPE]};
-        if (!matrix_solve((double[]){information[STEADY_OFFSET][STEADY_OFFSET] + 0.1, 0,
-                                     information[SLOPE][STEADY_OFFSET],
-                                     information[SLOPE][SLOPE] + (error->frees_slope ? 0.1 : 1e12)},
-                          2, change, 1))
+        double information[FREE][FREE], *change = evidence.rhs;
+        for (int i = 0; i < FREE; i++) {
+            memcpy(information[i], evidence.information[i], sizeof information[i]);
+            information[i][i] += i == STEADY_OFFSET || error->frees_shape ? 0.1 : 1e12;
+        }
+        if (!matrix_solve(information[0], FREE, change, 1))
             return INFINITY;
-        error->offset_px += (float)change[0];
-        error->slope_px += (float)change[1];
-        observations_correct(corrected,
-                             &(refit_error){.offset_px = (float)change[0], .slope_px = (float)change[1]});
+        refit_error more = {.offset_px = (float)change[STEADY_OFFSET],
+                            .slope_px = (float)change[SLOPE],
+                            .yaw_px = (float)-change[CURVE]};
+        error->offset_px += more.offset_px;
+        error->slope_px += more.slope_px;
+        observations_correct(corrected, &more);
         start = refit->fit.motion;
         if (!fit_refine(corrected, &start, 0, &refit->fit))
             return INFINITY;

@@ -14,7 +14,8 @@ typedef struct refit_error {
     double distortion;         /* the share by which the image's corners are too far out */
     float yaw_px;              /* only its bending of the disparities counts */
     float offset_px, slope_px; /* of the disparities. Each that is free is moved a step toward the best */
-    bool holds_offset, frees_slope;
+    bool holds_offset;
+    bool frees_shape; /* the slope and the yaw's bending */
 } refit_error;
 
 /* The robust cost of the best motion, or infinity. */

@@ -82,6 +82,9 @@ static void residuals_loop(const observations *observations, const projector *by
             floats_store(residuals->disparity_variance + i,
                          p.disparity_by_d * p.disparity_by_d * p.d_variance);
             floats root_weight = squared_scale / (squared_scale + p.squared);
+            for (int k = 0; k < 2; k++)
+                floats_store(residuals->weighted[k] + i,
+                             root_weight * (p.error[k] - p.by_d[k] * p.d_variance * p.d_rhs));
             floats white = root_weight * point.white_d * disparity_by_yaw(by, &point);
             yaw_rhs.parts[part] += white * root_weight * (p.error[2] - p.by_d[2] * p.d_variance * p.d_rhs);
             yaw_weight.parts[part] += white * white * (1 - p.by_d[2] * p.by_d[2] * p.d_variance);
