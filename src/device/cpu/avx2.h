@@ -11,6 +11,11 @@ VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes) {
     return (uints)_mm256_cvtepu16_epi32(sums);
 }
 
+VECTOR_FUNCTION uints uints_from_byte_pairs(const uint8_t *low, const uint8_t *high) {
+    return (uints)_mm256_cvtepu8_epi16(
+        _mm_unpacklo_epi8(_mm_loadl_epi64((const __m128i *)low), _mm_loadl_epi64((const __m128i *)high)));
+}
+
 VECTOR_FUNCTION uints uints_spread_last(uints value) {
     return (uints)_mm256_permutevar8x32_epi32((__m256i)value, _mm256_set1_epi32(7));
 }
@@ -43,6 +48,8 @@ struct dots {
 
 VECTOR_FUNCTION void dots_add(dots *sums, uints a, uints b) {
     sums->total += (ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    /* Or GCC does all of a loop's multiplications first, and runs out of registers. */
+    __asm__("" : "+x"(sums->total));
 }
 
 VECTOR_FUNCTION ints dots_total(const dots *sums) {

@@ -14,6 +14,11 @@ VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes) {
     return (uints)_mm512_add_epi32(sums, _mm512_alignr_epi32(sums, zero, 8));
 }
 
+VECTOR_FUNCTION uints uints_from_byte_pairs(const uint8_t *low, const uint8_t *high) {
+    return (uints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)low)) |
+           (uints)_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)high)) << 16;
+}
+
 VECTOR_FUNCTION uints uints_spread_last(uints value) {
     return (uints)_mm512_permutexvar_epi32(_mm512_set1_epi32(15), (__m512i)value);
 }

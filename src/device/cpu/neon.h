@@ -11,6 +11,13 @@ VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes) {
     return vaddl_u16(sums, vext_u16(zero, sums, 2));
 }
 
+VECTOR_FUNCTION uints uints_from_byte_pairs(const uint8_t *low, const uint8_t *high) {
+    uint32_t words[2];
+    memcpy(&words[0], low, sizeof words[0]);
+    memcpy(&words[1], high, sizeof words[1]);
+    return (uints)vmovl_u8(vzip1_u8(vcreate_u8(words[0]), vcreate_u8(words[1])));
+}
+
 VECTOR_FUNCTION uints uints_spread_last(uints value) {
     return vdupq_laneq_u32(value, 3);
 }

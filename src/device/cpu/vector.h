@@ -22,6 +22,7 @@
 typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
 typedef uint8_t uchars __attribute__((vector_size(4 * LANES)));
 
 #define VECTOR_FUNCTION static inline __attribute__((always_inline))
@@ -46,6 +47,9 @@ VECTOR_FUNCTION floats floats_from_signed(uints value) {
 
 /* The running sums of LANES bytes. */
 VECTOR_FUNCTION uints uints_running_sum(const uint8_t *bytes);
+
+/* LANES bytes from each, as the low and the high 16 bits of the lanes. */
+VECTOR_FUNCTION uints uints_from_byte_pairs(const uint8_t *low, const uint8_t *high);
 
 /* The last lane in every lane. */
 VECTOR_FUNCTION uints uints_spread_last(uints value);

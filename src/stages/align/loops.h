@@ -22,23 +22,3 @@ static track_result start_loop(const track_images *images, corner found, int col
     int16_t grid[GRID_SLOTS];
     return track_start(images, found, column, shift, grid);
 }
-
-static corner corner_loop(const track_images *images, corner_cell cell) {
-    enum { RUN = 8 };
-    plane level = images->left[1];
-    corner best = corner_none();
-    for (int y = cell.top; y < cell.bottom; y++) {
-        for (int x = cell.left; x < cell.right; x += RUN) {
-            /* A run may pass the cell's end and wrap into the next row, which the margin keeps inside the
-             * level. */
-            const float *first = &level.pixels[y * level.width + x];
-            float strengths[RUN];
-            KEEP_LOOP
-            for (int i = 0; i < RUN; i++)
-                strengths[i] = corner_strength(first + i, level.width);
-            for (int i = 0; i < int_min(RUN, cell.right - x); i++)
-                best = corner_consider(images, best, strengths[i], x + i, y);
-        }
-    }
-    return best;
-}

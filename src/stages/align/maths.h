@@ -123,6 +123,10 @@ MATHS_FUNCTION track_result track_follow(const track_images *images, const track
     return result;
 }
 
+MATHS_FUNCTION float corner_strength_of(float xx, float xy, float yy) {
+    return ((xx + yy) - float_root((xx - yy) * (xx - yy) + 4.0F * xy * xy)) * (255.0F * 255.0F / (2 * 4 * 9));
+}
+
 /* Shi and Tomasi's measure over 3x3 pixels: the root mean square of the slope in the weakest direction, in
  * greys a pixel, squared. */
 MATHS_FUNCTION float corner_strength(GLOBAL const float *centre, int width) {
@@ -136,7 +140,7 @@ MATHS_FUNCTION float corner_strength(GLOBAL const float *centre, int width) {
             yy += dy * dy;
         }
     }
-    return ((xx + yy) - float_root((xx - yy) * (xx - yy) + 4.0F * xy * xy)) * (255.0F * 255.0F / (2 * 4 * 9));
+    return corner_strength_of(xx, xy, yy);
 }
 
 /* Sensor noise of a few greys stays under this. */

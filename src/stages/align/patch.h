@@ -109,45 +109,6 @@ MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, in
 
 #endif
 
-MATHS_FUNCTION void align_patch_make(plane image, point2 centre, warp2 warp, SHARED int16_t *grid,
-                                     align_patch *patch) {
-    align_sample_grid(image, centre, warp, grid);
-    for (int i = 0; i < OWN_ROWS; i++) {
-        for (int j = 0; j < OWN_COLUMNS; j++) {
-            SHARED const int16_t *at = &grid[(own_row(i) + 1) * GRID_SIDE + own_column(j) + 1];
-            patch->values[i * OWN_COLUMNS + j] = at[0];
-            patch->dx[i * OWN_COLUMNS + j] = (int16_t)(at[1] - at[-1]);
-            patch->dy[i * OWN_COLUMNS + j] = (int16_t)(at[GRID_SIDE] - at[-GRID_SIDE]);
-        }
-    }
-    const int16_t *values = patch->values, *dx = patch->dx, *dy = patch->dy;
-    int32_t sums[] = {own_total(values),       own_total(dx),       own_total(dy),
-                      own_dot(values, values), own_dot(dx, values), own_dot(dy, values),
-                      own_dot(dx, dx),         own_dot(dx, dy),     own_dot(dy, dy)};
-    team_add_up(sums, 9, grid);
-    float sum = (float)sums[0], sum_dx = (float)sums[1], sum_dy = (float)sums[2];
-    float variance = ALIGN_MOMENT(sum, sum, (float)sums[3]) + ALIGN_NOISE;
-    float x_value = ALIGN_MOMENT(sum_dx, sum, (float)sums[4]),
-          y_value = ALIGN_MOMENT(sum_dy, sum, (float)sums[5]);
-    patch->sum = sum;
-    patch->sum_dx = sum_dx;
-    patch->sum_dy = sum_dy;
-    patch->variance = variance;
-    patch->dx_by_value = float_divide(x_value, variance);
-    patch->dy_by_value = float_divide(y_value, variance);
-    float xx = ALIGN_MOMENT(sum_dx, sum_dx, (float)sums[6]) - x_value * patch->dx_by_value;
-    float xy = ALIGN_MOMENT(sum_dx, sum_dy, (float)sums[7]) - x_value * patch->dy_by_value;
-    float yy = ALIGN_MOMENT(sum_dy, sum_dy, (float)sums[8]) - y_value * patch->dy_by_value;
-    /* Damped, so that a patch on a straight edge does not slide along it. */
-    float damping = 0.01F * (xx + yy) + 2.0F * ALIGN_NOISE;
-    xx += damping;
-    yy += damping;
-    float inverse = float_divide(1.0F, xx * yy - xy * xy);
-    patch->inverse_xx = yy * inverse;
-    patch->inverse_xy = -xy * inverse;
-    patch->inverse_yy = xx * inverse;
-}
-
 /* The upright patch around `centre`, repeating the edge. */
 MATHS_FUNCTION void align_sample(plane image, point2 centre, int16_t *values) {
     float x = floorf(centre.x - 3.5F), y = floorf(centre.y - 3.5F);
@@ -175,6 +136,76 @@ MATHS_FUNCTION void align_sample(plane image, point2 centre, int16_t *values) {
     }
 }
 
+#ifdef ALIGN_OWN_SUMS
+#include ALIGN_OWN_SUMS
+#else
+
+/* Fills the patch's pixels. The sums are of values, dx and dy, and then of their products with the values, dx
+ * dx, dx dy and dy dy. */
+MATHS_FUNCTION void align_patch_sums(plane image, point2 centre, warp2 warp, SHARED int16_t *grid,
+                                     align_patch *patch, int32_t sums[9]) {
+    align_sample_grid(image, centre, warp, grid);
+    for (int i = 0; i < OWN_ROWS; i++) {
+        for (int j = 0; j < OWN_COLUMNS; j++) {
+            SHARED const int16_t *at = &grid[(own_row(i) + 1) * GRID_SIDE + own_column(j) + 1];
+            patch->values[i * OWN_COLUMNS + j] = at[0];
+            patch->dx[i * OWN_COLUMNS + j] = (int16_t)(at[1] - at[-1]);
+            patch->dy[i * OWN_COLUMNS + j] = (int16_t)(at[GRID_SIDE] - at[-GRID_SIDE]);
+        }
+    }
+    const int16_t *values = patch->values, *dx = patch->dx, *dy = patch->dy;
+    sums[0] = own_total(values);
+    sums[1] = own_total(dx);
+    sums[2] = own_total(dy);
+    sums[3] = own_dot(values, values);
+    sums[4] = own_dot(dx, values);
+    sums[5] = own_dot(dy, values);
+    sums[6] = own_dot(dx, dx);
+    sums[7] = own_dot(dx, dy);
+    sums[8] = own_dot(dy, dy);
+}
+
+/* Of the pixels around `at`, and then of their products with themselves and the patch's values, dx and dy. */
+MATHS_FUNCTION void align_step_sums(const align_patch *patch, plane image, point2 at, int32_t sums[5]) {
+    int16_t values[OWN_PIXELS];
+    align_sample(image, at, values);
+    sums[0] = own_total(values);
+    sums[1] = own_dot(values, values);
+    sums[2] = own_dot(values, patch->values);
+    sums[3] = own_dot(values, patch->dx);
+    sums[4] = own_dot(values, patch->dy);
+}
+
+#endif
+
+MATHS_FUNCTION void align_patch_make(plane image, point2 centre, warp2 warp, SHARED int16_t *grid,
+                                     align_patch *patch) {
+    int32_t sums[9];
+    align_patch_sums(image, centre, warp, grid, patch, sums);
+    team_add_up(sums, 9, grid);
+    float sum = (float)sums[0], sum_dx = (float)sums[1], sum_dy = (float)sums[2];
+    float variance = ALIGN_MOMENT(sum, sum, (float)sums[3]) + ALIGN_NOISE;
+    float x_value = ALIGN_MOMENT(sum_dx, sum, (float)sums[4]),
+          y_value = ALIGN_MOMENT(sum_dy, sum, (float)sums[5]);
+    patch->sum = sum;
+    patch->sum_dx = sum_dx;
+    patch->sum_dy = sum_dy;
+    patch->variance = variance;
+    patch->dx_by_value = float_divide(x_value, variance);
+    patch->dy_by_value = float_divide(y_value, variance);
+    float xx = ALIGN_MOMENT(sum_dx, sum_dx, (float)sums[6]) - x_value * patch->dx_by_value;
+    float xy = ALIGN_MOMENT(sum_dx, sum_dy, (float)sums[7]) - x_value * patch->dy_by_value;
+    float yy = ALIGN_MOMENT(sum_dy, sum_dy, (float)sums[8]) - y_value * patch->dy_by_value;
+    /* Damped, so that a patch on a straight edge does not slide along it. */
+    float damping = 0.01F * (xx + yy) + 2.0F * ALIGN_NOISE;
+    xx += damping;
+    yy += damping;
+    float inverse = float_divide(1.0F, xx * yy - xy * xy);
+    patch->inverse_xx = yy * inverse;
+    patch->inverse_xy = -xy * inverse;
+    patch->inverse_yy = xx * inverse;
+}
+
 typedef struct alignment {
     point2 at;
     float correlation, gain;
@@ -186,10 +217,8 @@ MATHS_FUNCTION alignment align_on_level(const align_patch *patch, plane image, p
     alignment found;
     float last_x = 0.0F, last_y = 0.0F;
     for (int step = 1;; step++) {
-        int16_t values[OWN_PIXELS];
-        align_sample(image, at, values);
-        int32_t sums[] = {own_total(values), own_dot(values, values), own_dot(values, patch->values),
-                          own_dot(values, patch->dx), own_dot(values, patch->dy)};
+        int32_t sums[5];
+        align_step_sums(patch, image, at, sums);
         team_add_up(sums, 5, grid);
         float sum = (float)sums[0], variance = ALIGN_MOMENT(sum, sum, (float)sums[1]) + ALIGN_NOISE;
         float shared = ALIGN_MOMENT(sum, patch->sum, (float)sums[2]);

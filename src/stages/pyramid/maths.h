@@ -21,8 +21,11 @@ MATHS_FUNCTION int pyramid_mirror(int index, int count) {
     return int_max(index, 0);
 }
 
+/* For scalars and vectors. */
+#define PYRAMID_BINOMIAL(a, b, c, d, e) ((((a) + (e)) + 4.0F * ((b) + (d)) + 6.0F * (c)) * 0.0625F)
+
 MATHS_FUNCTION float pyramid_binomial(float a, float b, float c, float d, float e) {
-    return ((a + e) + 4.0F * (b + d) + 6.0F * c) * 0.0625F;
+    return PYRAMID_BINOMIAL(a, b, c, d, e);
 }
 
 /* Pixel (x, y) of the level after `finer`: the binomial down the columns, then along the row. */

@@ -21,7 +21,16 @@ static void vector_reduce(const pyramid_level *finer, const pyramid_level *level
         columns[width - 1 + beyond] = columns[pyramid_mirror(width - 1 + beyond, width)];
     }
     float *out = level->intensity + (ptrdiff_t)y * half;
-    for (ptrdiff_t x = 0; x < half; x++) {
+    ptrdiff_t x = 0;
+    for (; x + LANES < half; x += LANES) {
+        floats taps[5];
+        for (int i = 0; i < 5; i++) {
+            const float *first = columns + 2 * x + i - 2;
+            taps[i] = (floats)uints_evens(uints_load(first), uints_load(first + LANES));
+        }
+        uints_store(out + x, (uints)PYRAMID_BINOMIAL(taps[0], taps[1], taps[2], taps[3], taps[4]));
+    }
+    for (; x < half; x++) {
         const float *centre = columns + 2 * x;
         out[x] = pyramid_binomial(centre[-2], centre[-1], centre[0], centre[1], centre[2]);
     }

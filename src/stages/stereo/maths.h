@@ -175,11 +175,15 @@ MATHS_FUNCTION stereo_peaks stereo_peaks_merge(stereo_peaks a, stereo_peaks b) {
     return merged;
 }
 
+#define STEREO_LEAST_SCORE 0.7F
+#define STEREO_MOST_RATIO 0.7F /* of what the best and the second lack of a perfect score */
+#define STEREO_MARGIN 0.002F
+
 /* A good match, clearly better than any other, that is not merely where the search ended. The margin keeps
  * noise from deciding between the repeats of a pattern. */
 MATHS_FUNCTION bool stereo_is_distinct(stereo_peaks peaks, stereo_range range) {
-    const float margin = 0.002F;
-    return peaks.best > 0.7F && 1.0F - peaks.best + margin < 0.7F * (1.0F - peaks.second) &&
+    return peaks.best > STEREO_LEAST_SCORE &&
+           1.0F - peaks.best + STEREO_MARGIN < STEREO_MOST_RATIO * (1.0F - peaks.second) &&
            peaks.column > range.first && peaks.column < range.last;
 }
 

@@ -10,7 +10,8 @@ stereo_images stereo_images_of(const placement *placement) {
 }
 
 static stereo_peaks plain_search(const stereo_patch *patches, const uint8_t *row, int width,
-                                 stereo_range range, float *scratch) {
+                                 stereo_range range, bool needs_second, float *scratch) {
+    (void)needs_second;
     float *scores = scratch + 1;
     scores[range.first - 1] = scores[range.last + 1] = STEREO_NO_SCORE;
     for (int x = range.first; x <= range.last; x++)
@@ -32,11 +33,12 @@ int stereo_column(const stereo_loops *loops, const stereo_images *images, int x,
                   *right = images->pixels[RIGHT] + (ptrdiff_t)(y + shift.row) * width;
     stereo_range range = stereo_range_make(x + shift.column, reach, STEREO_BEYOND, width);
     loops->patches(left + x, width, patches);
-    stereo_peaks peaks = loops->search(patches, right, width, range, scratch);
+    stereo_peaks peaks = loops->search(patches, right, width, range, true, scratch);
     if (!stereo_is_distinct(peaks, range) || !mask_allows_pixel(&images->mask, peaks.column, y + shift.row))
         return -1;
     stereo_patch matched[STEREO_PATCHES];
     loops->patches(right + peaks.column, width, matched);
     range = stereo_range_make(peaks.column - shift.column, STEREO_BEYOND, reach, width);
-    return stereo_leads_back(loops->search(matched, left, width, range, scratch), x) ? peaks.column : -1;
+    return stereo_leads_back(loops->search(matched, left, width, range, false, scratch), x) ? peaks.column
+                                                                                            : -1;
 }

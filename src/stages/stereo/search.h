@@ -9,9 +9,17 @@ stereo_images stereo_images_of(const placement *placement);
 
 typedef struct stereo_loops {
     void (*patches)(const uint8_t *centre, int width, stereo_patch patches[STEREO_PATCHES]);
+    /* With `needs_second`, the peaks are only as exact as stereo_is_distinct needs. Without, only the best
+     * is. */
     stereo_peaks (*search)(const stereo_patch *patches, const uint8_t *row, int width, stereo_range range,
-                           float *scratch);
+                           bool needs_second, float *scratch);
 } stereo_loops;
+
+/* Beside a peak this high, no lower score than the result changes what stereo_is_distinct says. */
+static inline float stereo_least_rival(float best) {
+    return 1 -
+           (1 - (best > STEREO_LEAST_SCORE ? best : STEREO_LEAST_SCORE) + STEREO_MARGIN) / STEREO_MOST_RATIO;
+}
 
 extern const stereo_loops CPU_VARIANTS(stereo_loops);
 

@@ -2,90 +2,226 @@
 #include "device/cpu/vector.h"
 #include "stages/stereo/search.h"
 
+/* A patch with a spare tap in each row, and a spare row. Those weigh 0. */
+enum { ROW_TAPS = STEREO_SIDE + 1, ALL = ROW_TAPS * ROW_TAPS };
+
+#define WINDOW_ROW(down)                                                                                     \
+    8 * (down), 12 * (down), 16 * (down), 16 * (down), 16 * (down), 12 * (down), 8 * (down), 0
+static const float WINDOWS[ALL] = {WINDOW_ROW(2), WINDOW_ROW(3), WINDOW_ROW(4), WINDOW_ROW(4),
+                                   WINDOW_ROW(4), WINDOW_ROW(3), WINDOW_ROW(2)};
+
+VECTOR_FUNCTION uint64_t eight_bytes(const uint8_t *from) {
+    uint64_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return bytes;
+}
+
+/* It reads only what the wide patch covers. */
+VECTOR_FUNCTION void taps_read(const uint8_t *centre, int width, int spacing, int16_t values[ALL]) {
+    const uint64_t evens = 0x00FF00FF00FF00FF;
+    uint64_t words[ALL / 4] = {0};
+    for (ptrdiff_t y = 0; y < STEREO_SIDE; y++) {
+        const uint8_t *row = centre + stereo_tap_offset((int)y * STEREO_SIDE, width, spacing);
+        if (spacing == 1) {
+            words[y] = eight_bytes(row) << 8 >> 8;
+        } else {
+            words[2 * y] = eight_bytes(row) & evens;
+            words[2 * y + 1] = eight_bytes(row + 5) >> 24 & evens;
+        }
+    }
+    if (spacing == 2)
+        memcpy(values, words, sizeof words);
+    for (int i = 0; spacing == 1 && i < ALL; i++)
+        values[i] = ((const uint8_t *)words)[i];
+}
+
+/* As stereo_patch_make, in loops without remainders or divisions of indices. */
+VECTOR_FUNCTION void patch_make(const uint8_t *centre, int width, int spacing, stereo_patch *patch) {
+    int16_t values[ALL], weights[ALL], weighted[ALL];
+    int sum = 0, squares = 0, total = 0, weighted_sum = 0;
+    taps_read(centre, width, spacing, values);
+    for (int i = 0; i < ALL; i++) {
+        sum += values[i];
+        squares += values[i] * values[i];
+    }
+    float tolerance = stereo_tolerance(sum, squares);
+    for (int i = 0, middle = *centre; i < ALL; i++) {
+        float difference = (float)(values[i] - middle);
+        weights[i] = (int16_t)round_to_int(WINDOWS[i] * tolerance / (tolerance + difference * difference));
+    }
+    for (int i = 0; i < ALL; i++) {
+        total += weights[i];
+        weighted_sum += weights[i] * values[i];
+    }
+    int mean = (weighted_sum + total / 2) / total;
+    squares = 0;
+    for (int i = 0; i < ALL; i++) {
+        int16_t value = (int16_t)(values[i] - mean);
+        weighted[i] = (int16_t)(weights[i] * value);
+        squares += weighted[i] * value;
+    }
+    for (ptrdiff_t y = 0; y < STEREO_SIDE; y++) {
+        size_t bytes = (y + 1 < STEREO_SIDE ? ROW_TAPS : STEREO_SIDE) * sizeof(int16_t);
+        memcpy(patch->weight + y * STEREO_SIDE, weights + y * ROW_TAPS, bytes);
+        memcpy(patch->weighted + y * STEREO_SIDE, weighted + y * ROW_TAPS, bytes);
+    }
+    stereo_patch_finish(patch, total, weighted_sum - mean * total, squares);
+}
+
 static void vector_patches(const uint8_t *centre, int width, stereo_patch patches[STEREO_PATCHES]) {
-    stereo_patches_make(centre, width, patches);
+    patch_make(centre, width, 1, &patches[0]);
+    patch_make(centre, width, 2, &patches[1]);
 }
 
 /* Two rows share each 32-bit word, so that one multiply-add takes two taps. The last pair's second row weighs
  * 0. */
 enum { ROW_PAIRS = (STEREO_SIDE + 1) / 2 };
 
-VECTOR_FUNCTION uint32_t two_halves(int low, int high) {
-    return ((uint32_t)low & 0xFFFF) | (uint32_t)high << 16;
-}
+typedef struct paired_taps {
+    uint32_t weights[ROW_PAIRS][ROW_TAPS], weighted[ROW_PAIRS][ROW_TAPS];
+} paired_taps;
 
-static void interleave_rows(const uint8_t *upper, const uint8_t *lower, ptrdiff_t count,
-                            int16_t *restrict values, int16_t *restrict squares) {
-    for (ptrdiff_t x = 0; x < count; x++) {
-        int16_t a = (int16_t)(upper[x] - STEREO_GREY), b = (int16_t)(lower[x] - STEREO_GREY);
-        values[2 * x] = a;
-        values[2 * x + 1] = b;
-        squares[2 * x] = (int16_t)(a * a);
-        squares[2 * x + 1] = (int16_t)(b * b);
+VECTOR_FUNCTION void taps_pair(const int16_t taps[STEREO_TAPS], uint32_t pairs[ROW_PAIRS][ROW_TAPS]) {
+    for (int pair = 0; pair + 1 < ROW_PAIRS; pair++) {
+        KEEP_LOOP
+        for (int x = 0; x < ROW_TAPS; x++)
+            pairs[pair][x] = (uint16_t)taps[2 * pair * STEREO_SIDE + x] |
+                             (uint32_t)(uint16_t)taps[(2 * pair + 1) * STEREO_SIDE + x] << 16;
     }
+    for (int x = 0; x < STEREO_SIDE; x++)
+        pairs[ROW_PAIRS - 1][x] = (uint16_t)taps[STEREO_TAPS - STEREO_SIDE + x];
 }
 
-/* Adds half the patch's score to each of `scores`. Scratch is 2 ROW_PAIRS rows of `pitch` words. */
-VECTOR_FUNCTION void score_row(const stereo_patch *patch, const uint8_t *first, int width, ptrdiff_t spacing,
-                               int count, float *scratch, ptrdiff_t pitch, float *restrict scores) {
-    uint32_t weights[ROW_PAIRS][STEREO_SIDE], weighted[ROW_PAIRS][STEREO_SIDE];
-    const float *values = scratch, *squares = scratch + ROW_PAIRS * pitch;
+VECTOR_FUNCTION void patch_pair(const stereo_patch *patch, paired_taps *taps) {
+    taps_pair(patch->weight, taps->weights);
+    taps_pair(patch->weighted, taps->weighted);
+}
+
+VECTOR_FUNCTION void run_interleave(const uint8_t *upper, const uint8_t *lower, uint32_t *values,
+                                    uint32_t *squares) {
+    shorts both = (shorts)uints_from_byte_pairs(upper, lower) - STEREO_GREY;
+    uints_store(values, (uints)both);
+    uints_store(squares, (uints)(both * both));
+}
+
+/* The rows around `count` pixels from `first`, and then their squares: 2 ROW_PAIRS rows of `pitch` words. */
+VECTOR_FUNCTION void rows_interleave(const uint8_t *first, int width, ptrdiff_t spacing, int count,
+                                     float *rows, ptrdiff_t pitch) {
+    ptrdiff_t pixels = count + (STEREO_SIDE - 1) * spacing;
     for (int pair = 0; pair < ROW_PAIRS; pair++) {
-        bool both = pair + 1 < ROW_PAIRS;
-        const uint8_t *upper = first + stereo_tap_offset(2 * pair * STEREO_SIDE, width, spacing);
-        interleave_rows(upper, both ? upper + width * spacing : upper, count + (STEREO_SIDE - 1) * spacing,
-                        (int16_t *)(scratch + pair * pitch),
-                        (int16_t *)(scratch + (ROW_PAIRS + pair) * pitch));
-        for (int x = 0, tap = 2 * pair * STEREO_SIDE; x < STEREO_SIDE; x++, tap++) {
-            weights[pair][x] = two_halves(patch->weight[tap], both ? patch->weight[tap + STEREO_SIDE] : 0);
-            weighted[pair][x] =
-                two_halves(patch->weighted[tap], both ? patch->weighted[tap + STEREO_SIDE] : 0);
+        const uint8_t *upper = first + stereo_tap_offset(2 * pair * STEREO_SIDE, width, (int)spacing),
+                      *lower = pair + 1 < ROW_PAIRS ? upper + width * spacing : upper;
+        uint32_t *values = (uint32_t *)(rows + pair * pitch),
+                 *squares = (uint32_t *)(rows + (ROW_PAIRS + pair) * pitch);
+        if (pixels < LANES) {
+            uint8_t both[2][LANES] = {0};
+            memcpy(both[0], upper, (size_t)pixels);
+            memcpy(both[1], lower, (size_t)pixels);
+            run_interleave(both[0], both[1], values, squares);
+            continue;
         }
+        ptrdiff_t last = pixels - LANES; /* it may overlap the one before it */
+        for (ptrdiff_t x = 0; x < last; x += LANES)
+            run_interleave(upper + x, lower + x, values + x, squares + x);
+        run_interleave(upper + last, lower + last, values + last, squares + last);
     }
-    for (int start = 0; start < count; start += 2 * LANES) {
-        dots sum[2] = {0}, square[2] = {0}, product[2] = {0};
+}
+
+enum { BLOCK = 2 * LANES };
+
+/* Adds half the patch's score to each of a block's. */
+VECTOR_FUNCTION void block_score(const stereo_patch *patch, const paired_taps *taps, const float *rows,
+                                 ptrdiff_t pitch, ptrdiff_t spacing, float *restrict scores) {
+    const float *values = rows, *squares = rows + ROW_PAIRS * pitch;
+    dots sum[2] = {0}, square[2] = {0}, product[2] = {0};
 #pragma GCC unroll 1
-        for (int pair = 0; pair < ROW_PAIRS; pair++) {
-            for (int x = 0; x < STEREO_SIDE; x++) {
-                uints weight = (uints){0} + weights[pair][x], tap = (uints){0} + weighted[pair][x];
-                for (ptrdiff_t k = 0; k < 2; k++) {
-                    ptrdiff_t at = pair * pitch + start + k * LANES + x * spacing;
-                    dots_add(&sum[k], uints_load(values + at), weight);
-                    dots_add(&product[k], uints_load(values + at), tap);
-                    dots_add(&square[k], uints_load(squares + at), weight);
-                }
+    for (int pair = 0; pair < ROW_PAIRS; pair++) {
+        for (int x = 0; x < STEREO_SIDE; x++) {
+            uints weight = (uints){0} + taps->weights[pair][x], tap = (uints){0} + taps->weighted[pair][x];
+            for (ptrdiff_t k = 0; k < 2; k++) {
+                ptrdiff_t at = pair * pitch + k * LANES + x * spacing;
+                dots_add(&sum[k], uints_load(values + at), weight);
+                dots_add(&product[k], uints_load(values + at), tap);
+                dots_add(&square[k], uints_load(squares + at), weight);
             }
         }
-        int32_t sums[3][2 * LANES];
-        for (ptrdiff_t k = 0; k < 2; k++) {
-            uints_store(sums[0] + k * LANES, (uints)dots_total(&sum[k]));
-            uints_store(sums[1] + k * LANES, (uints)dots_total(&square[k]));
-            uints_store(sums[2] + k * LANES, (uints)dots_total(&product[k]));
-        }
-#pragma GCC unroll 1
-        for (int i = 0; i < 2 * LANES; i++)
-            scores[start + i] += 0.5F * stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
     }
+    int32_t sums[3][BLOCK];
+    for (ptrdiff_t k = 0; k < 2; k++) {
+        uints_store(sums[0] + k * LANES, (uints)dots_total(&sum[k]));
+        uints_store(sums[1] + k * LANES, (uints)dots_total(&square[k]));
+        uints_store(sums[2] + k * LANES, (uints)dots_total(&product[k]));
+    }
+#pragma GCC unroll 1
+    for (int i = 0; i < BLOCK; i++)
+        scores[i] += 0.5F * stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
 }
 
+VECTOR_FUNCTION floats block_highs(const float *scores) {
+    return floats_max(floats_load(scores), floats_load(scores + LANES));
+}
+
+VECTOR_FUNCTION float floats_highest(floats values) {
+    float highest = values[0];
+    for (int i = 1; i < LANES; i++)
+        highest = values[i] > highest ? values[i] : highest;
+    return highest;
+}
+
+VECTOR_FUNCTION void block_end(float *scores, int count) {
+    for (int i = count; i < BLOCK; i++)
+        scores[i] = STEREO_NO_SCORE;
+}
+
+/* The dense patch adds at most this to a score, with room for rounding. */
+#define MOST_OF_DENSE 0.502F
+
+/* The wide patch is scored everywhere. The dense one is then scored in its best block, and in those that
+ * could still hold a score that matters. */
 static stereo_peaks vector_search(const stereo_patch *patches, const uint8_t *row, int width,
-                                  stereo_range range, float *scratch) {
-    int count = range.last - range.first + 1;
+                                  stereo_range range, bool needs_second, float *scratch) {
+    int count = range.last - range.first + 1, blocks = divide_up(count, BLOCK);
     ptrdiff_t pitch = (ptrdiff_t)(divide_up(count, LANES) + 4) * LANES;
-    float *scores = scratch + LANES;
+    float *scores = scratch + LANES, *rows = scratch + pitch;
     memset(scratch, 0, (size_t)pitch * sizeof *scratch);
-    score_row(&patches[0], row + range.first, width, 1, count, scratch + pitch, pitch, scores);
-    score_row(&patches[1], row + range.first, width, 2, count, scratch + pitch, pitch, scores);
+    paired_taps taps;
+    patch_pair(&patches[1], &taps);
+    rows_interleave(row + range.first, width, 2, count, rows, pitch);
+    int likeliest = 0;
+    floats highest = (floats){0} + STEREO_NO_SCORE;
+    for (int start = 0; start < count; start += BLOCK) {
+        block_score(&patches[1], &taps, rows + start, pitch, 2, scores + start);
+        block_end(scores + start, count - start);
+        highest = floats_max(highest, block_highs(scores + start));
+    }
+    highest = (floats){0} + floats_highest(highest);
+    while (floats_above(highest, block_highs(scores + (ptrdiff_t)likeliest * BLOCK)) == (1U << LANES) - 1)
+        likeliest++;
+
+    patch_pair(&patches[0], &taps);
+    float least = STEREO_NO_SCORE;
+    for (int i = 0; i < blocks; i++) {
+        int start = (likeliest + i - (likeliest + i < blocks ? 0 : blocks)) * BLOCK;
+        if (!floats_above(block_highs(scores + start), (floats){0} + (least - MOST_OF_DENSE)))
+            continue;
+        rows_interleave(row + range.first + start, width, 1, int_min(count - start, BLOCK), rows, pitch);
+        block_score(&patches[0], &taps, rows, pitch, 1, scores + start);
+        block_end(scores + start, count - start);
+        float best = floats_highest(block_highs(scores + start));
+        best = needs_second ? stereo_least_rival(best) : best;
+        least = best > least ? best : least;
+    }
+
     scores[-1] = scores[count] = STEREO_NO_SCORE;
     stereo_peaks peaks = stereo_peak(STEREO_NO_SCORE, 0);
+    floats bar = (floats){0} + (least - 0.001F);
     for (int start = 0; start < count; start += LANES) {
         floats own = floats_load(scores + start);
         floats beside = floats_max(floats_load(scores + start - 1), floats_load(scores + start + 1));
-        unsigned found = floats_above(own, (floats){0} + peaks.second) & ~floats_above(beside, own);
-        for (; found; found &= found - 1) {
+        for (unsigned found = floats_above(own, bar) & ~floats_above(beside, own); found;
+             found &= found - 1) {
             int i = start + __builtin_ctz(found);
-            if (i < count)
-                peaks = stereo_peaks_merge(peaks, stereo_peak(scores[i], range.first + i));
+            peaks = stereo_peaks_merge(peaks, stereo_peak(scores[i], range.first + i));
         }
     }
     return peaks;
