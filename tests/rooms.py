@@ -38,7 +38,12 @@ def vibrating(t: np.ndarray) -> tuple[object, ...]:
     return (0.5 * np.sin(0.8 * t), 0, 0.7 * t - 2, shake[0], 0.5 * np.sin(0.9 * t) + shake[1], shake[2])
 
 
-PATHS = {"hand-held": hand_held, "panning": panning, "walking": walking, "vibrating": vibrating}
+def driving(t: np.ndarray) -> tuple[object, ...]:
+    """A wheeled robot in a bend."""
+    return 0.6 * np.sin(0.6 * t), 0, 0.6 * t - 2, 0, np.arctan(0.6 * np.cos(0.6 * t)) + 0.03 * np.sin(3 * t), 0
+
+
+PATHS = {"hand-held": hand_held, "panning": panning, "walking": walking, "vibrating": vibrating, "driving": driving}
 
 
 def poses_at(path: Path, times_s: np.ndarray) -> np.ndarray:
@@ -74,13 +79,16 @@ def view(texture: np.ndarray, rig: dict[str, float], rows: np.ndarray, side: int
     return cv2.remap(texture, *texels % TEXELS, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
 
 
-def clip(path: Path, readout_s: float, frames: int) -> clips.Clip:
-    """The truth is the middle row's. A negative readout starts at the bottom."""
+def clip(path: Path, readout_s: float, frames: int, lag_s: float = 0) -> clips.Clip:
+    """The truth is of the left's middle row. A negative readout starts at the bottom. The right is `lag_s` late."""
     rig, height, rate_hz = {"fx": 320, "fy": 320, "cx": 239.5, "cy": 149.5, "baseline": 0.11}, 300, 20
     texture, times_s = wallpaper(), np.arange(frames) / rate_hz
     delays_s = readout_s * (np.arange(height) - rig["cy"]) / height
     pairs = [
-        [clips.noisy(view(texture, rig, poses_at(path, time_s + delays_s), side), 2 * n + side) for side in (0, 1)]
+        [
+            clips.noisy(view(texture, rig, poses_at(path, time_s + delays_s + side * lag_s), side), 2 * n + side)
+            for side in (0, 1)
+        ]
         for n, time_s in enumerate(times_s)
     ]
     return clips.Clip(pairs, rig, rate_hz, poses_at(path, times_s))

@@ -52,6 +52,7 @@ enum { MAX_FINDINGS = 9, FINDING_TEXT_BYTES = 320 };
 typedef struct finding {
     const char *code; /* a string literal */
     char text[FINDING_TEXT_BYTES];
+    bool is_corrected; /* where its code alone does not say so */
 } finding;
 
 typedef struct pose_estimate {

@@ -154,6 +154,10 @@ static float yaw_change_of(const fit *fit) {
     return (float)((fit->residuals.yaw_rhs - fit->knock_px) / (fit->residuals.yaw_weight + 1));
 }
 
+float fit_yaw_change_px(const fit *fit) {
+    return fit->knock_px + yaw_change_of(fit);
+}
+
 bool fit_refine(observations *observations, const pose *start, float vibration_px, fit *fit) {
     matrix6 normal;
     fit->motion = *start;
@@ -175,8 +179,7 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
             continue;
         twist moved = pose_log(&fit->motion);
         float turn_px = (float)(observations->rig->fx * sqrt(maths_dot(moved.at + 3, moved.at + 3)));
-        float knock_px =
-            rig_knock_px(fit->knock_px + yaw_change_of(fit), vibration_px + YAW_BY_TURN * turn_px);
+        float knock_px = rig_knock_px(fit_yaw_change_px(fit), vibration_px + YAW_BY_TURN * turn_px);
         observations_turn_rig(observations, knock_px - fit->knock_px);
         fit->knock_px = knock_px;
     }

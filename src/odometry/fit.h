@@ -29,6 +29,9 @@ static inline bool fit_is_inlier(const fit *fit, int observation) {
     return fit->residuals.squared[observation] < fit->inlier_squared;
 }
 
+/* Of the rig, since the reference frame: the knock, and what is within vibration. */
+float fit_yaw_change_px(const fit *fit);
+
 /* Of the inliers, in the reference frame. */
 double fit_mean_disparity(const fit *fit, const observations *observations);
 

@@ -73,7 +73,9 @@ static inline point2 rig_error_at(const rig_error *error, const rig *rig, point2
 
 /* A match's disparity and its variance, less the rig's error. */
 static inline anchor anchor_from_match(const track_result *match, const rig_error *error, const rig *rig) {
-    return (anchor){match->at, match->disparity - rig_error_at(error, rig, match->at, match->disparity).x,
+    float x = (match->at.x - match->disparity - (float)rig->cx) / (float)rig->fx,
+          y = (match->at.y - (float)rig->cy) / (float)rig->fy;
+    return (anchor){match->at, rig_error_remove(error, x, y, match->disparity),
                     match->disparity_variance + ALIGNMENT_FLOOR_PX * ALIGNMENT_FLOOR_PX};
 }
 

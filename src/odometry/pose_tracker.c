@@ -155,6 +155,14 @@ bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {
     return pose_tracker_refine(pose_tracker, &motion, false, error);
 }
 
+void pose_tracker_refit(pose_tracker *pose_tracker) {
+    pose_candidate *best = pose_tracker->best;
+    pose start = best->fit.motion;
+    pose_tracker_observe(pose_tracker, best->observations.count, false, best);
+    if (!pose_tracker_fit(pose_tracker, &start, best) || !pose_candidate_is_plausible(best))
+        pose_tracker->best = NULL;
+}
+
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
     pose motion = pose_tracker->best->fit.motion, wider;
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);

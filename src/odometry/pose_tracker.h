@@ -51,6 +51,7 @@ typedef struct pose_tracker {
     compute *compute;
     const rig *rig;
     const landmarks *landmarks;
+    velocity_history history;
     rolling_shutter shutter;
     const rig_error *rig_error;
     float vibration_px; /* as fit_refine takes it */
@@ -84,6 +85,9 @@ bool pose_tracker_try_exactly(pose_tracker *pose_tracker, const pose *guess, err
 
 /* Aligns and fits again from the best motion, after a change of the rig's error or of `ignores_right`. */
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);
+
+/* The same without aligning, after a small change of the rig's error. */
+void pose_tracker_refit(pose_tracker *pose_tracker);
 
 /* Replaces the best motion if the points that it leaves out show a wider scene behind its own. */
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error);

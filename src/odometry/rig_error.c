@@ -103,6 +103,20 @@ void rig_filter_doubt_lens(rig_filter *filter) {
         filter->covariance[i][i] += maths_square(filter->steady[i]);
 }
 
+static double part_of(double whole, double most) {
+    return maths_clamp(whole, fmin(most, 0), fmax(most, 0));
+}
+
+void rig_filter_hand_over(rig_filter *filter, const double turn[3]) {
+    for (int i = 0; i < 2; i++)
+        filter->rows[i] -= part_of(filter->rows[i], turn[RIG_PITCH + i]);
+    rig_filter_apply_rows(filter);
+    float *terms = filter->in_force.terms;
+    double yaw = part_of(terms[RIG_YAW], turn[RIG_YAW]);
+    terms[RIG_YAW] -= (float)yaw;
+    terms[RIG_OFFSET] -= (float)part_of(terms[RIG_OFFSET], OFFSET_BY_YAW * (turn[RIG_YAW] - yaw));
+}
+
 bool rig_filter_adopt(rig_filter *filter, const rig_error *turn) {
     rig_error change = {0};
     for (int i = RIG_PITCH; i <= RIG_YAW; i++)

@@ -23,19 +23,38 @@ enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_ROW_OFFSET, RIG_TERMS };
 typedef struct rig_error {
     float terms[RIG_TERMS];
     float lens[LENS_TERMS];
+    /* What the motion adds if the right image is taken late: to the three angles, and in baselines. */
+    float lag_turn[3], lag_shift[3];
 } rig_error;
 
 /* What the error adds to the disparity, and to the row in the right image, of a point at (x, y) there. Both
  * coordinates are from the principal point, over the focal length. The radial term is not among it. */
 static inline float rig_error_of_disparity(const rig_error *error, float x, float y) {
-    const float *e = error->terms;
-    return e[RIG_OFFSET] - e[RIG_YAW] * (1 + x * x) + (e[RIG_PITCH] * x + e[RIG_ROLL]) * y +
+    const float *e = error->terms, *lag = error->lag_turn;
+    return e[RIG_OFFSET] - (e[RIG_YAW] + lag[RIG_YAW]) * (1 + x * x) +
+           ((e[RIG_PITCH] + lag[RIG_PITCH]) * x + (e[RIG_ROLL] + lag[RIG_ROLL])) * y +
            error->lens[LENS_SLOPE] * x + error->lens[LENS_CURVE] * (x * x - MEAN_X_SQUARED);
 }
 
 static inline float rig_error_of_row(const rig_error *error, float x, float y) {
-    const float *e = error->terms;
-    return (e[RIG_YAW] * y + e[RIG_ROLL]) * x - e[RIG_PITCH] * (1 + y * y) + e[RIG_ROW_OFFSET];
+    const float *e = error->terms, *lag = error->lag_turn;
+    return ((e[RIG_YAW] + lag[RIG_YAW]) * y + (e[RIG_ROLL] + lag[RIG_ROLL])) * x -
+           (e[RIG_PITCH] + lag[RIG_PITCH]) * (1 + y * y) + e[RIG_ROW_OFFSET];
+}
+
+/* Before those two are added: what a true disparity is multiplied by, and what each pixel of it adds to the
+ * row. */
+static inline float rig_disparity_factor(const rig_error *error, float x) {
+    return 1 - error->lag_shift[0] + x * error->lag_shift[2];
+}
+
+static inline float rig_row_by_disparity(const rig_error *error, float y) {
+    return error->lag_shift[1] - y * error->lag_shift[2];
+}
+
+/* The true disparity of a match. */
+static inline float rig_error_remove(const rig_error *error, float x, float y, float disparity) {
+    return (disparity - rig_error_of_disparity(error, x, y)) / rig_disparity_factor(error, x);
 }
 
 /* What shows only in motion: the offset, and then the lenses' terms. */
@@ -85,6 +104,9 @@ static inline void rig_error_change(const rig_error *assumed, const rig_error *n
 
 /* What has been learnt of the offset and the lenses may have had another cause. */
 void rig_filter_doubt_lens(rig_filter *filter);
+
+/* Another term now explains this much pitch, roll and yaw. What the filter has taken up of that goes. */
+void rig_filter_hand_over(rig_filter *filter, const double turn[3]);
 
 /* The angles have changed by this much, which is more than the matches could follow. */
 void rig_filter_knock(rig_filter *filter, const rig_error *change);

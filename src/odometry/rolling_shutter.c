@@ -51,7 +51,7 @@ static double readout_variance(const rolling_shutter *shutter, const rig *rig) {
 
 /* The skews at a motion, for a readout. */
 static row_twists skews_at(const rolling_shutter *shutter, const pose *motion, double readout_s) {
-    velocities velocities = velocities_at(&shutter->history, motion);
+    velocities velocities = velocities_at(shutter->history, motion);
     twist reference = twist_move(motion, &velocities.at_reference);
     row_twists made;
     for (int k = 0; k < 6; k++) {
@@ -72,7 +72,7 @@ static full_equations equations_at(const rolling_shutter *shutter, const observa
 /* What the velocities leave unknown of the skew's change, of which `turn` has been taken out. */
 static void equations_add_prior(full_equations *equations, const rolling_shutter *shutter, const rig *rig,
                                 const fit *fit, const pose *motion, const double turn[3]) {
-    velocities velocities = velocities_at(&shutter->history, motion);
+    velocities velocities = velocities_at(shutter->history, motion);
     for (int k = 0; k < 3; k++) {
         double rate_variance =
                    RATE_VARIANCE_FACTOR * velocities.rate_variance[k] + maths_square(LEAST_RATE_SIGMA),
@@ -93,9 +93,9 @@ static double explained_share(const rolling_shutter *shutter, const full_equatio
            share = fmin(gain / fit_weighted_squares(fit, observations), 1);
     if (share < LASTING_SHARE)
         return share;
-    velocities velocities = velocities_at(&shutter->history, &fit->motion);
-    const double *rate = velocities.mean.at + 3, *last_rate = shutter->history.last.mean.at + 3;
-    double turn_px = observations->rig->fx * shutter->history.step_s *
+    velocities velocities = velocities_at(shutter->history, &fit->motion);
+    const double *rate = velocities.mean.at + 3, *last_rate = shutter->history->last.mean.at + 3;
+    double turn_px = observations->rig->fx * shutter->history->step_s *
                      sqrt(fmax(maths_dot(rate, rate), maths_dot(last_rate, last_rate)));
     if (turn_px < LEAST_TURN_PX)
         return 0;
@@ -170,7 +170,7 @@ pose rolling_shutter_correct(const rolling_shutter *shutter, observations *obser
 static void readout_learn(rolling_shutter *shutter, const full_equations *equations, const rig *rig,
                           const fit *fit, double assumed_s) {
     double solved[COLUMN_READOUT][2], explained[2], height = image_height(rig);
-    if (shutter->history.steps == 0 ||
+    if (shutter->history->steps == 0 ||
         !equations_solve(equations, COLUMN_READOUT, COLUMN_READOUT, 2, solved[0]))
         return;
     const double *row = equations->at[COLUMN_READOUT];

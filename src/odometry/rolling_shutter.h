@@ -11,8 +11,9 @@
 #include "odometry/fit.h"
 #include "odometry/velocities.h"
 
-/* It starts zeroed, but for `is_expected`. */
+/* It starts zeroed, but for the first two. */
 typedef struct rolling_shutter {
+    const velocity_history *history;
     bool is_expected;    /* to roll, so it is corrected from the start */
     bool has_shown;      /* a skew, at some time */
     double recent_share; /* of the squared residuals that a skew explains */
@@ -23,7 +24,6 @@ typedef struct rolling_shutter {
     double readout_s;
     bool is_readout_clear;
     double weight, weighted_s; /* sums over the frames' measurements of it */
-    velocity_history history;
 } rolling_shutter;
 
 /* What has been taken out of a frame's observations. */

@@ -41,9 +41,12 @@ void tracker_close(tracker *tracker) {
 static void tracker_start_segment(tracker *tracker) {
     path_start(&tracker->path);
     rig_filter_start(&tracker->rig_filter);
+    tracker->lag = (camera_lag){0};
     body_start(&tracker->body, &tracker->rig, &tracker->left_from_rectified);
+    tracker->pose_tracker.history = (velocity_history){0};
     /* RGB-D cameras take their images with a colour sensor, which nearly always rolls. */
-    tracker->pose_tracker.shutter = (rolling_shutter){.is_expected = tracker->rig.has_depth};
+    tracker->pose_tracker.shutter =
+        (rolling_shutter){&tracker->pose_tracker.history, .is_expected = tracker->rig.has_depth};
     tracker->pose_tracker.has_left_object = false;
     motion_splitter_start(&tracker->pose_tracker.splitter);
     tracker->motion_model = (motion_model){0};
@@ -72,6 +75,7 @@ static void tracker_publish(tracker *tracker, const inertial_estimate *imu, bool
         pose->inliers = tracker->results.tracks.count;
     }
     health_end_frame(&tracker->health, pose);
+    camera_lag_report(&tracker->lag, pose);
     if (imu && imu->finding[0])
         findings_add(pose, FINDING_IMU, "%s", imu->finding);
 }
@@ -91,8 +95,7 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
     else
         made = tracker_predict(tracker, frame, imu);
     tracker->time_ns = frame->time_ns;
-    velocity_history_begin_frame(&tracker->pose_tracker.shutter.history, &tracker->located.mean,
-                                 tracker->lost_s);
+    velocity_history_begin_frame(&tracker->pose_tracker.history, &tracker->located.mean, tracker->lost_s);
     pose_tracker_begin(&tracker->pose_tracker, frame->lane, frame->index);
     tracker->pose_tracker.vibration_px =
         tracker_may_calibrate(tracker) ? rig_filter_vibration_px(&tracker->rig_filter) : 0;
@@ -128,7 +131,7 @@ bool tracker_finish_tracks(tracker *tracker, const tracker_frame *frame, error *
         inertial_end_frame(tracker->inertial, tracker->is_located || results->pose.is_keyframe,
                            tracker->is_located ? &tracker->seen_step : NULL);
     if (tracker->pose_tracker.best) {
-        velocity_history_add(&tracker->pose_tracker.shutter.history, &tracker->pose_tracker.best->fit.motion,
+        velocity_history_add(&tracker->pose_tracker.history, &tracker->pose_tracker.best->fit.motion,
                              tracker->is_becoming_reference);
         track_table_accept(&tracker->tracks, tracker->pose_tracker.best, &results->tracks);
     }

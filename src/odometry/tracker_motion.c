@@ -14,10 +14,8 @@
 /* It takes three good predictions to outweigh any miss. */
 #define LARGE_MISS_PX 4.0
 
-/* A camera stands still if its step moves the points by less than the first. For as long as the second after
- * that, it may only seem to have started. */
+/* A camera stands still if its step moves the points by less than this. */
 #define STANDING_PX 0.05F
-#define STARTING_S 1.5
 
 /* For this long after a frame was located, constant velocity still rests on a measurement. */
 #define FRESH_VELOCITY_S 0.25
@@ -60,27 +58,6 @@ prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const i
     return made;
 }
 
-static void tracker_leave_object(tracker *tracker, const prediction *made) {
-    if (tracker->pose_tracker.best)
-        pose_tracker_leave_object(&tracker->pose_tracker, &tracker->rig_filter, &made->guesses[0],
-                                  tracker->moved_s < STARTING_S ? &tracker->standing : NULL);
-}
-
-/* Takes out of the best motion what one rigid view cannot explain: a moving object, and a rolling shutter. */
-static bool tracker_review(tracker *tracker, const prediction *made, error *error) {
-    pose_tracker *pose_tracker = &tracker->pose_tracker;
-    tracker_leave_object(tracker, made);
-    const pose_candidate *best = pose_tracker->best;
-    if (!best || !(tracker->self_calibrates || tracker->rig.has_depth) ||
-        !rolling_shutter_review(&pose_tracker->shutter, &best->observations, &best->fit, &best->skew))
-        return true;
-    rig_filter_doubt_lens(&tracker->rig_filter);
-    if (!pose_tracker_repeat(pose_tracker, error))
-        return false;
-    tracker_leave_object(tracker, made);
-    return true;
-}
-
 /* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
 static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const prediction *made,
                            error *error) {
@@ -94,6 +71,7 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         .last_located = &tracker->located.mean,
         .reference_from_keyframe = &tracker->path.reference.mean,
     };
+    tracker_apply_lag(tracker, &made->guesses[0]);
     if (!search_run(&search, frame, error) || !tracker_review(tracker, made, error))
         return false;
     if (!tracker->pose_tracker.best)
@@ -146,7 +124,15 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     fit_analysis analysis = fit_analyse(fit, &candidate->observations, &filter->in_force);
     rig_error assumed = filter->in_force;
     double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
-    if (is_reference && tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right) {
+    bool calibrates = tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right;
+    lag_frame lagging = {rig, velocities_at(&tracker->pose_tracker.history, &fit->motion),
+                         fit_mean_disparity(fit, &candidate->observations)};
+    if (calibrates)
+        camera_lag_note(&tracker->lag, &lagging, fit, &analysis.evidence, &assumed);
+    else
+        camera_lag_skip(&tracker->lag);
+    doubt += camera_lag_doubt(&tracker->lag, &lagging);
+    if (is_reference && calibrates) {
         rig_filter_update(filter, rig, &fit->motion, &analysis.evidence);
         crop_check_review(&tracker->health.stereo.crops, &tracker->pose_tracker, filter);
     } else {
@@ -160,6 +146,8 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     /* The step makes up for the way that the frames before it were drawn along. */
     matrix_add_propagated(candidate->from_blend.at, &(double){1}, 6, 1, motion.covariance.at[0]);
     path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
+    if (is_reference && calibrates)
+        camera_lag_adopt(&tracker->lag, &lagging, filter);
     bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
     tracker->model_error = fmax(fit_model_error(fit), keeps_depths ? tracker->model_error : 0);
     const double *way = motion.mean.translation;
@@ -211,8 +199,12 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         return false;
     const pose_candidate *candidate = tracker->pose_tracker.best;
     uncertain_pose motion;
+    if (!candidate)
+        camera_lag_skip(&tracker->lag);
     if (candidate) {
         *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
+        if (*role == FRAME_PLAIN && camera_lag_is_outdated(&tracker->lag))
+            *role = FRAME_REFERENCE;
         tracker->fitted_error = tracker->rig_filter.in_force;
         bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;
         if (is_reference && !frame->is_pose_urgent && health->scene.due_look == LOOK_NONE &&
@@ -224,6 +216,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
             return false;
         candidate = health->stereo.right.best;
         *role = FRAME_PLAIN;
+        velocity_history_clear(&tracker->pose_tracker.history);
     }
     if (candidate && (candidate != tracker->pose_tracker.best || tracker->pose_tracker.ignores_right)) {
         motion.covariance = matrix6_add(&(matrix6){0}, &motion.covariance, ONE_IMAGE_INFLATION);

@@ -93,7 +93,7 @@ bool tracker_start_again(tracker *tracker, const tracker_frame *frame, bool uses
         matrix6 unknown = motion_model_ignorance();
         path_widen(&tracker->path, &unknown);
     }
-    velocity_history_clear(&tracker->pose_tracker.shutter.history);
+    velocity_history_clear(&tracker->pose_tracker.history);
     tracker_move_reference(tracker, FRAME_KEYFRAME);
     return tracker_switch_points(tracker, frame->lane, added, error);
 }

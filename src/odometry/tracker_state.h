@@ -1,9 +1,10 @@
 /* What the tracker's files share: tracker.c takes a frame through its steps, tracker_motion.c predicts and
- * finds its motion, and tracker_reference.c makes it the reference. All return false only if the device
- * fails. */
+ * finds its motion, tracker_review.c corrects that, and tracker_reference.c makes it the reference. All
+ * return false only if the device fails. */
 #pragma once
 
 #include "odometry/body.h"
+#include "odometry/camera_lag.h"
 #include "odometry/corner_detector.h"
 #include "odometry/frame_role.h"
 #include "odometry/health/health.h"
@@ -29,6 +30,7 @@ typedef struct tracker {
     path path;
     motion_model motion_model;
     rig_filter rig_filter;
+    camera_lag lag;
     body body;
     int64_t time_ns;
     double period_s; /* since the frame before */
@@ -66,6 +68,13 @@ typedef struct prediction {
 
 /* Moves the path on by the best prediction. */
 prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const inertial_estimate *imu);
+
+/* Sets what the cameras' lag adds to the rig's error, if the frame is at this motion. */
+void tracker_apply_lag(tracker *tracker, const pose *motion);
+
+/* Takes out of the best motion what one rigid view cannot explain: the cameras' lag, a moving object, and a
+ * rolling shutter. */
+bool tracker_review(tracker *tracker, const prediction *made, error *error);
 
 /* Finds the frame's pose if it can, and its role. */
 bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,

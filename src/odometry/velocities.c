@@ -24,6 +24,8 @@ velocities velocities_at(const velocity_history *history, const pose *motion) {
         if (history->steps > 0 && k >= 3)
             made.acceleration.at[k] = (mean - last->mean.at[k]) / between_s;
         made.at_end.at[k] = mean + made.acceleration.at[k] * step_s / 2;
+        made.at_start.at[k] =
+            history->steps > 0 ? mean + (last->mean.at[k] - mean) * step_s / 2 / between_s : mean;
         if (!history->knows_reference)
             made.at_reference.at[k] = mean - made.acceleration.at[k] * step_s / 2;
     }

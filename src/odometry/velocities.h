@@ -6,7 +6,7 @@
 
 typedef struct velocities {
     twist mean, acceleration; /* over the step, and the turn's since the one before it */
-    twist at_reference, at_end;
+    twist at_reference, at_start, at_end;
     double rate_variance[3]; /* of the turn in `at_end`, by how well such extrapolations have done */
 } velocities;
 
@@ -30,7 +30,7 @@ velocities velocities_at(const velocity_history *history, const pose *motion);
 /* For a frame that was located. */
 void velocity_history_add(velocity_history *history, const pose *motion, bool is_reference);
 
-/* For a lost frame that becomes the reference. */
+/* For a lost frame that becomes the reference, or one that only the right camera has located. */
 void velocity_history_clear(velocity_history *history);
 
 /* The same for the rig's other camera, with the same reference frame. */

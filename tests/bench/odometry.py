@@ -58,9 +58,10 @@ def rendered_cases(folders: list[Path], scratch: Path, only: str) -> Iterator[tu
     for name, flags in (("rendered lap", []), ("rendered lap with a mover", ["--mover"])):
         if only in name:
             yield sequences.kitti(accuracy.render(scratch / name, *accuracy.HARD_LAP, *flags), name), False
-    for motion, path in rooms.PATHS.items():
-        if motion != "panning" and only in (name := f"rendered room, {motion}, rolling shutter"):
-            yield rooms.clip(path, 0.03, 120).write(scratch / name, name), False
+    for motion in ("hand-held", "walking", "driving", "vibrating"):
+        for fault, readout_s, lag_s in (("rolling shutter", 0.03, 0.0), ("the right 12 ms late", 0.0, 0.012)):
+            if only in (name := f"rendered room, {motion}, {fault}"):
+                yield rooms.clip(rooms.PATHS[motion], readout_s, 120, lag_s).write(scratch / name, name), False
     for flight in (log.parents[2] for folder in folders for log in sorted(folder.rglob(flights.IMU))):
         name = f"rendered {flight.name}"
         if not (flight / flights.TRUTH).exists() or (flight / "mav0/cam0").exists():

@@ -22,9 +22,9 @@ static const char *logged(const char *frames) {
     for (uint64_t i = 0; frames[i]; i++) {
         pose_estimate pose = {.is_lost = frames[i] == 'L'};
         if (strchr("fb", frames[i]))
-            pose.findings[pose.finding_count++] = (finding){"frozen", "100%s still"};
+            pose.findings[pose.finding_count++] = (finding){"frozen", .text = "100%s still"};
         if (strchr("ib", frames[i]))
-            pose.findings[pose.finding_count++] = (finding){"imu", "a gap"};
+            pose.findings[pose.finding_count++] = (finding){"imu", .text = "a gap"};
         finding_log_add(&log, i, &pose);
     }
     finding_log_finish(&log);

@@ -218,7 +218,8 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     static track_result seen[MAX_TRACKS];
     const observation_loops *loops = CPU_PICK(observation_loops, variant);
     const fit_loops *fitting = CPU_PICK(fit_loops, variant);
-    const rig_error error = {{0.5F, -0.3F, 1, 0.2F}, {0.3F, -1, 7}};
+    const rig_error error = {
+        {0.5F, -0.3F, 1, 0.2F}, {0.3F, -1, 7}, {0.2F, 0.1F, -0.4F}, {0.01F, -0.02F, 0.05F}};
     pose motion = pose_exp(&DRIVE, 1);
     projector by = projector_make(&RIG, &motion), still = projector_make(&RIG, &POSE_IDENTITY);
     memset(made, 0, sizeof *made);

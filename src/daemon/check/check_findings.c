@@ -8,8 +8,9 @@
 enum { HISTORY_PAIRS = 20, ENDED_PAIRS = 2 };
 
 /* The tracker corrects these where it can, and a frame that has one is sound only then. */
-static bool code_is_correctable(const char *code) {
-    return strcmp(code, FINDING_RIG_CHANGED) == 0 || strcmp(code, FINDING_FIXED_PATTERN) == 0;
+static bool finding_is_correctable(const finding *finding) {
+    return finding->is_corrected || strcmp(finding->code, FINDING_RIG_CHANGED) == 0 ||
+           strcmp(finding->code, FINDING_FIXED_PATTERN) == 0;
 }
 
 /* `entry_count` if there is none. */
@@ -28,9 +29,9 @@ void check_findings_add(check_findings *tally, uint64_t index, const finding *fi
         tally->entries[i].history = tally->entries[i].history << 1 & ((1U << HISTORY_PAIRS) - 1);
     bool has_other_cause = false;
     for (int i = 0; i < count; i++)
-        has_other_cause |= !code_is_correctable(findings[i].code);
+        has_other_cause |= !finding_is_correctable(&findings[i]);
     for (int i = 0; i < count; i++) {
-        bool is_correctable = code_is_correctable(findings[i].code);
+        bool is_correctable = finding_is_correctable(&findings[i]);
         if (is_correctable && !is_sound && has_other_cause)
             continue;
         bool is_corrected = is_correctable && is_sound;

@@ -13,6 +13,7 @@
 #define FINDING_POOR_IMAGE "poor_image"
 #define FINDING_IMU "imu"
 
-/* The text gives the cause and the remedy. Of a frame's findings with one code, the first stays. */
-void findings_add(pose_estimate *pose, const char *code, const char *format, ...)
+/* The text gives the cause and the remedy. Of a frame's findings with one code, the first stays, and a later
+ * one returns NULL. */
+finding *findings_add(pose_estimate *pose, const char *code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

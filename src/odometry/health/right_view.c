@@ -12,9 +12,14 @@
 
 pose right_from_left(const rig *rig, const rig_error *error) {
     rig_error whole = rig_error_as_turn(error);
+    for (int k = 0; k < 3; k++)
+        whole.terms[k] += error->lag_turn[k];
     twist angles = {{0, 0, 0, whole.terms[RIG_PITCH], whole.terms[RIG_YAW], whole.terms[RIG_ROLL]}};
     pose turn = pose_exp(&angles, 1 / rig->fx);
-    return pose_multiply(&turn, &(pose){.rotation = ROTATION_IDENTITY, .translation = {-rig->baseline_m}});
+    pose beside = {.rotation = ROTATION_IDENTITY};
+    for (int k = 0; k < 3; k++)
+        beside.translation[k] = rig->baseline_m * (error->lag_shift[k] - (k == 0));
+    return pose_multiply(&turn, &beside);
 }
 
 bool right_view_search(pose_tracker *right, const pose_tracker *left, const pose *guesses, int guess_count,
@@ -22,7 +27,9 @@ bool right_view_search(pose_tracker *right, const pose_tracker *left, const pose
     pose beside = right_from_left(left->rig, left->rig_error);
     pose_tracker_begin(right, left->lane, left->seed);
     right->shutter = left->shutter;
-    velocity_history_move(&right->shutter.history, &beside);
+    right->shutter.history = &right->history;
+    right->history = left->history;
+    velocity_history_move(&right->history, &beside);
     for (int i = 0; i < guess_count && !(right->best && 2 * right->best->fit.inliers > right->best->in_view);
          i++) {
         pose guess = pose_multiply(&beside, &guesses[i]);

@@ -188,7 +188,8 @@ void scene_health_report(const scene_health *health, const rig *rig, pose_estima
             estimate, FINDING_CALIBRATION,
             "the disparities do not fit the motion, as if the cameras had turned in yaw by %.1f degrees or "
             "more, and only a degree is corrected. If their principal points differ, or one image is "
-            "cropped, give each camera's own in camera.calibration; otherwise calibrate again",
+            "cropped, give each camera's own in camera.calibration; otherwise check that both fire together, "
+            "and calibrate again",
             fabsf(health->offset.yaw_px) / rig->fx * 180 / MATHS_PI);
     if (!lens_check_fails(&health->lens))
         return;

@@ -167,8 +167,9 @@ static void row_loop(const fit *fit, const observations *o, const rig_error *ass
     const rig_error error = *assumed;
     float misses[MAX_TRACKS];
     for (int i = 0; i < divide_up(o->count, SUM_LANES) * SUM_LANES; i++)
-        misses[i] =
-            o->row[i] - rig_error_of_row(&error, (o->x[i] - o->seen_disparity[i]) * per_fx, o->y[i] * per_fy);
+        misses[i] = o->row[i] -
+                    rig_error_of_row(&error, (o->x[i] - o->seen_disparity[i]) * per_fx, o->y[i] * per_fy) -
+                    o->seen_disparity[i] * rig_row_by_disparity(&error, o->y[i] * per_fy);
     lane_sum xx = {0}, xy = {0}, yy = {0}, rhs[2] = {0};
     for (int part = 0; part < SUM_PARTS; part++) {
         FOR_POINTS(i, part, o->count) {

@@ -24,8 +24,10 @@ static int predict_loop(const landmarks *landmarks, const projector *given, cons
             warp[1][i] = made.warp.xy;
             warp[2][i] = made.warp.yx;
             warp[3][i] = made.warp.yy;
-            disparity[i] = made.disparity + rig_error_of_disparity(&error, right_x, right_y);
-            row[i] = rig_error_of_row(&error, right_x, right_y);
+            disparity[i] = made.disparity * rig_disparity_factor(&error, right_x) +
+                           rig_error_of_disparity(&error, right_x, right_y);
+            row[i] = rig_error_of_row(&error, right_x, right_y) +
+                     made.disparity * rig_row_by_disparity(&error, right_y);
             is_in_view[i] = made.is_in_view;
         }
         for (int i = 0; i < int_min(BLOCK, count - first); i++) {

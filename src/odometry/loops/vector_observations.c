@@ -29,7 +29,7 @@ static void observe_loop(observations *o, const observation_input *input) {
             stereo_ray from = {(anchors.x[i] - by.cx) * by.per_fx, (anchors.y[i] - by.cy) * by.per_fy,
                                anchors.disparity[i]};
             stereo_ray to = {(x[i] - by.cx) * by.per_fx, (y[i] - by.cy) * by.per_fy, disparity[i]};
-            to.disparity -= rig_error_of_disparity(&error, to.x - to.disparity * by.per_fx, to.y);
+            to.disparity = rig_error_remove(&error, to.x - to.disparity * by.per_fx, to.y, to.disparity);
             from = radial_map_apply(radial, from, by.per_fx);
             to = radial_map_apply(radial, to, by.per_fx);
             o->ray_x[first + i] = from.x;
