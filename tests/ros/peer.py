@@ -69,7 +69,7 @@ def plain(value: Any) -> Any:
 
 
 def qos(topic: str, is_reliable: bool) -> QoSProfile:
-    if topic == "/tf_static":
+    if topic == "/tf_static" or topic.startswith("/latched/"):
         return QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     reliability = ReliabilityPolicy.RELIABLE if is_reliable or topic == "/tf" else ReliabilityPolicy.BEST_EFFORT
     return QoSProfile(depth=400, reliability=reliability)
@@ -120,10 +120,13 @@ class Peer:
         self.node.destroy_client(client)
         return plain(answer.result())
 
-    def connect(self, published: dict[str, str], subscribed: dict[str, str], is_reliable: bool = False) -> None:
-        """By topic, the kinds of message. Returns once both sides know of all: discovery keeps its order."""
+    def advertise(self, published: dict[str, str], is_reliable: bool = False) -> None:
         for topic, kind in published.items():
             self.publishers[topic] = self.node.create_publisher(message_class(kind), topic, qos(topic, is_reliable))
+
+    def connect(self, published: dict[str, str], subscribed: dict[str, str], is_reliable: bool = False) -> None:
+        """By topic, the kinds of message. Returns once both sides know of all: discovery keeps its order."""
+        self.advertise(published, is_reliable)
         for topic, kind in subscribed.items():
             add = self.messages.setdefault(topic, []).append
             self.subscriptions[topic] = self.node.create_subscription(message_class(kind), topic, add, qos(topic, True))

@@ -292,6 +292,44 @@ def test_depth_and_points_of_a_raw_camera_meet_in_tf_and_back_ends_are_served(pe
     assert np.nanmedian(abs(metres[np.rint(v).astype(int), np.rint(u).astype(int)] / points[:, 2] - 1)) < 0.03
 
 
+def test_a_camera_info_that_was_latched_before_the_start_is_taken(peer, tmp_path, flight):
+    remaps = [word for side in ("left", "right") for word in ("-r", f"{side}/camera_info:=/latched/{side}")]
+    time_ns, files, _ = next(ros.euroc_frames(flight))
+    messages = pair_messages(time_ns, files)
+    peer.advertise({"/latched/left": ros.INFO, "/latched/right": ros.INFO})
+    peer.publish([("/latched/left", messages[1][1]), ("/latched/right", messages[3][1])])
+    start(peer, tmp_path, {}, *NO_TF, *PATIENT, *remaps)
+    peer.connect({"/left/image": ros.IMAGE, "/right/image": ros.IMAGE}, {"/odometry": ros.ODOMETRY})
+    assert ros.time_of(step(peer, messages[::2])) == time_ns
+
+
+def test_the_change_to_reliable_loses_and_repeats_no_imu_sample(peer, tmp_path, flight):
+    config = {"camera": RIG, "imu": {"from_left": np.eye(4).ravel().tolist()}}
+    start(peer, tmp_path, config | {"record": {"path": "node.mcap", "topics": ["pose", "imu"]}}, *NO_TF, *PATIENT)
+    peer.connect(
+        {"/left/image": ros.IMAGE, "/right/image": ros.IMAGE, "/imu": ros.IMU}, {"/odometry": ros.ODOMETRY}, True
+    )
+    first_ns, files, _ = next(ros.euroc_frames(flight))
+    times_ns = [first_ns + 4_000_000 * n for n in range(751)]
+    samples = [(time_ns, "/imu", ros.sample(time_ns, "imu", [0.0, 0.0, 0.0, 0.0, -9.8, 0.0])) for time_ns in times_ns]
+    step(peer, [samples[0][1:], *pair_messages(first_ns, files, None)])
+    peer.await_reliability("/imu", "BEST_EFFORT")
+    step(
+        peer,
+        [
+            pair_messages(times_ns[10], files, None)[0],
+            *(each[1:] for each in samples[1:26]),
+            *pair_messages(times_ns[25], files, None),
+        ],
+    )
+    peer.play(samples[26:])
+    peer.await_reliability("/imu", "RELIABLE")
+    peer.await_reliability("/left/image", "RELIABLE")
+    step(peer, pair_messages(times_ns[-1], files, None))
+    peer.finish()
+    assert [time_ns for frame in slamd.read(tmp_path / "node.mcap", "imu") for time_ns in frame.imu.time_ns] == times_ns
+
+
 def test_a_lost_image_makes_it_reliable_where_the_publisher_is(peer, tmp_path, flight):
     start(peer, tmp_path, {"camera": RIG}, *NO_TF, *PATIENT)
     peer.connect({"/right/image": ros.IMAGE}, {"/odometry": ros.ODOMETRY})

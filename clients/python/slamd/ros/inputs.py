@@ -47,6 +47,8 @@ class Inputs:
         self._partners = named or ["right", "depth"]
 
         self._subscriptions = Subscriptions(node, is_reliable)
+        self._subscriptions.may_be_latched = {asked for name, asked in self._names.items() if "camera_info" in name}
+        self._subscriptions.must_lose_none = {self._names["imu"]}
         for side in ("left", *self._partners):
             self._subscribe(IMAGE, f"{side}/image", functools.partial(self._on_image, side), IMAGE_DEPTH)
             self._subscribe(INFO, f"{side}/camera_info", functools.partial(self._on_info, side), IMAGE_DEPTH)
