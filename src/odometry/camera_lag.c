@@ -4,11 +4,15 @@
 #include "odometry/health/findings.h"
 #include "odometry/matrix.h"
 
-#define MEMORY 0.995
+#define LASTING_MEMORY 0.995
+#define RECENT_MEMORY 0.85
 
-/* Shares of the changes seen that the lag explains. On real rigs with a trigger, a few frames have given over
- * 0.6, and many 0.03. With a lag it is over 0.9, or 0.15 if the rig vibrates. The last two are shares times
- * the number of frames that they rest on, since any one may have been a knock. */
+/* The lag has changed if the recent frames' own leaves under this share of what the lasting one does. */
+#define CHANGED_SHARE 0.3
+
+/* The share of the changes seen that a lag explains is over 0.9, or 0.15 if the rig vibrates. On real rigs
+ * with a trigger it is 0.03 over many frames, but has been over 0.6 for a few, since any one may be a knock.
+ * So the evidence is that share times the number of frames that it rests on. */
 #define LEAST_SHARE 0.1
 #define SUGGESTIVE_SHARE_FRAMES 1.3
 #define CLEAR_SHARE_FRAMES 3.3
@@ -20,6 +24,8 @@
 
 /* A lag in force stays while the evidence is this much of what it took. */
 #define KEEPING_FACTOR 0.4
+
+#define PREDICTED_VELOCITY_ERROR 0.25 /* as a share of it */
 
 void camera_lag_apply(const camera_lag *lag, const twist *velocity, const rig *rig, rig_error *error) {
     for (int k = 0; k < 3; k++)
@@ -57,6 +63,24 @@ void camera_lag_skip(camera_lag *lag) {
     lag->frames = 0;
 }
 
+static void sums_add(lag_sums *sums, double memory, apparent_turn expected, apparent_turn seen) {
+    sums->expected_squares = memory * sums->expected_squares + turns_dot(expected, expected);
+    sums->products = memory * sums->products + turns_dot(expected, seen);
+    sums->seen_squares = memory * sums->seen_squares + turns_dot(seen, seen);
+    sums->largest_product = fmax(memory * sums->largest_product, fabs(turns_dot(expected, seen)));
+}
+
+static double sums_lag_s(const lag_sums *sums) {
+    return sums->expected_squares > 0 ? sums->products / sums->expected_squares : 0;
+}
+
+/* Free-running cameras drift in phase, and slip by whole frames. */
+static bool sums_differ(const lag_sums *recent, const lag_sums *lasting) {
+    double left_px2 = recent->seen_squares - sums_lag_s(recent) * recent->products,
+           more_px2 = recent->expected_squares * maths_square(sums_lag_s(recent) - sums_lag_s(lasting));
+    return more_px2 > LEAST_EXPLAINED_PX2 && left_px2 < CHANGED_SHARE * (left_px2 + more_px2);
+}
+
 static void camera_lag_add_change(camera_lag *lag, const lag_frame *frame) {
     twist change;
     for (int k = 0; k < 6; k++)
@@ -64,10 +88,10 @@ static void camera_lag_add_change(camera_lag *lag, const lag_frame *frame) {
     apparent_turn expected = turn_of_velocity(&change, frame),
                   seen = {lag->last_turn.pitch - lag->turn_before.pitch,
                           lag->last_turn.yaw - lag->turn_before.yaw};
-    lag->expected_squares = MEMORY * lag->expected_squares + turns_dot(expected, expected);
-    lag->products = MEMORY * lag->products + turns_dot(expected, seen);
-    lag->seen_squares = MEMORY * lag->seen_squares + turns_dot(seen, seen);
-    lag->largest_product = fmax(MEMORY * lag->largest_product, fabs(turns_dot(expected, seen)));
+    sums_add(&lag->lasting, LASTING_MEMORY, expected, seen);
+    sums_add(&lag->recent, RECENT_MEMORY, expected, seen);
+    if (lag->lag_s != 0 && sums_differ(&lag->recent, &lag->lasting))
+        lag->lasting = lag->recent;
 }
 
 void camera_lag_note(camera_lag *lag, const lag_frame *frame, const fit *fit, const rig_evidence *evidence,
@@ -89,22 +113,30 @@ void camera_lag_note(camera_lag *lag, const lag_frame *frame, const fit *fit, co
 
 /* The lag that the frames show, if the evidence is that strong, or else 0. */
 static double lag_shown_s(const camera_lag *lag, double share_frames) {
-    if (!(lag->largest_product > 0 && lag->expected_squares > 0 && lag->seen_squares > 0))
+    const lag_sums *sums = &lag->lasting;
+    if (!(sums->largest_product > 0 && sums->seen_squares > 0))
         return 0;
     bool is_in_force = lag->lag_s != 0;
-    double lag_s = lag->products / lag->expected_squares, explained_px2 = lag_s * lag->products,
-           share = explained_px2 / lag->seen_squares / (is_in_force ? KEEPING_FACTOR : 1),
-           frames = fabs(lag->products) / lag->largest_product;
-    bool is_explained = share > LEAST_SHARE && share * frames > share_frames &&
-                        fabs(lag_s)<LONGEST_LAG_S, is_large = explained_px2> LEAST_EXPLAINED_PX2 &&
-                        fabs(lag_s) > LEAST_LAG_S;
+    double lag_s = sums_lag_s(sums), explained_px2 = lag_s * sums->products,
+           share = explained_px2 / sums->seen_squares / (is_in_force ? KEEPING_FACTOR : 1),
+           frames = fabs(sums->products) / sums->largest_product;
+    bool is_explained = share > LEAST_SHARE && share * frames > share_frames && fabs(lag_s) < LONGEST_LAG_S;
+    bool is_large = explained_px2 > LEAST_EXPLAINED_PX2 && fabs(lag_s) > LEAST_LAG_S;
     return is_explained && (is_in_force || is_large) ? lag_s : 0;
 }
 
 double camera_lag_doubt(const camera_lag *lag, const lag_frame *frame) {
-    double missed_s = lag_shown_s(lag, SUGGESTIVE_SHARE_FRAMES) - lag->lag_s;
+    double missed_s = fabs(lag_shown_s(lag, SUGGESTIVE_SHARE_FRAMES) - lag->lag_s);
+    if (lag->lag_s != 0 && lag->recent.expected_squares * maths_square(lag->lag_s) > LEAST_EXPLAINED_PX2)
+        missed_s = fmax(missed_s, fabs(sums_lag_s(&lag->recent) - lag->lag_s));
     return maths_square(missed_s * turn_of_velocity(&frame->velocities.at_end, frame).yaw) +
            maths_square(lag->lag_s * frame->rig->fx) * frame->velocities.rate_variance[1];
+}
+
+matrix6 camera_lag_right_covariance(const camera_lag *lag, const twist *velocity) {
+    double share = maths_square(PREDICTED_VELOCITY_ERROR * lag->lag_s);
+    return matrix6_diagonal(share * maths_dot(velocity->at, velocity->at),
+                            share * maths_dot(velocity->at + 3, velocity->at + 3));
 }
 
 bool camera_lag_is_outdated(const camera_lag *lag) {

@@ -15,13 +15,17 @@ typedef struct apparent_turn {
     double pitch, yaw;
 } apparent_turn;
 
+/* Fading sums over changes from frame to frame: of the turn that a second of lag gives, and of the turn seen.
+ */
+typedef struct lag_sums {
+    double expected_squares, products, seen_squares, largest_product;
+} lag_sums;
+
 /* It starts zeroed. */
 typedef struct camera_lag {
     double lag_s; /* in force: how long after the left image the right one is taken */
 
-    /* Fading sums over changes from frame to frame: of the turn that a second of lag gives, and of the turn
-     * seen. */
-    double expected_squares, products, seen_squares, largest_product;
+    lag_sums lasting, recent;
 
     /* A frame's velocity is known well only after the next step, so the sums are a frame behind. */
     int frames; /* in a row, up to 2 */
@@ -49,6 +53,10 @@ void camera_lag_skip(camera_lag *lag);
 
 /* The variance of the disparities' offset that the lag gives reason to fear, in force or not. */
 double camera_lag_doubt(const camera_lag *lag, const lag_frame *frame);
+
+/* What it adds to a motion that the right camera alone has found, for which the velocity is only predicted.
+ */
+matrix6 camera_lag_right_covariance(const camera_lag *lag, const twist *velocity);
 
 /* Whether the lag in force is far from what the frames show. */
 bool camera_lag_is_outdated(const camera_lag *lag);

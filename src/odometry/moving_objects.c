@@ -8,19 +8,21 @@ enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2 };
 /* A squared residual that only one of two close motions can be within. */
 #define SPLIT_SQUARED 0.7F
 
-/* Of the squared residuals. In a blend, the first is common to neighbours, or twice the usual share and the
- * second more. On real drives a quarter is, and on rendered ones a thirtieth. */
+/* The share of the squared residuals that neighbours have in common is a quarter on real drives, and a
+ * thirtieth on rendered ones. A split is tried above CLEAR_COHERENT_SHARE, or above twice the usual share
+ * plus COHERENT_MARGIN. */
 #define CLEAR_COHERENT_SHARE 0.42
 #define COHERENT_MARGIN 0.06
 enum { USUAL_FRAMES = 20 };
 
-/* What two motions leave of them, against what the blend does, and what it does with the rig's terms free. A
- * rigid scene gives about 0.75 and 0.85. */
+/* What two motions may leave of the squared residuals: against the blend, and against the blend with the
+ * rig's terms free. A rigid scene gives about 0.75 and 0.85. They must also do better than a rolling
+ * shutter's skew. */
 #define MOST_OF_BLEND 0.55
 #define MOST_OF_FREE_RIG 0.65
 
-/* The scene is the part that is more widely spread. One that is behind the other counts this much more, and a
- * smaller lead than the second leaves the choice to the prediction. */
+/* The scene is the part that is more widely spread. One that is behind the other counts BEHIND_FACTOR times.
+ * Without a CLEAR_LEAD, the prediction decides. */
 #define BEHIND_FACTOR 3.0
 #define CLEAR_LEAD 1.5
 
@@ -178,8 +180,12 @@ static bool split_is_far_better(const fit *blend, const observations *all, const
         of_blend += weight * squared;
         of_split += weight * fmin(fminf(misses[0].squared[i], misses[1].squared[i]), fmax(squared, 9));
     }
-    return of_split < MOST_OF_BLEND * of_blend &&
-           of_split < MOST_OF_FREE_RIG * (of_blend - fit_rig_gain(blend, all, rig));
+    if (!(of_split < MOST_OF_BLEND * of_blend))
+        return false;
+    full_equations by_skew;
+    observations_shutter_equations(all, &blend->motion, (float)scale, &(row_twists){0}, &by_skew);
+    return of_split < MOST_OF_FREE_RIG * (of_blend - fit_rig_gain(blend, all, rig)) &&
+           of_split < of_blend - equations_gain(&by_skew, COLUMN_READOUT, SHUTTER_COLUMNS);
 }
 
 bool scene_split_from_blend(motion_splitter *splitter, const fit *blend, const observations *observations,

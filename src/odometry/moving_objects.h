@@ -23,7 +23,7 @@ bool scene_left_standing(const fit *fit, const observations *observations, const
                          bool is_scene[MAX_TRACKS]);
 
 typedef struct motion_splitter {
-    int watched_frames; /* are left since an object was last found */
+    int watched_frames; /* for so many more, a split is tried without cause, since one was found */
     int frames;
     double usual_share; /* of the squared residuals that neighbours have in common */
     observations part;

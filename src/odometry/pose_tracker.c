@@ -15,6 +15,8 @@ void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed) {
     pose_tracker->seed = seed;
     pose_tracker->level = 0;
     pose_tracker->best = NULL;
+    pose_tracker->had_left_object = pose_tracker->has_left_object;
+    pose_tracker->has_left_object = false;
 }
 
 static int top_level(const pose_tracker *pose_tracker) {
@@ -177,7 +179,7 @@ bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
 void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig, const pose *predicted,
                                const pose *standing) {
     const pose_candidate *best = pose_tracker->best;
-    bool is_scene[MAX_TRACKS], had_left_object = pose_tracker->has_left_object;
+    bool is_scene[MAX_TRACKS];
     pose_tracker->has_left_object = false;
     pose start;
     if (standing && scene_left_standing(&best->fit, &best->observations, standing, is_scene))
@@ -197,7 +199,7 @@ void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig
     if (!pose_tracker_fit(pose_tracker, &start, scene) || !pose_candidate_is_plausible(scene))
         return;
     pose back = pose_inverse(&best->fit.motion), change = pose_multiply(&scene->fit.motion, &back);
-    if (!had_left_object)
+    if (!pose_tracker->had_left_object)
         scene->from_blend = pose_log(&change);
     pose_tracker->has_left_object = true;
     pose_tracker->best = scene;

@@ -65,7 +65,7 @@ typedef struct pose_tracker {
     pose_candidate candidates[2];
     observations outliers;
     motion_splitter splitter;
-    bool has_left_object; /* at the last frame */
+    bool has_left_object, had_left_object; /* at this frame, and at the one before */
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
     anchor anchors[MAX_TRACKS];

@@ -27,6 +27,9 @@ static const double CALIBRATED_PX[STEADY_TERMS] = {0.5, 0.5, 1.5, 5},
 #define ROW_NOISE_PX 0.5
 static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 
+/* Of any further noise of the lenses' terms. With more, a true yaw would not be learnt in time. */
+#define OFFSET_SHARE_OF_NOISE 0.03
+
 /* The share of a turn's image motion that those errors make look like parallax, allowed for likewise. */
 #define TURN_NOISE 0.03
 
@@ -181,6 +184,9 @@ static bool measure(const rig_filter *filter, const rig *rig, const pose *motion
             if (i == STEADY_OFFSET && j == STEADY_OFFSET)
                 made->noise[i][j] +=
                     maths_square(TURN_NOISE * turn_rad * rig->fx * rig->baseline_m / distance_m);
+            if (i == j)
+                made->noise[i][j] *=
+                    1 + evidence->more_lens_noise * (i >= STEADY_LENS ? 1 : OFFSET_SHARE_OF_NOISE);
             spread[i][j] =
                 made->noise[i][j] + (i >= STEADY_LENS && j >= STEADY_LENS ? filter->covariance[i][j] : 0);
         }

@@ -23,7 +23,8 @@ enum { RIG_PITCH, RIG_ROLL, RIG_YAW, RIG_OFFSET, RIG_ROW_OFFSET, RIG_TERMS };
 typedef struct rig_error {
     float terms[RIG_TERMS];
     float lens[LENS_TERMS];
-    /* What the motion adds if the right image is taken late: to the three angles, and in baselines. */
+    /* What the motion adds if the right image is taken late: to pitch, roll and yaw, and to x, y and z in
+     * baselines. */
     float lag_turn[3], lag_shift[3];
 } rig_error;
 
@@ -69,7 +70,8 @@ typedef struct rig_jacobian {
 typedef struct rig_evidence {
     double row_information[2][2], row_rhs[2];                          /* pitch and roll */
     double information[STEADY_TERMS][STEADY_TERMS], rhs[STEADY_TERMS]; /* zeros if it says nothing */
-    float knock_px; /* the change of yaw since the reference frame, if it is beyond vibration */
+    double more_lens_noise; /* of the lenses' terms, as a multiple of the usual variance */
+    float knock_px;         /* the change of yaw since the reference frame, if it is beyond vibration */
 } rig_evidence;
 
 typedef struct rig_filter {

@@ -6,7 +6,8 @@
 
 enum { STEPS = 3 };
 
-/* These times are of the whole image. Other errors give a real global shutter a readout of up to the last. */
+/* These times are of the whole image. Other errors give a real global shutter a readout of up to
+ * LEAST_READOUT_S. */
 #define USUAL_READOUT_S 0.025
 #define LONGEST_READOUT_S 0.07
 #define LEAST_READOUT_S 0.005
@@ -36,9 +37,16 @@ enum { SKIPPED_FRAMES = 3 };
 #define UNEVEN_SHARE 0.07
 #define TURN_GAIN 0.3
 
+/* With this much doubt of the roll, a frame says half as much of the lenses. */
+#define HARMLESS_ROLL_PX 0.03
+
 /* In focal lengths. */
 static double image_height(const rig *rig) {
     return rig->height / rig->fy;
+}
+
+double skew_change_lens_noise(const skew_change *change, const rig *rig) {
+    return change->motion_covariance.at[5][5] * maths_square(rig->fx / HARMLESS_ROLL_PX);
 }
 
 bool rolling_shutter_corrects(const rolling_shutter *shutter) {

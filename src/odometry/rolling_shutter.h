@@ -33,6 +33,9 @@ typedef struct skew_change {
     matrix6 motion_covariance; /* what its doubt adds to the fit's, once a skew has shown */
 } skew_change;
 
+/* What is left of a skew passes for an error of the lenses. This is rig_evidence's `more_lens_noise`. */
+double skew_change_lens_noise(const skew_change *change, const rig *rig);
+
 bool rolling_shutter_corrects(const rolling_shutter *shutter);
 
 /* Takes the skews out of the observations, starting from a fit to them. Returns the motion of the middle row,

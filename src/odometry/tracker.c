@@ -47,7 +47,6 @@ static void tracker_start_segment(tracker *tracker) {
     /* RGB-D cameras take their images with a colour sensor, which nearly always rolls. */
     tracker->pose_tracker.shutter =
         (rolling_shutter){&tracker->pose_tracker.history, .is_expected = tracker->rig.has_depth};
-    tracker->pose_tracker.has_left_object = false;
     motion_splitter_start(&tracker->pose_tracker.splitter);
     tracker->motion_model = (motion_model){0};
     tracker->period_s = 0.05;
@@ -95,7 +94,8 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
     else
         made = tracker_predict(tracker, frame, imu);
     tracker->time_ns = frame->time_ns;
-    velocity_history_begin_frame(&tracker->pose_tracker.history, &tracker->located.mean, tracker->lost_s);
+    velocity_history_begin_frame(&tracker->pose_tracker.history, &tracker->located.mean, tracker->lost_s,
+                                 tracker->motion_model.period_s);
     pose_tracker_begin(&tracker->pose_tracker, frame->lane, frame->index);
     tracker->pose_tracker.vibration_px =
         tracker_may_calibrate(tracker) ? rig_filter_vibration_px(&tracker->rig_filter) : 0;

@@ -122,6 +122,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     const rig *rig = &tracker->rig;
     rig_filter *filter = &tracker->rig_filter;
     fit_analysis analysis = fit_analyse(fit, &candidate->observations, &filter->in_force);
+    analysis.evidence.more_lens_noise = skew_change_lens_noise(&candidate->skew, rig);
     rig_error assumed = filter->in_force;
     double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
     bool calibrates = tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right;
@@ -171,6 +172,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
 static bool tracker_locate_right(tracker *tracker, const prediction *made, uncertain_pose *motion,
                                  error *error) {
     pose_tracker *right = &tracker->health.stereo.right;
+    tracker_apply_lag(tracker, &made->guesses[0]);
     if (!right_view_search(right, &tracker->pose_tracker, made->guesses, 1 + made->has_imu, error))
         return false;
     const rig_filter *filter = &tracker->rig_filter;
@@ -185,6 +187,9 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
     if (right->best) {
         fit_analysis analysis = fit_analyse(&right->best->fit, &right->best->observations, &filter->in_force);
         uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, (double[STEADY_TERMS]){0});
+        matrix6 late = camera_lag_right_covariance(&tracker->lag, &tracker->motion_model.velocity);
+        own.covariance = matrix6_add(&own.covariance, &late, 1);
+        own.covariance = matrix6_add(&own.covariance, &right->best->skew.motion_covariance, 1);
         path_note_rig(&tracker->path, &analysis.by_rig, filter, 0);
         *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);
     }

@@ -1,4 +1,4 @@
-/* rig_error_of_disparity and rig_error_of_row, as the polynomials that the stages take. */
+/* rig_error_of_disparity and rig_error_of_row, without the lag, as the polynomials that the stages take. */
 #include "odometry/tracker.h"
 #include "odometry/tracker_state.h"
 

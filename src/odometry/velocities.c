@@ -1,5 +1,7 @@
 #include "odometry/velocities.h"
 
+#include <math.h>
+
 #include "base/maths.h"
 
 /* The third step is the first that can test an extrapolation. Until then, it is this doubtful. */
@@ -8,9 +10,17 @@ enum { TESTING_STEPS = 2 };
 
 #define RATE_VARIANCE_GAIN 0.2
 
-void velocity_history_begin_frame(velocity_history *history, const pose *located, double step_s) {
+/* Stamps that are taken on arrival come in bursts. A step under this share of the usual one has an early
+ * stamp. */
+#define EARLY_SHARE 0.6
+
+void velocity_history_begin_frame(velocity_history *history, const pose *located, double stamped_s,
+                                  double usual_s) {
     history->located = *located;
-    history->step_s = step_s;
+    history->step_s = stamped_s < EARLY_SHARE * usual_s
+                          ? usual_s
+                          : stamped_s - maths_clamp(stamped_s - usual_s, 0, history->early_s);
+    history->early_s = fmax(history->step_s - stamped_s, 0);
 }
 
 velocities velocities_at(const velocity_history *history, const pose *motion) {

@@ -20,9 +20,11 @@ typedef struct velocity_history {
     /* The current frame's step starts at this motion from the reference, and takes this long. */
     pose located;
     double step_s;
+    double early_s; /* by which its stamp is taken to be early */
 } velocity_history;
 
-void velocity_history_begin_frame(velocity_history *history, const pose *located, double step_s);
+void velocity_history_begin_frame(velocity_history *history, const pose *located, double stamped_s,
+                                  double usual_s);
 
 /* If the current frame is at this motion from the reference. */
 velocities velocities_at(const velocity_history *history, const pose *motion);
@@ -33,5 +35,5 @@ void velocity_history_add(velocity_history *history, const pose *motion, bool is
 /* For a lost frame that becomes the reference, or one that only the right camera has located. */
 void velocity_history_clear(velocity_history *history);
 
-/* The same for the rig's other camera, with the same reference frame. */
+/* Makes it that of the rig's other camera, with the same reference frame. */
 void velocity_history_move(velocity_history *history, const pose *other_from_this);

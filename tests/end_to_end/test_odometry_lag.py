@@ -1,5 +1,6 @@
 """Two cameras without a common trigger, in a rendered room."""
 
+import functools
 import re
 
 import numpy as np
@@ -48,3 +49,30 @@ def test_check_reports_it_as_corrected(tmp_path):
     assert result.returncode == 0, result.stderr
     (line,) = (line for line in result.stdout.splitlines() if line.startswith("finding: out_of_step, corrected"))
     assert said_lag_ms(line) == pytest.approx(12, abs=1)
+
+
+@functools.cache
+def late_walk():
+    return rooms.clip(rooms.walking, 0, 50, 0.025)
+
+
+def test_an_early_time_stamp_is_no_change_of_velocity(tmp_path):
+    sequence = late_walk().write(tmp_path / "walk", "walk")
+    sequence.times_ns[35] -= 40_000_000
+    run = measures.estimate(sequence, "--set=surf.enabled=false")
+    assert not run.is_lost.any()
+    assert np.linalg.norm(clips.step_errors_m(sequence.truth, run)[25:], axis=1).max() < 0.002
+
+
+def test_the_right_camera_alone_allows_for_its_lag():
+    clip = late_walk()
+    run = clip.play([[0 * left if 30 <= n < 38 else left, right] for n, (left, right) in enumerate(clip.pairs)])
+    assert not run.is_lost.any()
+    assert measures.nees(clip.truth, run)[29:38].max() < measures.CHI_SQUARED_6_AT_99_PERCENT
+
+
+def test_a_lag_that_ends_is_soon_let_go():
+    clip = rooms.clip(rooms.walking, 0, 75)
+    run = clip.play([*late_walk().pairs[:30], *clip.pairs[30:]])
+    assert max(clips.frames_with(run, "out_of_step")) < 60
+    assert clips.late_error(clip.truth, run) < 0.015

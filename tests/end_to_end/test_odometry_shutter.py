@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import clips
+import faults
 import measures
 import rooms
 
@@ -45,3 +46,19 @@ def test_a_late_camera_is_still_noticed():
     run = clip.play([[left, clip.pairs[n - (12 <= n < 18)][1]] for n, (left, _) in enumerate(clip.pairs)])
     assert set(range(12, 18)) <= set(clips.frames_with(run, "frozen", "out_of_step"))
     assert not clips.misleading_frames(clip.truth, run) and not run.messages[-1].findings
+
+
+def test_vibration_teaches_no_false_lens_but_a_true_yaw_is_still_learnt():
+    clip = rooms.clip(rooms.vibrating, 0.03, 60)
+    assert abs(clip.play(clip.pairs).messages[-1].lens_error[4]) < 0.002
+    run = clip.play(faults.turned(1)(clip, -0.4, 0))
+    assert len(clips.misleading_frames(clip.truth, run)) <= 8
+    pose = run.messages[-1]
+    assert np.degrees(pose.right_rotation[1] - pose.disparity_offset / clip.rig["fx"]) == pytest.approx(-0.4, abs=0.1)
+
+
+def test_a_skew_that_is_not_corrected_is_not_taken_for_an_object():
+    clip = rooms.clip(rooms.walking, 0.03, FRAMES)
+    run = clip.play(clip.pairs, "--set=camera.self_calibrate=false")
+    assert np.median([pose.inliers for pose in run.messages]) > 550
+    assert np.median(measures.nees(clip.truth, run)) < 25
