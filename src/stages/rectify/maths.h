@@ -10,10 +10,14 @@ typedef struct __attribute__((aligned(8))) rectify_entry {
     uint16_t right, down; /* 0 to RECTIFY_UNIT */
 } rectify_entry;
 
+/* For scalars and vectors. */
+#define RECTIFY_BLEND_ROWS(upper, lower, down)                                                               \
+    (((upper)*RECTIFY_UNIT + ((lower) - (upper)) * (down) + RECTIFY_UNIT * RECTIFY_UNIT / 2) >>              \
+     2 * RECTIFY_BITS)
+
 MATHS_FUNCTION uint8_t rectify_blend(int a, int b, int c, int d, int right, int down) {
     int upper = a * RECTIFY_UNIT + (b - a) * right, lower = c * RECTIFY_UNIT + (d - c) * right;
-    return (uint8_t)((upper * RECTIFY_UNIT + (lower - upper) * down + RECTIFY_UNIT * RECTIFY_UNIT / 2) >>
-                     2 * RECTIFY_BITS);
+    return (uint8_t)RECTIFY_BLEND_ROWS(upper, lower, down);
 }
 
 MATHS_FUNCTION uint8_t rectify_pixel(GLOBAL const uint8_t *raw, int width, rectify_entry entry) {

@@ -99,10 +99,10 @@ static void rectify_launch(job *job) {
                                         own->maps + (size_t)side * pitch, pitch, widths[side]});
 }
 
-static void plain_rectify(const uint8_t *raw, int width, const rectify_entry *map, uint8_t *rectified,
+static void plain_rectify(const uint8_t *raw, image size, const rectify_entry *map, uint8_t *rectified,
                           int count) {
     for (int i = 0; i < count; i++)
-        rectified[i] = rectify_pixel(raw, width, map[i]);
+        rectified[i] = rectify_pixel(raw, size.width, map[i]);
 }
 
 const rectify_loops rectify_loops_scalar = {plain_rectify};
@@ -117,7 +117,7 @@ static void rectify_task(void *context, int side, int task, int worker) {
     size_t start = (size_t)side * plan_image_pitch(job->plan);
     int first = task * PIXELS_A_TASK, count = int_min(PIXELS_A_TASK, (int)image_bytes(rectified) - first);
     CPU_PICK(rectify_loops, job->cpu_variant)
-        ->rectify(job->pair + start, rig_input_size(&job->plan->rig, side).width, own->maps + start + first,
+        ->rectify(job->pair + start, rig_input_size(&job->plan->rig, side), own->maps + start + first,
                   rectified->pixels + first, count);
 }
 

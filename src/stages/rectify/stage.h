@@ -10,8 +10,11 @@ extern const stage rectify_stage, images_stage;
 /* The integral of a side's mask. It has no sums where that side has no mask. */
 integral_image rectify_mask(const placement *placement, int side);
 
+typedef void rectify_function(const uint8_t *raw, image size, const rectify_entry *map, uint8_t *rectified,
+                              int count);
+
 typedef struct rectify_loops {
-    void (*rectify)(const uint8_t *raw, int width, const rectify_entry *map, uint8_t *rectified, int count);
+    rectify_function *rectify;
 } rectify_loops;
 
 extern const rectify_loops CPU_VARIANTS(rectify_loops);
