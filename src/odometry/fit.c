@@ -82,12 +82,13 @@ static bool is_enough(int samples, double share) {
     return miss < 0.005;
 }
 
-int fit_consensus(const observations *observations, uint64_t seed, float squared, pose *motion) {
+int fit_consensus_within(const observations *observations, uint64_t seed, float squared, int most_samples,
+                         pose *motion) {
     if (observations->count < 2 * SAMPLE_SIZE)
         return 0;
     consensus best = consensus_of(observations, squared, motion);
     projector guess = projector_make(observations->rig, motion);
-    for (int i = 0; i < MOST_SAMPLES && !is_enough(i, (double)best.count / observations->count);
+    for (int i = 0; i < most_samples && !is_enough(i, (double)best.count / observations->count);
          i += SUM_LANES)
         consensus_improve(&best, observations, &guess, squared, &seed);
     matrix6 normal;
@@ -97,6 +98,10 @@ int fit_consensus(const observations *observations, uint64_t seed, float squared
     }
     *motion = best.motion;
     return consensus_of(observations, squared, motion).count;
+}
+
+int fit_consensus(const observations *observations, uint64_t seed, pose *motion) {
+    return fit_consensus_within(observations, seed, CONSENSUS_SQUARED, MOST_SAMPLES, motion);
 }
 
 /* From the median of the residuals that are inliers at the noise so far. It is found to an eighth of a power

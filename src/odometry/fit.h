@@ -6,9 +6,13 @@
 /* The usual squared residual, in standard deviations, within which an observation agrees with a motion. */
 #define CONSENSUS_SQUARED 4.0F
 
-/* RANSAC from `motion`, the guess, with a refit to the consensus. Returns how many observations are then
- * within `squared`; 0 leaves the guess. The same seed gives the same samples. */
-int fit_consensus(const observations *observations, uint64_t seed, float squared, pose *motion);
+/* RANSAC from `motion`, the guess, with a refit to the consensus. Returns how many observations then agree; 0
+ * leaves the guess. The same seed gives the same samples. */
+int fit_consensus(const observations *observations, uint64_t seed, pose *motion);
+
+/* The same for another squared residual, and with at most so many samples. */
+int fit_consensus_within(const observations *observations, uint64_t seed, float squared, int most_samples,
+                         pose *motion);
 
 typedef struct fit {
     pose motion;

@@ -3,7 +3,7 @@
 #include "base/maths.h"
 #include "odometry/fit_analysis.h"
 
-enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2 };
+enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2, SPLIT_SAMPLES = 64 };
 
 /* A squared residual that only one of two close motions can be within. */
 #define SPLIT_SQUARED 0.7F
@@ -13,7 +13,12 @@ enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2 };
  * plus COHERENT_MARGIN. */
 #define CLEAR_COHERENT_SHARE 0.42
 #define COHERENT_MARGIN 0.06
+#define FIRST_USUAL_SHARE 0.15
 enum { USUAL_FRAMES = 20 };
+
+/* A split takes as long as a pose does on a GPU. So after a vain one, the next needs a higher share, for this
+ * long. */
+enum { VAIN_FRAMES = 12 };
 
 /* What two motions may leave of the squared residuals: against the blend, and against the blend with the
  * rig's terms free. A rigid scene gives about 0.75 and 0.85. They must also do better than a rolling
@@ -84,7 +89,7 @@ int scene_behind_consensus(const observations *all, uint64_t seed, const pose *m
         is_left_out[i] = residuals.squared[i] >= CONSENSUS_SQUARED;
     observations_select(all, is_left_out, rest);
     *wider = *motion;
-    int count = fit_consensus(rest, seed, CONSENSUS_SQUARED, wider);
+    int count = fit_consensus(rest, seed, wider);
     observations_residuals(all, wider, CONSENSUS_SQUARED, &residuals);
     extent second = extent_of(all, &residuals, true);
     return second.scatter > first.scatter && second.mean_disparity < first.mean_disparity ? count : 0;
@@ -133,12 +138,18 @@ static bool splitter_has_cause(motion_splitter *splitter, const fit *blend,
     double share = coherent_share(blend, observations), usual = splitter->usual_share;
     splitter->frames = int_min(splitter->frames + 1, USUAL_FRAMES);
     splitter->usual_share += (share - usual) / (splitter->frames + 1);
-    return share > fmin(CLEAR_COHERENT_SHARE, 2 * usual + COHERENT_MARGIN);
+    splitter->vain_frames -= splitter->vain_frames > 0;
+    if (share <= fmin(CLEAR_COHERENT_SHARE, 2 * usual + COHERENT_MARGIN) ||
+        (splitter->vain_frames > 0 && share < splitter->tried_share + COHERENT_MARGIN))
+        return false;
+    splitter->tried_share = share;
+    splitter->vain_frames = VAIN_FRAMES;
+    return true;
 }
 
 void motion_splitter_start(motion_splitter *splitter) {
-    splitter->watched_frames = splitter->frames = 0;
-    splitter->usual_share = COHERENT_MARGIN;
+    splitter->watched_frames = splitter->frames = splitter->vain_frames = 0;
+    splitter->usual_share = FIRST_USUAL_SHARE;
 }
 
 /* The largest consensus among the blend's inliers and that of the rest, each fitted to those that are nearer
@@ -147,14 +158,14 @@ static bool split_fit(motion_splitter *splitter, const fit *blend, const observa
                       pose motions[2], residuals misses[2]) {
     bool is_taken[MAX_TRACKS];
     motions[0] = motions[1] = blend->motion;
-    if (fit_consensus(all, seed, SPLIT_SQUARED, &motions[0]) < LEAST_POINTS)
+    if (fit_consensus_within(all, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[0]) < LEAST_POINTS)
         return false;
     observations_residuals(all, &motions[0], SPLIT_SQUARED, &misses[0]);
     for (int i = 0; i < all->count; i++)
         is_taken[i] = misses[0].squared[i] >= SPLIT_SQUARED && fit_is_inlier(blend, i);
     observations_select(all, is_taken, &splitter->part);
     if (12 * splitter->part.count < blend->inliers ||
-        fit_consensus(&splitter->part, seed, SPLIT_SQUARED, &motions[1]) < LEAST_POINTS)
+        fit_consensus_within(&splitter->part, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[1]) < LEAST_POINTS)
         return false;
     observations_residuals(all, &motions[1], SPLIT_SQUARED, &misses[1]);
     for (int round = 0; round < SPLIT_ROUNDS; round++) {
@@ -219,5 +230,6 @@ bool scene_split_from_blend(motion_splitter *splitter, const fit *blend, const o
         is_scene[i] = misses[chosen].squared[i] < misses[!chosen].squared[i] + SPLIT_SQUARED;
     *scene = motions[chosen];
     splitter->watched_frames = WATCHED_FRAMES;
+    splitter->vain_frames = 0;
     return true;
 }

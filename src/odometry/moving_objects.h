@@ -26,6 +26,8 @@ typedef struct motion_splitter {
     int watched_frames; /* for so many more, a split is tried without cause, since one was found */
     int frames;
     double usual_share; /* of the squared residuals that neighbours have in common */
+    double tried_share; /* at the last try */
+    int vain_frames;    /* for so many more, that counts as vain */
     observations part;
     fit fits[2];
 } motion_splitter;

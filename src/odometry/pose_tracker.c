@@ -218,8 +218,7 @@ bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_a
                              true, candidate, error))
         return false;
     pose motion = *guess, wider;
-    if (fit_consensus(&candidate->observations, pose_tracker->seed, CONSENSUS_SQUARED, &motion) <
-        LEAST_CONSENSUS)
+    if (fit_consensus(&candidate->observations, pose_tracker->seed, &motion) < LEAST_CONSENSUS)
         return true;
     if (scene_behind_consensus(&candidate->observations, pose_tracker->seed, &motion, &pose_tracker->outliers,
                                &wider) >= LEAST_CONSENSUS) {

@@ -111,8 +111,7 @@ bool relocaliser_try(relocaliser *relocaliser, const tracker_frame *frame, pose_
                       &(observation_input){relocaliser->matched, relocaliser->seen, pose_tracker->rig_error,
                                            KEYPOINT_FLOOR_PX, 0});
     pose motion = pose_multiply(guess, reference_from_keyframe), back = pose_inverse(reference_from_keyframe);
-    if (fit_consensus(&relocaliser->observations, pose_tracker->seed, CONSENSUS_SQUARED, &motion) <
-        LEAST_MATCHES)
+    if (fit_consensus(&relocaliser->observations, pose_tracker->seed, &motion) < LEAST_MATCHES)
         return true;
     motion = pose_multiply(&motion, &back);
     return pose_tracker_try(pose_tracker, &motion, false, error);

@@ -66,7 +66,7 @@ static void consensus_finds_a_fast_start_among_many_outliers(void **state) {
     for (uint64_t trial = 0, seed = 1; trial < 20; trial++) {
         pose found = POSE_IDENTITY;
         observe(&seed, (scene){40, 0.3F, .outlier_percent = 50}, &truth, 0.7F, &observations);
-        assert_in_range(fit_consensus(&observations, trial, CONSENSUS_SQUARED, &found), 160, 240);
+        assert_in_range(fit_consensus(&observations, trial, &found), 160, 240);
         twist error = error_of(&found, &truth);
         for (int i = 0; i < 6; i++)
             assert_near(error.at[i], 0, i < 3 ? 0.02 : 0.001);

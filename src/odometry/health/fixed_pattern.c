@@ -172,7 +172,7 @@ bool fixed_pattern_bends_motion(const pose_tracker *tracker, refit *refit) {
         has_moved[i] = !observation_stands_still(tracker, i);
     observations_select(all, has_moved, rest);
     pose start = candidate->fit.motion;
-    if (fit_consensus(rest, tracker->seed, CONSENSUS_SQUARED, &start) < LEAST_FIXED_POINTS ||
+    if (fit_consensus(rest, tracker->seed, &start) < LEAST_FIXED_POINTS ||
         !fit_refine(rest, &start, 0, &refit->fit) || refit->fit.inliers < LEAST_SCENE_POINTS ||
         refit->fit.inliers < candidate->fit.inliers - fixed)
         return false;
