@@ -14,13 +14,19 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 
 #define RETRY_MS 10
 
+/* A connection has this long to be used. A client that is refused connects again, but one that is ended after
+ * it has sent its request has lost that. */
+#define GRACE_MS 1000
+
 typedef struct connection {
     uint64_t number; /* in the order accepted, from 1; 0 if there is no connection */
     ino_t inode;     /* ZeroMQ closes descriptors without telling us, and the numbers are reused */
+    int64_t accepted_ns;
     bool is_kept;
 } connection;
 
@@ -95,7 +101,7 @@ static void end_oldest_unused(void) {
     int fd;
     while ((fd = oldest_unused_fd()) >= 0 && connection_forget_if_closed(fd))
         continue;
-    if (fd >= 0) {
+    if (fd >= 0 && clock_now_ns() - limit.connections[fd].accepted_ns > GRACE_MS * NS_PER_MS) {
         shutdown(fd, SHUT_RDWR);
         limit.connections[fd] = (connection){0};
     }
@@ -111,7 +117,7 @@ static bool connection_add(int fd) {
         limit.connections = connections;
         limit.capacity = capacity;
     }
-    limit.connections[fd] = (connection){++limit.accepted_count, socket_inode(fd), false};
+    limit.connections[fd] = (connection){++limit.accepted_count, socket_inode(fd), clock_now_ns(), false};
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Keeps the connections to all of slamd's sockets within half of the descriptors that RLIMIT_NOFILE leaves
  * free. The other half is for slamd's own files, and for the copies that the end of a run makes. Near the
- * limit, each new connection replaces the oldest one that has never been used.
+ * limit, each new connection replaces the oldest one that has never been used, once that is a second old.
  *
  * libzmq 4.3 accepts every connection, has no option to limit them, and aborts if an ipc:// listener gets
  * EMFILE. Its monitor reports connections too late to stop a burst. So this module defines accept4, which

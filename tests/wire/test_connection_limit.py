@@ -4,6 +4,7 @@ import contextlib
 import resource
 import signal
 import socket
+import time
 
 import pytest
 import zmq
@@ -74,6 +75,19 @@ def test_too_many_subscribers_leave_room_for_files_and_commands(tmp_path, any_en
                 remote.do("play")
             assert indices(first.receive_all(slamd), "features") == list(range(FRAMES))
             assert slamd.wait() == 0, slamd.stderr
+
+
+def test_a_burst_of_connections_does_not_end_one_that_has_just_come(tmp_path, socket_path):
+    endpoint = f"ipc://{socket_path}"
+    with start(tmp_path, "--endpoint", endpoint) as slamd, contextlib.ExitStack() as stack:
+        slamd.wait_for_log("paused until")
+        started = time.monotonic()
+        first = stack.enter_context(connect(endpoint))
+        for _ in range(LIMIT):
+            stack.enter_context(connect(endpoint))
+        while first.recv(64):
+            pass
+        assert time.monotonic() - started >= 1
 
 
 def test_a_handshake_that_does_not_finish_is_ended(tmp_path, socket_path):
