@@ -32,23 +32,16 @@ static matrix6 regional_covariance(const observations *observations, const gradi
     return covariance;
 }
 
-/* Eliminates the motion and the change of yaw. */
-static void evidence_set_steady(rig_evidence *evidence, const full_equations *equations, double weight) {
-    enum { FREE = COLUMN_STEADY, REST = STEADY_TERMS + 1 };
-    double block[FREE][FREE], solved[FREE][REST], explained[REST];
-    for (int row = 0; row < FREE; row++) {
-        memcpy(block[row], equations->at[row], sizeof block[row]);
-        memcpy(solved[row], &equations->at[row][FREE], sizeof solved[row]);
-    }
-    block[COLUMN_YAW_CHANGE][COLUMN_YAW_CHANGE] += 1;
-    if (!matrix_solve(block[0], FREE, solved[0], REST))
+/* Eliminates the motion and the change of yaw, whose prior it adds to the equations. */
+static void evidence_set_steady(rig_evidence *evidence, full_equations *equations, double weight) {
+    double reduced[STEADY_TERMS][STEADY_TERMS + 1];
+    equations->at[COLUMN_YAW_CHANGE][COLUMN_YAW_CHANGE] += 1;
+    if (!equations_eliminate(equations, COLUMN_STEADY, STEADY_TERMS, STEADY_TERMS + 1, reduced[0]))
         return;
     for (int i = 0; i < STEADY_TERMS; i++) {
-        const double *row = equations->at[FREE + i];
-        matrix_multiply(row, solved[0], 1, FREE, REST, explained);
         for (int j = 0; j < STEADY_TERMS; j++)
-            evidence->information[i][j] = weight * (row[FREE + j] - explained[j]);
-        evidence->rhs[i] = weight * (row[ALL_COLUMNS] - explained[STEADY_TERMS]);
+            evidence->information[i][j] = weight * reduced[i][j];
+        evidence->rhs[i] = weight * reduced[i][STEADY_TERMS];
     }
 }
 

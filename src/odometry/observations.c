@@ -108,6 +108,19 @@ bool equations_solve(const full_equations *equations, int side, int column, int 
     return matrix_solve(normal, side, solved, count);
 }
 
+bool equations_eliminate(const full_equations *equations, int side, int rows, int columns, double *reduced) {
+    double solved[ALL_COLUMNS * ALL_COLUMNS];
+    if (!equations_solve(equations, side, side, columns, solved))
+        return false;
+    for (int i = 0; i < rows; i++, reduced += columns) {
+        const double *row = equations->at[side + i];
+        matrix_multiply(row, solved, 1, side, columns, reduced);
+        for (int j = 0; j < columns; j++)
+            reduced[j] = row[side + j] - reduced[j];
+    }
+    return true;
+}
+
 double equations_gain(const full_equations *equations, int side, int last) {
     double solved[ALL_COLUMNS], gain = 0;
     if (!equations_solve(equations, side, last, 1, solved))

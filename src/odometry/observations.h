@@ -95,6 +95,10 @@ typedef struct full_equations {
 /* Solves the first `side` equations for `count` right-hand sides, from that column on. */
 bool equations_solve(const full_equations *equations, int side, int column, int count, double *solved);
 
+/* Eliminates the first `side` unknowns. `reduced` gets the next `rows` equations, in the next `columns`
+ * columns. */
+bool equations_eliminate(const full_equations *equations, int side, int rows, int columns, double *reduced);
+
 /* What the first `side` unknowns take off the squared residuals. `last` is the right-hand side's column. */
 double equations_gain(const full_equations *equations, int side, int last);
 

@@ -113,14 +113,9 @@ static double explained_share(const rolling_shutter *shutter, const full_equatio
 /* Adds the motion's covariance with the skew's change free, less that with it known. */
 static void covariance_add_freedom(matrix6 *sum, const full_equations *equations, double variance) {
     double by_skew[6][3], information[3][3], covariance[3][3] = {{variance}, {0, variance}, {0, 0, variance}};
-    if (!equations_solve(equations, 6, COLUMN_SKEW, 3, by_skew[0]))
-        return;
-    for (int i = 0; i < 3; i++) {
-        matrix_multiply(equations->at[COLUMN_SKEW + i], by_skew[0], 1, 6, 3, information[i]);
-        for (int j = 0; j < 3; j++)
-            information[i][j] = equations->at[COLUMN_SKEW + i][COLUMN_SKEW + j] - information[i][j];
-    }
-    if (matrix_solve(information[0], 3, covariance[0], 3))
+    if (equations_solve(equations, 6, COLUMN_SKEW, 3, by_skew[0]) &&
+        equations_eliminate(equations, 6, 3, 3, information[0]) &&
+        matrix_solve(information[0], 3, covariance[0], 3))
         matrix_add_propagated(by_skew[0], covariance[0], 6, 3, sum->at[0]);
 }
 
@@ -177,16 +172,13 @@ pose rolling_shutter_correct(const rolling_shutter *shutter, observations *obser
 /* From equations that assume a readout, with the motion and the skew's change eliminated. */
 static void readout_learn(rolling_shutter *shutter, const full_equations *equations, const rig *rig,
                           const fit *fit, double assumed_s) {
-    double solved[COLUMN_READOUT][2], explained[2], height = image_height(rig);
-    if (shutter->history->steps == 0 ||
-        !equations_solve(equations, COLUMN_READOUT, COLUMN_READOUT, 2, solved[0]))
+    double reduced[2], height = image_height(rig);
+    if (shutter->history->steps == 0 || !equations_eliminate(equations, COLUMN_READOUT, 1, 2, reduced))
         return;
-    const double *row = equations->at[COLUMN_READOUT];
-    matrix_multiply(row, solved[0], 1, COLUMN_READOUT, 2, explained);
-    double information = row[COLUMN_READOUT] - explained[0];
+    double information = reduced[0], rhs = reduced[1];
     if (!(information > 0))
         return;
-    double measured_s = assumed_s + (row[SHUTTER_COLUMNS] - explained[1]) / information,
+    double measured_s = assumed_s + rhs / information,
            weight = 1 / (OVERCONFIDENCE * maths_square(fmax(fit->noise, LEAST_NOISE)) / information +
                          maths_square(READOUT_NOISE_S / height));
     shutter->weight += weight;
