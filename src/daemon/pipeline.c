@@ -256,12 +256,12 @@ session_state pipeline_join(pipeline *pipeline, error *error) {
     return pipeline->outcome;
 }
 
-pipeline_status pipeline_read_status(pipeline *pipeline) {
+static pipeline_status pipeline_make_status(pipeline *pipeline, playback_status playback) {
     const producer *producer = pipeline->producer;
     producer_status produced = producer->read_status(producer->self);
     int64_t start_ns = pipeline->start_ns, end_ns = pipeline->end_ns, now_ns = clock_now_ns();
     pipeline_status status = {
-        .playback = playback_read_status(producer->playback),
+        .playback = playback,
         .publisher = publisher_read_status(producer->publisher),
         .elapsed_ns = start_ns ? (end_ns ? end_ns : now_ns) - start_ns : 0,
         .device = produced.device,
@@ -271,9 +271,6 @@ pipeline_status pipeline_read_status(pipeline *pipeline) {
         .publish_ns = meter_mean_ns(&pipeline->publishing),
         .total_ns = meter_mean_ns(&pipeline->total),
     };
-    if (end_ns)
-        status.playback.in_flight = status.playback.pending =
-            0; /* a stop or a failure has passed over them */
     bool is_waiting = !start_ns && producer->config->publish.wait_for > 0;
     status.state = status.playback.has_ended   ? "ending"
                    : status.playback.is_paused ? "paused"
@@ -283,4 +280,16 @@ pipeline_status pipeline_read_status(pipeline *pipeline) {
     status.busy_with = is_computing ? produced.frontend.busy_with : "reading the input";
     status.busy_ns = is_computing ? produced.frontend.busy_ns : produced.input.busy_ns;
     return status;
+}
+
+pipeline_status pipeline_read_status(pipeline *pipeline) {
+    bool has_ended = pipeline->end_ns != 0;
+    playback_status playback = playback_read_status(pipeline->producer->playback);
+    if (has_ended)
+        playback.in_flight = playback.pending = 0; /* a stop or a failure has passed over them */
+    return pipeline_make_status(pipeline, playback);
+}
+
+pipeline_status pipeline_read_status_after_command(pipeline *pipeline) {
+    return pipeline_make_status(pipeline, playback_read_status_after_command(pipeline->producer->playback));
 }

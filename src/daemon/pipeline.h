@@ -40,3 +40,6 @@ void pipeline_stop(pipeline *pipeline);
 session_state pipeline_join(pipeline *pipeline, error *error);
 
 pipeline_status pipeline_read_status(pipeline *pipeline);
+
+/* With the playback as its last command left it. */
+pipeline_status pipeline_read_status_after_command(pipeline *pipeline);

@@ -30,6 +30,7 @@ struct playback_control {
     int reset_count;
     bool has_reset; /* the offering thread's */
     bool has_logged_pause, has_logged_clock;
+    playback_status after_command;
 
     bool expects_deliveries;
     uint64_t released, dropped;
@@ -215,6 +216,26 @@ void playback_deliver(playback_control *playback, int64_t index) {
     }
 }
 
+static playback_status playback_make_status(const playback_control *playback) {
+    uint64_t delivered = playback->delivered, gone = delivered + playback->dropped;
+    uint64_t coming = playback->is_paused ? playback->decided : playback->released;
+    return (playback_status){
+        .is_paused = playback->is_paused,
+        .has_ended = playback->has_ended,
+        .speed = playback->settings.is_camera ? 1 : playback->pace.speed,
+        .steps_left = playback->has_ended ? 0 : playback->steps_asked - playback->steps_done,
+        .in_flight = playback->released - gone,
+        .pending = coming - gone - (uint64_t)__builtin_popcountll(playback->cancelled),
+        .delivered = delivered,
+        .last_index = playback->last_index,
+    };
+}
+
+static void playback_finish_command(playback_control *playback) {
+    playback->after_command = playback_make_status(playback);
+    playback_unlock_changed(playback);
+}
+
 void playback_stop(playback_control *playback) {
     uv_mutex_lock(&playback->lock);
     playback->has_ended = true;
@@ -237,7 +258,7 @@ static bool playback_set_paused(playback_control *playback, bool is_paused, erro
         pace_resume(&playback->pace, playback->pace.speed);
     playback->is_paused = is_paused;
     playback->steps_done = playback->steps_asked;
-    playback_unlock_changed(playback);
+    playback_finish_command(playback);
     return true;
 }
 
@@ -256,7 +277,7 @@ bool playback_step(playback_control *playback, int64_t count, error *error) {
     for (; count > 0 && playback->decided < playback->released; count--)
         playback->decided++;
     playback->steps_asked += count;
-    playback_unlock_changed(playback);
+    playback_finish_command(playback);
     return true;
 }
 
@@ -279,7 +300,7 @@ bool playback_seek(playback_control *playback, int64_t index, error *error) {
     if (has_room)
         playback->seeks[playback->seek_count++] = (seek){index, playback->steps_asked};
     playback_cancel_undecided(playback);
-    playback_unlock_changed(playback);
+    playback_finish_command(playback);
     return has_room ||
            error_set(error, ERROR_CONFIG,
                      "%d seeks are waiting for their steps already; wait until frames_pending is 0",
@@ -294,7 +315,7 @@ bool playback_reset(playback_control *playback, error *error) {
     bool has_room = playback->reset_count < PLAYBACK_MAX_SEEKS;
     if (has_room)
         playback->resets[playback->reset_count++] = playback->steps_asked;
-    uv_mutex_unlock(&playback->lock);
+    playback_finish_command(playback);
     return has_room ||
            error_set(error, ERROR_CONFIG,
                      "%d resets are waiting for their steps already; wait until frames_pending is 0",
@@ -308,24 +329,20 @@ bool playback_set_speed(playback_control *playback, double speed, error *error) 
         return false;
     if (speed != playback->pace.speed)
         pace_resume(&playback->pace, speed);
-    playback_unlock_changed(playback);
+    playback_finish_command(playback);
     return true;
 }
 
 playback_status playback_read_status(playback_control *playback) {
     uv_mutex_lock(&playback->lock);
-    uint64_t delivered = playback->delivered, gone = delivered + playback->dropped;
-    uint64_t coming = playback->is_paused ? playback->decided : playback->released;
-    playback_status status = {
-        .is_paused = playback->is_paused,
-        .has_ended = playback->has_ended,
-        .speed = playback->settings.is_camera ? 1 : playback->pace.speed,
-        .steps_left = playback->has_ended ? 0 : playback->steps_asked - playback->steps_done,
-        .in_flight = playback->released - gone,
-        .pending = coming - gone - (uint64_t)__builtin_popcountll(playback->cancelled),
-        .delivered = delivered,
-        .last_index = playback->last_index,
-    };
+    playback_status status = playback_make_status(playback);
+    uv_mutex_unlock(&playback->lock);
+    return status;
+}
+
+playback_status playback_read_status_after_command(playback_control *playback) {
+    uv_mutex_lock(&playback->lock);
+    playback_status status = playback->after_command;
     uv_mutex_unlock(&playback->lock);
     return status;
 }

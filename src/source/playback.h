@@ -81,3 +81,7 @@ bool playback_reset(playback_control *playback, error *error);
 bool playback_set_speed(playback_control *playback, double speed, error *error);
 
 playback_status playback_read_status(playback_control *playback);
+
+/* As the last command left it, before any later frame could start. So the frames that are delivered,
+ * pending or steps are exactly those that come before a seek or a reset. */
+playback_status playback_read_status_after_command(playback_control *playback);

@@ -113,6 +113,30 @@ static void a_pause_holds_frames_in_flight_and_a_seek_drops_those_that_are_no_st
     playback_close(playback);
 }
 
+static void a_command_s_status_counts_no_frame_that_follows_it(void **state) {
+    (void)state;
+    playback_control *playback = playback_open(&FILES);
+    playback_expect_deliveries(playback);
+    error error;
+    int64_t index = 0;
+    assert_int_equal(playback_offer(playback, 2, 0, &index), PLAYBACK_PLAY);
+    assert_int_equal(playback_offer(playback, 3, 0, &index), PLAYBACK_PLAY);
+    assert_int_equal(playback_admit(playback), PLAYBACK_SEND);
+
+    assert_true(playback_seek(playback, 7, &error));
+    assert_int_equal(playback_offer(playback, 4, 0, &index), PLAYBACK_SEEK);
+    assert_int_equal(playback_offer(playback, 7, 0, &index), PLAYBACK_PLAY);
+    assert_int_equal(playback_read_status(playback).pending, 2);
+    assert_int_equal(playback_read_status_after_command(playback).pending, 1);
+
+    assert_true(playback_reset(playback, &error));
+    assert_int_equal(playback_offer(playback, 8, 0, &index), PLAYBACK_PLAY);
+    playback_deliver(playback, 2);
+    playback_status status = playback_read_status_after_command(playback);
+    assert_true(status.delivered == 0 && status.pending == 2);
+    playback_close(playback);
+}
+
 static void a_camera_is_not_paced_and_has_neither_seek_nor_speed(void **state) {
     (void)state;
     playback_control *playback =
@@ -150,6 +174,7 @@ int main(void) {
         cmocka_unit_test(a_pause_cancels_steps_but_not_the_last_seek_behind_them),
         cmocka_unit_test(a_seek_works_until_the_last_frame_is_delivered),
         cmocka_unit_test(a_pause_holds_frames_in_flight_and_a_seek_drops_those_that_are_no_steps),
+        cmocka_unit_test(a_command_s_status_counts_no_frame_that_follows_it),
         cmocka_unit_test(a_camera_is_not_paced_and_has_neither_seek_nor_speed),
         cmocka_unit_test(a_camera_s_frame_that_waited_out_a_pause_is_stale),
     };

@@ -47,7 +47,9 @@ static char *control_handler_answer(control_handler *handler, const control_mess
         return reply_refusal(&error);
     if (request.kind != REQUEST_STATUS)
         publisher_wake(handler->producer->publisher); /* it may be holding a frame */
-    pipeline_status status = pipeline_read_status(handler->pipeline);
+    pipeline_status status = request.kind == REQUEST_STATUS || request.kind == REQUEST_STOP
+                                 ? pipeline_read_status(handler->pipeline)
+                                 : pipeline_read_status_after_command(handler->pipeline);
     return reply_status(handler->producer, &status);
 }
 
