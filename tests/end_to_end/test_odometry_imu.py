@@ -133,9 +133,10 @@ def test_a_time_offset_is_estimated(flight, tmp_path, offset_ms):
     assert not findings(run) and abs(1000 * run.messages[-1].body.imu_time_offset - offset_ms) < 1
 
 
-def test_a_time_offset_is_estimated_from_a_start_in_shaky_flight(tmp_path):
+@pytest.mark.parametrize("start_s", [15, 21, 45])
+def test_a_time_offset_is_estimated_from_a_start_in_shaky_flight(tmp_path, start_s):
     log = harness.data_path("euroc/V1_02_medium")
-    real = sequences.euroc(flights.render(tmp_path / "flight", log, "--blur=0", start_s=15, frames=30, width=376))
+    real = sequences.euroc(flights.render(tmp_path / "flight", log, "--blur=0", start_s=start_s, frames=30, width=376))
     for offset_ms in (-50, 50):
         run = with_log(real, tmp_path, lambda t, r, offset_ms=offset_ms: (t + offset_ms * MS, r))
         assert not findings(run) and all(pose.body.uses_imu for pose in run.messages[10:])
@@ -165,8 +166,7 @@ def test_one_corrupt_sample_in_the_dark_is_left_out(flight, tmp_path):
     assert measures.ate_m(flight.truth, run.poses) < 0.005
 
 
-@pytest.mark.parametrize("factor", [0.7, 1.3])
-def test_a_wrong_baseline_is_named_and_widens_the_covariance(flight, tmp_path, factor):
+def scaled(flight, factor):
     def scale(times, readings):
         """As if the rig were smaller or larger than it is said to be."""
         truth = np.loadtxt(flight.mav0.parent / flights.TRUTH, delimiter=",")
@@ -174,7 +174,18 @@ def test_a_wrong_baseline_is_named_and_widens_the_covariance(flight, tmp_path, f
         gravity = Rotation.from_quat(truth[nearest][:, [5, 6, 7, 4]]).inv().apply([0, 0, 9.81])
         return times, np.c_[readings[:, :3], gravity + (readings[:, 3:] - gravity) / factor]
 
-    run = with_log(flight, tmp_path, scale)
+    return scale
+
+
+def test_the_evidence_of_the_scale_outlasts_darkness(flight, tmp_path):
+    dark = flights.darkened(flight, range(45, 52), tmp_path)
+    assert "times as long" in findings(with_log(dark, tmp_path, scaled(flight, 1.5)))[-1]
+    assert not findings(estimate(dark))
+
+
+@pytest.mark.parametrize("factor", [0.7, 1.3])
+def test_a_wrong_baseline_is_named_and_widens_the_covariance(flight, tmp_path, factor):
+    run = with_log(flight, tmp_path, scaled(flight, factor))
     assert abs(float(re.search(r"is (\S+) times as long", findings(run)[-1])[1]) - factor) < 0.05
     step_m = np.linalg.norm(measures.steps(run.poses)[-1, :3, 3])
     assert np.sqrt(np.trace(run.covariances[-1, :3, :3])) > 0.2 * step_m

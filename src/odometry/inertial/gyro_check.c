@@ -19,8 +19,10 @@ enum { LEAST_STEPS = 8 };
 #define DISAGREEMENT 0.1
 #define EXPLAINED 0.04
 
+/* Searches for another clock, and for an offset that can be estimated. The steps are to each side. */
 #define LAG_STEP_S 0.01
-enum { LAG_STEPS = 100 }; /* to each side */
+#define OFFSET_STEP_S 0.002
+enum { LAG_STEPS = 100, OFFSET_STEPS = 30 };
 
 void gyro_check_add(gyro_check *check, double from_s, double to_s, const uncertain_pose *step) {
     seen_turn *turn = &check->turns[check->count++ % GYRO_CHECK_STEPS];
@@ -91,6 +93,28 @@ gyro_verdict gyro_check_judge(const gyro_check *check, const imu_history *histor
     return trace(m.cc) > 4 * least ? GYRO_AGREES : GYRO_UNTESTED;
 }
 
+typedef struct best_lag {
+    double lag_s, share; /* of the rate's variance that it leaves */
+} best_lag;
+
+static best_lag lag_search(const gyro_check *check, const imu_history *history, double step_s, int steps,
+                           int least_count) {
+    best_lag best = {0, INFINITY};
+    for (int step = -steps; step <= steps; step++) {
+        moments lagged = moments_at(check, history, step * step_s);
+        double share = unexplained(&lagged) / trace(lagged.cc);
+        if (lagged.count >= least_count && share < best.share)
+            best = (best_lag){step * step_s, share};
+    }
+    return best;
+}
+
+bool gyro_check_find_offset(const gyro_check *check, const imu_history *history, double *offset_s) {
+    best_lag lag = lag_search(check, history, OFFSET_STEP_S, OFFSET_STEPS, LEAST_STEPS / 2);
+    *offset_s = lag.lag_s;
+    return lag.share < EXPLAINED;
+}
+
 /* What the best linear map from c to g leaves. */
 static double unexplained_by_axes(const moments *m) {
     double spread[9], solved[9], left = m->gg;
@@ -116,16 +140,9 @@ bool gyro_check_explain(const gyro_check *check, const imu_history *history, dou
     /* Over a short time, any two smooth motions look alike in some way. */
     if (m.count < 4 * LEAST_STEPS || !(varied > 9 * m.noise))
         return false;
-    double lag_s = 0, after_lag = unexplained(&m) / varied, after_axes = unexplained_by_axes(&m);
-    for (int step = -LAG_STEPS; step <= LAG_STEPS; step++) {
-        moments lagged = moments_at(check, history, step * LAG_STEP_S);
-        double there = unexplained(&lagged) / trace(lagged.cc);
-        if (lagged.count >= 2 * LEAST_STEPS && there < after_lag) {
-            after_lag = there;
-            lag_s = step * LAG_STEP_S;
-        }
-    }
-    if (after_lag < EXPLAINED && lag_s != 0)
+    best_lag lag = lag_search(check, history, LAG_STEP_S, LAG_STEPS, 2 * LEAST_STEPS);
+    double lag_s = lag.lag_s, after_axes = unexplained_by_axes(&m);
+    if (lag.share < EXPLAINED && lag_s != 0)
         return snprintf(text, size,
                         "the IMU's clock is about %.0f ms from the cameras'; stamp both by one clock, or set "
                         "imu.time_offset_ms to %.0f",

@@ -35,3 +35,6 @@ gyro_verdict gyro_check_judge(const gyro_check *check, const imu_history *histor
  * is the time offset that the history's times already allow for. */
 bool gyro_check_explain(const gyro_check *check, const imu_history *history, double configured_s, char *text,
                         size_t size);
+
+/* The time offset, within 60 ms, at which the gyroscope agrees with a few steps. False if there is none. */
+bool gyro_check_find_offset(const gyro_check *check, const imu_history *history, double *offset_s);

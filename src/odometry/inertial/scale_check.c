@@ -24,19 +24,20 @@ static void vector_turn(const pose *step, double vector[3]) {
 }
 
 /* The last clear answer stands while there is no other. */
-static void scale_check_conclude(scale_check *check) {
-    const double *products = check->products;
-    if (check->duration_s < LEAST_DURATION_S || products[0] < LEAST_VARIATION_M_S * LEAST_VARIATION_M_S ||
+static void scale_evidence_conclude(scale_evidence *evidence) {
+    const double *products = evidence->products;
+    if (evidence->duration_s < LEAST_DURATION_S || products[0] < LEAST_VARIATION_M_S * LEAST_VARIATION_M_S ||
         !(products[1] > LEAST_CORRELATION * sqrt(products[0] * products[2])))
         return;
     double error = products[1] / products[0] - 1;
-    check->error = fabs(error) > LARGEST_ERROR ? error : 0;
+    evidence->error = fabs(error) > LARGEST_ERROR ? error : 0;
 }
 
 void scale_check_add(scale_check *check, double to_s, const pose *step, const preintegrated *delta) {
     double step_s = delta->duration_s, span_s = (step_s + check->last_step_s) / 2;
     if (step_s > LONGEST_STEP_S || fabs(to_s - step_s - check->last_s) > 1e-6)
-        *check = (scale_check){.error = check->error};
+        *check = (scale_check){.evidence = check->evidence};
+    scale_evidence *evidence = &check->evidence;
     bool has_last = check->last_step_s > 0;
     check->duration_s += has_last ? span_s : 0;
     pose onward = pose_inverse(step);
@@ -51,9 +52,11 @@ void scale_check_add(scale_check *check, double to_s, const pose *step, const pr
         check->last_velocity[i] = velocity;
         check->last_gain[i] = delta->velocity[i] - to_mean;
     }
+    evidence->duration_s += has_last ? span_s : 0;
     for (int k = 0; has_last && k < 3; k++) {
         double product = maths_dot(check->passed[k / 2], check->passed[(k + 1) / 2]);
-        check->products[k] += (product - check->products[k]) * span_s / fmin(check->duration_s, MEMORY_S);
+        evidence->products[k] +=
+            (product - evidence->products[k]) * span_s / fmin(evidence->duration_s, MEMORY_S);
     }
     double *vectors[] = {check->last_velocity, check->last_gain, check->slow[0],
                          check->slow[1],       check->passed[0], check->passed[1]};
@@ -61,9 +64,9 @@ void scale_check_add(scale_check *check, double to_s, const pose *step, const pr
         vector_turn(step, vectors[i]);
     check->last_s = to_s;
     check->last_step_s = step_s;
-    scale_check_conclude(check);
+    scale_evidence_conclude(evidence);
 }
 
 double scale_check_ratio(const scale_check *check) {
-    return 1 + check->error;
+    return 1 + check->evidence.error;
 }

@@ -12,9 +12,29 @@
 /* A span also rests on the samples just beyond its end. */
 #define SPAN_MARGIN_S 0.02
 
+/* Standard deviations of the time offset: while little is known of it, and as a search has found it. */
+#define OPEN_OFFSET_S 0.015
+#define FOUND_OFFSET_S 0.005
+
+enum { OFFSET = STATE_PARAMETERS + TIME_OFFSET };
+
 void window_start(window *window, const inertial_state *state) {
     window->prior = window->newest = *state;
     window->count = 0;
+    window->complete_s = -INFINITY;
+}
+
+bool window_can_retime(const window *window) {
+    return window->prior.covariance[OFFSET][OFFSET] > OPEN_OFFSET_S * OPEN_OFFSET_S;
+}
+
+void window_retime(window *window, double offset_s) {
+    inertial_state *prior = &window->prior;
+    for (int i = 0; i < STATE_SIZE; i++)
+        prior->covariance[i][OFFSET] = prior->covariance[OFFSET][i] = 0;
+    prior->covariance[OFFSET][OFFSET] = FOUND_OFFSET_S * FOUND_OFFSET_S;
+    prior->mean[OFFSET] = offset_s;
+    memcpy(window->newest.mean + STATE_PARAMETERS, prior->mean + STATE_PARAMETERS, sizeof window->parameters);
     window->complete_s = -INFINITY;
 }
 

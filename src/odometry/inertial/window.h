@@ -37,3 +37,8 @@ void window_note_sample(window *window, const imu_history *history, double time_
 /* Adds a frame that is later than the newest, and solves. */
 void window_add(window *window, const window_frame *frame, const imu_history *history,
                 const imu_noise *noise);
+
+/* While the first frames are still in the window, it can be solved again from another time offset. That takes
+ * effect with the next frame. */
+bool window_can_retime(const window *window);
+void window_retime(window *window, double offset_s);
