@@ -139,6 +139,10 @@ matrix6 camera_lag_right_covariance(const camera_lag *lag, const twist *velocity
                             share * maths_dot(velocity->at + 3, velocity->at + 3));
 }
 
+bool camera_lag_is_likely(const camera_lag *lag) {
+    return lag->lag_s != 0 || lag_shown_s(lag, SUGGESTIVE_SHARE_FRAMES) != 0;
+}
+
 bool camera_lag_is_outdated(const camera_lag *lag) {
     return fabs(lag_shown_s(lag, CLEAR_SHARE_FRAMES) - lag->lag_s) > fabs(lag->lag_s) / 2;
 }

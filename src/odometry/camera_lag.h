@@ -61,6 +61,10 @@ matrix6 camera_lag_right_covariance(const camera_lag *lag, const twist *velocity
 /* Whether the lag in force is far from what the frames show. */
 bool camera_lag_is_outdated(const camera_lag *lag);
 
+/* Whether one is in force, or the frames suggest one. The right camera then seems to turn with each change of
+ * velocity. */
+bool camera_lag_is_likely(const camera_lag *lag);
+
 /* For a frame that becomes the reference, after its evidence has gone into the filter. Puts the lag that the
  * frames show in force, in place of what the filter has taken up of it. */
 void camera_lag_adopt(camera_lag *lag, const lag_frame *frame, rig_filter *filter);

@@ -219,6 +219,10 @@ bool corner_detector_start_reference(const corner_detector *detector, compute *c
     return compute_start_reference(compute, lane, detector->empty, detector->empty_count, error);
 }
 
+static int third_of(const corner_detector *detector, const track_result *corner) {
+    return 3 * (int)corner->at.y / detector->rig->height;
+}
+
 bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
                             error *error) {
     *counts = (corner_counts){0};
@@ -226,11 +230,20 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
     if (!compute_find_corners(compute, lane, detector->empty, count, detector->found, error))
         return false;
     for (track_result *found = detector->found; found < detector->found + count; found++) {
-        counts->found += found->quality > 0;
-        counts->matched += found->disparity_variance > 0;
+        int third = third_of(detector, found);
+        counts->found[third] += found->quality > 0;
+        counts->matched[third] += found->disparity_variance > 0;
         found->quality = found->disparity_variance > 0 ? found->quality : 0;
     }
     return true;
+}
+
+void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts) {
+    for (track_result *found = detector->found; found < detector->found + detector->empty_count; found++) {
+        int third = third_of(detector, found);
+        if (counts->matched[third] < CHANCE_MATCH_SHARE * counts->found[third])
+            found->quality = 0;
+    }
 }
 
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]) {

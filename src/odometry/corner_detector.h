@@ -11,8 +11,12 @@ typedef struct corner_detector corner_detector;
 corner_detector *corner_detector_open(const rig *rig, int max_points, const image_grid *excluded);
 void corner_detector_close(corner_detector *detector);
 
+/* Wrong matches alone give up to this share of the corners one. */
+#define CHANCE_MATCH_SHARE 0.2
+
+/* In each third of the image, from the top. They are exact only for a plan without points. */
 typedef struct corner_counts {
-    int found, matched; /* the second have a stereo match. Both are exact only for a plan without points */
+    int found[3], matched[3]; /* the second have a stereo match */
 } corner_counts;
 
 /* Chooses empty cells among the inliers of `candidate`, which may be NULL. Returns which of its observations
@@ -32,3 +36,7 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
  * and their matches are in `matches`. Returns how many there are, which is at most TRACK_LIMIT minus the
  * inliers that the plan was given. */
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]);
+
+/* Between the search and the taking: leaves out each third of the image that has no more matches than that.
+ */
+void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts);

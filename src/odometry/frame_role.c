@@ -2,9 +2,12 @@
 
 /* Means over the points. Past this change of size or this parallax, what a patch's warp leaves out outweighs
  * the drift of starting again from the current image; past this shift, so do the lens's errors. */
-#define REFERENCE_ZOOM 0.015
+#define REFERENCE_ZOOM 0.03
 #define REFERENCE_PARALLAX_RAD 0.04
 #define REFERENCE_SHIFT_RAD 0.2
+
+/* With a lag between the cameras, all depths share the error of the velocity at the reference frame. */
+#define LAGGING_ZOOM 0.015
 
 /* Interpolation draws a match toward certain fractions of a pixel. Over shorter shifts than this, that does
  * not average out, and each new reference frame would add it to the path. */
@@ -29,7 +32,7 @@ static double parallax_rad(const pose_candidate *candidate, const rig *rig, cons
 }
 
 frame_role frame_role_choose(role_history *history, const pose_candidate *candidate, const rig *rig,
-                             const pose *reference_from_keyframe) {
+                             const pose *reference_from_keyframe, bool has_lag) {
     const pose *motion = &candidate->fit.motion;
     int inliers = candidate->fit.inliers;
     history->reference_inliers = int_max(history->reference_inliers, inliers);
@@ -41,7 +44,7 @@ frame_role frame_role_choose(role_history *history, const pose_candidate *candid
         inliers < LEAST_REFERENCE_POINTS)
         return FRAME_KEYFRAME;
     double zoom = fabs(motion->translation[2]) * pose_candidate_inverse_depth(candidate, rig);
-    if ((zoom < REFERENCE_ZOOM || shift_px < LEAST_ZOOM_SHIFT_PX) &&
+    if ((zoom < (has_lag ? LAGGING_ZOOM : REFERENCE_ZOOM) || shift_px < LEAST_ZOOM_SHIFT_PX) &&
         parallax_rad(candidate, rig, motion) < REFERENCE_PARALLAX_RAD &&
         shift_px < REFERENCE_SHIFT_RAD * rig->fx && inliers >= LEAST_KEPT_SHARE * history->reference_inliers)
         return FRAME_PLAIN;

@@ -14,4 +14,4 @@ typedef struct role_history {
 
 /* Also adds the candidate to the history. */
 frame_role frame_role_choose(role_history *history, const pose_candidate *candidate, const rig *rig,
-                             const pose *reference_from_keyframe);
+                             const pose *reference_from_keyframe, bool has_lag);

@@ -81,9 +81,10 @@ void observations_normal_equations(const observations *observations, const pose 
 }
 
 void observations_full_equations(const observations *observations, const pose *current_from_reference,
-                                 float squared_scale, full_equations *equations, gradients *gradients) {
+                                 float squared_scale, float bias_variance, full_equations *equations,
+                                 gradients *gradients) {
     projector by = projector_make(observations->rig, current_from_reference);
-    CPU_BEST(observation_loops)->full(observations, &by, squared_scale, equations, gradients);
+    CPU_BEST(observation_loops)->full(observations, &by, squared_scale, bias_variance, equations, gradients);
 }
 
 void observations_unskew(observations *observations, const row_twists *skews) {

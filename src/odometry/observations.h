@@ -107,9 +107,11 @@ typedef struct gradients {
     float at[6][MAX_TRACKS];
 } gradients;
 
-/* The same equations with all columns. `gradients` may be NULL. */
+/* The same equations with all columns. Each point's disparity may have a bias of `bias_variance` in both
+ * frames, which changes the weights but not what is an outlier. `gradients` may be NULL. */
 void observations_full_equations(const observations *observations, const pose *current_from_reference,
-                                 float squared_scale, full_equations *equations, gradients *gradients);
+                                 float squared_scale, float bias_variance, full_equations *equations,
+                                 gradients *gradients);
 
 /* A twist for each focal length down the image, as a rolling shutter gives it, in each of the two frames.
  * Both are in the current frame's axes. */
@@ -138,7 +140,7 @@ typedef struct observation_loops {
     void (*normal)(const observations *observations, const projector *by, float squared_scale,
                    matrix6 *normal, twist *rhs);
     void (*full)(const observations *observations, const projector *by, float squared_scale,
-                 full_equations *equations, gradients *gradients);
+                 float bias_variance, full_equations *equations, gradients *gradients);
     __typeof__(observations_unskew) *unskew;
     void (*shutter)(const observations *observations, const projector *by, float squared_scale,
                     const row_twists *velocities, full_equations *equations);

@@ -47,12 +47,13 @@ static int pose_tracker_choose(pose_tracker *pose_tracker, bool only_confirmed, 
 }
 
 /* Makes the observations from the candidate's first `count` sources, and what was seen of them. */
-static void pose_tracker_observe(pose_tracker *pose_tracker, int count, bool is_rough,
+static void pose_tracker_observe(const pose_tracker *pose_tracker, int count, bool is_rough,
                                  pose_candidate *candidate) {
+    anchor anchors[MAX_TRACKS];
     for (int i = 0; i < count; i++)
-        pose_tracker->anchors[i] = pose_tracker->landmarks->at[candidate->observations.source[i]].anchor;
+        anchors[i] = pose_tracker->landmarks->at[candidate->observations.source[i]].anchor;
     observation_input input = {
-        pose_tracker->anchors, candidate->seen, pose_tracker->rig_error,
+        anchors, candidate->seen, pose_tracker->rig_error,
         (float)(1 << candidate->level) * (is_rough ? ROUGH_FLOOR_PX : ALIGNMENT_FLOOR_PX), FLOOR_BY_FLOW};
     if (pose_tracker->rig->has_depth)
         input.floor_px += COLOUR_FLOOR_PX;
@@ -100,8 +101,10 @@ double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *
 
 /* From a wrong motion some patches still converge on something similar, but they are few and their residuals
  * are large. Many with large residuals mean blurred images, a rolling shutter or a rough calibration. */
-static bool pose_candidate_is_plausible(const pose_candidate *candidate) {
-    return candidate->fit.inliers >= LEAST_INLIERS && 8 * candidate->fit.inliers >= candidate->in_view &&
+static bool pose_candidate_is_plausible(const pose_candidate *candidate, int side) {
+    /* The right camera alone has an ageing reference frame, and its sudden changes are refused anyway. */
+    int one_in = side == RIGHT ? 12 : 8;
+    return candidate->fit.inliers >= LEAST_INLIERS && one_in * candidate->fit.inliers >= candidate->in_view &&
            (candidate->fit.noise < 3 || 3 * candidate->fit.inliers >= candidate->in_view);
 }
 
@@ -139,7 +142,7 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
             break;
         start = candidate->fit.motion;
     }
-    if (pose_candidate_is_plausible(candidate) &&
+    if (pose_candidate_is_plausible(candidate, pose_tracker->side) &&
         (!pose_tracker->best || is_preferred ||
          pose_candidate_worth(candidate) > pose_candidate_worth(pose_tracker->best)))
         pose_tracker->best = candidate;
@@ -161,8 +164,16 @@ void pose_tracker_refit(pose_tracker *pose_tracker) {
     pose_candidate *best = pose_tracker->best;
     pose start = best->fit.motion;
     pose_tracker_observe(pose_tracker, best->observations.count, false, best);
-    if (!pose_tracker_fit(pose_tracker, &start, best) || !pose_candidate_is_plausible(best))
+    if (!pose_tracker_fit(pose_tracker, &start, best) ||
+        !pose_candidate_is_plausible(best, pose_tracker->side))
         pose_tracker->best = NULL;
+}
+
+bool pose_tracker_fit_rigidly(const pose_tracker *pose_tracker, pose_candidate *rigid) {
+    const pose_candidate *best = pose_tracker->best;
+    *rigid = *best;
+    pose_tracker_observe(pose_tracker, best->observations.count, false, rigid);
+    return fit_refine(&rigid->observations, &best->fit.motion, 0, &rigid->fit);
 }
 
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
@@ -196,7 +207,8 @@ void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig
         count += is_scene[i];
     }
     pose_tracker_observe(pose_tracker, count, false, scene);
-    if (!pose_tracker_fit(pose_tracker, &start, scene) || !pose_candidate_is_plausible(scene))
+    if (!pose_tracker_fit(pose_tracker, &start, scene) ||
+        !pose_candidate_is_plausible(scene, pose_tracker->side))
         return;
     pose back = pose_inverse(&best->fit.motion), change = pose_multiply(&scene->fit.motion, &back);
     if (!pose_tracker->had_left_object)

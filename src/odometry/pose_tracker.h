@@ -68,7 +68,6 @@ typedef struct pose_tracker {
     bool has_left_object, had_left_object; /* at this frame, and at the one before */
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
-    anchor anchors[MAX_TRACKS];
 } pose_tracker;
 
 /* Predicts the anchors' places in the image as it is, with the lenses' radial error. */
@@ -88,6 +87,10 @@ bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);
 
 /* The same without aligning, after a small change of the rig's error. */
 void pose_tracker_refit(pose_tracker *pose_tracker);
+
+/* The best candidate without the corrections for a rolling shutter and a knock. False if it fixes no motion.
+ */
+bool pose_tracker_fit_rigidly(const pose_tracker *pose_tracker, pose_candidate *rigid);
 
 /* Replaces the best motion if the points that it leaves out show a wider scene behind its own. */
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error);

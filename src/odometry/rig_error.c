@@ -9,7 +9,7 @@
 
 /* One standard deviation of each term: as calibrated, and of its drift from one reference frame to the next.
  */
-#define CALIBRATED_ROW_PX 0.25
+#define CALIBRATED_ROW_PX 1.0
 #define DRIFT_PX 0.003
 static const double CALIBRATED_PX[STEADY_TERMS] = {0.5, 0.5, 1.5, 5},
                     STEADY_DRIFT_PX[STEADY_TERMS] = {DRIFT_PX, 0.01, 0.01, 0.03};
@@ -25,7 +25,7 @@ static const double CALIBRATED_PX[STEADY_TERMS] = {0.5, 0.5, 1.5, 5},
  * allows for.
  */
 #define ROW_NOISE_PX 0.5
-static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
+static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 3};
 
 /* Of any further noise of the lenses' terms. With more, a true yaw would not be learnt in time. */
 #define OFFSET_SHARE_OF_NOISE 0.03
@@ -46,6 +46,9 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 /* Row errors under this may as well be the lenses', and cost no matches. */
 #define CLEAR_ROW_PX 0.5
 
+/* Perfect lenses give estimates of up to a third of this, from the patches' own errors. */
+static const double CLEAR_STEADY_PX[STEADY_TERMS] = {0.03, 0.05, 0.1, 0.5};
+
 /* The error has jumped if the rig is knocked, or if the evidence is this many standard deviations from the
  * estimate for several frames; a lens's takes more. This share of the jump's square frees the estimate at
  * once. */
@@ -53,6 +56,9 @@ static const double STEADY_NOISE_PX[STEADY_TERMS] = {0.3, 2, 2, 8};
 #define SURPRISING_LENS 2.0
 #define SURPRISE_FRAMES 3
 #define JUMP_SHARE 0.3
+
+/* Of an offset that a search has found. */
+#define JUMP_ERROR_SHARE 0.25
 
 /* A rig that has jumped will again. It is then let drift, by up to this a frame, until that fades. */
 #define PLAY_SHARE 0.1
@@ -83,12 +89,18 @@ float rig_knock_px(float yaw_change_px, float vibration_px) {
     return yaw_change_px * squared * squared / (1 + squared * squared);
 }
 
+/* Little of an estimate that is under `clear`, and nearly all of one above it. */
+static double clear_part(double estimate, double clear) {
+    return estimate * maths_square(estimate) / (maths_square(estimate) + maths_square(clear));
+}
+
+static double steady_in_force(const rig_filter *filter, int term) {
+    return clear_part(filter->steady[term], CLEAR_STEADY_PX[term]);
+}
+
 static void rig_filter_apply_rows(rig_filter *filter) {
-    for (int i = 0; i < 2; i++) {
-        double squared = maths_square(filter->rows[i]);
-        filter->in_force.terms[RIG_PITCH + i] =
-            (float)(filter->rows[i] * squared / (squared + maths_square(CLEAR_ROW_PX)));
-    }
+    for (int i = 0; i < 2; i++)
+        filter->in_force.terms[RIG_PITCH + i] = (float)clear_part(filter->rows[i], CLEAR_ROW_PX);
 }
 
 void rig_filter_knock(rig_filter *filter, const rig_error *change) {
@@ -99,6 +111,15 @@ void rig_filter_knock(rig_filter *filter, const rig_error *change) {
     rig_filter_apply_rows(filter);
     filter->in_force.terms[RIG_YAW] += change->terms[RIG_YAW];
     filter->play_px2 = maths_square(MOST_PLAY_PX);
+}
+
+void rig_filter_jump(rig_filter *filter, float offset_px, bool is_yaw) {
+    filter->in_force.terms[is_yaw ? RIG_YAW : RIG_OFFSET] +=
+        is_yaw ? offset_px / (float)OFFSET_BY_YAW : offset_px;
+    double variance = maths_square(JUMP_ERROR_SHARE * offset_px);
+    filter->covariance[STEADY_OFFSET][STEADY_OFFSET] += variance;
+    filter->yaw_variance += is_yaw ? variance : 0;
+    rig_filter_doubt_lens(filter);
 }
 
 void rig_filter_doubt_lens(rig_filter *filter) {
@@ -154,7 +175,7 @@ static void rig_filter_update_rows(rig_filter *filter, const rig_evidence *evide
     rig_filter_apply_rows(filter);
 }
 
-/* The change of the steady terms that one frame measures. */
+/* How far from the estimate one frame measures the steady terms to be. */
 typedef struct measurement {
     double change[STEADY_TERMS], noise[STEADY_TERMS][STEADY_TERMS];
     double offset, offset_noise; /* the offset's alone, with the lenses' terms as well known as they are */
@@ -178,6 +199,7 @@ static bool measure(const rig_filter *filter, const rig *rig, const pose *motion
         return false;
     matrix_multiply(made->noise[0], evidence->rhs, N, N, 1, made->change);
     for (int i = 0; i < N; i++) {
+        made->change[i] -= filter->steady[i] - steady_in_force(filter, i);
         for (int j = 0; j < N; j++) {
             made->noise[i][j] =
                 RIG_OVERCONFIDENCE * made->noise[i][j] + (i == j) * maths_square(STEADY_NOISE_PX[i]);
@@ -214,7 +236,7 @@ static void rig_filter_apply_lens(rig_filter *filter, const rig *rig) {
     double *lens = filter->steady + STEADY_LENS, largest_px = LARGEST_RADIAL_SHARE * rig->fx / corner_squared;
     lens[LENS_RADIAL] = maths_clamp(lens[LENS_RADIAL], -largest_px, largest_px);
     for (int i = 0; i < LENS_TERMS; i++)
-        filter->in_force.lens[i] = (float)lens[i];
+        filter->in_force.lens[i] = (float)steady_in_force(filter, STEADY_LENS + i);
 }
 
 static void rig_filter_weigh(rig_filter *filter, const measurement *made) {
@@ -266,10 +288,11 @@ static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const p
     *offset_variance += filter->play_px2 + jump;
     filter->yaw_variance += filter->play_px2 + jump;
 
-    double yaw_share = filter->yaw_variance / *offset_variance, before = filter->steady[STEADY_OFFSET];
+    double yaw_share = filter->yaw_variance / *offset_variance,
+           before = steady_in_force(filter, STEADY_OFFSET);
     kalman_update(filter->steady, filter->covariance[0], STEADY_TERMS, identity[0], made.change,
                   made.noise[0], STEADY_TERMS);
-    double change = filter->steady[STEADY_OFFSET] - before;
+    double change = steady_in_force(filter, STEADY_OFFSET) - before;
     *surprise -= change / sqrt(made.offset_noise);
     filter->yaw_variance = yaw_share * *offset_variance;
     filter->in_force.terms[RIG_OFFSET] += (float)(change * (1 - yaw_share));

@@ -104,6 +104,9 @@ static inline void rig_error_change(const rig_error *assumed, const rig_error *n
         change[STEADY_LENS + i] = now->lens[i] - assumed->lens[i] - (i == LENS_CURVE ? yaw : 0);
 }
 
+/* A search has found this much more of a mean offset in the disparities, as a yaw or as an even shift. */
+void rig_filter_jump(rig_filter *filter, float offset_px, bool is_yaw);
+
 /* What has been learnt of the offset and the lenses may have had another cause. */
 void rig_filter_doubt_lens(rig_filter *filter);
 

@@ -53,6 +53,10 @@ bool rolling_shutter_corrects(const rolling_shutter *shutter) {
     return shutter->is_expected || shutter->is_readout_clear || shutter->recent_share > LASTING_SHARE;
 }
 
+void rolling_shutter_forget(rolling_shutter *shutter) {
+    *shutter = (rolling_shutter){shutter->history, .is_expected = shutter->is_expected};
+}
+
 static double readout_variance(const rolling_shutter *shutter, const rig *rig) {
     return 1 / (shutter->weight + maths_square(image_height(rig) / USUAL_READOUT_S));
 }

@@ -46,3 +46,6 @@ pose rolling_shutter_correct(const rolling_shutter *shutter, observations *obser
 /* Learns from a frame's fit. True if that was not corrected, and now is to be. */
 bool rolling_shutter_review(rolling_shutter *shutter, const observations *observations, const fit *fit,
                             const skew_change *change);
+
+/* What it has learnt had another cause. */
+void rolling_shutter_forget(rolling_shutter *shutter);

@@ -121,20 +121,29 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     const fit *fit = &candidate->fit;
     const rig *rig = &tracker->rig;
     rig_filter *filter = &tracker->rig_filter;
-    fit_analysis analysis = fit_analyse(fit, &candidate->observations, &filter->in_force);
-    analysis.evidence.more_lens_noise = skew_change_lens_noise(&candidate->skew, rig);
+    fit_analysis analysis = fit_analyse(fit, &candidate->observations);
+    rig_evidence evidence = fit_rig_evidence(fit, &candidate->observations, &filter->in_force,
+                                             camera_lag_is_likely(&tracker->lag));
+    evidence.more_lens_noise = skew_change_lens_noise(&candidate->skew, rig);
     rig_error assumed = filter->in_force;
-    double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &analysis.evidence);
+    double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &evidence);
     bool calibrates = tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right;
     lag_frame lagging = {rig, velocities_at(&tracker->pose_tracker.history, &fit->motion),
                          fit_mean_disparity(fit, &candidate->observations)};
     if (calibrates)
-        camera_lag_note(&tracker->lag, &lagging, fit, &analysis.evidence, &assumed);
+        camera_lag_note(&tracker->lag, &lagging, fit, &evidence, &assumed);
     else
         camera_lag_skip(&tracker->lag);
     doubt += camera_lag_doubt(&tracker->lag, &lagging);
-    if (is_reference && calibrates) {
-        rig_filter_update(filter, rig, &fit->motion, &analysis.evidence);
+    found_offset *found = &tracker->health.scene.offset.found;
+    doubt += maths_square(found->px);
+    if (is_reference && calibrates && found->is_confirmed) {
+        rig_filter_jump(filter, found->px, found->is_yaw);
+        *found = (found_offset){0};
+        camera_lag_skip(&tracker->lag);
+        rolling_shutter_forget(&tracker->pose_tracker.shutter);
+    } else if (is_reference && calibrates) {
+        rig_filter_update(filter, rig, &fit->motion, &evidence);
         crop_check_review(&tracker->health.stereo.crops, &tracker->pose_tracker, filter);
     } else {
         tracker->knock_px = fit->knock_px;
@@ -185,7 +194,7 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
                            .is_surprising)
         right->best = NULL;
     if (right->best) {
-        fit_analysis analysis = fit_analyse(&right->best->fit, &right->best->observations, &filter->in_force);
+        fit_analysis analysis = fit_analyse(&right->best->fit, &right->best->observations);
         uncertain_pose own = fit_analysis_motion(&analysis, &right->best->fit, (double[STEADY_TERMS]){0});
         matrix6 late = camera_lag_right_covariance(&tracker->lag, &tracker->motion_model.velocity);
         own.covariance = matrix6_add(&own.covariance, &late, 1);
@@ -207,8 +216,11 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
     if (!candidate)
         camera_lag_skip(&tracker->lag);
     if (candidate) {
-        *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean);
-        if (*role == FRAME_PLAIN && camera_lag_is_outdated(&tracker->lag))
+        *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean,
+                                  tracker->lag.lag_s != 0);
+        if (*role == FRAME_PLAIN &&
+            (camera_lag_is_outdated(&tracker->lag) ||
+             (health->scene.offset.found.is_confirmed && tracker_may_calibrate(tracker))))
             *role = FRAME_REFERENCE;
         tracker->fitted_error = tracker->rig_filter.in_force;
         bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;

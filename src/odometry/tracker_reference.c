@@ -70,9 +70,11 @@ static bool tracker_judge_corners(tracker *tracker, int lane, corner_verdict *ve
             return false;
         if (tracker->rig.has_depth)
             *verdict = CORNERS_GOOD;
-        else if (!stereo_health_judge_corners(&tracker->health.stereo, counts.found, counts.matched,
-                                              is_second_try, verdict, error))
+        else if (!stereo_health_judge_corners(&tracker->health.stereo, &counts, is_second_try, verdict,
+                                              error))
             return false;
+        if (*verdict == CORNERS_GOOD)
+            corner_detector_drop_chance_matches(tracker->corner_detector, &counts);
     }
     return true;
 }

@@ -77,6 +77,12 @@ def test_a_rig_that_is_turned_from_the_start_is_corrected_and_its_angle_given(cl
     assert abs(float(said[1]) - degrees) < 0.1
 
 
+@pytest.mark.parametrize(("name", "degrees"), [("columns cropped", -1), ("yaw", -1), ("roll", -0.487)])
+def test_an_error_from_the_start_that_loses_half_the_points_is_corrected_in_a_few_frames(name, degrees):
+    truth, run = faults.trial("rendered 12 cm", name, degrees, 0, clips.FRAMES)
+    assert len(clips.misleading_frames(truth, run)) <= 3 and clips.late_error(truth, run, 12) < 0.03
+
+
 @pytest.mark.parametrize("pitch_degrees", [0, 0.6])
 def test_a_slide_along_a_flat_wall_says_nothing_of_the_yaw(pitch_degrees):
     clip = clips.sliding(scenes.texture(6, 800, 300), 10, [(9 * n, 0) for n in range(24)])
@@ -94,7 +100,11 @@ def test_a_crop_that_is_there_from_the_start_is_not_taken_for_a_turn(clip_name, 
 
 @pytest.mark.parametrize(
     ("clip_name", "name", "degrees"),
-    [("kitti 54 cm", "yaw", -2), ("rendered 40 cm", "yaw", 1.5), ("rendered 12 cm", "columns cropped", -3)],
+    [
+        *[(clip_name, "yaw", degrees) for clip_name in ("kitti 54 cm", "rendered 12 cm") for degrees in (-2, -2.5)],
+        *[("rendered 40 cm", "yaw", degrees) for degrees in (1.5, -3)],
+        *[(clip_name, "columns cropped", -3) for clip_name in ("kitti 54 cm", "rendered 12 cm")],
+    ],
 )
 def test_a_shift_of_the_columns_that_is_too_large_to_correct_stops_the_run(clip_name, name, degrees):
     with pytest.raises(AssertionError, match="disparities do not fit the motion.*principal points"):
@@ -260,6 +270,14 @@ def test_a_floor_that_is_too_near_is_lost_and_named(disparity):
     assert not clips.misleading_frames(clip.truth, run) and "too near" in texts(run, "poor_image")[-1]
 
 
+def test_a_start_over_a_floor_that_is_too_near_tracks_by_the_scene_above_it():
+    scene = clips.sliding(scenes.texture(6, 500, 300), 10, [(n, 0) for n in range(6)])
+    floor = clips.sliding(scenes.texture(7, 800, 300), 200, [(20 * n, 0) for n in range(6)])
+    pairs = [[np.vstack([a[:70], b[70:]]) for a, b in zip(*both)] for both in zip(scene.pairs, floor.pairs)]
+    run = scene.play(pairs)
+    assert not run.is_lost.any() and not clips.misleading_frames(scene.truth, run)
+
+
 def test_a_scene_that_is_too_far_claims_no_translation():
     clip = clips.sliding(scenes.texture(6, 400, 300), 0, [(0, 0)] * 8)
     run = clip.play(clip.pairs)
@@ -269,7 +287,11 @@ def test_a_scene_that_is_too_far_claims_no_translation():
 
 @pytest.mark.parametrize(
     ("clip_name", "speed", "start"),
-    [("euroc 11 cm", 0.1, 3), ("euroc 11 cm", -0.15, 3), ("rendered 12 cm", -0.12, 3), ("rendered 40 cm", -0.1123, 5)],
+    [
+        *[("euroc 11 cm", speed, start) for speed, start in ((0.1, 3), (0.1, 6), (-0.15, 3))],
+        ("rendered 12 cm", -0.12, 3),
+        ("rendered 40 cm", -0.1123, 5),
+    ],
 )
 def test_an_object_that_fills_the_view_is_not_followed_until_it_has_gone(clip_name, speed, start):
     """The hand-held camera could itself have moved as the object does, and so could any after a while."""

@@ -35,6 +35,13 @@ def test_the_lag_is_measured_named_and_corrected(motion, lag_ms, readout_s):
     assert np.median(measures.nees(clip.truth, run)[-15:]) < 10
 
 
+def test_a_frame_of_lag_in_a_fast_turn_from_the_start_stops_the_run():
+    """It triples the disparities, and the image's motion is nearly that of a nearer room."""
+    clip = rooms.clip(rooms.hand_held, 0, 8, 0.05)
+    with pytest.raises(AssertionError, match="disparities do not fit the motion.*both fire together"):
+        clip.play(clip.pairs)
+
+
 @pytest.mark.parametrize("motion", ["walking", "vibrating"])
 def test_a_rolling_shutter_is_not_taken_for_a_lag(motion):
     clip = rooms.clip(rooms.PATHS[motion], 0.03, FRAMES)

@@ -1,6 +1,7 @@
 /* The fit on made-up points with known motions. */
 #include "support/test.h"
 
+#include "base/maths.h"
 #include "odometry/fit_analysis.h"
 #include "odometry/landmarks.h"
 #include "odometry/matrix.h"
@@ -12,6 +13,7 @@ typedef struct scene {
     float most_disparity, noise_px, knock_px, offset_px;
     int outlier_percent;
     float lens[LENS_TERMS];
+    float bias_px; /* of each point's disparity, the same in both frames */
 } scene;
 
 static float gaussian(uint64_t *seed) {
@@ -47,6 +49,9 @@ static void observe(uint64_t *seed, scene scene, const pose *motion, float floor
                          scene.noise_px * gaussian(seed);
         point.disparity +=
             rig_error_at(&error, &RIG, point.at, point.disparity).x + scene.noise_px * gaussian(seed);
+        float bias = scene.bias_px > 0 ? scene.bias_px * gaussian(seed) : 0;
+        seen.disparity += bias;
+        point.disparity += bias;
         anchors[count] = point;
         results[count++] = seen;
     }
@@ -73,11 +78,24 @@ static void consensus_finds_a_fast_start_among_many_outliers(void **state) {
     }
 }
 
+static observations analysed;
+
 static fit_analysis analyse(uint64_t *seed, scene scene, const pose *truth, float vibration_px, fit *fit) {
-    static observations observations;
-    observe(seed, scene, truth, 0.1F, &observations);
-    assert_true(fit_refine(&observations, truth, vibration_px, fit));
-    return fit_analyse(fit, &observations, &(rig_error){0});
+    observe(seed, scene, truth, 0.1F, &analysed);
+    assert_true(fit_refine(&analysed, truth, vibration_px, fit));
+    return fit_analyse(fit, &analysed);
+}
+
+/* The steady terms, as the fit that was last analysed measures them. */
+static void steady_measure(const fit *fit, bool is_yaw_free, double terms[STEADY_TERMS]) {
+    rig_evidence evidence = fit_rig_evidence(fit, &analysed, &(rig_error){0}, is_yaw_free);
+    memcpy(terms, evidence.rhs, sizeof evidence.rhs);
+    assert_true(matrix_solve(evidence.information[0], STEADY_TERMS, terms, 1));
+}
+
+static twist final_error_of(const fit_analysis *analysis, const fit *fit, const pose *truth) {
+    uncertain_pose motion = fit_analysis_motion(analysis, fit, (double[STEADY_TERMS]){0});
+    return error_of(&motion.mean, truth);
 }
 
 /* The squared error over the covariance averages 6, its degrees of freedom. */
@@ -86,15 +104,50 @@ static void the_covariance_matches_the_errors(void **state) {
     static fit fit;
     pose truth = pose_exp(&DRIVE, 1);
     uint64_t seed = 2;
-    double sum = 0;
-    for (int trial = 0; trial < 100; trial++) {
-        fit_analysis analysis = analyse(&seed, (scene){40, 0.1F, .outlier_percent = 5}, &truth, 0, &fit);
-        twist error = error_of(&fit.motion, &truth), weighed;
-        assert_true(matrix6_solve(&analysis.covariance, &error, &weighed));
-        for (int i = 0; i < 6; i++)
-            sum += error.at[i] * weighed.at[i];
+    for (int biased = 0; biased < 2; biased++) {
+        scene scene = {40, 0.1F, .outlier_percent = 5, .bias_px = biased ? 0.4F : 0};
+        double sum = 0;
+        for (int trial = 0; trial < 100; trial++) {
+            fit_analysis analysis = analyse(&seed, scene, &truth, 0, &fit);
+            twist error = final_error_of(&analysis, &fit, &truth), weighed;
+            assert_true(matrix6_solve(&analysis.covariance, &error, &weighed));
+            sum += twist_dot(&error, &weighed);
+        }
+        assert_near(sum / 100, 6, 2);
     }
-    assert_near(sum / 100, 6, 2);
+}
+
+static void the_last_step_spares_the_rotation_the_disparities_biases(void **state) {
+    (void)state;
+    static fit fit;
+    pose truth = pose_exp(&DRIVE, 1);
+    uint64_t seed = 7;
+    double before = 0, after = 0;
+    for (int trial = 0; trial < 100; trial++) {
+        fit_analysis analysis = analyse(&seed, (scene){40, 0.1F, .bias_px = 0.4F}, &truth, 0, &fit);
+        twist errors[2] = {error_of(&fit.motion, &truth), final_error_of(&analysis, &fit, &truth)};
+        before += maths_dot(errors[0].at + 3, errors[0].at + 3);
+        after += maths_dot(errors[1].at + 3, errors[1].at + 3);
+    }
+    assert_true(after < 0.6 * before);
+}
+
+/* In the left image, both add a flow that grows with x squared. A point's disparity changes with the slope.
+ */
+static void with_a_steady_yaw_a_turn_tells_the_slope_from_the_radial_term(void **state) {
+    (void)state;
+    static fit fit;
+    pose truth = pose_exp(&(twist){{0, 0, -0.4, 0, 0.04, 0}}, 1);
+    uint64_t seed = 8;
+    double squares[2] = {0}, terms[STEADY_TERMS];
+    for (int trial = 0; trial < 50; trial++) {
+        analyse(&seed, (scene){40, .noise_px = 0.1F}, &truth, 0, &fit);
+        for (int is_yaw_free = 0; is_yaw_free < 2; is_yaw_free++) {
+            steady_measure(&fit, is_yaw_free, terms);
+            squares[is_yaw_free] += maths_square(terms[STEADY_LENS + LENS_SLOPE]);
+        }
+    }
+    assert_true(squares[false] < 0.6 * squares[true]);
 }
 
 static void a_knock_is_followed_and_vibration_is_not(void **state) {
@@ -118,11 +171,13 @@ static void each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_sa
         scene scene = {.most_disparity = 40};
         *(term == STEADY_OFFSET ? &scene.offset_px : &scene.lens[term - STEADY_LENS]) = size_px;
         fit_analysis analysis = analyse(&(uint64_t){5}, scene, &truth, 0, &fit);
-        rig_evidence *evidence = &analysis.evidence;
-        assert_true(matrix_solve(evidence->information[0], STEADY_TERMS, evidence->rhs, 1));
-        for (int i = 0; i < STEADY_TERMS; i++)
-            assert_near(evidence->rhs[i] / size_px, i == term, 0.06);
-        twist error = error_of(&fit.motion, &truth), left = {0};
+        for (int is_yaw_free = 0; is_yaw_free < 2; is_yaw_free++) {
+            double terms[STEADY_TERMS];
+            steady_measure(&fit, is_yaw_free, terms);
+            for (int i = 0; i < STEADY_TERMS; i++)
+                assert_near(terms[i] / size_px, i == term, 0.06);
+        }
+        twist error = final_error_of(&analysis, &fit, &truth), left = {0};
         for (int i = 0; i < 6; i++)
             left.at[i] = error.at[i] + size_px * analysis.by_rig.at[i][term];
         assert_true(twist_dot(&left, &left) < 0.06 * 0.06 * twist_dot(&error, &error));
@@ -254,7 +309,7 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     loops->shutter(observations, &by, 40, &skews, &made->by_shutter);
     loops->residuals(observations, &by, 40, &made->fit.residuals);
     loops->normal(observations, &by, 40, &made->normal, &made->rhs);
-    loops->full(observations, &by, 40, &made->equations, &made->gradients);
+    loops->full(observations, &by, 40, 0.16F, &made->equations, &made->gradients);
     for (int i = 0; i < SUM_LANES * SAMPLE_SIZE; i++)
         made->batch.picks[i / SAMPLE_SIZE][i % SAMPLE_SIZE] = test_random(&seed, 0, count - 1);
     fitting->samples(observations, &still, 4, &made->batch);
@@ -285,6 +340,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(consensus_finds_a_fast_start_among_many_outliers),
         cmocka_unit_test(the_covariance_matches_the_errors),
+        cmocka_unit_test(the_last_step_spares_the_rotation_the_disparities_biases),
+        cmocka_unit_test(with_a_steady_yaw_a_turn_tells_the_slope_from_the_radial_term),
         cmocka_unit_test(a_knock_is_followed_and_vibration_is_not),
         cmocka_unit_test(each_steady_term_is_measured_and_moves_the_motion_as_its_jacobian_says),
         cmocka_unit_test(the_normal_equations_are_the_costs_finite_differences),

@@ -9,6 +9,12 @@
 static const rig RIG = {1200, 400, 700, 710, 590, 205, .baseline_m = 0.5};
 static const twist STRAIGHT = {{0, 0, -1}}, TURN = {{0, 0, -0.3, 0, 0.07, 0}};
 
+static double offset_in_force(const rig_filter *filter) {
+    double change[STEADY_TERMS];
+    rig_error_change(&(rig_error){0}, &filter->in_force, change);
+    return change[STEADY_OFFSET];
+}
+
 /* Frames that each show this offset and pitch. */
 static void follow(rig_filter *filter, int frames, const twist *step, double offset_px, double pitch_px) {
     pose motion = pose_exp(step, 1);
@@ -18,7 +24,7 @@ static void follow(rig_filter *filter, int frames, const twist *step, double off
             .row_information = {{1000, 0}, {0, 200}},
             .row_rhs = {1000 * (pitch_px - terms[RIG_PITCH]), -200 * terms[RIG_ROLL]},
             .information[STEADY_OFFSET][STEADY_OFFSET] = 1000,
-            .rhs[STEADY_OFFSET] = 1000 * (offset_px - filter->steady[STEADY_OFFSET]),
+            .rhs[STEADY_OFFSET] = 1000 * (offset_px - offset_in_force(filter)),
         };
         rig_filter_update(filter, &RIG, &motion, &evidence);
     }
@@ -32,6 +38,15 @@ static void a_small_offset_is_learnt_and_then_held_through_a_turn(void **state) 
     assert_near(filter.steady[STEADY_OFFSET], 0.3, 0.03);
     follow(&filter, 20, &TURN, -0.8, 0);
     assert_near(filter.steady[STEADY_OFFSET], 0.3, 0.03);
+}
+
+static void an_offset_that_perfect_lenses_would_show_is_measured_but_not_applied(void **state) {
+    (void)state;
+    rig_filter filter;
+    rig_filter_start(&filter);
+    follow(&filter, 200, &STRAIGHT, 0.01, 0);
+    assert_near(filter.steady[STEADY_OFFSET], 0.01, 0.001);
+    assert_near(offset_in_force(&filter), 0, 0.002);
 }
 
 static void a_large_error_is_learnt_at_once_and_put_down_to_yaw(void **state) {
@@ -54,7 +69,8 @@ static void a_lens_error_is_told_from_an_offset_up_to_its_limit(void **state) {
         rig_filter filter;
         rig_filter_start(&filter);
         for (int frame = 0; frame < 100; frame++) {
-            double offset = -filter.steady[STEADY_OFFSET], radial = radials_px[trial] - filter.steady[RADIAL];
+            double offset = -offset_in_force(&filter),
+                   radial = radials_px[trial] - filter.in_force.lens[LENS_RADIAL];
             pose motion = pose_exp(&TURN, 1);
             rig_evidence evidence = {
                 .information = {[STEADY_OFFSET] = {400, [RADIAL] = 40}, [RADIAL] = {40, [RADIAL] = 5}},
@@ -73,7 +89,7 @@ static void follow_slope(rig_filter *filter, double slope_px) {
     pose motion = pose_exp(&STRAIGHT, 1);
     rig_evidence evidence = {
         .information = {[STEADY_OFFSET] = {1000}, [SLOPE] = {[SLOPE] = 100}},
-        .rhs[SLOPE] = 100 * (slope_px - filter->steady[SLOPE]),
+        .rhs[SLOPE] = 100 * (slope_px - filter->in_force.lens[LENS_SLOPE]),
     };
     rig_filter_update(filter, &RIG, &motion, &evidence);
 }
@@ -122,6 +138,7 @@ static void the_errors_terms_are_those_of_a_turned_camera(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_offset_is_learnt_and_then_held_through_a_turn),
+        cmocka_unit_test(an_offset_that_perfect_lenses_would_show_is_measured_but_not_applied),
         cmocka_unit_test(a_large_error_is_learnt_at_once_and_put_down_to_yaw),
         cmocka_unit_test(a_lens_error_is_told_from_an_offset_up_to_its_limit),
         cmocka_unit_test(only_evidence_that_lasts_makes_a_lens_error_jump),

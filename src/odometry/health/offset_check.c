@@ -2,7 +2,7 @@
 
 #include "odometry/health/rig_fit.h"
 
-enum { MOST_SEARCHES = 6, PROVING_FRAMES = 40, WRONG_CHECKS = 3, STARTS = 6, ROUNDS = 2 };
+enum { FIRST_SEARCHES = 4, MOST_SEARCHES = 6, PROVING_FRAMES = 40, WRONG_CHECKS = 3, STARTS = 6, ROUNDS = 2 };
 
 #define START_STEP_RAD 0.016F
 
@@ -10,42 +10,69 @@ enum { MOST_SEARCHES = 6, PROVING_FRAMES = 40, WRONG_CHECKS = 3, STARTS = 6, ROU
 #define LEAST_OFFSET_PX 1.0F
 #define CLEAR_SHARE 0.3
 
+/* Two searches agree if they differ by less than this share. */
+#define AGREEING_SHARE 0.25F
+
+/* Outliers count, since a large offset leaves few others. */
+static double cost_of(const fit *fit, int count, double scale) {
+    double cost = 0;
+    for (int i = 0; i < count; i++)
+        cost += fit->residuals.squared[i] / (fit->residuals.squared[i] + scale);
+    return cost;
+}
+
 /* The offset that is left in the disparities, if it is clear; or 0. It is tried as a yaw and as a crop, from
  * several starts. Those on the other side would put the far points behind the cameras, which a survey sees.
- */
-static float offset_search_px(const pose_candidate *candidate, refit *refit) {
-    double least_cost =
-        (1 - CLEAR_SHARE) * refit_cost(refit, candidate, &(refit_error){.holds_offset = true});
-    float best_px = 0;
+ * A large one passes for a rolling shutter and for knocks, so it is tried without their corrections, and must
+ * do better than they have. */
+static found_offset offset_search(const pose_tracker *tracker, pose_candidate *rigid, refit *refit) {
+    found_offset best = {0};
+    if (!pose_tracker_fit_rigidly(tracker, rigid))
+        return best;
+    int count = rigid->observations.count;
+    double scale = fit_weight_scale(&rigid->fit),
+           least_cost = fmin((1 - CLEAR_SHARE) * cost_of(&rigid->fit, count, scale),
+                             cost_of(&tracker->best->fit, count, scale));
     for (int i = 0; i < 2 * STARTS; i++) {
-        refit_error tried = {.offset_px =
-                                 (float)(i >> 1) * START_STEP_RAD * (float)candidate->observations.rig->fx};
+        bool is_yaw = i % 2 == 0;
+        refit_error tried = {.offset_px = (float)(i >> 1) * START_STEP_RAD * (float)tracker->rig->fx};
         for (int round = 0; round < ROUNDS; round++) {
-            tried.yaw_px = i % 2 ? 0 : -tried.offset_px / (1 + MEAN_X_SQUARED);
-            double cost = refit_cost(refit, candidate, &tried);
+            /* In sideways motion, a yaw shows by its bending alone. */
+            float bent_px = is_yaw ? tried.offset_px : 0;
+            tried.yaw_px = -bent_px / (1 + MEAN_X_SQUARED);
+            if (!isfinite(refit_cost(refit, rigid, &tried)))
+                break;
+            double cost = cost_of(&refit->fit, count, scale);
             if (cost < least_cost) {
                 least_cost = cost;
-                best_px = tried.offset_px;
+                best =
+                    (found_offset){is_yaw ? fmaxf(tried.offset_px, bent_px) : tried.offset_px, is_yaw, false};
             }
         }
     }
-    return best_px;
+    return best;
 }
 
 void offset_check_add(offset_check *check, const pose_tracker *tracker, bool has_cause, refit *refit) {
     float largest_px = (float)(RIG_LARGEST_TURN_RAD * tracker->rig->fx),
-          yaw_px = rig_error_as_turn(tracker->rig_error).terms[RIG_YAW];
+          yaw_px = rig_error_as_turn(tracker->rig_error).terms[RIG_YAW], last_px = check->found.px;
     bool is_at_limit = fabsf(tracker->rig_error->terms[RIG_YAW]) > 0.95F * largest_px;
     check->good_count += check->good_count < PROVING_FRAMES && check->wrong_count == 0;
-    /* An offset that is out of reach still sets the filter moving. */
+    check->found = (found_offset){0};
+    /* An offset that is out of reach may still set the filter moving. */
     check->search_count = fabsf(yaw_px) > LEAST_OFFSET_PX ? check->search_count : 0;
-    if (!has_cause && check->wrong_count == 0 && !is_at_limit &&
-        (fabsf(yaw_px) <= LEAST_OFFSET_PX || check->search_count == MOST_SEARCHES))
+    if (!has_cause && check->good_count > FIRST_SEARCHES && last_px == 0 && check->wrong_count == 0 &&
+        !is_at_limit && (fabsf(yaw_px) <= LEAST_OFFSET_PX || check->search_count == MOST_SEARCHES))
         return;
     check->search_count += check->search_count < MOST_SEARCHES;
-    float offset_px = offset_search_px(tracker->best, refit);
-    yaw_px -= offset_px / (1 + MEAN_X_SQUARED);
-    bool is_wrong = (is_at_limit || fabsf(offset_px) > LEAST_OFFSET_PX) && fabsf(yaw_px) > 0.95F * largest_px;
+    found_offset found = offset_search(tracker, &check->rigid, refit);
+    yaw_px -= found.px / (1 + MEAN_X_SQUARED);
+    bool is_clear = fabsf(found.px) > LEAST_OFFSET_PX,
+         is_wrong = (is_at_limit || is_clear) && fabsf(yaw_px) > 0.95F * largest_px;
+    if (is_clear && !is_wrong && !offset_check_has_proved_good(check)) {
+        check->found = found;
+        check->found.is_confirmed = fabsf(found.px - last_px) < AGREEING_SHARE * fabsf(found.px);
+    }
     check->yaw_px = is_wrong ? yaw_px : check->yaw_px;
     check->wrong_count = int_clamp(check->wrong_count + (is_wrong ? 1 : -1), 0, 2 * WRONG_CHECKS);
     if (check->wrong_count == WRONG_CHECKS)

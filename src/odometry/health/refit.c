@@ -48,7 +48,7 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
     /* The rig's filter has taken up as much of the error as an offset can, so that must be free too. */
     if (!error->holds_offset) {
         enum { SLOPE = STEADY_LENS + LENS_SLOPE, CURVE = STEADY_LENS + LENS_CURVE, FREE };
-        rig_evidence evidence = fit_analyse(&refit->fit, corrected, &(rig_error){0}).evidence;
+        rig_evidence evidence = fit_rig_evidence(&refit->fit, corrected, &(rig_error){0}, true);
         double information[FREE][FREE], *change = evidence.rhs;
         for (int i = 0; i < FREE; i++) {
             memcpy(information[i], evidence.information[i], sizeof information[i]);

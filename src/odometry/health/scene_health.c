@@ -23,6 +23,7 @@ enum {
 void scene_health_start(scene_health *health) {
     health->steps = (step_check){0};
     health->takeover = (takeover){0};
+    health->offset.found = (found_offset){0};
     health->has_stood_still = health->may_hide_motion = false;
     health->moving_count = health->slow_count = health->doubted_count = health->looks_to_clear =
         health->looks_due = 0;

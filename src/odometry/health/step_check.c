@@ -47,6 +47,7 @@ step_verdict step_check_judge(const step_check *check, const pose_candidate *can
              is_solved && i < 6; i++)
             squared += miss.at[i] * weighed.at[i];
         verdict.is_surprising = squared > SURPRISING_SQUARED;
+        verdict.is_unusual = verdict.is_surprising || check->usual_miss_px > 0;
     }
     const double *shares = verdict.shares;
     band_shares(candidate, rig, verdict.shares);

@@ -18,7 +18,9 @@ typedef struct step_check {
 
 typedef struct step_verdict {
     double miss_px, shares[VIEW_BANDS];
-    bool is_surprising, is_partial;
+    bool is_unusual;    /* the miss is far larger than those of late, or surprising */
+    bool is_surprising; /* it is also beyond the prediction's covariance */
+    bool is_partial;
 } step_verdict;
 
 /* `predicted` is current_from_reference, `periods` after the last frame that was located. */

@@ -10,9 +10,9 @@
 
 enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10, DRIFT_FRAMES = 3 };
 
-/* Of the corners of a good pair, 40 to 80% have a match. Wrong matches alone give up to the second share. */
+/* Of the corners of a good pair, 40 to 80% have a match. */
 #define GOOD_CORNER_SHARE 0.33
-#define LEAST_CORNER_SHARE 0.2
+#define GOOD_PART_SHARE 0.45 /* of a third of the image */
 
 /* Of the usual share of followed points with a match. */
 #define SUSPECT_SHARE 0.7
@@ -216,9 +216,21 @@ static bool survey_adopt(stereo_health *health) {
     return rig_filter_adopt(filter, found) || fabsf(*row_offset - old_offset) > 1;
 }
 
-bool stereo_health_judge_corners(stereo_health *health, int found, int matched, bool is_second_try,
+/* The rest may be too near, as the floor is to a drone that has landed. The middle proves less, since a wrong
+ * lens leaves its rows in line. */
+static bool top_or_bottom_matches(const corner_counts *counts) {
+    bool matches = false;
+    for (int third = 0; third < 3; third += 2)
+        matches |= counts->found[third] >= 2 * LEAST_CORNERS &&
+                   counts->matched[third] > GOOD_PART_SHARE * counts->found[third];
+    return matches;
+}
+
+bool stereo_health_judge_corners(stereo_health *health, const corner_counts *counts, bool is_second_try,
                                  corner_verdict *verdict, error *error) {
     *verdict = CORNERS_BAD;
+    int found = counts->found[0] + counts->found[1] + counts->found[2],
+        matched = counts->matched[0] + counts->matched[1] + counts->matched[2];
     if (found < LEAST_CORNERS)
         return true;
     bool is_good = matched > GOOD_CORNER_SHARE * found;
@@ -232,6 +244,7 @@ bool stereo_health_judge_corners(stereo_health *health, int found, int matched, 
     if (!is_second_try && !is_suspect &&
         !survey_look_behind(left->compute, left->lane, left->rig, &is_suspect, error))
         return false;
+    is_good |= top_or_bottom_matches(counts);
     if (!is_second_try && is_suspect && health->frames_to_wait-- <= 0) {
         if (!stereo_health_survey(health, is_good, error))
             return false;
@@ -241,7 +254,7 @@ bool stereo_health_judge_corners(stereo_health *health, int found, int matched, 
         }
     }
     if (!health->fault.code &&
-        (is_good || (health->verdict.has_turn && matched > LEAST_CORNER_SHARE * found))) {
+        (is_good || (health->verdict.has_turn && matched > CHANCE_MATCH_SHARE * found))) {
         *verdict = CORNERS_GOOD;
         health->failed_surveys = health->frames_to_wait = 0;
     }

@@ -2,6 +2,7 @@
  * cannot. */
 #pragma once
 
+#include "odometry/corner_detector.h"
 #include "odometry/health/crop_check.h"
 #include "odometry/health/right_view.h"
 #include "odometry/health/setup_check.h"
@@ -33,9 +34,8 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
 
 typedef enum corner_verdict { CORNERS_GOOD, CORNERS_BAD, CORNERS_TO_FIND_AGAIN } corner_verdict;
 
-/* For a frame that is to start tracking from nothing, in which `matched` of `found` corners have a stereo
- * match. */
-bool stereo_health_judge_corners(stereo_health *health, int found, int matched, bool is_second_try,
+/* For a frame that is to start tracking from nothing. */
+bool stereo_health_judge_corners(stereo_health *health, const corner_counts *counts, bool is_second_try,
                                  corner_verdict *verdict, error *error);
 
 /* Whether the last few pairs have all shown a set-up that cannot be right. */

@@ -45,7 +45,7 @@ static bool takeover_begins(const takeover *takeover, const pose_tracker *tracke
         return false;
     /* The last strip of the scene may be fitted together with the object. */
     if (takeover->covered_frames > 0)
-        return step->is_surprising || rests_on_new_points(tracker);
+        return step->is_unusual || rests_on_new_points(tracker);
     return rests_on_new_points(tracker) && has_lost_confirmed_points(tracker);
 }
 
@@ -82,8 +82,9 @@ static bool bands_are_covered(const pose_candidate *candidate, const double *sha
 void takeover_learn(takeover *takeover, const pose_candidate *candidate, const step_verdict *step) {
     bool is_covered = bands_are_covered(candidate, step->shares, 0, ROW_BANDS) ||
                       bands_are_covered(candidate, step->shares, ROW_BANDS, VIEW_BANDS);
+    takeover->covered_frames = is_covered ? COVERED_FRAMES : int_max(takeover->covered_frames - 1, 0);
     /* What is left of a scene that is being covered says little of its depth. */
     double change = takeover->disparity_px - takeover->scene_disparity_px;
-    takeover->scene_disparity_px += is_covered && takeover->scene_disparity_px != 0 ? change / 10 : change;
-    takeover->covered_frames = is_covered ? COVERED_FRAMES : int_max(takeover->covered_frames - 1, 0);
+    takeover->scene_disparity_px +=
+        takeover->covered_frames > 0 && takeover->scene_disparity_px != 0 ? change / 10 : change;
 }

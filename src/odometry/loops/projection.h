@@ -45,8 +45,15 @@ typedef struct projection {
     floats error[3], by_d[3]; /* whitened, and their change with the anchor's disparity */
     floats nearer, disparity_by_d;
     floats d_variance, d_rhs; /* the best change of the anchor's disparity is their product */
+    floats best_disparity;    /* as the current frame would see it */
     floats squared;
 } projection;
+
+LANES_FUNCTION void projection_eliminate(projection *p, const point_lanes *point) {
+    p->d_variance = 1 / (p->by_d[0] * p->by_d[0] + p->by_d[1] * p->by_d[1] + p->by_d[2] * p->by_d[2] +
+                         point->disparity_weight);
+    p->d_rhs = p->by_d[0] * p->error[0] + p->by_d[1] * p->error[1] + p->by_d[2] * p->error[2];
+}
 
 LANES_FUNCTION projection project(const projector *by, const motion_lanes *motion, const point_lanes *point) {
     const floats *shift = motion->shift;
@@ -68,14 +75,26 @@ LANES_FUNCTION projection project(const projector *by, const motion_lanes *motio
     p.by_d[0] = point->white_xx * x_by_d;
     p.by_d[1] = point->white_yx * x_by_d + point->white_yy * y_by_d;
     p.by_d[2] = point->white_d * p.disparity_by_d;
-    p.d_variance =
-        1 / (p.by_d[0] * p.by_d[0] + p.by_d[1] * p.by_d[1] + p.by_d[2] * p.by_d[2] + point->disparity_weight);
-    p.d_rhs = p.by_d[0] * p.error[0] + p.by_d[1] * p.error[1] + p.by_d[2] * p.error[2];
+    projection_eliminate(&p, point);
+    p.best_disparity = p.disparity + p.disparity_by_d * p.d_variance * p.d_rhs;
     floats squared = p.error[0] * p.error[0] + p.error[1] * p.error[1] + p.error[2] * p.error[2] -
                      p.d_variance * p.d_rhs * p.d_rhs;
     p.squared = floats_select(is_ahead & (squared < OUTLIER_SQUARED), floats_where(squared > 0, squared),
                               floats_all(OUTLIER_SQUARED));
     return p;
+}
+
+/* Allows for a bias of this variance that a point's disparity has in both frames. So much of the anchor's
+ * error is then expected in the other disparity too. `squared` stays, and so does `best_disparity`: under
+ * these weights it would share more noise with the errors. */
+LANES_FUNCTION void projection_allow_bias(projection *p, point_lanes *point, float variance) {
+    floats unshared = 1 / (1 + variance * point->disparity_weight);
+    floats scale = 1 / floats_root(1 + variance * unshared * point->white_d * point->white_d);
+    point->disparity_weight *= unshared;
+    point->white_d *= scale;
+    p->error[2] *= scale;
+    p->by_d[2] = point->white_d * (p->disparity_by_d - (1 - unshared));
+    projection_eliminate(p, point);
 }
 
 /* The Jacobian's three rows, and a fourth for the Schur complement of the point's disparity. The column after
@@ -87,8 +106,7 @@ LANES_FUNCTION void motion_columns_fill(const projector *by, const point_lanes *
     const floats zero = {0};
     /* At the point's best disparity. The measured one shares its noise with the error, which would bias the
      * motion. */
-    floats x = p->x, y = p->y,
-           w = (p->disparity + p->disparity_by_d * p->d_variance * p->d_rhs) * by->per_disparity;
+    floats x = p->x, y = p->y, w = p->best_disparity * by->per_disparity;
     const floats along_x[6] = {w, zero, -x * w, -x * y, 1 + x * x, -y};
     const floats along_y[6] = {zero, w, -y * w, -1 - y * y, x * y, x};
     const floats nearer[6] = {zero, zero, -w, -y, x, zero};

@@ -78,7 +78,7 @@ static void residuals_loop(const observations *observations, const projector *by
             point_lanes point = POINT_LANES(observations, floats_from, i);
             projection p = project(by, &motion, &point);
             floats_store(residuals->squared + i, p.squared);
-            floats_store(residuals->disparity + i, p.disparity + p.disparity_by_d * p.d_variance * p.d_rhs);
+            floats_store(residuals->disparity + i, p.best_disparity);
             floats_store(residuals->disparity_variance + i,
                          p.disparity_by_d * p.disparity_by_d * p.d_variance);
             floats root_weight = squared_scale / (squared_scale + p.squared);
@@ -117,9 +117,9 @@ LANES_FUNCTION void rig_columns_fill(const projector *by, const point_lanes *poi
                             -p->disparity * RADIAL_OF_DISPARITY(by->unit_radial, 0.5F * (x1 + p->x), p->y)},
     };
     for (int k = 0; k < STEADY_TERMS; k++) {
-        for (int i = 0; i < 3; i++)
+        for (int i = 0; i < 2; i++)
             rows[i][COLUMN_STEADY + k] = -root_weight * p->by_d[i] * added[k][0];
-        rows[2][COLUMN_STEADY + k] += white * added[k][1];
+        rows[2][COLUMN_STEADY + k] = white * (added[k][1] - p->disparity_by_d * added[k][0]);
     }
 
     /* The radial term also moves both rays. */
@@ -173,8 +173,8 @@ _Static_assert((int)SHUTTER_COLUMNS < ALL_COLUMNS, "the number of columns tells 
 
 /* Fills the upper triangle. */
 LANES_FUNCTION void equations_sum(const observations *observations, const projector *by, float squared_scale,
-                                  int columns, const row_twists *velocities, full_equations *equations,
-                                  gradients *gradients) {
+                                  int columns, float bias_variance, const row_twists *velocities,
+                                  full_equations *equations, gradients *gradients) {
     motion_lanes motion = motion_lanes_of(by);
     lane_sum totals[ALL_COLUMNS][ALL_COLUMNS + 1];
     for (int part = 0; part < SUM_PARTS; part++) {
@@ -187,6 +187,8 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
             point_lanes point = POINT_LANES(observations, floats_from, i);
             projection p = project(by, &motion, &point);
             floats root_weight = squared_scale / (squared_scale + p.squared), gradient[6];
+            if (columns == ALL_COLUMNS)
+                projection_allow_bias(&p, &point, bias_variance);
             jacobian_rows rows;
             motion_columns_fill(by, &point, &p, root_weight, rows);
             if (columns == ALL_COLUMNS)
@@ -211,7 +213,7 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
 static void normal_loop(const observations *observations, const projector *by, float squared_scale,
                         matrix6 *normal, twist *rhs) {
     full_equations equations;
-    equations_sum(observations, by, squared_scale, 6, NULL, &equations, NULL);
+    equations_sum(observations, by, squared_scale, 6, 0, NULL, &equations, NULL);
     for (int a = 0; a < 6; a++) {
         for (int b = a; b < 6; b++)
             normal->at[b][a] = equations.at[a][b];
@@ -227,14 +229,14 @@ static void equations_mirror(full_equations *equations, int columns) {
 }
 
 static void full_loop(const observations *observations, const projector *by, float squared_scale,
-                      full_equations *equations, gradients *gradients) {
-    equations_sum(observations, by, squared_scale, ALL_COLUMNS, NULL, equations, gradients);
+                      float bias_variance, full_equations *equations, gradients *gradients) {
+    equations_sum(observations, by, squared_scale, ALL_COLUMNS, bias_variance, NULL, equations, gradients);
     equations_mirror(equations, ALL_COLUMNS);
 }
 
 static void shutter_loop(const observations *observations, const projector *by, float squared_scale,
                          const row_twists *velocities, full_equations *equations) {
-    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, velocities, equations, NULL);
+    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, 0, velocities, equations, NULL);
     equations_mirror(equations, SHUTTER_COLUMNS);
 }
 
