@@ -7,6 +7,9 @@
 #define LASTING_MEMORY 0.995
 #define RECENT_MEMORY 0.85
 
+/* Of the frames that were fitted with a lag that was far out. Their velocities were wrong. */
+#define UNCORRECTED_WEIGHT 0.4
+
 /* The lag has changed if the recent frames' own leaves under this share of what the lasting one does. */
 #define CHANGED_SHARE 0.3
 
@@ -63,11 +66,19 @@ void camera_lag_skip(camera_lag *lag) {
     lag->frames = 0;
 }
 
+static void sums_fade(lag_sums *sums, double memory) {
+    sums->expected_squares *= memory;
+    sums->products *= memory;
+    sums->seen_squares *= memory;
+    sums->largest_product *= memory;
+}
+
 static void sums_add(lag_sums *sums, double memory, apparent_turn expected, apparent_turn seen) {
-    sums->expected_squares = memory * sums->expected_squares + turns_dot(expected, expected);
-    sums->products = memory * sums->products + turns_dot(expected, seen);
-    sums->seen_squares = memory * sums->seen_squares + turns_dot(seen, seen);
-    sums->largest_product = fmax(memory * sums->largest_product, fabs(turns_dot(expected, seen)));
+    sums_fade(sums, memory);
+    sums->expected_squares += turns_dot(expected, expected);
+    sums->products += turns_dot(expected, seen);
+    sums->seen_squares += turns_dot(seen, seen);
+    sums->largest_product = fmax(sums->largest_product, fabs(turns_dot(expected, seen)));
 }
 
 static double sums_lag_s(const lag_sums *sums) {
@@ -152,6 +163,7 @@ void camera_lag_adopt(camera_lag *lag, const lag_frame *frame, rig_filter *filte
     if (camera_lag_is_outdated(lag)) {
         rig_filter_doubt_lens(filter);
         camera_lag_skip(lag); /* the rows' fit changes with what is assumed */
+        sums_fade(&lag->lasting, UNCORRECTED_WEIGHT);
     }
     if (change_s != 0) {
         const twist *velocity = &frame->velocities.at_end;

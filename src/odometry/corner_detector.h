@@ -11,7 +11,7 @@ typedef struct corner_detector corner_detector;
 corner_detector *corner_detector_open(const rig *rig, int max_points, const image_grid *excluded);
 void corner_detector_close(corner_detector *detector);
 
-/* Wrong matches alone give up to this share of the corners one. */
+/* Up to this share of the corners get a stereo match by chance. */
 #define CHANCE_MATCH_SHARE 0.2
 
 /* In each third of the image, from the top. They are exact only for a plan without points. */
@@ -37,6 +37,6 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
  * inliers that the plan was given. */
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]);
 
-/* Between the search and the taking: leaves out each third of the image that has no more matches than that.
+/* Between the search and the taking: leaves out each third of the image whose matches may all be by chance.
  */
 void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts);

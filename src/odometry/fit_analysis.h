@@ -7,7 +7,7 @@
 
 typedef struct fit_analysis {
     twist step; /* applied on the left of the fit's motion */
-    /* Of that twist. It holds the residuals' noise and the errors that
+    /* Of the motion after that step. It holds the residuals' noise and the errors that
      * neighbouring points share, for the rig as it was assumed. */
     matrix6 covariance;
     rig_jacobian by_rig;

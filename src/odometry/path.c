@@ -46,7 +46,10 @@ void path_predict(path *path, const uncertain_pose *step) {
                                     add_correlated(&carried, &step->covariance)};
 }
 
-void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter, double offset_doubt) {
+void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter,
+                   const rig_revision *revision) {
+    twist made_up;
+    matrix_multiply(path->by_rig.at[0], revision->change, 6, STEADY_TERMS, 1, made_up.at);
     rig_jacobian change;
     for (int i = 0; i < 6; i++) {
         for (int k = 0; k < STEADY_TERMS; k++)
@@ -57,9 +60,11 @@ void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *fil
         for (int k = 0; k < STEADY_TERMS; k++)
             path->rig_covariance[i][k] = filter->error_share * filter->covariance[i][k];
     }
-    path->rig_covariance[STEADY_OFFSET][STEADY_OFFSET] += offset_doubt;
+    path->rig_covariance[STEADY_OFFSET][STEADY_OFFSET] += revision->offset_doubt;
     path->rig_step = (matrix6){0};
     matrix_add_propagated(change.at[0], path->rig_covariance[0], 6, STEADY_TERMS, path->rig_step.at[0]);
+    /* The step also makes up for the error of those before it. */
+    matrix_add_propagated(made_up.at, &(double){1}, 6, 1, path->rig_step.at[0]);
 }
 
 void path_correct(path *path, const uncertain_pose *motion) {

@@ -30,8 +30,9 @@ void path_start(path *path);
 /* Moves on to a new frame by a predicted step. Unless path_correct follows, the frame is lost. */
 void path_predict(path *path, const uncertain_pose *step);
 
-/* A frame that is located takes both. `offset_doubt` adds to the variance of the filter's offset. */
-void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter, double offset_doubt);
+/* A frame that is located takes both. */
+void path_note_rig(path *path, const rig_jacobian *by_rig, const rig_filter *filter,
+                   const rig_revision *revision);
 void path_correct(path *path, const uncertain_pose *motion);
 
 /* Adds to the current frame's error. */

@@ -60,6 +60,18 @@ static void pose_tracker_observe(const pose_tracker *pose_tracker, int count, bo
     observations_make(&candidate->observations, pose_tracker->rig, count, &input);
 }
 
+/* A corner whose stereo match was by chance seldom gets a second. Without one, too little checks it, and if
+ * it seems near it can decide the translation alone. Where few points have a match, the right image is at
+ * fault. */
+static bool needs_second_match(const pose_tracker *pose_tracker, const track_result *seen, int count) {
+    int found = 0, matched = 0;
+    for (int i = 0; i < count; i++) {
+        found += seen[i].quality != 0;
+        matched += seen[i].disparity_variance > 0;
+    }
+    return !pose_tracker->ignores_right && !pose_tracker->rig->has_depth && 3 * matched > 2 * found;
+}
+
 /* Follows those of the chosen points that the motion puts in view. */
 static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, int chosen, bool is_rough,
                                 pose_candidate *candidate, error *error) {
@@ -77,14 +89,17 @@ static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, 
     candidate->in_view = count;
     candidate->level = level;
     view_cells cells = view_cells_make(pose_tracker->rig);
+    bool is_strict = needs_second_match(pose_tracker, candidate->seen, count);
     int found = 0;
     for (int i = 0; i < count; i++) {
+        bool is_unchecked = is_strict && candidate->seen[i].disparity_variance == 0 &&
+                            !pose_tracker->landmarks->at[pose_tracker->sources[i]].is_confirmed;
         view_cells_count(&cells, pose_tracker->requests[i].guess);
         candidate->observations.source[found] = pose_tracker->sources[i];
         candidate->seen[found] = candidate->seen[i];
         if (pose_tracker->ignores_right)
             candidate->seen[found].disparity_variance = 0;
-        found += candidate->seen[i].quality != 0;
+        found += candidate->seen[i].quality != 0 && !is_unchecked;
     }
     view_cells_bands(&cells, candidate->band_in_view);
     pose_tracker_observe(pose_tracker, found, is_rough, candidate);

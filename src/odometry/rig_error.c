@@ -120,6 +120,7 @@ void rig_filter_jump(rig_filter *filter, float offset_px, bool is_yaw) {
     filter->covariance[STEADY_OFFSET][STEADY_OFFSET] += variance;
     filter->yaw_variance += is_yaw ? variance : 0;
     rig_filter_doubt_lens(filter);
+    filter->steady[STEADY_OFFSET] += offset_px;
 }
 
 void rig_filter_doubt_lens(rig_filter *filter) {

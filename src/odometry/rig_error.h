@@ -86,6 +86,12 @@ typedef struct rig_filter {
     rig_error in_force; /* the estimate, less what is not yet clear */
 } rig_filter;
 
+/* What a frame has made of the steady terms under which it was fitted. */
+typedef struct rig_revision {
+    double change[STEADY_TERMS];
+    double offset_doubt; /* the variance that it gives reason to fear, beyond the filter's */
+} rig_revision;
+
 void rig_filter_start(rig_filter *filter);
 
 /* The evidence is from a frame that was fitted under `in_force`, at this motion from its reference. */

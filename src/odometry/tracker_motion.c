@@ -115,51 +115,22 @@ static uncertain_pose tracker_advance(tracker *tracker, uncertain_pose motion, i
     return step;
 }
 
-/* The left camera's motion from the reference frame. The rig's error is estimated only over the whole way
- * from one reference frame to the next, so that no part of it counts twice. */
+/* The left camera's motion from the reference frame. */
 static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *candidate, bool is_reference) {
     const fit *fit = &candidate->fit;
     const rig *rig = &tracker->rig;
-    rig_filter *filter = &tracker->rig_filter;
     fit_analysis analysis = fit_analyse(fit, &candidate->observations);
-    rig_evidence evidence = fit_rig_evidence(fit, &candidate->observations, &filter->in_force,
-                                             camera_lag_is_likely(&tracker->lag));
-    evidence.more_lens_noise = skew_change_lens_noise(&candidate->skew, rig);
-    rig_error assumed = filter->in_force;
-    double change[STEADY_TERMS], doubt = rig_filter_doubt(filter, rig, &fit->motion, &evidence);
-    bool calibrates = tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right;
-    lag_frame lagging = {rig, velocities_at(&tracker->pose_tracker.history, &fit->motion),
-                         fit_mean_disparity(fit, &candidate->observations)};
-    if (calibrates)
-        camera_lag_note(&tracker->lag, &lagging, fit, &evidence, &assumed);
-    else
-        camera_lag_skip(&tracker->lag);
-    doubt += camera_lag_doubt(&tracker->lag, &lagging);
-    found_offset *found = &tracker->health.scene.offset.found;
-    doubt += maths_square(found->px);
-    if (is_reference && calibrates && found->is_confirmed) {
-        rig_filter_jump(filter, found->px, found->is_yaw);
-        *found = (found_offset){0};
-        camera_lag_skip(&tracker->lag);
-        rolling_shutter_forget(&tracker->pose_tracker.shutter);
-    } else if (is_reference && calibrates) {
-        rig_filter_update(filter, rig, &fit->motion, &evidence);
-        crop_check_review(&tracker->health.stereo.crops, &tracker->pose_tracker, filter);
-    } else {
-        tracker->knock_px = fit->knock_px;
-    }
-    /* The fit has already allowed for a knock. */
-    assumed.terms[RIG_YAW] += fit->knock_px - tracker->knock_px;
-    rig_error_change(&assumed, &filter->in_force, change);
-    uncertain_pose motion = fit_analysis_motion(&analysis, fit, change);
+    double model_error = fmax(fit_model_error(fit),
+                              offset_check_scale_error(&tracker->health.scene.offset,
+                                                       fit_mean_disparity(fit, &candidate->observations)));
+    rig_revision revision = tracker_calibrate(tracker, candidate, is_reference);
+    uncertain_pose motion = fit_analysis_motion(&analysis, fit, revision.change);
     motion.covariance = matrix6_add(&motion.covariance, &candidate->skew.motion_covariance, 1);
     /* The step makes up for the way that the frames before it were drawn along. */
     matrix_add_propagated(candidate->from_blend.at, &(double){1}, 6, 1, motion.covariance.at[0]);
-    path_note_rig(&tracker->path, &analysis.by_rig, filter, doubt);
-    if (is_reference && calibrates)
-        camera_lag_adopt(&tracker->lag, &lagging, filter);
+    path_note_rig(&tracker->path, &analysis.by_rig, &tracker->rig_filter, &revision);
     bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
-    tracker->model_error = fmax(fit_model_error(fit), keeps_depths ? tracker->model_error : 0);
+    tracker->model_error = fmax(model_error, keeps_depths ? tracker->model_error : 0);
     const double *way = motion.mean.translation;
     matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
     motion.covariance = matrix6_add(&motion.covariance, &unexplained, maths_square(tracker->model_error));
@@ -199,7 +170,7 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
         matrix6 late = camera_lag_right_covariance(&tracker->lag, &tracker->motion_model.velocity);
         own.covariance = matrix6_add(&own.covariance, &late, 1);
         own.covariance = matrix6_add(&own.covariance, &right->best->skew.motion_covariance, 1);
-        path_note_rig(&tracker->path, &analysis.by_rig, filter, 0);
+        path_note_rig(&tracker->path, &analysis.by_rig, filter, &(rig_revision){.offset_doubt = 0});
         *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);
     }
     return true;
@@ -218,9 +189,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
     if (candidate) {
         *role = frame_role_choose(&tracker->roles, candidate, &tracker->rig, &tracker->path.reference.mean,
                                   tracker->lag.lag_s != 0);
-        if (*role == FRAME_PLAIN &&
-            (camera_lag_is_outdated(&tracker->lag) ||
-             (health->scene.offset.found.is_confirmed && tracker_may_calibrate(tracker))))
+        if (*role == FRAME_PLAIN && tracker_is_calibration_due(tracker))
             *role = FRAME_REFERENCE;
         tracker->fitted_error = tracker->rig_filter.in_force;
         bool is_reference = tracker->is_becoming_reference = *role != FRAME_PLAIN && !health->keeps_reference;

@@ -73,7 +73,7 @@ static bool tracker_judge_corners(tracker *tracker, int lane, corner_verdict *ve
         else if (!stereo_health_judge_corners(&tracker->health.stereo, &counts, is_second_try, verdict,
                                               error))
             return false;
-        if (*verdict == CORNERS_GOOD)
+        if (*verdict == CORNERS_GOOD && !tracker->rig.has_depth)
             corner_detector_drop_chance_matches(tracker->corner_detector, &counts);
     }
     return true;

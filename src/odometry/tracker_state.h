@@ -1,6 +1,6 @@
 /* What the tracker's files share: tracker.c takes a frame through its steps, tracker_motion.c predicts and
- * finds its motion, tracker_review.c corrects that, and tracker_reference.c makes it the reference. All
- * return false only if the device fails. */
+ * finds its motion, tracker_review.c corrects that, tracker_calibration.c learns the rig from it, and
+ * tracker_reference.c makes it the reference. All return false only if the device fails. */
 #pragma once
 
 #include "odometry/body.h"
@@ -75,6 +75,13 @@ void tracker_apply_lag(tracker *tracker, const pose *motion);
 /* Takes out of the best motion what one rigid view cannot explain: the cameras' lag, a moving object, and a
  * rolling shutter. */
 bool tracker_review(tracker *tracker, const prediction *made, error *error);
+
+/* Learns the rig's error and the cameras' lag from an accepted candidate. The estimate changes only at a
+ * reference frame, over the whole way from the last, so that no part of it counts twice. */
+rig_revision tracker_calibrate(tracker *tracker, const pose_candidate *candidate, bool is_reference);
+
+/* Whether so large a change is waiting that the frame should become the reference. */
+bool tracker_is_calibration_due(const tracker *tracker);
 
 /* Finds the frame's pose if it can, and its role. */
 bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,

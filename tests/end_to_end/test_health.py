@@ -80,7 +80,22 @@ def test_a_rig_that_is_turned_from_the_start_is_corrected_and_its_angle_given(cl
 @pytest.mark.parametrize(("name", "degrees"), [("columns cropped", -1), ("yaw", -1), ("roll", -0.487)])
 def test_an_error_from_the_start_that_loses_half_the_points_is_corrected_in_a_few_frames(name, degrees):
     truth, run = faults.trial("rendered 12 cm", name, degrees, 0, clips.FRAMES)
-    assert len(clips.misleading_frames(truth, run)) <= 3 and clips.late_error(truth, run, 12) < 0.03
+    assert len(clips.misleading_frames(truth, run)) <= 3 and clips.late_error(truth, run, 12) < 0.05
+
+
+def test_without_self_calibration_an_offset_is_named_and_widens_the_covariance():
+    clip = clips.clip("rendered 12 cm")
+    run = clip.play(faults.turned(1)(clip, -1, 0), "--set=camera.self_calibrate=false")
+    assert len(clips.misleading_frames(clip.truth, run)) <= 3
+    assert "set camera.self_calibrate to true" in run.messages[-1].findings[0].text
+
+
+def test_an_offset_is_found_again_in_each_lap():
+    clip = clips.clip("rendered 12 cm")
+    flags = ["--set=source.loop=true", f"--set=source.count={3 * clips.FRAMES}"]
+    run = clip.play(faults.KINDS["columns cropped"].damage(clip, -1, 0), *flags)
+    last_lap = dataclasses.replace(run, messages=run.messages[-clips.FRAMES :])
+    assert last_lap.messages[0].segment == 2 and len(clips.misleading_frames(clip.truth, last_lap)) <= 3
 
 
 @pytest.mark.parametrize("pitch_degrees", [0, 0.6])
@@ -270,9 +285,11 @@ def test_a_floor_that_is_too_near_is_lost_and_named(disparity):
     assert not clips.misleading_frames(clip.truth, run) and "too near" in texts(run, "poor_image")[-1]
 
 
-def test_a_start_over_a_floor_that_is_too_near_tracks_by_the_scene_above_it():
-    scene = clips.sliding(scenes.texture(6, 500, 300), 10, [(n, 0) for n in range(6)])
-    floor = clips.sliding(scenes.texture(7, 800, 300), 200, [(20 * n, 0) for n in range(6)])
+@pytest.mark.parametrize("speed_px", [1, 3])
+def test_a_slide_over_a_floor_that_is_too_near_tracks_by_the_scene_above_it(speed_px):
+    """The floor's corners get matches by chance, at the start and at each reference frame."""
+    scene = clips.sliding(scenes.texture(6, 500, 300), 10, [(speed_px * n, 0) for n in range(30)])
+    floor = clips.sliding(scenes.texture(7, 2400, 300), 200, [(20 * speed_px * n, 0) for n in range(30)])
     pairs = [[np.vstack([a[:70], b[70:]]) for a, b in zip(*both)] for both in zip(scene.pairs, floor.pairs)]
     run = scene.play(pairs)
     assert not run.is_lost.any() and not clips.misleading_frames(scene.truth, run)

@@ -39,6 +39,7 @@ static const char *sides_name(const health *health, const bool is_set[SIDES]) {
 static void health_disown_earlier_frames(health *health, pose_estimate *pose) {
     health->scene.is_reference_spoilt = true;
     rig_filter_start(health->stereo.rig_filter);
+    offset_check_start(&health->scene.offset);
     stereo_health_start(&health->stereo);
     findings_add(
         pose, FINDING_POOR_IMAGE,

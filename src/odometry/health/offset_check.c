@@ -10,6 +10,9 @@ enum { FIRST_SEARCHES = 4, MOST_SEARCHES = 6, PROVING_FRAMES = 40, WRONG_CHECKS 
 #define LEAST_OFFSET_PX 1.0F
 #define CLEAR_SHARE 0.3
 
+/* Less is left to the filter. A rolling shutter with a lag has passed for 1.5 px. */
+#define LEAST_FOUND_PX 2.5F
+
 /* Two searches agree if they differ by less than this share. */
 #define AGREEING_SHARE 0.25F
 
@@ -40,43 +43,59 @@ static found_offset offset_search(const pose_tracker *tracker, pose_candidate *r
             /* In sideways motion, a yaw shows by its bending alone. */
             float bent_px = is_yaw ? tried.offset_px : 0;
             tried.yaw_px = -bent_px / (1 + MEAN_X_SQUARED);
-            if (!isfinite(refit_cost(refit, rigid, &tried)))
+            if (!refit_run(refit, rigid, &tried))
                 break;
             double cost = cost_of(&refit->fit, count, scale);
             if (cost < least_cost) {
                 least_cost = cost;
-                best =
-                    (found_offset){is_yaw ? fmaxf(tried.offset_px, bent_px) : tried.offset_px, is_yaw, false};
+                best = (found_offset){tried.offset_px, bent_px, is_yaw, false};
             }
         }
     }
     return best;
 }
 
+void offset_check_start(offset_check *check) {
+    check->found = (found_offset){0};
+    if (check->has_ever_found)
+        check->frame_count = 0;
+}
+
 void offset_check_add(offset_check *check, const pose_tracker *tracker, bool has_cause, refit *refit) {
+    if (check->found.is_confirmed)
+        return;
     float largest_px = (float)(RIG_LARGEST_TURN_RAD * tracker->rig->fx),
-          yaw_px = rig_error_as_turn(tracker->rig_error).terms[RIG_YAW], last_px = check->found.px;
+          yaw_px = rig_error_as_turn(tracker->rig_error).terms[RIG_YAW];
+    const found_offset last = check->found;
     bool is_at_limit = fabsf(tracker->rig_error->terms[RIG_YAW]) > 0.95F * largest_px;
     check->good_count += check->good_count < PROVING_FRAMES && check->wrong_count == 0;
+    check->frame_count += check->frame_count < PROVING_FRAMES;
     check->found = (found_offset){0};
     /* An offset that is out of reach may still set the filter moving. */
     check->search_count = fabsf(yaw_px) > LEAST_OFFSET_PX ? check->search_count : 0;
-    if (!has_cause && check->good_count > FIRST_SEARCHES && last_px == 0 && check->wrong_count == 0 &&
+    if (!has_cause && check->frame_count > FIRST_SEARCHES && last.px == 0 && check->wrong_count == 0 &&
         !is_at_limit && (fabsf(yaw_px) <= LEAST_OFFSET_PX || check->search_count == MOST_SEARCHES))
         return;
     check->search_count += check->search_count < MOST_SEARCHES;
     found_offset found = offset_search(tracker, &check->rigid, refit);
-    yaw_px -= found.px / (1 + MEAN_X_SQUARED);
-    bool is_clear = fabsf(found.px) > LEAST_OFFSET_PX,
+    float most_px = found.is_yaw ? fmaxf(found.px, found.bent_px) : found.px;
+    yaw_px -= most_px / (1 + MEAN_X_SQUARED);
+    bool is_clear = fabsf(most_px) > LEAST_OFFSET_PX,
          is_wrong = (is_at_limit || is_clear) && fabsf(yaw_px) > 0.95F * largest_px;
-    if (is_clear && !is_wrong && !offset_check_has_proved_good(check)) {
+    if (fabsf(found.px) > LEAST_FOUND_PX && !is_wrong && check->frame_count < PROVING_FRAMES) {
+        check->has_ever_found = true;
         check->found = found;
-        check->found.is_confirmed = fabsf(found.px - last_px) < AGREEING_SHARE * fabsf(found.px);
+        check->found.is_confirmed =
+            found.is_yaw == last.is_yaw && fabsf(found.px - last.px) < AGREEING_SHARE * fabsf(found.px);
     }
     check->yaw_px = is_wrong ? yaw_px : check->yaw_px;
     check->wrong_count = int_clamp(check->wrong_count + (is_wrong ? 1 : -1), 0, 2 * WRONG_CHECKS);
     if (check->wrong_count == WRONG_CHECKS)
         check->wrong_count = is_wrong ? 2 * WRONG_CHECKS : 0;
+}
+
+double offset_check_scale_error(const offset_check *check, double disparity_px) {
+    return fabsf(check->found.px) / fmax(disparity_px - check->found.px, disparity_px / 8 + 1);
 }
 
 bool offset_check_fails(const offset_check *check) {

@@ -32,7 +32,7 @@ static void observations_correct(observations *all, const refit_error *error) {
     }
 }
 
-double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error) {
+bool refit_run(refit *refit, const pose_candidate *candidate, refit_error *error) {
     observations *corrected = &refit->corrected;
     observations_copy(corrected, &candidate->observations);
     observations_correct(corrected, error);
@@ -44,7 +44,7 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
             start.translation[i] *= mean_px / fmax(mean_px - error->offset_px, mean_px / 8 + 1);
     }
     if (!fit_refine(corrected, &start, 0, &refit->fit))
-        return INFINITY;
+        return false;
     /* The rig's filter has taken up as much of the error as an offset can, so that must be free too. */
     if (!error->holds_offset) {
         enum { SLOPE = STEADY_LENS + LENS_SLOPE, CURVE = STEADY_LENS + LENS_CURVE, FREE };
@@ -55,7 +55,7 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
             information[i][i] += i == STEADY_OFFSET || error->frees_shape ? 0.1 : 1e12;
         }
         if (!matrix_solve(information[0], FREE, change, 1))
-            return INFINITY;
+            return false;
         refit_error more = {.offset_px = (float)change[STEADY_OFFSET],
                             .slope_px = (float)change[SLOPE],
                             .yaw_px = (float)-change[CURVE]};
@@ -63,11 +63,16 @@ double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *er
         error->slope_px += more.slope_px;
         observations_correct(corrected, &more);
         start = refit->fit.motion;
-        if (!fit_refine(corrected, &start, 0, &refit->fit))
-            return INFINITY;
+        return fit_refine(corrected, &start, 0, &refit->fit);
     }
+    return true;
+}
+
+double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error) {
+    if (!refit_run(refit, candidate, error))
+        return INFINITY;
     double cost = 0, scale = fit_weight_scale(&candidate->fit);
-    for (int i = 0; i < corrected->count; i++) {
+    for (int i = 0; i < refit->corrected.count; i++) {
         double squared = refit->fit.residuals.squared[i];
         cost += fit_is_inlier(&candidate->fit, i) ? squared / (squared + scale) : 0;
     }

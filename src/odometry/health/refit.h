@@ -18,5 +18,8 @@ typedef struct refit_error {
     bool frees_shape; /* the slope and the yaw's bending */
 } refit_error;
 
-/* The robust cost of the best motion, or infinity. */
+/* Leaves the result in `refit`. False if there is none. */
+bool refit_run(refit *refit, const pose_candidate *candidate, refit_error *error);
+
+/* The same, and then the robust cost of the candidate's inliers, or infinity. */
 double refit_cost(refit *refit, const pose_candidate *candidate, refit_error *error);

@@ -23,7 +23,7 @@ enum {
 void scene_health_start(scene_health *health) {
     health->steps = (step_check){0};
     health->takeover = (takeover){0};
-    health->offset.found = (found_offset){0};
+    offset_check_start(&health->offset);
     health->has_stood_still = health->may_hide_motion = false;
     health->moving_count = health->slow_count = health->doubted_count = health->looks_to_clear =
         health->looks_due = 0;
@@ -192,6 +192,12 @@ void scene_health_report(const scene_health *health, const rig *rig, pose_estima
             "cropped, give each camera's own in camera.calibration; otherwise check that both fire together, "
             "and calibrate again",
             fabsf(health->offset.yaw_px) / rig->fx * 180 / MATHS_PI);
+    if (health->offset.found.is_confirmed)
+        findings_add(
+            estimate, FINDING_CALIBRATION,
+            "the motion shows that the disparities are about %.1f px out, so the scale is wrong, and the "
+            "covariance is widened; set camera.self_calibrate to true, or calibrate again",
+            fabsf(health->offset.found.px));
     if (!lens_check_fails(&health->lens))
         return;
     bool is_barrel = health->lens.distortion < 0;

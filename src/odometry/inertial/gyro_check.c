@@ -19,6 +19,9 @@ enum { LEAST_STEPS = 8 };
 #define DISAGREEMENT 0.1
 #define EXPLAINED 0.04
 
+/* Another time offset must leave this many times less than the present one. */
+#define CLEARLY_BETTER 2.0
+
 /* Searches for another clock, and for an offset that can be estimated. The steps are to each side. */
 #define LAG_STEP_S 0.01
 #define OFFSET_STEP_S 0.002
@@ -109,10 +112,14 @@ static best_lag lag_search(const gyro_check *check, const imu_history *history, 
     return best;
 }
 
-bool gyro_check_find_offset(const gyro_check *check, const imu_history *history, double *offset_s) {
+bool gyro_check_correct_offset(const gyro_check *check, const imu_history *history, double *offset_s) {
+    moments present = moments_at(check, history, *offset_s);
     best_lag lag = lag_search(check, history, OFFSET_STEP_S, OFFSET_STEPS, LEAST_STEPS / 2);
+    if (!(lag.share < EXPLAINED &&
+          unexplained(&present) > CLEARLY_BETTER * (lag.share * trace(present.cc) + present.noise)))
+        return false;
     *offset_s = lag.lag_s;
-    return lag.share < EXPLAINED;
+    return true;
 }
 
 /* What the best linear map from c to g leaves. */

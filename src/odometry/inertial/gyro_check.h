@@ -36,5 +36,5 @@ gyro_verdict gyro_check_judge(const gyro_check *check, const imu_history *histor
 bool gyro_check_explain(const gyro_check *check, const imu_history *history, double configured_s, char *text,
                         size_t size);
 
-/* The time offset, within 60 ms, at which the gyroscope agrees with a few steps. False if there is none. */
-bool gyro_check_find_offset(const gyro_check *check, const imu_history *history, double *offset_s);
+/* Replaces the time offset if one within 60 ms fits the steps so far clearly better. A few are enough. */
+bool gyro_check_correct_offset(const gyro_check *check, const imu_history *history, double *offset_s);

@@ -44,9 +44,9 @@ static void solver_add_frame(solver *solver, window_frame *frame) {
         frame->has_imu = imu_monitor_judge_step(&solver->monitor, &solver->history, newest->time_s,
                                                 &prediction, &frame->step);
         /* On a rig that shakes, the first frames can lead the time offset into a wrong minimum. */
-        double offset_s;
+        double offset_s = parameters[TIME_OFFSET];
         if (!frame->has_imu && !solver->monitor.disagrees && window_can_retime(&solver->window) &&
-            gyro_check_find_offset(&solver->monitor.gyro, &solver->history, &offset_s)) {
+            gyro_check_correct_offset(&solver->monitor.gyro, &solver->history, &offset_s)) {
             window_retime(&solver->window, offset_s);
             frame->has_imu = true;
         }

@@ -38,7 +38,7 @@ void window_note_sample(window *window, const imu_history *history, double time_
 void window_add(window *window, const window_frame *frame, const imu_history *history,
                 const imu_noise *noise);
 
-/* While the first frames are still in the window, it can be solved again from another time offset. That takes
+/* While the prior knows little of the time offset, the window can be solved again from another. That takes
  * effect with the next frame. */
 bool window_can_retime(const window *window);
 void window_retime(window *window, double offset_s);
