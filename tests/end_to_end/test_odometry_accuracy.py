@@ -104,13 +104,13 @@ def noisy_lap(tmp_path_factory):
 def test_the_rendered_loop_closes_despite_noise_and_exposure(noisy_lap):
     run, truth, estimate = noisy_lap
     assert not motion.lost(run)
-    assert measures.ate_m(truth.poses_se3, estimate.poses_se3) <= 0.005
+    assert measures.ate_m(truth.poses_se3, estimate.poses_se3) <= 0.0038
 
 
 def test_the_rendered_loop_closes_despite_a_moving_object(tmp_path):
     run, truth, estimate = play_lap(tmp_path, "--mover")
     assert not motion.lost(run)
-    assert measures.ate_m(truth.poses_se3, estimate.poses_se3) <= 0.005
+    assert measures.ate_m(truth.poses_se3, estimate.poses_se3) <= 0.0038
 
 
 @pytest.mark.parametrize("topic", ["pose", "keyframe"])
