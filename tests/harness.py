@@ -5,9 +5,11 @@ assert run.exit_code == 0, run.stderr
 xy = np.frombuffer(run.on("features")[0].left.xy, "<f4")
 """
 
+import contextlib
 import functools
 import importlib
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -50,9 +52,12 @@ def schema() -> ModuleType:
 
 
 def free_endpoint() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    """Below the ports that Linux hands out, so that no other socket is given it before the test binds it."""
+    while True:
+        port = 10000 + secrets.randbelow(20000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return f"tcp://127.0.0.1:{port}"
 
 
 def settings(values: dict[str, object]) -> list[str]:
