@@ -44,9 +44,19 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP) corners(const track_argume
         arguments.results[blockIdx.x] = result;
 }
 
+__global__ void keep(const keep_arguments arguments) {
+    const uint4 *from = static_cast<const uint4 *>(arguments.from[blockIdx.z]);
+    uint4 *to = static_cast<uint4 *>(arguments.to[blockIdx.z]);
+    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < arguments.bytes[blockIdx.z] / COPY_UNIT;
+         i += gridDim.x * blockDim.x)
+        to[i] = from[i];
+}
+
 } // namespace
 
 extern "C" const kernel_variant follow_variants[] = {
     PLAIN_VARIANT("warp a point", follow, MOST_WARPS *WARP, threads_per_item(WARP)), {}};
 extern "C" const kernel_variant corners_variants[] = {
     PLAIN_VARIANT("block a cell", corners, STEREO_WARPS *WARP, items_per_block(1)), {}};
+extern "C" const kernel_variant keep_variants[] = {
+    PLAIN_VARIANT("strided", keep, 256, looping(threads_per_item(1))), {}};

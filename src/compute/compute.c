@@ -20,9 +20,9 @@ typedef struct lane {
     unsigned outputs;
     realignment realignment;
     bool has_realignment;
-    bool is_saved; /* by failover_save_image */
     const active_device *started_in;
-    const active_device *reference_started_in; /* by compute_start_reference; or NULL */
+    const active_device *call_started_in; /* where the next call is already under way; or NULL */
+    bool is_becoming_reference;           /* since compute_start_reference */
     /* Callers hold its address across a second start, which may be on another device. Its arrays lie in the
      * engine that finished it. */
     pair_results results;
@@ -121,7 +121,6 @@ void compute_realign(compute *compute, int lane, const realignment *realignment)
 
 bool compute_start(compute *compute, int lane, const image pair[SIDES], unsigned outputs, error *error) {
     compute->lanes[lane].pair = pair[LEFT].pixels;
-    compute->lanes[lane].is_saved = false;
     /* The host looks up the keypoints' depths, so it needs their places. */
     if (compute->sensor && outputs & compute->plan.outputs & OUTPUT_STEREO)
         outputs |= OUTPUT_FEATURES;
@@ -174,15 +173,31 @@ static bool call_do(active_device *active, lane_call *call, call_part part, erro
            engine_call(active->engine, call->lane, call->call, call->task, part, error);
 }
 
+static bool call_start_step(active_device *active, void *context, error *error) {
+    lane_call *call = context;
+    call->compute->lanes[call->lane].call_started_in = active;
+    return call_do(active, call, CALL_START, error);
+}
+
 static bool call_step(active_device *active, void *context, error *error) {
     lane_call *call = context;
-    bool is_started =
-        call->call->kind == STAGE_CALL && call->compute->lanes[call->lane].reference_started_in == active;
+    if (call->call->kind != STAGE_CALL)
+        return call_do(active, call, CALL_WHOLE, error);
+    lane *lane = &call->compute->lanes[call->lane];
+    bool is_started = lane->call_started_in == active;
+    lane->call_started_in = NULL;
     return call_do(active, call, is_started ? CALL_FINISH : CALL_WHOLE, error);
 }
 
 static bool compute_call(compute *compute, int lane, const stage *call, void *task, error *error) {
     return failover_run(compute->failover, call_step, &(lane_call){compute, lane, call, task}, error);
+}
+
+static bool compute_start_items(compute *compute, int lane, const stage *call, const void *items, int count,
+                                error *error) {
+    return count == 0 ||
+           failover_run(compute->failover, call_start_step,
+                        &(lane_call){compute, lane, call, &(track_task){items, count, NULL}}, error);
 }
 
 bool compute_depth(compute *compute, int lane, error *error) {
@@ -192,35 +207,31 @@ bool compute_depth(compute *compute, int lane, error *error) {
     return map->values || compute_call(compute, lane, &depth_call, map, error);
 }
 
-static void lane_save_image(compute *compute, int index) {
-    lane *lane = &compute->lanes[index];
-    if (!lane->is_saved)
-        failover_save_image(compute->failover, index, lane->pair);
-    lane->is_saved = true;
-}
-
-/* While a GPU works, the copy for failover delays nothing. On a CPU it would, so there it waits until the
- * image becomes the reference. */
-static bool follow_step(active_device *active, void *context, error *error) {
-    lane_call *call = context;
-    if (active->info.type == DEVICE_CPU)
-        return call_do(active, call, CALL_WHOLE, error);
-    if (!call_do(active, call, CALL_START, error))
-        return false;
-    lane_save_image(call->compute, call->lane);
-    return call_do(active, call, CALL_FINISH, error);
+bool compute_start_follow(compute *compute, int lane, const track_request *requests, int count,
+                          error *error) {
+    return compute_start_items(compute, lane, &follow_call, requests, count, error);
 }
 
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
-    lane_call call = {compute, lane, &follow_call, &(track_task){requests, count, results}};
-    if (count > 0 && !failover_run(compute->failover, follow_step, &call, error))
+    if (count > 0 &&
+        !compute_call(compute, lane, &follow_call, &(track_task){requests, count, results}, error))
         return false;
     const uint16_t *disparities = lane_disparities(compute, lane);
     for (int i = 0; disparities && i < count; i++)
         if (!requests[i].is_rough)
             depth_sensor_measure(compute->sensor, disparities, &results[i]);
     return true;
+}
+
+bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
+    compute->lanes[lane].is_becoming_reference = true;
+    return compute_start_items(compute, lane, &corners_call, cells, count, error);
+}
+
+static bool keep_start_step(active_device *active, void *context, error *error) {
+    ((lane_call *)context)->task = active->reference_image;
+    return call_start_step(active, context, error);
 }
 
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
@@ -230,30 +241,18 @@ bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, 
     const uint16_t *disparities = lane_disparities(compute, lane);
     for (int i = 0; disparities && i < count; i++)
         depth_sensor_measure(compute->sensor, disparities, &results[i]);
-    return true;
-}
-
-static bool start_reference_step(active_device *active, void *context, error *error) {
-    lane_call *corners = context, keep = {corners->compute, corners->lane, &keep_reference_call, NULL};
-    corners->compute->lanes[corners->lane].reference_started_in = active;
-    return (((const track_task *)corners->task)->count == 0 || call_do(active, corners, CALL_START, error)) &&
-           call_do(active, &keep, CALL_START, error);
-}
-
-bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
-    return failover_run(compute->failover, start_reference_step,
-                        &(lane_call){compute, lane, &corners_call, &(track_task){cells, count, NULL}}, error);
+    return !compute->lanes[lane].is_becoming_reference ||
+           failover_run(compute->failover, keep_start_step,
+                        &(lane_call){compute, lane, &keep_reference_call, NULL}, error);
 }
 
 static bool keep_step(active_device *active, void *context, error *error) {
     lane_call *call = context;
+    call->task = active->reference_image;
     if (!call_step(active, call, error))
         return false;
-    lane_save_image(call->compute, call->lane);
-    failover_note_reference(call->compute->failover, call->lane);
-    lane *lane = &call->compute->lanes[call->lane];
-    lane->is_saved = false;
-    lane->reference_started_in = NULL;
+    failover_note_reference(call->compute->failover);
+    call->compute->lanes[call->lane].is_becoming_reference = false;
     return true;
 }
 

@@ -20,11 +20,8 @@ struct failover {
     int lane_count;
     uv_rwlock_t lock; /* shared by steps; a takeover holds it alone */
     active_device *_Atomic current;
-    /* 8-bit input images: one for each lane, and the reference's. NULL if there is no spare or no tracking.
-     */
-    uint8_t *images, *saved[MAX_LANES], *reference;
-    bool has_reference;
-    error end; /* why no device can follow the current one, once that has failed */
+    const uint8_t *reference; /* some device's reference_image; NULL before the first */
+    error end;                /* why no device can follow the current one, once that has failed */
 };
 
 static void active_close(active_device *active) {
@@ -51,7 +48,14 @@ static bool active_inherit(active_device *active, const failover *failover, erro
         if (!active->copies[lane])
             return false;
     }
-    return !failover->has_reference || active_rebuild_reference(active, failover, error);
+    return !failover->reference || active_rebuild_reference(active, failover, error);
+}
+
+static bool active_prepare(active_device *active, const failover *failover, error *error) {
+    if (failover->plan.outputs & OUTPUT_TRACKING && candidates_remain(failover->candidates) &&
+        !(active->reference_image = engine_allocate_pair(active->engine, error)))
+        return false;
+    return !active->previous || active_inherit(active, failover, error);
 }
 
 static bool failover_activate(void *context, const device_info *device, device_context *opened,
@@ -67,24 +71,11 @@ static bool failover_activate(void *context, const device_info *device, device_c
     if (geometry_make(&plan.rig, &failover->drawn, &plan.geometry, error))
         active->engine = engine_open(opened, &plan, failover->lane_count, error);
     geometry_free(&plan.geometry);
-    if (!active->engine || (active->previous && !active_inherit(active, failover, error))) {
+    if (!active->engine || !active_prepare(active, failover, error)) {
         active_close(active);
         return false;
     }
     failover->current = active;
-    return true;
-}
-
-static bool failover_allocate_images(failover *failover, error *error) {
-    size_t pitch = plan_image_pitch(&failover->plan);
-    failover->reference = failover->images = calloc((size_t)failover->lane_count + 1, pitch);
-    if (!failover->images)
-        return error_set(error, ERROR_DEVICE,
-                         "there is not enough memory for the copies of %dx%d images that failover needs; "
-                         "close other programs, or name one device",
-                         failover->plan.width, failover->plan.height);
-    for (int lane = 0; lane < failover->lane_count; lane++)
-        failover->saved[lane] = failover->images + (size_t)(lane + 1) * pitch;
     return true;
 }
 
@@ -98,8 +89,6 @@ failover *failover_open(const config *config, const plan *plan, error *error) {
         failover->candidates && candidates_take(failover->candidates, failover_activate, failover, error);
     if (ok && !candidates_remain(failover->candidates))
         geometry_free(&failover->drawn);
-    else if (ok && plan->outputs & OUTPUT_TRACKING)
-        ok = failover_allocate_images(failover, error);
     if (!ok) {
         failover_close(failover);
         return NULL;
@@ -120,7 +109,6 @@ void failover_close(failover *failover) {
     candidates_close(failover->candidates);
     geometry_free(&failover->drawn);
     uv_rwlock_destroy(&failover->lock);
-    free(failover->images);
     free(failover);
 }
 
@@ -132,18 +120,8 @@ int failover_lane_count(const failover *failover) {
     return failover->lane_count;
 }
 
-void failover_save_image(failover *failover, int lane, const uint8_t *pair) {
-    if (failover->images)
-        memcpy(failover->saved[lane], pair, (size_t)failover->plan.width * (size_t)failover->plan.height);
-}
-
-void failover_note_reference(failover *failover, int lane) {
-    if (!failover->images)
-        return;
-    uint8_t *image = failover->saved[lane];
-    failover->saved[lane] = failover->reference;
-    failover->reference = image;
-    failover->has_reference = true;
+void failover_note_reference(failover *failover) {
+    failover->reference = failover_current(failover)->reference_image;
 }
 
 /* Activates the next device, or fills `failover->end`. */

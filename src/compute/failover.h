@@ -16,6 +16,7 @@ typedef struct active_device {
     struct active_device *previous; /* that it took over from, or NULL */
     /* After a takeover, a pair buffer for each lane: a GPU can read only those that its own engine pinned. */
     uint8_t *copies[MAX_LANES];
+    uint8_t *reference_image; /* the task of its keep_reference_call; NULL if no device can follow it */
 } active_device;
 
 /* Activates the first device, and logs the choice. `config` must outlive the result. NULL on failure. */
@@ -32,7 +33,5 @@ typedef bool device_step(active_device *active, void *context, error *error);
 /* Runs the step until it succeeds. False, with ERROR_DEVICE, if it fails and no device is left. */
 bool failover_run(failover *failover, device_step *step, void *context, error *error);
 
-/* For steps, so that the next device can rebuild the reference. The first copies the left image of a lane's
- * pair, and the second takes that copy as the reference's. Neither does anything if no device can follow. */
-void failover_save_image(failover *failover, int lane, const uint8_t *pair);
-void failover_note_reference(failover *failover, int lane);
+/* For a step that has made that call, so that the next device can rebuild the reference. */
+void failover_note_reference(failover *failover);

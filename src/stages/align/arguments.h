@@ -25,3 +25,12 @@ typedef struct track_arguments {
     ADDRESS(track_result) results;
     int count;
 } track_arguments;
+
+/* Up to two copies, of whole units. */
+enum { COPY_UNIT = 16 };
+
+typedef struct keep_arguments {
+    ADDRESS(void) to[2];
+    ADDRESS(const void) from[2];
+    uint64_t bytes[2];
+} keep_arguments;

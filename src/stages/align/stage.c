@@ -24,8 +24,8 @@ static void align_place(placement *placement, void *buffers) {
     int level_count = pyramid_track_levels(placement->plan);
     const pyramid_level *left = placement->results.levels[LEFT], *right = placement->results.levels[RIGHT],
                         *last = &left[level_count - 1];
-    own->reference_bytes =
-        bytes_between(left->intensity, last->intensity + (ptrdiff_t)last->width * last->height);
+    size_t bytes = bytes_between(left->intensity, last->intensity + (ptrdiff_t)last->width * last->height);
+    own->reference_bytes = (bytes + COPY_UNIT - 1) / COPY_UNIT * COPY_UNIT;
     own->reference = region_take(&placement->common, own->reference_bytes, 1);
     own->scratch = worker_rows_take(placement, STEREO_SCRATCH_ROWS);
     own->arguments.items = region_take(&placement->exchange, TRACK_MAX_REQUESTS, sizeof(track_request));
@@ -50,7 +50,7 @@ static const align_buffers *buffers_in(const placement *placement) {
     return placement_buffers(placement, &follow_call);
 }
 
-extern const kernel_variant follow_variants[], corners_variants[];
+extern const kernel_variant follow_variants[], corners_variants[], keep_variants[];
 
 static const kernel follow_kernels[] = {
     {"follow", sizeof(track_arguments), CUDA_VARIANTS(follow_variants),
@@ -65,6 +65,12 @@ static const kernel corners_kernels[] = {
      .opencl = {"block a cell", "find_corners", SEARCH_BLOCK, .share.block_items = 1}},
     {"start tracks", sizeof(track_arguments),
      .opencl = {"block a corner", "start_tracks", 32, .share.block_items = 1}, .is_serial_on_cpu = true},
+    {0},
+};
+
+/* One launch costs the host less than two copies do. */
+static const kernel keep_kernels[] = {
+    {"keep reference", sizeof(keep_arguments), .cuda = CUDA_VARIANTS(keep_variants)},
     {0},
 };
 
@@ -199,7 +205,16 @@ static void corners_run(job *job) {
 
 static void reference_copy(job *job) {
     const align_buffers *own = buffers_in(job->device);
-    job_copy(job, own->reference, job->device->results.levels[LEFT][0].intensity, own->reference_bytes);
+    keep_arguments copies = {{own->reference, job->task},
+                             {job->device->results.levels[LEFT][0].intensity, rectify_input(job)},
+                             {own->reference_bytes, plan_image_pitch(job->plan)}};
+    int count = job->task ? 2 : 1;
+    if (job->queue && job_has_kernel(job, keep_kernels)) {
+        job_launch(job, keep_kernels, (int)(own->reference_bytes / COPY_UNIT), 1, count, &copies);
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        job_copy(job, copies.to[i], copies.from[i], copies.bytes[i]);
 }
 
 /* For all three calls: starts tracks, and follows them into the same image from a wrong guess. */
@@ -276,6 +291,7 @@ const stage keep_reference_call = {
     .name = "keep reference",
     .kind = STAGE_CALL,
     .needed_for = OUTPUT_TRACKING,
+    .kernels = keep_kernels,
     .launch = reference_copy,
     .run = reference_copy,
 };

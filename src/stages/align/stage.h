@@ -5,7 +5,8 @@
 #include "stages/stage.h"
 
 /* Following points from the reference image, starting tracks in cells, and making the lane's left image the
- * reference. The first two take a track_task, and the last takes none. */
+ * reference. The first two take a track_task. The last takes NULL, or a buffer from engine_allocate_pair that
+ * gets the left image as it came. */
 extern const stage follow_call, corners_call, keep_reference_call;
 
 typedef struct track_task {

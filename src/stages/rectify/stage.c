@@ -36,6 +36,11 @@ integral_image rectify_mask(const placement *placement, int side) {
     return plan_integral(placement->plan, own->mask_sums[side]);
 }
 
+const uint8_t *rectify_input(const job *job) {
+    const rectify_buffers *own = placement_buffers(job->device, &rectify_stage);
+    return job->queue ? own->uploaded : job->pair;
+}
+
 static void mask_fill(job *job, const uint8_t *mask, uint32_t *device_sums) {
     size_t entries = plan_integral_entries(job->plan);
     uint32_t *sums = calloc(entries, sizeof *sums);

@@ -10,6 +10,9 @@ extern const stage rectify_stage, images_stage;
 /* The integral of a side's mask. It has no sums where that side has no mask. */
 integral_image rectify_mask(const placement *placement, int side);
 
+/* The job's pair as it came, where its device reads it. */
+const uint8_t *rectify_input(const job *job);
+
 typedef void rectify_function(const uint8_t *raw, image size, const rectify_entry *map, uint8_t *rectified,
                               int count);
 
