@@ -2,6 +2,10 @@
 
 enum { ROUGH_POINTS = 128, LEAST_CONFIRMED = 40, LEAST_CONSENSUS = 10, LEAST_INLIERS = 16, MOST_PASSES = 3 };
 
+/* The mean error of a guess from which one pass finds the points, by the levels that it starts above its
+ * last. */
+static const float REACH_PX[CLOSE_LEVELS] = {0.7F, 2.5F, 5.0F};
+
 #define ROUGH_FLOOR_PX 0.7F
 
 /* An RGB-D camera's image is a colour sensor's, demosaiced and long exposed, and so has this much more. */
@@ -21,6 +25,10 @@ void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed) {
 
 static int top_level(const pose_tracker *pose_tracker) {
     return compute_track_levels(pose_tracker->compute) - 1;
+}
+
+static int bottom_level(const pose_tracker *pose_tracker) {
+    return int_min(pose_tracker->level, top_level(pose_tracker));
 }
 
 double pose_tracker_search_radius_px(const pose_tracker *pose_tracker) {
@@ -72,22 +80,34 @@ static bool needs_second_match(const pose_tracker *pose_tracker, const track_res
     return !pose_tracker->ignores_right && !pose_tracker->rig->has_depth && 3 * matched > 2 * found;
 }
 
-/* Follows those of the chosen points that the motion puts in view. */
-static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, int chosen, bool is_rough,
-                                pose_candidate *candidate, error *error) {
-    int level = int_min(pose_tracker->level, top_level(pose_tracker));
-    const track_request pattern = {.top_level = is_rough ? top_level(pose_tracker) : level,
-                                   .bottom_level = (uint8_t)level,
+/* Of those of the chosen points that the motion puts in view. */
+static void pose_tracker_request(pose_tracker *pose_tracker, const pose *motion, int chosen, int from_level,
+                                 bool is_rough) {
+    const track_request pattern = {.top_level = int_min(from_level, top_level(pose_tracker)),
+                                   .bottom_level = (uint8_t)bottom_level(pose_tracker),
                                    .is_rough = is_rough,
                                    .is_in_right = pose_tracker->side == RIGHT};
     projector by = pose_tracker_projector(pose_tracker, motion);
-    int count = landmarks_predict(pose_tracker->landmarks, &by, pose_tracker->rig_error, &pattern, chosen,
-                                  pose_tracker->sources, pose_tracker->requests);
+    pose_tracker->guess = *motion;
+    pose_tracker->request_count =
+        landmarks_predict(pose_tracker->landmarks, &by, pose_tracker->rig_error, &pattern, chosen,
+                          pose_tracker->sources, pose_tracker->requests);
+}
+
+static void pose_tracker_request_all(pose_tracker *pose_tracker, const pose *motion, int from_level) {
+    pose_tracker_request(pose_tracker, motion, pose_tracker_choose(pose_tracker, false, 1), from_level,
+                         false);
+}
+
+/* Makes the candidate's observations from the requests. */
+static bool pose_tracker_follow(pose_tracker *pose_tracker, bool is_rough, pose_candidate *candidate,
+                                error *error) {
+    int count = pose_tracker->request_count;
     if (!compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests, count,
                         candidate->seen, error))
         return false;
     candidate->in_view = count;
-    candidate->level = level;
+    candidate->level = bottom_level(pose_tracker);
     view_cells cells = view_cells_make(pose_tracker->rig);
     bool is_strict = needs_second_match(pose_tracker, candidate->seen, count);
     int found = 0;
@@ -104,6 +124,12 @@ static bool pose_tracker_follow(pose_tracker *pose_tracker, const pose *motion, 
     view_cells_bands(&cells, candidate->band_in_view);
     pose_tracker_observe(pose_tracker, found, is_rough, candidate);
     return true;
+}
+
+static bool pose_tracker_follow_roughly(pose_tracker *pose_tracker, const pose *motion, int chosen,
+                                        pose_candidate *candidate, error *error) {
+    pose_tracker_request(pose_tracker, motion, chosen, top_level(pose_tracker), true);
+    return pose_tracker_follow(pose_tracker, true, candidate, error);
 }
 
 static pose_candidate *pose_tracker_spare(pose_tracker *pose_tracker) {
@@ -142,20 +168,19 @@ static bool pose_tracker_fit(const pose_tracker *pose_tracker, const pose *start
     return fit_refine(observations, &middle, pose_tracker->vibration_px, &candidate->fit);
 }
 
-/* For a motion that is already good to a few pixels. */
-static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, bool is_preferred,
-                                error *error) {
+/* Follows the requests and fits. A motion that ends too far from their guess is the guess of another pass. */
+static bool pose_tracker_converge(pose_tracker *pose_tracker, bool is_preferred, error *error) {
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
-    pose start = *motion;
-    for (int pass = 0; pass < MOST_PASSES; pass++) {
-        if (!pose_tracker_follow(pose_tracker, &start, pose_tracker_choose(pose_tracker, false, 1), false,
-                                 candidate, error))
+    for (int pass = 1;; pass++) {
+        if (!pose_tracker_follow(pose_tracker, false, candidate, error))
             return false;
-        if (!pose_tracker_fit(pose_tracker, &start, candidate))
+        if (!pose_tracker_fit(pose_tracker, &pose_tracker->guess, candidate))
             return true;
-        if (pose_candidate_shift_px(candidate, &start, &candidate->fit.motion) < 0.7F)
+        float reach_px = REACH_PX[pose_tracker->requests->top_level - candidate->level];
+        if (pass == MOST_PASSES ||
+            pose_candidate_shift_px(candidate, &pose_tracker->guess, &candidate->fit.motion) < reach_px)
             break;
-        start = candidate->fit.motion;
+        pose_tracker_request_all(pose_tracker, &candidate->fit.motion, candidate->level);
     }
     if (pose_candidate_is_plausible(candidate, pose_tracker->side) &&
         (!pose_tracker->best || is_preferred ||
@@ -164,8 +189,25 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
     return true;
 }
 
-bool pose_tracker_try_exactly(pose_tracker *pose_tracker, const pose *guess, error *error) {
-    return pose_tracker_refine(pose_tracker, guess, false, error);
+/* For a motion that is already good to a few pixels. */
+static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, bool is_preferred,
+                                error *error) {
+    pose_tracker_request_all(pose_tracker, motion, pose_tracker->level);
+    return pose_tracker_converge(pose_tracker, is_preferred, error);
+}
+
+bool pose_tracker_start_close(pose_tracker *pose_tracker, const pose *guess, int top_level, error *error) {
+    pose_tracker_request_all(pose_tracker, guess, top_level);
+    return compute_start_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests,
+                                pose_tracker->request_count, error);
+}
+
+bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error) {
+    return pose_tracker_converge(pose_tracker, false, error);
+}
+
+bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error) {
+    return pose_tracker_follow(pose_tracker, false, pose_tracker_spare(pose_tracker), error);
 }
 
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {
@@ -194,8 +236,8 @@ bool pose_tracker_fit_rigidly(const pose_tracker *pose_tracker, pose_candidate *
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
     pose motion = pose_tracker->best->fit.motion, wider;
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
-    if (!pose_tracker_follow(pose_tracker, &motion, pose_tracker_choose(pose_tracker, false, 1), true,
-                             candidate, error))
+    if (!pose_tracker_follow_roughly(pose_tracker, &motion, pose_tracker_choose(pose_tracker, false, 1),
+                                     candidate, error))
         return false;
     return scene_behind_consensus(&candidate->observations, pose_tracker->seed, &motion,
                                   &pose_tracker->outliers, &wider) < LEAST_CONFIRMED ||
@@ -241,8 +283,8 @@ bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_a
     int offered = only_confirmed ? confirmed : pose_tracker->landmarks->count;
     int stride = uses_all_points ? 1 : int_max((offered + ROUGH_POINTS / 2) / ROUGH_POINTS, 1);
     pose_candidate *candidate = pose_tracker_spare(pose_tracker);
-    if (!pose_tracker_follow(pose_tracker, guess, pose_tracker_choose(pose_tracker, only_confirmed, stride),
-                             true, candidate, error))
+    if (!pose_tracker_follow_roughly(
+            pose_tracker, guess, pose_tracker_choose(pose_tracker, only_confirmed, stride), candidate, error))
         return false;
     pose motion = *guess, wider;
     if (fit_consensus(&candidate->observations, pose_tracker->seed, &motion) < LEAST_CONSENSUS)

@@ -1,6 +1,7 @@
 /* Finds the current frame's motion from the reference frame, given a guess. A sample of the points is tracked
  * coarsely from the top of the pyramid, and RANSAC makes a motion of them. That motion predicts the place and
- * warp of every point to about a pixel; all are then aligned exactly, and fitted. */
+ * warp of every point to about a pixel; all are then aligned exactly, and fitted. A guess that
+ * is good to a few pixels needs no such sample. */
 #pragma once
 
 #include "odometry/fit.h"
@@ -66,6 +67,8 @@ typedef struct pose_tracker {
     observations outliers;
     motion_splitter splitter;
     bool has_left_object, had_left_object; /* at this frame, and at the one before */
+    pose guess;                            /* of the requests */
+    int request_count;
     int sources[MAX_TRACKS];
     track_request requests[MAX_TRACKS];
 } pose_tracker;
@@ -79,8 +82,14 @@ void pose_tracker_begin(pose_tracker *pose_tracker, int lane, uint64_t seed);
  * that are confirmed. */
 bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_all_points, error *error);
 
-/* The same without the rough search, for a guess that is good to a pixel. */
-bool pose_tracker_try_exactly(pose_tracker *pose_tracker, const pose *guess, error *error);
+enum { CLOSE_LEVELS = 3 };
+
+/* The same without the rough search: all points are aligned once, from a `top_level` under that count, which
+ * finds those within a few of its pixels. The first sets the device going, and no other call of it may come
+ * before the second or the third, which drops the attempt. */
+bool pose_tracker_start_close(pose_tracker *pose_tracker, const pose *guess, int top_level, error *error);
+bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error);
+bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error);
 
 /* Aligns and fits again from the best motion, after a change of the rig's error or of `ignores_right`. */
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error);

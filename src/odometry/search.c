@@ -4,9 +4,10 @@
 
 enum { COARSEST_LEVEL = 2 };
 
-/* While predictions are this good, as an IMU's are, the rough search is left out. The result must then have
- * this share of the usual inliers, so that no other motion can have many. */
-#define CLOSE_MISS_PX 0.6
+/* While predictions miss by no more than this, the rough search is left out, and the points are aligned from
+ * that level. The result must then have this share of the usual inliers, so that no other motion can have
+ * many. */
+static const double CLOSE_MISS_PX[CLOSE_LEVELS] = {0.4, 1.5, 8};
 #define CLOSE_INLIER_SHARE 0.9
 #define LEAST_CLOSE_SHARE 0.6
 
@@ -16,11 +17,24 @@ static bool search_is_done(const search *search) {
     return best && best->fit.inliers >= 0.5 * search->inlier_share * best->in_view;
 }
 
+bool search_start(search *search, error *error) {
+    int level = 0;
+    while (level < CLOSE_LEVELS && search->miss_px > CLOSE_MISS_PX[level])
+        level++;
+    search->is_close = level < CLOSE_LEVELS && search->inlier_share >= LEAST_CLOSE_SHARE;
+    return !search->is_close ||
+           pose_tracker_start_close(search->pose_tracker, search->prediction, level, error);
+}
+
+bool search_drop(const search *search, error *error) {
+    return !search->is_close || pose_tracker_drop_close(search->pose_tracker, error);
+}
+
 static bool search_closely(const search *search, error *error) {
     pose_tracker *pose_tracker = search->pose_tracker;
-    if (search->miss_px > CLOSE_MISS_PX || search->inlier_share < LEAST_CLOSE_SHARE)
+    if (!search->is_close)
         return true;
-    if (!pose_tracker_try_exactly(pose_tracker, search->prediction, error))
+    if (!pose_tracker_finish_close(pose_tracker, error))
         return false;
     const pose_candidate *best = pose_tracker->best;
     if (best && best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view)

@@ -14,7 +14,11 @@ typedef struct search {
     const pose *second_prediction; /* or NULL */
     const pose *last_located;
     const pose *reference_from_keyframe;
+
+    bool is_close; /* search_start has begun with the prediction alone */
 } search;
 
-/* False only if the device fails. */
+/* The first sets the device going, and one of the others follows. All are false only if the device fails. */
+bool search_start(search *search, error *error);
+bool search_drop(const search *search, error *error);
 bool search_run(const search *search, const tracker_frame *frame, error *error);

@@ -99,6 +99,8 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
     pose_tracker_begin(&tracker->pose_tracker, frame->lane, frame->index);
     tracker->pose_tracker.vibration_px =
         tracker_may_calibrate(tracker) ? rig_filter_vibration_px(&tracker->rig_filter) : 0;
+    if (!is_first && !tracker_start_search(tracker, &made, error))
+        return NULL;
     motion_sign motion = !made.is_moving ? MOTION_NONE : made.uses_imu ? MOTION_BY_IMU : MOTION_BY_SPEED;
     health_begin_frame(&tracker->health, frame->pair, is_first, motion, tracker->period_s, &results->pose);
 

@@ -3,7 +3,6 @@
 #include "odometry/fit_analysis.h"
 #include "odometry/health/findings.h"
 #include "odometry/matrix.h"
-#include "odometry/search.h"
 #include "odometry/tracker_state.h"
 
 /* A prediction that moves the points by this much shows that the rig is moving. The IMU's may be trusted for
@@ -58,10 +57,8 @@ prediction tracker_predict(tracker *tracker, const tracker_frame *frame, const i
     return made;
 }
 
-/* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
-static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const prediction *made,
-                           error *error) {
-    search search = {
+bool tracker_start_search(tracker *tracker, const prediction *made, error *error) {
+    tracker->search = (search){
         .pose_tracker = &tracker->pose_tracker,
         .relocaliser = tracker->relocaliser,
         .inlier_share = tracker->inlier_share,
@@ -71,8 +68,16 @@ static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const p
         .last_located = &tracker->located.mean,
         .reference_from_keyframe = &tracker->path.reference.mean,
     };
+    if (tracker->tracks.landmarks.count == 0)
+        return true;
     tracker_apply_lag(tracker, &made->guesses[0]);
-    if (!search_run(&search, frame, error) || !tracker_review(tracker, made, error))
+    return search_start(&tracker->search, error);
+}
+
+/* Leaves the left camera's motion as the pose tracker's best, if there is one that can be trusted. */
+static bool tracker_locate(tracker *tracker, const tracker_frame *frame, const prediction *made,
+                           error *error) {
+    if (!search_run(&tracker->search, frame, error) || !tracker_review(tracker, made, error))
         return false;
     if (!tracker->pose_tracker.best)
         return true;
@@ -180,7 +185,8 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
                     error *error) {
     const health *health = &tracker->health;
     bool has_points = tracker->tracks.landmarks.count > 0;
-    if (has_points && health->is_usable[LEFT] && !tracker_locate(tracker, frame, made, error))
+    if (has_points && !(health->is_usable[LEFT] ? tracker_locate(tracker, frame, made, error)
+                                                : search_drop(&tracker->search, error)))
         return false;
     const pose_candidate *candidate = tracker->pose_tracker.best;
     uncertain_pose motion;

@@ -10,7 +10,7 @@
 #include "odometry/health/health.h"
 #include "odometry/motion_model.h"
 #include "odometry/path.h"
-#include "odometry/relocaliser.h"
+#include "odometry/search.h"
 #include "odometry/track_table.h"
 
 typedef struct tracker {
@@ -47,6 +47,7 @@ typedef struct tracker {
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 
     /* Of the current frame. */
+    search search;
     float knock_px; /* to the rig since the reference frame */
     bool is_located;
     uncertain_pose seen_step;   /* the cameras' own, if it was located */
@@ -83,7 +84,10 @@ rig_revision tracker_calibrate(tracker *tracker, const pose_candidate *candidate
 /* Whether so large a change is waiting that the frame should become the reference. */
 bool tracker_is_calibration_due(const tracker *tracker);
 
-/* Finds the frame's pose if it can, and its role. */
+/* Sets the device going, so that it works while the pixels are checked. `made` must last. */
+bool tracker_start_search(tracker *tracker, const prediction *made, error *error);
+
+/* Then finds the frame's pose if it can, and its role. */
 bool tracker_follow(tracker *tracker, const tracker_frame *frame, const prediction *made, frame_role *role,
                     error *error);
 
