@@ -58,7 +58,7 @@ rig_evidence fit_rig_evidence(const fit *fit, const observations *observations, 
     rig_evidence rows = {.knock_px = fit->knock_px};
     CPU_BEST(fit_loops)->row_equations(fit, observations, assumed, &rows);
     full_equations equations;
-    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), 0, &equations, NULL);
+    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations);
     rig_evidence all = rows;
     evidence_set_steady(&all, &equations, is_yaw_free, 1 / ((double)fit->noise * fit->noise));
     double disparity_px = fmax(fit_mean_disparity(fit, observations), 10);
@@ -80,8 +80,8 @@ fit_analysis fit_analyse(const fit *fit, const observations *observations) {
     full_equations equations;
     gradients gradients;
     double variance = (double)fit->noise * fit->noise;
-    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit),
-                                DISPARITY_BIAS_PX * DISPARITY_BIAS_PX, &equations, &gradients);
+    observations_biased_equations(observations, &fit->motion, fit_weight_scale(fit),
+                                  DISPARITY_BIAS_PX * DISPARITY_BIAS_PX, &equations, &gradients);
     fit_analysis analysis = {0};
     matrix6 inverse = equations_inverse(&equations, fit),
             regional = regional_covariance(observations, &gradients, &inverse);
@@ -111,7 +111,7 @@ uncertain_pose fit_analysis_motion(const fit_analysis *analysis, const fit *fit,
 
 double fit_rig_gain(const fit *fit, const observations *observations, const rig_filter *known) {
     full_equations equations;
-    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), 0, &equations, NULL);
+    observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations);
     for (int i = COLUMN_YAW_CHANGE; i < ALL_COLUMNS; i++)
         equations.at[i][i] += 1e-4;
     for (int i = 0; known && i < STEADY_TERMS; i++)

@@ -77,14 +77,20 @@ int residuals_count_below(const residuals *residuals, int count, float squared) 
 void observations_normal_equations(const observations *observations, const pose *current_from_reference,
                                    float squared_scale, matrix6 *normal, twist *rhs) {
     projector by = projector_make(observations->rig, current_from_reference);
-    CPU_BEST(observation_loops)->normal(observations, &by, squared_scale, normal, rhs);
+    CPU_BEST(equation_loops)->normal(observations, &by, squared_scale, normal, rhs);
 }
 
 void observations_full_equations(const observations *observations, const pose *current_from_reference,
-                                 float squared_scale, float bias_variance, full_equations *equations,
-                                 gradients *gradients) {
+                                 float squared_scale, full_equations *equations) {
     projector by = projector_make(observations->rig, current_from_reference);
-    CPU_BEST(observation_loops)->full(observations, &by, squared_scale, bias_variance, equations, gradients);
+    CPU_BEST(equation_loops)->full(observations, &by, squared_scale, equations);
+}
+
+void observations_biased_equations(const observations *observations, const pose *current_from_reference,
+                                   float squared_scale, float bias_variance, full_equations *equations,
+                                   gradients *gradients) {
+    projector by = projector_make(observations->rig, current_from_reference);
+    CPU_BEST(equation_loops)->biased(observations, &by, squared_scale, bias_variance, equations, gradients);
 }
 
 void observations_unskew(observations *observations, const row_twists *skews) {
@@ -95,7 +101,7 @@ void observations_shutter_equations(const observations *observations, const pose
                                     float squared_scale, const row_twists *velocities,
                                     full_equations *equations) {
     projector by = projector_make(observations->rig, current_from_reference);
-    CPU_BEST(observation_loops)->shutter(observations, &by, squared_scale, velocities, equations);
+    CPU_BEST(equation_loops)->shutter(observations, &by, squared_scale, velocities, equations);
 }
 
 bool equations_solve(const full_equations *equations, int side, int column, int count, double *solved) {

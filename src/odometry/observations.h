@@ -81,7 +81,7 @@ void observations_residuals(const observations *observations, const pose *curren
 
 int residuals_count_below(const residuals *residuals, int count, float squared);
 
-/* The normal equations, lower triangle, for a twist applied on the left. */
+/* The normal equations for a twist applied on the left. */
 void observations_normal_equations(const observations *observations, const pose *current_from_reference,
                                    float squared_scale, matrix6 *normal, twist *rhs);
 
@@ -102,16 +102,19 @@ bool equations_eliminate(const full_equations *equations, int side, int rows, in
 /* What the first `side` unknowns take off the squared residuals. `last` is the right-hand side's column. */
 double equations_gain(const full_equations *equations, int side, int last);
 
+void observations_full_equations(const observations *observations, const pose *current_from_reference,
+                                 float squared_scale, full_equations *equations);
+
 /* Each observation's part of the motion's right-hand side. */
 typedef struct gradients {
     float at[6][MAX_TRACKS];
 } gradients;
 
-/* The same equations with all columns. Each point's disparity may have a bias of `bias_variance` in both
- * frames, which changes the weights but not what is an outlier. `gradients` may be NULL. */
-void observations_full_equations(const observations *observations, const pose *current_from_reference,
-                                 float squared_scale, float bias_variance, full_equations *equations,
-                                 gradients *gradients);
+/* The motion's six of those equations, where each point's disparity may have a bias of `bias_variance` in
+ * both frames. That changes the weights but not what is an outlier. */
+void observations_biased_equations(const observations *observations, const pose *current_from_reference,
+                                   float squared_scale, float bias_variance, full_equations *equations,
+                                   gradients *gradients);
 
 /* A twist for each focal length down the image, as a rolling shutter gives it, in each of the two frames.
  * Both are in the current frame's axes. */
@@ -137,13 +140,19 @@ typedef struct observation_loops {
     int (*count_below)(const residuals *residuals, int count, float squared);
     void (*residuals)(const observations *observations, const projector *by, float squared_scale,
                       residuals *residuals);
+    __typeof__(observations_unskew) *unskew;
+} observation_loops;
+
+typedef struct equation_loops {
     void (*normal)(const observations *observations, const projector *by, float squared_scale,
                    matrix6 *normal, twist *rhs);
     void (*full)(const observations *observations, const projector *by, float squared_scale,
-                 float bias_variance, full_equations *equations, gradients *gradients);
-    __typeof__(observations_unskew) *unskew;
+                 full_equations *equations);
+    void (*biased)(const observations *observations, const projector *by, float squared_scale,
+                   float bias_variance, full_equations *equations, gradients *gradients);
     void (*shutter)(const observations *observations, const projector *by, float squared_scale,
                     const row_twists *velocities, full_equations *equations);
-} observation_loops;
+} equation_loops;
 
 extern const observation_loops CPU_VARIANTS(observation_loops);
+extern const equation_loops CPU_VARIANTS(equation_loops);

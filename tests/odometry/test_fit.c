@@ -255,8 +255,7 @@ static void far_points_fix_the_rotation_and_say_little_of_the_translation(void *
 typedef struct loop_results {
     observations observations;
     fit fit;
-    full_equations equations;
-    full_equations by_shutter;
+    full_equations equations, biased, by_shutter;
     gradients gradients;
     matrix6 normal;
     twist rhs;
@@ -272,6 +271,7 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     static anchor anchors[MAX_TRACKS];
     static track_result seen[MAX_TRACKS];
     const observation_loops *loops = CPU_PICK(observation_loops, variant);
+    const equation_loops *summing = CPU_PICK(equation_loops, variant);
     const fit_loops *fitting = CPU_PICK(fit_loops, variant);
     const rig_error error = {
         {0.5F, -0.3F, 1, 0.2F}, {0.3F, -1, 7}, {0.2F, 0.1F, -0.4F}, {0.01F, -0.02F, 0.05F}};
@@ -306,10 +306,11 @@ static void loops_run(int variant, uint64_t seed, loop_results *made) {
     const row_twists skews = {{0.01F, 0, -0.02F, 0.003F, 0.001F, -0.002F},
                               {0, 0.01F, -0.02F, 0.001F, 0.002F, 0}};
     loops->unskew(observations, &skews);
-    loops->shutter(observations, &by, 40, &skews, &made->by_shutter);
+    summing->shutter(observations, &by, 40, &skews, &made->by_shutter);
     loops->residuals(observations, &by, 40, &made->fit.residuals);
-    loops->normal(observations, &by, 40, &made->normal, &made->rhs);
-    loops->full(observations, &by, 40, 0.16F, &made->equations, &made->gradients);
+    summing->normal(observations, &by, 40, &made->normal, &made->rhs);
+    summing->full(observations, &by, 40, &made->equations);
+    summing->biased(observations, &by, 40, 0.16F, &made->biased, &made->gradients);
     for (int i = 0; i < SUM_LANES * SAMPLE_SIZE; i++)
         made->batch.picks[i / SAMPLE_SIZE][i % SAMPLE_SIZE] = test_random(&seed, 0, count - 1);
     fitting->samples(observations, &still, 4, &made->batch);

@@ -97,50 +97,14 @@ LANES_FUNCTION void projection_allow_bias(projection *p, point_lanes *point, flo
     projection_eliminate(p, point);
 }
 
-/* The Jacobian's three rows, and a fourth for the Schur complement of the point's disparity. The column after
- * the last holds the errors. */
-typedef floats jacobian_rows[4][ALL_COLUMNS + 1];
-
-LANES_FUNCTION void motion_columns_fill(const projector *by, const point_lanes *point, const projection *p,
-                                        floats root_weight, jacobian_rows rows) {
-    const floats zero = {0};
-    /* At the point's best disparity. The measured one shares its noise with the error, which would bias the
-     * motion. */
-    floats x = p->x, y = p->y, w = p->best_disparity * by->per_disparity;
-    const floats along_x[6] = {w, zero, -x * w, -x * y, 1 + x * x, -y};
-    const floats along_y[6] = {zero, w, -y * w, -1 - y * y, x * y, x};
-    const floats nearer[6] = {zero, zero, -w, -y, x, zero};
-    floats xx = root_weight * by->fx * point->white_xx, yx = root_weight * by->fx * point->white_yx;
-    floats yy = root_weight * by->fy * point->white_yy, dd = root_weight * p->disparity * point->white_d;
-    for (int k = 0; k < 6; k++) {
-        rows[0][k] = xx * along_x[k];
-        rows[1][k] = yx * along_x[k] + yy * along_y[k];
-        rows[2][k] = dd * nearer[k];
-    }
+LANES_FUNCTION floats disparity_by_yaw(const projector *by, const point_lanes *point) {
+    floats x = (point->x - point->seen_disparity) * by->per_fx;
+    return -1 - x * x;
 }
 
-typedef floats equation_sums[ALL_COLUMNS][ALL_COLUMNS + 1];
-
-/* Adds to the upper triangle of `columns` normal equations, whose right-hand side is the next column.
- * `columns` is a constant at each call, so the loops unroll. `gradient` takes the motion's part of that side.
- */
-LANES_FUNCTION void rows_add(jacobian_rows rows, int columns, const projection *p, floats root_weight,
-                             equation_sums sums, floats gradient[6]) {
-    for (int k = 0; k < columns; k++)
-        rows[3][k] = p->by_d[0] * rows[0][k] + p->by_d[1] * rows[1][k] + p->by_d[2] * rows[2][k];
-    for (int i = 0; i < 3; i++)
-        rows[i][columns] = root_weight * p->error[i];
-    rows[3][columns] = root_weight * p->d_rhs;
-#pragma GCC unroll 12
-    for (int a = 0; a < columns; a++) {
-        floats taken = p->d_variance * rows[3][a], term = {0};
-#pragma GCC unroll 12
-        for (int b = a; b <= columns; b++) {
-            term = (rows[0][a] * rows[0][b] + rows[1][a] * rows[1][b]) +
-                   (rows[2][a] * rows[2][b] - taken * rows[3][b]);
-            sums[a][b] += term;
-        }
-        if (a < 6)
-            gradient[a] = term;
-    }
+/* The twist between the poses from which the two frames' rows saw a point, less that between their middle
+ * rows'. */
+LANES_FUNCTION void twist_of_rows(const row_twists *twists, floats y, floats reference_y, floats twist[6]) {
+    for (int k = 0; k < 6; k++)
+        twist[k] = y * twists->current[k] - reference_y * twists->reference[k];
 }

@@ -1,6 +1,6 @@
 /* RANSAC's samples, fitted side by side by Gauss-Newton steps in floats, and sums over a fit's inliers. */
 #include "odometry/fit.h"
-#include "odometry/loops/projection.h"
+#include "odometry/loops/equations.h"
 
 enum { MOST_STEPS = 6 };
 
@@ -65,9 +65,9 @@ LANES_FUNCTION ints samples_step(const projector *by, const point_lanes points[S
     for (int k = 0; k < SAMPLE_SIZE; k++) {
         projection p = project(by, motion, &points[k]);
         floats root_weight = floats_where(p.squared < OUTLIER_SQUARED, floats_all(1));
-        jacobian_rows rows;
-        motion_columns_fill(by, &points[k], &p, root_weight, rows);
-        rows_add(rows, 6, &p, root_weight, sums, step);
+        point_terms terms = point_terms_make(by, &points[k], &p, root_weight);
+        column columns[ALL_COLUMNS + 1];
+        equations_add(&terms, &p, root_weight, 6, 6, columns, sums, step);
     }
     floats length = step_solve(sums, step), turn = step[3] * step[3] + step[4] * step[4] + step[5] * step[5];
     are_open &= (turn < 1) & (length < 1e20F) & (length >= 0);

@@ -1,4 +1,4 @@
-/* From the device's results to observations, and from those to residuals and normal equations. */
+/* From the device's results to observations, and from those to residuals. */
 #include "odometry/loops/anchor_block.h"
 #include "odometry/loops/projection.h"
 
@@ -64,11 +64,6 @@ static int count_below_loop(const residuals *residuals, int count, float squared
     return total;
 }
 
-LANES_FUNCTION floats disparity_by_yaw(const projector *by, const point_lanes *point) {
-    floats x = (point->x - point->seen_disparity) * by->per_fx;
-    return -1 - x * x;
-}
-
 static void residuals_loop(const observations *observations, const projector *by, float squared_scale,
                            residuals *residuals) {
     motion_lanes motion = motion_lanes_of(by);
@@ -96,52 +91,6 @@ static void residuals_loop(const observations *observations, const projector *by
     residuals->yaw_weight = lane_sum_total(&yaw_weight);
 }
 
-/* How the whitened errors shrink with each of the rig's terms. */
-LANES_FUNCTION void rig_columns_fill(const projector *by, const point_lanes *point, const projection *p,
-                                     floats root_weight, jacobian_rows rows) {
-    const floats zero = {0};
-    const float *r = by->rotation;
-    floats white = root_weight * point->white_d;
-    rows[0][COLUMN_YAW_CHANGE] = rows[1][COLUMN_YAW_CHANGE] = zero;
-    rows[2][COLUMN_YAW_CHANGE] = white * disparity_by_yaw(by, point);
-
-    /* What each adds to the disparity in the reference frame, and in the current one. */
-    floats x0 = point->ray_x - by->per_fx * point->disparity, x1 = p->x - by->per_fx * p->disparity;
-    const floats added[STEADY_TERMS][2] = {
-        [STEADY_OFFSET] = {zero + 1, zero + 1},
-        [STEADY_LENS + LENS_SLOPE] = {x0, x1},
-        [STEADY_LENS + LENS_CURVE] = {x0 * x0 - MEAN_X_SQUARED, x1 * x1 - MEAN_X_SQUARED},
-        [STEADY_LENS +
-            LENS_RADIAL] = {-point->disparity * RADIAL_OF_DISPARITY(by->unit_radial,
-                                                                    0.5F * (x0 + point->ray_x), point->ray_y),
-                            -p->disparity * RADIAL_OF_DISPARITY(by->unit_radial, 0.5F * (x1 + p->x), p->y)},
-    };
-    for (int k = 0; k < STEADY_TERMS; k++) {
-        for (int i = 0; i < 2; i++)
-            rows[i][COLUMN_STEADY + k] = -root_weight * p->by_d[i] * added[k][0];
-        rows[2][COLUMN_STEADY + k] = white * (added[k][1] - p->disparity_by_d * added[k][0]);
-    }
-
-    /* The radial term also moves both rays. */
-    enum { RADIAL = COLUMN_STEADY + STEADY_LENS + LENS_RADIAL };
-    floats from = p->nearer * RADIAL_OF_RAY(by->unit_radial, point->ray_x, point->ray_y),
-           to = RADIAL_OF_RAY(by->unit_radial, p->x, p->y), moved[3];
-    for (size_t i = 0; i < 3; i++)
-        moved[i] = from * (r[3 * i] * point->ray_x + r[3 * i + 1] * point->ray_y);
-    floats x = root_weight * by->fx * (moved[0] - p->x * (moved[2] + to)),
-           y = root_weight * by->fy * (moved[1] - p->y * (moved[2] + to));
-    rows[0][RADIAL] += point->white_xx * x;
-    rows[1][RADIAL] += point->white_yx * x + point->white_yy * y;
-    rows[2][RADIAL] -= white * p->disparity * moved[2];
-}
-
-/* The twist between the poses from which the two frames' rows saw a point, less that between their middle
- * rows'. */
-LANES_FUNCTION void twist_of_rows(const row_twists *twists, floats y, floats reference_y, floats twist[6]) {
-    for (int k = 0; k < 6; k++)
-        twist[k] = y * twists->current[k] - reference_y * twists->reference[k];
-}
-
 static void unskew_loop(observations *o, const row_twists *skews) {
     const projector by = projector_make(o->rig, &POSE_IDENTITY);
     for (int i = 0; i < o->count; i += LANES) {
@@ -156,89 +105,5 @@ static void unskew_loop(observations *o, const row_twists *skews) {
     }
 }
 
-LANES_FUNCTION void shutter_columns_fill(const point_lanes *point, const projection *p,
-                                         const row_twists *velocities, jacobian_rows rows) {
-    floats twist[6];
-    twist_of_rows(velocities, p->y, point->ray_y, twist);
-    for (int i = 0; i < 3; i++) {
-        rows[i][COLUMN_READOUT] = (floats){0};
-        for (int k = 0; k < 6; k++)
-            rows[i][COLUMN_READOUT] += rows[i][k] * twist[k];
-        for (int k = 0; k < 3; k++)
-            rows[i][COLUMN_SKEW + k] = p->y * rows[i][3 + k];
-    }
-}
-
-_Static_assert((int)SHUTTER_COLUMNS < ALL_COLUMNS, "the number of columns tells which they are");
-
-/* Fills the upper triangle. */
-LANES_FUNCTION void equations_sum(const observations *observations, const projector *by, float squared_scale,
-                                  int columns, float bias_variance, const row_twists *velocities,
-                                  full_equations *equations, gradients *gradients) {
-    motion_lanes motion = motion_lanes_of(by);
-    lane_sum totals[ALL_COLUMNS][ALL_COLUMNS + 1];
-    for (int part = 0; part < SUM_PARTS; part++) {
-        equation_sums sums;
-        for (int a = 0; a < columns; a++) {
-            for (int b = a; b <= columns; b++)
-                sums[a][b] = (floats){0};
-        }
-        FOR_POINTS(i, part, observations->count) {
-            point_lanes point = POINT_LANES(observations, floats_from, i);
-            projection p = project(by, &motion, &point);
-            floats root_weight = squared_scale / (squared_scale + p.squared), gradient[6];
-            if (columns == ALL_COLUMNS)
-                projection_allow_bias(&p, &point, bias_variance);
-            jacobian_rows rows;
-            motion_columns_fill(by, &point, &p, root_weight, rows);
-            if (columns == ALL_COLUMNS)
-                rig_columns_fill(by, &point, &p, root_weight, rows);
-            if (columns == SHUTTER_COLUMNS)
-                shutter_columns_fill(&point, &p, velocities, rows);
-            rows_add(rows, columns, &p, root_weight, sums, gradient);
-            for (int k = 0; gradients && k < 6; k++)
-                floats_store(gradients->at[k] + i, gradient[k]);
-        }
-        for (int a = 0; a < columns; a++) {
-            for (int b = a; b <= columns; b++)
-                totals[a][b].parts[part] = sums[a][b];
-        }
-    }
-    for (int a = 0; a < columns; a++) {
-        for (int b = a; b <= columns; b++)
-            equations->at[a][b] = lane_sum_total(&totals[a][b]);
-    }
-}
-
-static void normal_loop(const observations *observations, const projector *by, float squared_scale,
-                        matrix6 *normal, twist *rhs) {
-    full_equations equations;
-    equations_sum(observations, by, squared_scale, 6, 0, NULL, &equations, NULL);
-    for (int a = 0; a < 6; a++) {
-        for (int b = a; b < 6; b++)
-            normal->at[b][a] = equations.at[a][b];
-        rhs->at[a] = equations.at[a][6];
-    }
-}
-
-static void equations_mirror(full_equations *equations, int columns) {
-    for (int a = 0; a < columns; a++) {
-        for (int b = 0; b < a; b++)
-            equations->at[a][b] = equations->at[b][a];
-    }
-}
-
-static void full_loop(const observations *observations, const projector *by, float squared_scale,
-                      float bias_variance, full_equations *equations, gradients *gradients) {
-    equations_sum(observations, by, squared_scale, ALL_COLUMNS, bias_variance, NULL, equations, gradients);
-    equations_mirror(equations, ALL_COLUMNS);
-}
-
-static void shutter_loop(const observations *observations, const projector *by, float squared_scale,
-                         const row_twists *velocities, full_equations *equations) {
-    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, 0, velocities, equations, NULL);
-    equations_mirror(equations, SHUTTER_COLUMNS);
-}
-
-const observation_loops CPU_VARIANT(observation_loops) = {
-    observe_loop, count_below_loop, residuals_loop, normal_loop, full_loop, unskew_loop, shutter_loop};
+const observation_loops CPU_VARIANT(observation_loops) = {observe_loop, count_below_loop, residuals_loop,
+                                                          unskew_loop};
