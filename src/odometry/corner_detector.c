@@ -45,6 +45,7 @@ struct corner_detector {
     uint8_t filled[MAX_CELLS]; /* each block's population after the last search */
     corner_cell empty[MAX_CELLS];
     track_result found[MAX_CELLS];
+    float strengths[MAX_CELLS]; /* of those; 0 unless it has a match and may still be taken */
 };
 
 static int16_t cell_edge(int index, int count, int pixels) {
@@ -185,17 +186,23 @@ static void corner_detector_list_empty(corner_detector *detector) {
     detector->turn += 5;
 }
 
-static void block_take_best(block *block, track_result *found, landmarks *landmarks, track_result *match) {
-    track_result *best = &found[block->first];
-    for (track_result *other = best + 1; other < found + block->end; other++)
-        best = other->quality > best->quality ? other : best;
-    if (best->quality == 0) {
+static void block_take_best(corner_detector *detector, block *block, landmarks *landmarks,
+                            track_result *match) {
+    /* Positive floats order as their bits do. This has no branch to mispredict, and takes the first of
+     * equals. */
+    uint64_t best = 0;
+    for (int i = block->first; i < block->end; i++) {
+        uint64_t key = (uint64_t)float_to_bits(detector->strengths[i]) << 32 | (uint32_t)(MAX_CELLS - i);
+        best = key > best ? key : best;
+    }
+    int index = MAX_CELLS - (int)(uint32_t)best;
+    if (best >> 32 == 0) {
         block->wanted = 0;
         return;
     }
-    landmarks->at[landmarks->count++] = (landmark){.strength = best->quality};
-    *match = *best;
-    best->quality = 0;
+    *match = detector->found[index];
+    landmarks->at[landmarks->count++] = (landmark){.strength = match->quality};
+    detector->strengths[index] = 0;
     block->wanted--;
     block->population++;
 }
@@ -225,24 +232,27 @@ static int third_of(const corner_detector *detector, const track_result *corner)
 
 bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
                             error *error) {
-    *counts = (corner_counts){0};
     int count = detector->empty_count;
     if (!compute_find_corners(compute, lane, detector->empty, count, detector->found, error))
         return false;
-    for (track_result *found = detector->found; found < detector->found + count; found++) {
-        int third = third_of(detector, found);
-        counts->found[third] += found->quality > 0;
-        counts->matched[third] += found->disparity_variance > 0;
-        found->quality = found->disparity_variance > 0 ? found->quality : 0;
+    for (int i = 0; i < count; i++) {
+        const track_result *found = &detector->found[i];
+        detector->strengths[i] = (float)(found->disparity_variance > 0) * found->quality;
+    }
+    if (counts)
+        *counts = (corner_counts){0};
+    for (const track_result *found = detector->found; counts && found < detector->found + count; found++) {
+        counts->found[third_of(detector, found)] += found->quality > 0;
+        counts->matched[third_of(detector, found)] += found->disparity_variance > 0;
     }
     return true;
 }
 
 void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts) {
-    for (track_result *found = detector->found; found < detector->found + detector->empty_count; found++) {
-        int third = third_of(detector, found);
+    for (int i = 0; i < detector->empty_count; i++) {
+        int third = third_of(detector, &detector->found[i]);
         if (counts->matched[third] < CHANCE_MATCH_SHARE * counts->found[third])
-            found->quality = 0;
+            detector->strengths[i] = 0;
     }
 }
 
@@ -254,7 +264,7 @@ int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_
         for (block *block = detector->blocks; block < detector->blocks + detector->block_count; block++) {
             if (block->population <= round && block->wanted > 0 &&
                 landmarks->count - carried < detector->room)
-                block_take_best(block, detector->found, landmarks, &matches[landmarks->count - carried]);
+                block_take_best(detector, block, landmarks, &matches[landmarks->count - carried]);
         }
     }
     for (int i = 0; i < detector->block_count; i++)

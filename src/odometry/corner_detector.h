@@ -28,7 +28,7 @@ const bool *corner_detector_plan(corner_detector *detector, const pose_candidate
 bool corner_detector_start_reference(const corner_detector *detector, compute *compute, int lane,
                                      error *error);
 
-/* Finds their best corners. */
+/* Finds their best corners. `counts` may be NULL. */
 bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
                             error *error);
 

@@ -10,6 +10,10 @@ enum { MOST_SAMPLES = 300 };
 #define WEIGHT_SQUARED 40.0F
 #define INLIER_SQUARED 40.0F
 
+/* A step under this, squared in units of the noise, is the last. It leaves about a seventh of itself, and a
+ * pose gets one more in fit_analyse. */
+#define LAST_STEP_SQUARED 40.0F
+
 /* Real noise is never far below the alignment's own estimate, and residuals far above it are not noise. */
 #define LEAST_NOISE 0.3F
 #define DOUBTFUL_NOISE 3.0F
@@ -128,10 +132,6 @@ static void fit_set_noise(fit *fit, float noise) {
     fit->inlier_squared = fmaxf(INLIER_SQUARED * noise * noise, 9);
 }
 
-double fit_mean_disparity(const fit *fit, const observations *observations) {
-    return CPU_BEST(fit_loops)->disparity_sum(fit, observations) / int_max(fit->inliers, 1);
-}
-
 float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b) {
     const projector by[2] = {projector_make(observations->rig, a), projector_make(observations->rig, b)};
     return CPU_BEST(fit_loops)->shift_px(fit, observations, &by[0], &by[1]);
@@ -178,7 +178,7 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
             return false;
         observations_residuals(observations, &fit->motion, squared_scale, &fit->residuals);
         fit_set_noise(fit, noise_of(observations, fit));
-        if (step > 0 && length < squared_noise)
+        if (step > 0 && length < LAST_STEP_SQUARED * squared_noise)
             break;
         if (vibration_px == 0)
             continue;
@@ -191,5 +191,6 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
     if (!matrix6_invert(&normal, &fit->inverse_normal))
         return false;
     fit->inliers = residuals_count_below(&fit->residuals, observations->count, fit->inlier_squared);
+    fit->mean_disparity = CPU_BEST(fit_loops)->disparity_sum(fit, observations) / int_max(fit->inliers, 1);
     return true;
 }

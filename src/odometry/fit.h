@@ -21,6 +21,7 @@ typedef struct fit {
     float knock_px;         /* the change of the rig's yaw that has been taken off the observations */
     float inlier_squared;   /* the residual at which they end */
     int inliers;
+    double mean_disparity; /* theirs, in the reference frame */
     residuals residuals;
 } fit;
 
@@ -35,9 +36,6 @@ static inline bool fit_is_inlier(const fit *fit, int observation) {
 
 /* Of the rig, since the reference frame: the knock, and what is within vibration. */
 float fit_yaw_change_px(const fit *fit);
-
-/* Of the inliers, in the reference frame. */
-double fit_mean_disparity(const fit *fit, const observations *observations);
 
 /* How far apart two motions put the inliers, on average. */
 float fit_shift_px(const fit *fit, const observations *observations, const pose *a, const pose *b);

@@ -61,7 +61,7 @@ rig_evidence fit_rig_evidence(const fit *fit, const observations *observations, 
     observations_full_equations(observations, &fit->motion, fit_weight_scale(fit), &equations);
     rig_evidence all = rows;
     evidence_set_steady(&all, &equations, is_yaw_free, 1 / ((double)fit->noise * fit->noise));
-    double disparity_px = fmax(fit_mean_disparity(fit, observations), 10);
+    double disparity_px = fmax(fit->mean_disparity, 10);
     return all.information[STEADY_OFFSET][STEADY_OFFSET] * disparity_px * disparity_px >=
                    LEAST_OFFSET_INFORMATION
                ? all

@@ -137,7 +137,7 @@ static pose_candidate *pose_tracker_spare(pose_tracker *pose_tracker) {
 }
 
 double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *rig) {
-    return fit_mean_disparity(&candidate->fit, &candidate->observations) / (rig->fx * rig->baseline_m);
+    return candidate->fit.mean_disparity / (rig->fx * rig->baseline_m);
 }
 
 /* From a wrong motion some patches still converge on something similar, but they are few and their residuals

@@ -128,7 +128,7 @@ static matrix6 uneven_covariance(const rolling_shutter *shutter, const observati
     const rig *rig = observations->rig;
     double variance = maths_square(UNEVEN_SHARE * image_height(rig)) *
                       fmax(shutter->turn_squared, maths_dot(turn, turn)),
-           depth_m = rig->fx * rig->baseline_m / fmax(fit_mean_disparity(fit, observations), 1);
+           depth_m = rig->fx * rig->baseline_m / fmax(fit->mean_disparity, 1);
     return matrix6_diagonal(variance * depth_m * depth_m, variance);
 }
 

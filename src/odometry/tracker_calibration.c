@@ -29,7 +29,7 @@ rig_revision tracker_calibrate(tracker *tracker, const pose_candidate *candidate
         fit_rig_evidence(fit, &candidate->observations, &assumed, camera_lag_is_likely(&tracker->lag));
     evidence.more_lens_noise = skew_change_lens_noise(&candidate->skew, rig);
     lag_frame lagging = {rig, velocities_at(&tracker->pose_tracker.history, &fit->motion),
-                         fit_mean_disparity(fit, &candidate->observations)};
+                         fit->mean_disparity};
     bool calibrates = tracker_may_calibrate(tracker) && !tracker->pose_tracker.ignores_right;
     if (calibrates)
         camera_lag_note(&tracker->lag, &lagging, fit, &evidence, &assumed);

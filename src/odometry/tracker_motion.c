@@ -126,8 +126,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     const rig *rig = &tracker->rig;
     fit_analysis analysis = fit_analyse(fit, &candidate->observations);
     double model_error = fmax(fit_model_error(fit),
-                              offset_check_scale_error(&tracker->health.scene.offset,
-                                                       fit_mean_disparity(fit, &candidate->observations)));
+                              offset_check_scale_error(&tracker->health.scene.offset, fit->mean_disparity));
     rig_revision revision = tracker_calibrate(tracker, candidate, is_reference);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, revision.change);
     motion.covariance = matrix6_add(&motion.covariance, &candidate->skew.motion_covariance, 1);

@@ -53,8 +53,7 @@ bool tracker_renew_points(tracker *tracker, const tracker_frame *frame, error *e
                       &tracker->rig_filter.in_force);
     if (tracker->pose_tracker.ignores_right)
         return tracker_switch_points(tracker, frame->lane, 0, error);
-    return corner_detector_search(tracker->corner_detector, tracker->compute, frame->lane,
-                                  &(corner_counts){0}, error) &&
+    return corner_detector_search(tracker->corner_detector, tracker->compute, frame->lane, NULL, error) &&
            tracker_switch_points(
                tracker, frame->lane,
                corner_detector_take(tracker->corner_detector, &tracks->renewed, tracks->matches), error);

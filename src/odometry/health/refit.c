@@ -39,7 +39,7 @@ bool refit_run(refit *refit, const pose_candidate *candidate, refit_error *error
     /* Smaller disparities need a longer translation for the same image motion. */
     pose start = candidate->fit.motion;
     if (error->offset_px > 0) {
-        double mean_px = fmax(fit_mean_disparity(&candidate->fit, &candidate->observations), 1);
+        double mean_px = fmax(candidate->fit.mean_disparity, 1);
         for (int i = 0; i < 3; i++)
             start.translation[i] *= mean_px / fmax(mean_px - error->offset_px, mean_px / 8 + 1);
     }

@@ -86,32 +86,39 @@ static bool survey_search(const survey *survey, compute *compute, int lane, corn
     return true;
 }
 
-static float matches_distance(const stereo_match *a, const stereo_match *b) {
+static float matches_squared_distance(const stereo_match *a, const stereo_match *b) {
     float dx = a->x[LEFT] - b->x[LEFT], dy = a->y[LEFT] - b->y[LEFT];
-    return sqrtf(dx * dx + dy * dy);
+    return dx * dx + dy * dy;
 }
 
 /* However wrong the rig, the row offset changes slowly across the image. Disparity changes as fast as the
  * ground does when seen from a height of three baselines. */
 static bool matches_agree(const stereo_match *a, const stereo_match *b) {
-    float distance = matches_distance(a, b);
+    float distance = sqrtf(matches_squared_distance(a, b));
     return fabsf(match_row_offset(a) - match_row_offset(b)) <= 1 + distance / 25 &&
            fabsf(match_disparity(a) - match_disparity(b)) <= 2 + distance / 3;
 }
 
 /* A match to the wrong brick of a wall aligns as well as a right one, but its neighbours went elsewhere. */
 static bool match_is_supported(const stereo_match *matches, int count, int index) {
-    float distances[SURVEY_CORNERS];
-    for (int i = 0; i < count; i++)
-        distances[i] = i == index ? INFINITY : matches_distance(&matches[index], &matches[i]);
-    int agreeing = 0;
-    for (int rank = 0; rank < NEIGHBOURS && rank < count - 1 && agreeing < NEIGHBOURS_AGREEING; rank++) {
-        int nearest = 0;
-        for (int i = 1; i < count; i++)
-            nearest = distances[i] < distances[nearest] ? i : nearest;
-        distances[nearest] = INFINITY;
-        agreeing += matches_agree(&matches[index], &matches[nearest]);
+    int nearest[NEIGHBOURS + 1], known = 0;
+    float squares[NEIGHBOURS + 1];
+    /* The matches are in the order of their rows, so going outward from this one finds the nearest early. */
+    for (int step = 1; step < count; step++) {
+        int other = step % 2 ? index + (step + 1) / 2 : index - step / 2, place = known;
+        other += other < 0 ? count : other >= count ? -count : 0;
+        float squared = matches_squared_distance(&matches[index], &matches[other]);
+        for (; place > 0 && squared < squares[place - 1]; place--) {
+            squares[place] = squares[place - 1];
+            nearest[place] = nearest[place - 1];
+        }
+        squares[place] = squared;
+        nearest[place] = other;
+        known += known < NEIGHBOURS;
     }
+    int agreeing = 0;
+    for (int rank = 0; rank < known; rank++)
+        agreeing += matches_agree(&matches[index], &matches[nearest[rank]]);
     return agreeing >= NEIGHBOURS_AGREEING;
 }
 

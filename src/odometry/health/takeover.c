@@ -53,7 +53,7 @@ bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene
                     const step_verdict *step) {
     double miss_px = step->miss_px / frame->periods, last_px = takeover->disparity_px,
            front_px = NEARER_FACTOR * takeover->scene_disparity_px + 1;
-    takeover->disparity_px = fit_mean_disparity(&tracker->best->fit, &tracker->best->observations);
+    takeover->disparity_px = tracker->best->fit.mean_disparity;
     if (!takeover->is_active) {
         takeover->first_miss_px = miss_px;
         takeover->is_active = takeover_begins(takeover, tracker, frame, step, front_px);

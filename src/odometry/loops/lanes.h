@@ -25,6 +25,7 @@
 enum { SUM_PARTS = SUM_LANES / LANES };
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef float float4 __attribute__((vector_size(16)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
 #define LANES_FUNCTION static inline __attribute__((always_inline))
@@ -68,7 +69,6 @@ typedef struct lane_sum {
 } lane_sum;
 
 LANES_FUNCTION double lane_sum_total(const lane_sum *sum) {
-    typedef float float4 __attribute__((vector_size(16)));
     float4 quarters[4];
     memcpy(quarters, sum, sizeof quarters);
     float4 all = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);

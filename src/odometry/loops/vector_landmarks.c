@@ -11,8 +11,12 @@ static int predict_loop(const landmarks *landmarks, const projector *given, cons
         anchor_block anchors;
         float x[BLOCK], y[BLOCK], warp[4][BLOCK], disparity[BLOCK], row[BLOCK];
         int is_in_view[BLOCK];
-        for (int i = 0; i < BLOCK; i++)
-            anchor_block_set(&anchors, i, &landmarks->at[sources[int_min(first + i, count - 1)]].anchor);
+        for (int i = 0; i < BLOCK; i += 4) {
+            const void *from[4];
+            for (int k = 0; k < 4; k++)
+                from[k] = &landmarks->at[sources[int_min(first + i + k, count - 1)]].anchor;
+            anchor_block_set(&anchors, i, from);
+        }
         for (int i = 0; i < BLOCK; i++) {
             anchor_prediction made =
                 anchor_project((point2){anchors.x[i], anchors.y[i]}, anchors.disparity[i], &by);

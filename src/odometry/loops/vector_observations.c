@@ -7,25 +7,23 @@ static void observe_loop(observations *o, const observation_input *input) {
     const rig_error error = *input->error;
     const radial_map radial = radial_map_make(o->rig, error.lens[LENS_RADIAL]);
     const float floor_px = input->floor_px, floor_by_flow = input->floor_by_flow;
-    for (int first = 0, count = o->count; first < count; first += SUM_LANES) {
+    for (int first = 0, count = o->count; first < count; first += BLOCK) {
         anchor_block anchors;
-        float x[SUM_LANES], y[SUM_LANES], xx[SUM_LANES], xy[SUM_LANES], yy[SUM_LANES], disparity[SUM_LANES],
-            variance[SUM_LANES];
-        for (int i = 0; i < SUM_LANES; i++) {
-            int index = int_min(first + i, count - 1);
-            const track_result *seen = &input->seen[index];
-            anchor_block_set(&anchors, i, &input->anchors[index]);
-            x[i] = seen->at.x;
-            y[i] = seen->at.y;
-            xx[i] = seen->xx;
-            xy[i] = seen->xy;
-            yy[i] = seen->yy;
-            disparity[i] = seen->disparity;
-            variance[i] = seen->disparity_variance;
-            o->row[first + i] = seen->row;
+        float x[BLOCK], y[BLOCK], xx[BLOCK], xy[BLOCK], yy[BLOCK], disparity[BLOCK], variance[BLOCK];
+        int padded = int_min(divide_up(count - first, SUM_LANES), BLOCK / SUM_LANES) * SUM_LANES;
+        for (int i = 0; i < padded; i += 4) {
+            const void *seen[4], *from[4];
+            for (int k = 0; k < 4; k++) {
+                seen[k] = &input->seen[int_min(first + i + k, count - 1)];
+                from[k] = &input->anchors[int_min(first + i + k, count - 1)];
+            }
+            anchor_block_set(&anchors, i, from);
+            floats_transpose(seen, offsetof(track_result, at), (float *[]){x, y, xx, xy}, i);
+            floats_transpose(seen, offsetof(track_result, yy),
+                             (float *[]){yy, disparity, o->row + first, variance}, i);
         }
         KEEP_LOOP
-        for (int i = 0; i < SUM_LANES; i++) {
+        for (int i = 0; i < padded; i++) {
             stereo_ray from = {(anchors.x[i] - by.cx) * by.per_fx, (anchors.y[i] - by.cy) * by.per_fy,
                                anchors.disparity[i]};
             stereo_ray to = {(x[i] - by.cx) * by.per_fx, (y[i] - by.cy) * by.per_fy, disparity[i]};
