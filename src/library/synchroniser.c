@@ -9,7 +9,7 @@
 
 void synchroniser_free(synchroniser *synchroniser) {
     for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++)
-        for (int i = 0; i < SYNCHRONISER_DEPTH; i++)
+        for (int i = 0; i <= SYNCHRONISER_DEPTH; i++)
             free(synchroniser->queues[camera].images[i].copy.bytes);
 }
 
@@ -98,12 +98,12 @@ int synchroniser_add(synchroniser *synchroniser, int camera, int64_t time_ns, co
                      error *error) {
     camera_queue *queue = &synchroniser->queues[camera];
     bool is_full = queue->count == SYNCHRONISER_DEPTH;
-    waiting_image *place = &queue->images[is_full ? 0 : queue->count];
+    waiting_image *place = &queue->images[queue->count];
     if (!image_copy_set(&place->copy, given, error))
         return -1;
     place->time_ns = time_ns;
-    queue_remove_oldest(queue, is_full);
     queue->count++;
+    queue_remove_oldest(queue, is_full);
     return is_full;
 }
 

@@ -15,7 +15,8 @@ typedef struct waiting_image {
 
 typedef struct camera_queue {
     int count;
-    waiting_image images[SYNCHRONISER_DEPTH]; /* oldest first; those past `count` keep their buffers */
+    /* Oldest first; those past `count` keep their buffers. With a spare, a copy that fails spoils none. */
+    waiting_image images[SYNCHRONISER_DEPTH + 1];
     bool has_time;
     int64_t last_time_ns;
 } camera_queue;
