@@ -1,8 +1,9 @@
 /* libslamd: slamd's front end inside a program, which hands it frames and takes their results.
  *
  * A result is the client library's slamd_frame; link -lslamd-client only to call that library's functions.
- * The library never prints, exits or handles a signal, and front ends share nothing. Any thread may call a
- * front end, but one at a time takes its frames, and no call may overlap slamd_frontend_close. */
+ * The library never prints, exits or handles a signal, and front ends share nothing. A call leaves its
+ * thread's current CUDA device as it was. Any thread may call a front end, but one at a time takes its
+ * frames, and no call may overlap slamd_frontend_close. */
 #pragma once
 
 #include "slamd/client.h"
@@ -44,6 +45,12 @@ typedef struct slamd_image {
      * "mono16" in millimetres, or "32FC1" in metres, unless `source.depth_scale` is set; or a file of those,
      * such as "16UC1; compressedDepth". The first frame decides whether a front end takes depth. */
     bool is_depth;
+    /* `data` is CUDA memory, of any GPU, whichever device slamd computes on. It must hold pixels, not a file.
+     */
+    bool is_on_gpu;
+    /* With `is_on_gpu`, a cudaStream_t: the pixels are read after the work that is queued there. NULL is the
+     * legacy default stream of the GPU that holds them. */
+    void *cuda_stream;
 } slamd_image;
 
 /* The fields of ROS's sensor_msgs/CameraInfo. */

@@ -46,7 +46,8 @@ decode_status image_decode_mosaic_bytes(image_decoder *decoder, const char *name
                                         size_t size, bayer_pattern pattern, const image *target,
                                         error *error);
 
-/* Gives the grey that a PNG of these pixels would. If `target` has no pixels, this only sets its size. */
+/* Gives the grey that a PNG of these pixels would. If `target` has no pixels, this only sets its size. A
+ * raster of 8-bit grey may be the target's own pixels. */
 decode_status image_decode_raster(image_decoder *decoder, const char *name, const image_raster *raster,
                                   image *target, error *error);
 

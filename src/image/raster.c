@@ -69,10 +69,10 @@ static bool read_raster(decode_job *job, const image_raster *raster) {
     for (size_t y = 0; job->target && y < raster->height; y++) {
         const uint8_t *row = raster->bytes + y * raster->row_bytes;
         uint8_t *grey = job->target->pixels + y * width;
-        if (used_bytes == width)
-            memcpy(grey, row, width);
-        else
+        if (used_bytes != width)
             grey_from_samples(&format, reorder(raster, row, used_bytes, block), grey, width);
+        else if (row != grey) /* 8-bit grey may be in the target already */
+            memcpy(grey, row, width);
     }
     return true;
 }

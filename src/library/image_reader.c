@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "device/cuda_interop.h"
 #include "image/encodings.h"
 #include "source/conversion.h"
 #include "source/depth_input.h"
@@ -20,7 +21,8 @@ struct image_reader {
     pair_converter *converter;
     raw_image raws[FRAME_SET_MAX_IMAGES];
     splitter splitter;
-    image_copy upright; /* of an image whose rows run backwards */
+    image_copy upright;                      /* of an image whose rows run backwards */
+    image_copy staged[FRAME_SET_MAX_IMAGES]; /* of images from a GPU that must be converted */
 };
 
 image_reader *image_reader_open(const source_settings *settings) {
@@ -40,6 +42,8 @@ void image_reader_close(image_reader *reader) {
     splitter_free(&reader->splitter);
     free(reader->converter);
     free(reader->upright.bytes);
+    for (int camera = 0; camera < FRAME_SET_MAX_IMAGES; camera++)
+        free(reader->staged[camera].bytes);
     free(reader);
 }
 
@@ -95,6 +99,11 @@ static bool pixels_check(const char *name, const slamd_image *given, const image
 
 static bool file_check(image_reader *reader, const char *name, const slamd_image *given, image *size,
                        error *error) {
+    if (given->is_on_gpu && (encoding_is_file(given->encoding) || encoding_is_depth_file(given->encoding)))
+        return error_set(error, ERROR_INPUT,
+                         "%s is on a GPU with the encoding '%.60s', but files are decoded on the host; give "
+                         "its bytes in host memory, or its pixels",
+                         name, given->encoding);
     if (size->format == IMAGE_DISPARITY16) {
         if (!encoding_is_file(given->encoding) && !encoding_is_depth_file(given->encoding))
             return error_set(error, ERROR_INPUT,
@@ -127,7 +136,8 @@ bool image_reader_check(image_reader *reader, int camera, const slamd_image *giv
     bool has_rows = raster_describe(given, &raster) && (raster.sample_bytes < 4 || own.format != IMAGE_GREY8);
     if (has_rows ? !pixels_check(name, given, &raster, error) : !file_check(reader, name, given, &own, error))
         return false;
-    if (!split_halve(reader->splitter.split, name, &own, error))
+    if ((given->is_on_gpu && !cuda_memory_check(name, given->data, error)) ||
+        !split_halve(reader->splitter.split, name, &own, error))
         return false;
     if (size->width == 0)
         *size = own;
@@ -142,34 +152,85 @@ bool image_reader_check(image_reader *reader, int camera, const slamd_image *giv
                size->width, size->height);
 }
 
+static bool image_copy_reserve(image_copy *copy, size_t size, size_t capacity, error *error) {
+    if (size <= copy->capacity)
+        return true;
+    uint8_t *bytes = malloc(capacity);
+    if (!bytes)
+        return error_set(error, ERROR_INPUT,
+                         "no memory for a copy of an image of %zu bytes; close other programs", size);
+    free(copy->bytes);
+    copy->bytes = bytes;
+    copy->capacity = capacity;
+    return true;
+}
+
+/* `image` is on a GPU, and becomes what the copy will leave at `to`. CUDA takes no negative pitch, so rows
+ * that run backwards stay so. */
+static cuda_download download_plan(const char *name, slamd_image *image, size_t row_bytes, uint8_t *to) {
+    bool is_backwards = image->stride < 0;
+    ptrdiff_t lowest_row = is_backwards ? (ptrdiff_t)image->height - 1 : 0;
+    cuda_download download = {.name = name,
+                              .from = (const uint8_t *)image->data + lowest_row * image->stride,
+                              .pitch = image->stride ? (size_t)imaxabs(image->stride) : row_bytes,
+                              .row_bytes = row_bytes,
+                              .row_count = image->height,
+                              .stream = image->cuda_stream,
+                              .to = to};
+    image->data = to + (size_t)lowest_row * row_bytes;
+    image->stride = is_backwards ? -(ptrdiff_t)row_bytes : 0;
+    image->size = 0;
+    image->is_on_gpu = false;
+    return download;
+}
+
 bool image_copy_set(image_copy *copy, const slamd_image *given, error *error) {
     image_raster raster;
     bool has_rows = raster_describe(given, &raster);
     size_t row_bytes = has_rows ? raster.row_bytes : given->size, row_count = has_rows ? given->height : 1;
     size_t size = row_bytes * row_count;
-    if (size > copy->capacity) {
-        size_t capacity = has_rows ? size : 2 * size; /* files vary in size */
-        uint8_t *bytes = malloc(capacity);
-        if (!bytes)
-            return error_set(error, ERROR_INPUT,
-                             "no memory for a copy of an image of %zu bytes; close other programs", size);
-        free(copy->bytes);
-        copy->bytes = bytes;
-        copy->capacity = capacity;
+    if (!image_copy_reserve(copy, size, has_rows ? size : 2 * size, error)) /* files vary in size */
+        return false;
+    snprintf(copy->encoding, sizeof copy->encoding, "%s", given->encoding ? given->encoding : "mono8");
+    copy->image = *given;
+    copy->image.encoding = copy->encoding;
+    if (given->is_on_gpu) {
+        cuda_download download = download_plan("the image", &copy->image, row_bytes, copy->bytes);
+        return cuda_download_all(&download, 1, error);
     }
     ptrdiff_t stride = given->stride ? given->stride : (ptrdiff_t)row_bytes;
     for (size_t row = 0; row < row_count; row++)
         memcpy(copy->bytes + row * row_bytes, (const uint8_t *)given->data + (ptrdiff_t)row * stride,
                row_bytes);
-    snprintf(copy->encoding, sizeof copy->encoding, "%s", given->encoding ? given->encoding : "mono8");
-    copy->image = (slamd_image){.data = copy->bytes,
-                                .width = given->width,
-                                .height = given->height,
-                                .encoding = copy->encoding,
-                                .size = size,
-                                .is_big_endian = given->is_big_endian,
-                                .is_depth = given->is_depth};
+    copy->image.data = copy->bytes;
+    copy->image.stride = 0;
+    copy->image.size = size;
     return true;
+}
+
+/* Gives the frame's images as they are on the host. 8-bit grey goes from a GPU straight into the frame, whose
+ * memory is pinned if slamd computes with CUDA. */
+static bool image_reader_download(image_reader *reader, const slamd_image *given, const frame_set *frame,
+                                  slamd_image images[FRAME_SET_MAX_IMAGES], error *error) {
+    bool is_split = reader->splitter.split != SPLIT_NONE;
+    cuda_download downloads[FRAME_SET_MAX_IMAGES];
+    int count = 0;
+    for (int camera = 0; camera < (is_split ? 1 : frame->image_count); camera++) {
+        images[camera] = given[camera];
+        image_raster raster;
+        if (!given[camera].is_on_gpu || !raster_describe(&given[camera], &raster))
+            continue;
+        const image *target = &frame->images[camera];
+        image_copy *staged = &reader->staged[camera];
+        size_t size = (size_t)raster.row_bytes * raster.height;
+        bool is_direct = !is_split && target->format == IMAGE_GREY8 && raster.row_bytes == raster.width &&
+                         given[camera].stride >= 0;
+        if (!is_direct && !image_copy_reserve(staged, size, size, error))
+            return false;
+        downloads[count++] = download_plan(image_name(reader, camera, target), &images[camera],
+                                           raster.row_bytes, is_direct ? target->pixels : staged->bytes);
+    }
+    return count == 0 || cuda_download_all(downloads, count, error);
 }
 
 static bool image_reader_decode(image_reader *reader, int camera, const slamd_image *given, image *target,
@@ -210,7 +271,9 @@ static bool image_reader_decode_all(image_reader *reader, const slamd_image *ima
 
 bool image_reader_fill(image_reader *reader, const slamd_image *images, bool restarts, frame_set *frame,
                        error *error) {
-    if (!image_reader_decode_all(reader, images, frame, error) ||
+    slamd_image on_host[FRAME_SET_MAX_IMAGES] = {0};
+    if (!image_reader_download(reader, images, frame, on_host, error) ||
+        !image_reader_decode_all(reader, on_host, frame, error) ||
         !depth_scale_check_add(&reader->scale_check, reader->settings, reader->rig,
                                &reader->raws[RIGHT].depth, error))
         return false;

@@ -9,8 +9,8 @@
 
 typedef struct image_reader image_reader;
 
-/* An image whose bytes and encoding are ours. It starts zeroed, and keeps its buffer from one image to the
- * next. The owner frees `bytes`. */
+/* An image whose bytes and encoding are ours, and on the host. It starts zeroed, and keeps its buffer from
+ * one image to the next. The owner frees `bytes`. */
 typedef struct image_copy {
     slamd_image image;
     char encoding[64];

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "device/cuda_interop.h"
 #include "frontend/input_files.h"
 #include "library/input.h"
 
@@ -17,6 +18,7 @@ struct slamd_frontend {
     slamd_frontend_options options;
     log_sink *log;
     locale_t locale; /* "C": a program's own could read and write numbers with a decimal comma */
+    cuda_context_guard cuda;
     config *config;
     char *config_yaml;
     rig_description description;
@@ -38,6 +40,7 @@ typedef struct call {
     slamd_frontend *frontend;
     log_sink *previous_log;
     locale_t previous_locale;
+    void *previous_cuda_context;
     error error;
 } call;
 
@@ -51,6 +54,7 @@ static slamd_status call_begin(call *call, slamd_frontend *frontend) {
     }
     call->previous_log = log_use(frontend->log);
     call->previous_locale = uselocale(frontend->locale);
+    call->previous_cuda_context = cuda_context_save(&frontend->cuda);
     return result_queue_status(frontend->results, &call->error);
 }
 
@@ -66,6 +70,7 @@ static slamd_status call_end(call *call, slamd_status status) {
         uv_mutex_unlock(&frontend->explanation_lock);
     }
     if (frontend) {
+        cuda_context_restore(&frontend->cuda, call->previous_cuda_context);
         uselocale(call->previous_locale);
         log_use(call->previous_log);
     }
@@ -120,6 +125,7 @@ static slamd_frontend *frontend_create(const slamd_frontend_options *options) {
         free(frontend);
         return NULL;
     }
+    frontend->cuda = cuda_context_guard_open();
     frontend->results = result_queue_open(frontend_queue_length(frontend));
     uv_mutex_init(&frontend->input_lock);
     uv_mutex_init(&frontend->explanation_lock);
@@ -357,6 +363,7 @@ void slamd_frontend_close(slamd_frontend *frontend) {
     if (thread_explanation.frontend == frontend)
         thread_explanation.frontend = NULL;
     log_sink_close(frontend->log);
+    cuda_context_guard_close(&frontend->cuda);
     freelocale(frontend->locale);
     uv_mutex_destroy(&frontend->explanation_lock);
     uv_mutex_destroy(&frontend->input_lock);

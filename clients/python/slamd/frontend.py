@@ -79,6 +79,7 @@ class Frontend:
     awaits_description  the config need not give the rig: describe() will
 
     An image is a numpy array, grey or in OpenCV's BGR order, or an EncodedImage. It is copied during the call.
+    An array on a GPU, such as CuPy's or PyTorch's, may take a numpy array's place, or be an EncodedImage's `data`.
     With source.split, `left` holds both sides, and there is no `right`. An RGB-D camera gives `depth` in place of
     `right`: uint16 millimetres or float metres unless source.depth_scale is set, with 0 or NaN where it is unknown.
     Any thread may push, one at a time may take frames, and none may be in a call during close(). UsageError, Busy

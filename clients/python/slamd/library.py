@@ -81,8 +81,9 @@ COptions = structure(
     is_live=c_bool,
     awaits_description=c_bool,
 )
-# slamd_image, packed in one call: data, width, height, stride, encoding, size, is_big_endian and is_depth.
-IMAGE = struct.Struct("@PIInPN??0P")
+# slamd_image, packed in one call: data, width, height, stride, encoding, size, is_big_endian, is_depth, is_on_gpu and
+# cuda_stream.
+IMAGE = struct.Struct("@PIInPN???P")
 CRig = structure(
     "slamd_rig",
     width=c_uint32,
