@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
 from typing import Any, Callable, NamedTuple, Union
@@ -32,11 +33,15 @@ from slamd.messages import (
     Stereo,
     Tracks,
 )
+from slamd.wire_fields import sized_fields
 
 Payload = Union[bytes, memoryview]
 
 F32, F64, U8, I8, U32, U64, I64 = (np.dtype(code) for code in ("<f4", "<f8", "u1", "i1", "<u4", "<u8", "<i8"))
 U16 = np.dtype("<u2")
+
+DESCRIPTORS_FIELD, KEYPOINTS_FIELDS = 9, 11  # of Keypoints in slamd.proto: one's number, and how many there are
+LARGE_FEATURES_BYTES = 256 << 10  # a smaller message is copied faster than Python finds its fields
 
 
 class Decoded(NamedTuple):
@@ -48,34 +53,32 @@ class Decoded(NamedTuple):
     part: Part
 
 
-def view(message: Any, name: str, dtype: np.dtype[Any], *shape: int) -> NDArray[Any]:
-    """Read-only, since it lies in `bytes`. A view into the message itself would not be aligned."""
-    return checked(getattr(message, name), name, dtype, shape)
-
-
 def checked(data: bytes, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    """For a field that was fetched already: protobuf copies it each time."""
+    """Read-only, since it lies in `bytes`. A view into the message itself would not be aligned."""
     size = math.prod(shape) * dtype.itemsize
     if len(data) != size:
         raise ValueError(f"{name} has {len(data)} bytes, but {dtype}{list(shape)} is {size}")
     return np.ndarray(shape, dtype, data)
 
 
-def doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64]:
-    values = getattr(message, name)
-    count = len(values)
-    if count != math.prod(shape):
-        raise ValueError(f"{name} has {count} values, not {math.prod(shape)}")
-    return np.ndarray(shape, F64, struct.pack(f"<{count}d", *values[:]))
+@functools.cache
+def doubles_packer(shape: tuple[int, ...]) -> Callable[..., bytes]:
+    return struct.Struct(f"<{math.prod(shape)}d").pack
 
 
-def optional_view(message: Any, name: str, dtype: np.dtype[Any], *shape: int) -> NDArray[Any] | None:
-    data = getattr(message, name)
+def doubles(values: Any, name: str, *shape: int) -> NDArray[np.float64]:
+    try:
+        return np.ndarray(shape, F64, doubles_packer(shape)(*values[:]))
+    except struct.error:
+        raise ValueError(f"{name} has {len(values)} values, not {math.prod(shape)}") from None
+
+
+def optional(data: bytes, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any] | None:
     return checked(data, name, dtype, shape) if data or 0 in shape else None
 
 
-def optional_doubles(message: Any, name: str, *shape: int) -> NDArray[np.float64] | None:
-    return doubles(message, name, *shape) if getattr(message, name) else None
+def optional_doubles(values: Any, name: str, *shape: int) -> NDArray[np.float64] | None:
+    return doubles(values, name, *shape) if values else None
 
 
 def required(message: Any, name: str) -> Any:
@@ -93,10 +96,10 @@ def rig_from(message: Any) -> Rig:
         message.cx,
         message.cy,
         message.baseline,
-        doubles(message, "rectified_from_left", 3, 3),
-        optional_doubles(message, "body_from_left", 4, 4),
-        optional_doubles(message, "imu_from_left", 4, 4),
-        optional_doubles(message, "imu_noise", 4),
+        doubles(message.rectified_from_left, "rectified_from_left", 3, 3),
+        optional_doubles(message.body_from_left, "body_from_left", 4, 4),
+        optional_doubles(message.imu_from_left, "imu_from_left", 4, 4),
+        optional_doubles(message.imu_noise, "imu_noise", 4),
         message.imu_time_offset,
         message.is_imu_time_offset_fixed,
     )
@@ -117,8 +120,10 @@ def session_from(message: Any) -> Session:
     )
 
 
-def keypoints_from(message: Any) -> Keypoints:
-    count, floats, integers = message.count, message.descriptors, message.descriptors_i8
+def keypoints_from(message: Any, floats: bytes | None = None) -> Keypoints:
+    """`floats` are the descriptors, if those were taken from the message's bytes before they were parsed."""
+    count, integers = message.count, message.descriptors_i8
+    floats = message.descriptors if floats is None else floats
     if floats and integers:
         raise ValueError("there are both descriptors and descriptors_i8")
     if (bits := message.descriptors_binary) and (floats or integers):
@@ -132,12 +137,12 @@ def keypoints_from(message: Any) -> Keypoints:
         descriptors = checked(floats, "descriptors", F32, shape)
     return Keypoints(
         count,
-        view(message, "xy", F32, count, 2),
-        view(message, "size", F32, count),
-        view(message, "angle", F32, count),
-        view(message, "response", F32, count),
-        view(message, "octave", U8, count),
-        view(message, "laplacian", I8, count),
+        checked(message.xy, "xy", F32, (count, 2)),
+        checked(message.size, "size", F32, (count,)),
+        checked(message.angle, "angle", F32, (count,)),
+        checked(message.response, "response", F32, (count,)),
+        checked(message.octave, "octave", U8, (count,)),
+        checked(message.laplacian, "laplacian", I8, (count,)),
         descriptors,
     )
 
@@ -146,9 +151,36 @@ def features_from(message: Any) -> Features:
     return Features(keypoints_from(message.left), keypoints_from(message.right))
 
 
+def keypoints_from_bytes(message: Any, data: memoryview) -> Keypoints:
+    """`message` is an empty Keypoints. The last of a field's values is the one that counts."""
+    fields = sized_fields(data, KEYPOINTS_FIELDS)
+    if not fields or fields[-1][0] != DESCRIPTORS_FIELD or fields[-1][3] != len(data):
+        message.MergeFromString(data)
+        return keypoints_from(message)
+    _, start, value, _ = fields[-1]
+    message.MergeFromString(data[:start])
+    return keypoints_from(message, data[value:].tobytes())
+
+
+def large_features_from(message: Any, body: memoryview) -> Features | None:
+    """Float descriptors are most of a frame. This copies them once, where protobuf would two or three times.
+
+    It fills the empty `message`'s frame. None, with that still empty, unless the fields are as slamd lays them out.
+    """
+    fields = sized_fields(body, 3)
+    if [field[0] for field in fields] != [1, 2, 3]:
+        return None
+    frame, left, right = fields
+    message.MergeFromString(body[: frame[3]])
+    return Features(
+        keypoints_from_bytes(message.left, body[left[2] : left[3]]),
+        keypoints_from_bytes(message.right, body[right[2] : right[3]]),
+    )
+
+
 def level_from(message: Any) -> Level:
     shape = (message.height, message.width)
-    intensity = view(message, "intensity", F32, *shape)
+    intensity = checked(message.intensity, "intensity", F32, shape)
     dx, dy = message.dx, message.dy
     if not (dx or dy):
         return Level(intensity, None, None)
@@ -161,32 +193,34 @@ def pyramid_from(message: Any) -> Pyramid:
 
 def stereo_from(message: Any) -> Stereo:
     count = message.count
-    left_index = view(message, "left_index", U32, count)
-    return Stereo(count, left_index, view(message, "uvu", F32, count, 3), view(message, "xyz", F32, count, 3))
+    left_index = checked(message.left_index, "left_index", U32, (count,))
+    return Stereo(
+        count, left_index, checked(message.uvu, "uvu", F32, (count, 3)), checked(message.xyz, "xyz", F32, (count, 3))
+    )
 
 
 def tracks_from(message: Any) -> Tracks:
     count = message.count
     return Tracks(
         count,
-        view(message, "id", U64, count),
-        view(message, "uvu", F32, count, 3),
-        view(message, "age", U32, count),
-        optional_view(message, "sigma", F32, count, 3),
-        optional_view(message, "v_right", F32, count),
+        checked(message.id, "id", U64, (count,)),
+        checked(message.uvu, "uvu", F32, (count, 3)),
+        checked(message.age, "age", U32, (count,)),
+        optional(message.sigma, "sigma", F32, (count, 3)),
+        optional(message.v_right, "v_right", F32, (count,)),
     )
 
 
 def body_from(message: Any) -> Body:
     return Body(
-        doubles(message, "position", 3),
-        doubles(message, "orientation", 4),
-        doubles(message, "velocity", 3),
-        doubles(message, "angular_velocity", 3),
-        doubles(message, "velocity_covariance", 6, 6),
+        doubles(message.position, "position", 3),
+        doubles(message.orientation, "orientation", 4),
+        doubles(message.velocity, "velocity", 3),
+        doubles(message.angular_velocity, "angular_velocity", 3),
+        doubles(message.velocity_covariance, "velocity_covariance", 6, 6),
         message.uses_imu,
-        doubles(message, "gyro_bias", 3) if message.uses_imu else None,
-        doubles(message, "accel_bias", 3) if message.uses_imu else None,
+        doubles(message.gyro_bias, "gyro_bias", 3) if message.uses_imu else None,
+        doubles(message.accel_bias, "accel_bias", 3) if message.uses_imu else None,
         message.imu_time_offset,
     )
 
@@ -194,17 +228,17 @@ def body_from(message: Any) -> Body:
 def pose_from(message: Any) -> Pose:
     return Pose(
         PoseState(message.state),
-        doubles(message, "position", 3),
-        doubles(message, "orientation", 4),
-        doubles(message, "covariance", 6, 6),
+        doubles(message.position, "position", 3),
+        doubles(message.orientation, "orientation", 4),
+        doubles(message.covariance, "covariance", 6, 6),
         message.inliers,
         message.segment,
         message.is_keyframe,
         body_from(message.body) if message.HasField("body") else None,
         tuple(Finding(finding.code, finding.text) for finding in message.findings),
-        optional_doubles(message, "right_rotation", 3),
+        optional_doubles(message.right_rotation, "right_rotation", 3),
         message.disparity_offset,
-        optional_doubles(message, "lens_error", 5),
+        optional_doubles(message.lens_error, "lens_error", 5),
     )
 
 
@@ -219,17 +253,20 @@ def keyframe_from(message: Any) -> Keyframe:
 
 def images_from(message: Any) -> Images:
     shape = (message.height, message.width)
-    return Images(view(message, "left", U8, *shape), view(message, "right", U8, *(shape if message.right else (0, 0))))
+    right = message.right  # protobuf copies it each time
+    return Images(checked(message.left, "left", U8, shape), checked(right, "right", U8, shape if right else (0, 0)))
 
 
 def imu_from(message: Any) -> Imu:
     count = message.count
-    time_ns = view(message, "time_ns", I64, count)
-    return Imu(count, time_ns, view(message, "gyro", F64, count, 3), view(message, "accel", F64, count, 3))
+    time_ns = checked(message.time_ns, "time_ns", I64, (count,))
+    return Imu(
+        count, time_ns, checked(message.gyro, "gyro", F64, (count, 3)), checked(message.accel, "accel", F64, (count, 3))
+    )
 
 
 def depth_from(message: Any) -> Depth:
-    return Depth(view(message, "disparity", U16, message.height, message.width))
+    return Depth(checked(message.disparity, "disparity", U16, (message.height, message.width)))
 
 
 PART_READERS: dict[str, Callable[[Any], Part]] = {
@@ -245,10 +282,18 @@ PART_READERS: dict[str, Callable[[Any], Part]] = {
 }
 
 
+@functools.cache
+def message_class(topic: str) -> Any:
+    return schema.message_classes()[schema.type_name(topic)]
+
+
 def decode(topic: str, body: Payload, origin: str) -> Session | Decoded:
     """`origin` is the endpoint or file, for the text of Malformed."""
-    message = schema.message_classes()[schema.type_name(topic)]()
+    message = message_class(topic)()
     try:
+        if topic == "features" and len(body) >= LARGE_FEATURES_BYTES:
+            if features := large_features_from(message, memoryview(body)):
+                return Decoded(topic, message.frame.index, message.frame.time_ns, features)
         message.MergeFromString(body)
         if topic == "session":
             return session_from(message)

@@ -44,6 +44,10 @@ class Gatherer:
         # Releases differ in the order of a frame's topics.
         self._ranks = {topic: rank for rank, topic in enumerate(dict.fromkeys(session.topics))}
         self.expected = tuple(topic for topic in self._ranks if topic in wanted)
+        self._later = {
+            topic: tuple(other for other in self.expected if self._ranks[other] > rank)
+            for topic, rank in self._ranks.items()
+        }
         self._wanted = wanted
         self._may_pass_over = JOINING_FRAMES if joins_midway else 0
         self._parts: dict[str, Any] = {}  # of the frame under way
@@ -77,11 +81,12 @@ class Gatherer:
             self.release()
         self._newest = decoded
         self._parts[decoded.topic] = decoded.part
-        if not any(ranks[topic] > rank and self._may_have(topic) for topic in self.expected):
+        later = self._later[decoded.topic]
+        if not later or (later == ("keyframe",) and not self._may_have_keyframe()):
             self.release()
 
-    def _may_have(self, topic: str) -> bool:
-        return topic != "keyframe" or "pose" not in self._parts or self._parts["pose"].is_keyframe
+    def _may_have_keyframe(self) -> bool:
+        return "pose" not in self._parts or self._parts["pose"].is_keyframe
 
     def _is_due(self, topic: str) -> bool:
         return topic != "keyframe" or ("pose" in self._parts and self._parts["pose"].is_keyframe)
