@@ -1,20 +1,22 @@
-"""Unpacks and checks an MCAP file's chunks, on other threads where the file's index tells where they are."""
+"""Unpacks and checks an MCAP file's chunks. Other threads read ahead where the file's index tells where they are."""
 
 from __future__ import annotations
 
 import io
 import os
 import struct
-import zlib
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, ChunkIndex, McapRecord, Schema
 from mcap.stream_reader import get_chunk_data_stream
+
+from slamd.crc import crc32
 
 HEAD = struct.Struct("<BQ")  # a record's opcode and length
 MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, log time and publish time
@@ -24,8 +26,8 @@ DEFINITIONS: dict[int, type[Schema | Channel]] = {Opcode.SCHEMA: Schema, Opcode.
 # A later version of MCAP may add fields to a record. More spare bytes than this could hide a message.
 MAX_SPARE_BYTES = 30
 
-# A thread needs the interpreter's lock between its steps, and gets it only now and then, so several must be under way.
-CHUNKS_AHEAD = 4
+BATCHES_AHEAD = 2
+BATCH_BYTES = 4 << 20  # or one chunk: each hand-over between threads has a cost
 AHEAD_BYTES = range(256 << 10, 16 << 20)  # of a chunk: a smaller one gains nothing, and larger ones would cost memory
 
 
@@ -34,6 +36,12 @@ class Message(NamedTuple):
 
     channel_id: int
     data: memoryview
+
+
+class Unpacked(NamedTuple):
+    records: memoryview  # not checked yet
+    crc: int
+    used: int  # how many bytes of the chunk record's content its fields take
 
 
 def check_length(length: int, used: int) -> None:
@@ -45,8 +53,7 @@ def message_from(content: memoryview) -> Message:
     return Message(MESSAGE_HEAD.unpack_from(content)[0], content[MESSAGE_HEAD.size :])
 
 
-def unpack_chunk(content: memoryview) -> tuple[memoryview, int]:
-    """Its records' bytes, checked against their CRC, and how many bytes of the content its fields take."""
+def unpack_chunk(content: memoryview) -> Unpacked:
     start_ns, end_ns, size, crc, name_length = CHUNK_HEAD.unpack_from(content)
     name_end = CHUNK_HEAD.size + name_length
     (stored,) = struct.unpack_from("<Q", content, name_end)
@@ -56,12 +63,14 @@ def unpack_chunk(content: memoryview) -> tuple[memoryview, int]:
         compression = str(content[CHUNK_HEAD.size : name_end], "utf-8")
         stream, length = get_chunk_data_stream(Chunk(compression, data.tobytes(), end_ns, start_ns, crc, size))
         data = memoryview(stream.read(length))
-    if crc and zlib.crc32(data) != crc:
+    return Unpacked(data, crc, used)
+
+
+def chunk_records(chunk: Unpacked) -> list[McapRecord | Message]:
+    """The CRC is checked here and not ahead, since the threads need that time without the interpreter's lock."""
+    data = chunk.records
+    if chunk.crc and crc32(data) != chunk.crc:
         raise ValueError("a chunk does not match its CRC")
-    return data, used
-
-
-def chunk_records(data: memoryview) -> list[McapRecord | Message]:
     records: list[McapRecord | Message] = []
     end = 0
     while end < len(data):
@@ -76,58 +85,78 @@ def chunk_records(data: memoryview) -> list[McapRecord | Message]:
     return records
 
 
-class Unpacked(NamedTuple):
-    records: memoryview
-    used: int  # as from unpack_chunk
-    memory: bytearray  # that the chunk was read into
+Place = tuple[int, int]  # a chunk record's offset, and the length of its content
+Batch = dict[Place, Unpacked]
+NO_MEMORY = memoryview(b"")
 
 
-def read_chunk(descriptor: int, offset: int, length: int, memory: bytearray) -> Unpacked:
-    if len(memory) < length:
-        memory = bytearray(length + length // 2)
-    content = memoryview(memory)[:length]
-    if os.preadv(descriptor, [content], offset + HEAD.size) != length:
+def read_batch(descriptor: int, places: list[Place], memory: memoryview) -> tuple[Batch, memoryview]:
+    """The chunks, which are in the order of the file, and the memory that they were read into."""
+    first, size = places[0][0], sum(places[-1]) - places[0][0]
+    if len(memory) < size:
+        memory = np.empty(max(size + size // 4, BATCH_BYTES), np.uint8).data  # a bytearray would be zeroed first
+    data = memory[:size]
+    if os.preadv(descriptor, [data], first + HEAD.size) != size:
         raise EOFError("a record is longer than the file")
-    return Unpacked(*unpack_chunk(content), memory)
+    return {(offset, length): unpack_chunk(data[offset - first :][:length]) for offset, length in places}, memory
+
+
+class Started(NamedTuple):
+    first_offset: int
+    last_offset: int
+    future: Future[tuple[Batch, memoryview]]
 
 
 class ReadAhead:
-    """Reading, zstd and the CRC are half of a frame's time, and need no interpreter. It only saves time: a chunk that
-    it does not give, such as a damaged one, is read in the usual way."""
+    """Reading and zstd need no interpreter. It only saves time: a chunk that it does not give, such as one whose batch
+    cannot be unpacked, is read in the usual way."""
 
     def __init__(self) -> None:
-        self._planned: deque[tuple[int, int]] = deque()  # each chunk's offset, and the length of its content
-        self._started: deque[tuple[int, int, Future[Unpacked]]] = deque()
-        self._executor = ThreadPoolExecutor(CHUNKS_AHEAD, "slamd-read")
-        self._spare = bytearray()  # of the chunk given last; new pages would cost more than reading into them does
+        self._planned: deque[list[Place]] = deque()
+        self._started: deque[Started] = deque()
+        self._executor = ThreadPoolExecutor(BATCHES_AHEAD, "slamd-read")
+        self._batch: Batch = {}  # what is left of the one that is being taken
+        self._memory = NO_MEMORY  # of that batch, for a later one: new pages would cost more than reading does
         self._descriptor, self._pid = -1, os.getpid()
 
     def plan(self, descriptor: int, indexes: Iterable[ChunkIndex]) -> None:
         self._descriptor = descriptor
-        self._planned.extend(
-            (index.chunk_start_offset, index.chunk_length - HEAD.size)
-            for index in indexes
-            if index.chunk_length in AHEAD_BYTES
-        )
+        batch: list[Place] = []
+        batch_bytes = 0  # unpacked
+        for index in indexes:
+            if index.chunk_length not in AHEAD_BYTES:
+                continue
+            place = index.chunk_start_offset, index.chunk_length - HEAD.size
+            batch_bytes += index.uncompressed_size
+            if not batch or place[0] < sum(batch[-1]) or max(sum(place) - batch[0][0], batch_bytes) > BATCH_BYTES:
+                batch, batch_bytes = [], index.uncompressed_size
+                self._planned.append(batch)
+            batch.append(place)
 
-    def take(self, offset: int, length: int) -> tuple[memoryview, int] | None:
+    def take(self, offset: int, length: int) -> Unpacked | None:
         """As unpack_chunk, for the chunk record that starts there. Valid until the next call."""
-        if os.getpid() != self._pid:  # a fork leaves the threads behind
-            return None
-        while self._started and self._started[0][0] < offset:
+        is_past = not self._batch or offset > max(self._batch)[0]
+        if is_past and os.getpid() == self._pid:  # a fork leaves the threads behind
+            self._advance(offset)
+        return self._batch.pop((offset, length), None)
+
+    def _advance(self, offset: int) -> None:
+        """To the batch that holds the offset, if one has been started."""
+        while self._started and self._started[0].last_offset < offset:
             self._started.popleft()
-        found = self._started.popleft()[2] if self._started and self._started[0][:2] == (offset, length) else None
-        while self._planned and len(self._started) < CHUNKS_AHEAD:
-            if (place := self._planned.popleft())[0] > offset:
-                memory, self._spare = self._spare, bytearray()
+        found = self._started.popleft().future if self._started and self._started[0].first_offset <= offset else None
+        self._batch = {}
+        while self._planned and len(self._started) < BATCHES_AHEAD:
+            places = self._planned.popleft()
+            if places[-1][0] > offset:
+                memory, self._memory = self._memory, NO_MEMORY
                 try:
-                    self._started.append((*place, self._executor.submit(read_chunk, self._descriptor, *place, memory)))
+                    future = self._executor.submit(read_batch, self._descriptor, places, memory)
+                    self._started.append(Started(places[0][0], places[-1][0], future))
                 except RuntimeError:  # no thread can be started, or the interpreter is exiting
                     self._planned.clear()
-        if not found or found.exception():
-            return None
-        records, used, self._spare = found.result()
-        return records, used
+        if found and not found.exception():
+            self._batch, self._memory = found.result()
 
     def close(self) -> None:
         self._executor.shutdown(wait=False, cancel_futures=True)

@@ -112,7 +112,9 @@ class McapFile:
             if self._file.seek(0, io.SEEK_END) - here < size:
                 raise EOFError("a record is longer than the file")
             self._file.seek(here)
-        parts = []
+        parts = [self._file.read(min(size, STEP_BYTES))]
+        if not (size := size - len(parts[0])):
+            return parts[0]
         while size > 0:
             parts.append(self._file.read(min(size, STEP_BYTES)))
             if not parts[-1]:
@@ -131,9 +133,9 @@ class McapFile:
                 self._file.seek(length, io.SEEK_CUR)
             content = b"" if unpacked else self._read(length)
             if opcode == Opcode.CHUNK:
-                data, used = unpacked or unpack_chunk(memoryview(content))
-                records = chunk_records(data)
-                self._search_offset = self._offset + HEAD.size + used
+                chunk = unpacked or unpack_chunk(memoryview(content))
+                records = chunk_records(chunk)
+                self._search_offset = self._offset + HEAD.size + chunk.used
                 yield from records
             elif opcode == Opcode.MESSAGE_INDEX:
                 if previous not in (Opcode.CHUNK, Opcode.MESSAGE_INDEX):  # its chunk's opcode is damaged
