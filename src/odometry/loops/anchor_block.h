@@ -9,8 +9,14 @@ typedef struct anchor_block {
     float x[BLOCK], y[BLOCK], disparity[BLOCK], variance[BLOCK];
 } anchor_block;
 
-#define LOW_HALVES(a, b) ((float4){(a)[0], (b)[0], (a)[1], (b)[1]})
-#define HIGH_HALVES(a, b) ((float4){(a)[2], (b)[2], (a)[3], (b)[3]})
+#ifdef __clang__
+#define MIX(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+typedef int32_t int4 __attribute__((vector_size(16)));
+#define MIX(a, b, ...) __builtin_shuffle(a, b, (int4){__VA_ARGS__})
+#endif
+#define LOW_HALVES(a, b) MIX(a, b, 0, 4, 1, 5)
+#define HIGH_HALVES(a, b) MIX(a, b, 2, 6, 3, 7)
 
 /* From four structs, each with four floats at `offset`, to those floats' arrays from `first` on. */
 LANES_FUNCTION void floats_transpose(const void *const structs[4], size_t offset, float *const arrays[4],
