@@ -10,10 +10,6 @@ enum { MOST_SAMPLES = 300 };
 #define WEIGHT_SQUARED 40.0F
 #define INLIER_SQUARED 40.0F
 
-/* A step under this, squared in units of the noise, is the last. It leaves about a seventh of itself, and a
- * pose gets one more in fit_analyse. */
-#define LAST_STEP_SQUARED 40.0F
-
 /* Real noise is never far below the alignment's own estimate, and residuals far above it are not noise. */
 #define LEAST_NOISE 0.3F
 #define DOUBTFUL_NOISE 3.0F
@@ -178,7 +174,7 @@ bool fit_refine(observations *observations, const pose *start, float vibration_p
             return false;
         observations_residuals(observations, &fit->motion, squared_scale, &fit->residuals);
         fit_set_noise(fit, noise_of(observations, fit));
-        if (step > 0 && length < LAST_STEP_SQUARED * squared_noise)
+        if (step > 0 && length < squared_noise)
             break;
         if (vibration_px == 0)
             continue;
