@@ -10,8 +10,9 @@ typedef struct gradient_weights {
     float side, middle;
 } gradient_weights;
 
+/* grey / 255, correctly rounded, without a division. The first product is exact. */
 MATHS_FUNCTION float pyramid_intensity(uint8_t grey) {
-    return float_divide((float)grey, 255.0F);
+    return (float)grey * 0x1.01p-8F + (float)grey * 0x1.010102p-24F;
 }
 
 /* Mirrors an index that is at most 2 outside 0..count-1 about the edge pixel. */
@@ -66,10 +67,13 @@ typedef struct level_argument {
     ADDRESS(float) dy;
 } level_argument;
 
+/* The part of the finer level from which a block makes the next two. */
+enum { REDUCED_COLUMNS = 64, REDUCED_ROWS = 16 };
+
 typedef struct pyramid_arguments {
     ADDRESS(const uint8_t) pair;
     uint64_t image_pitch;
-    level_argument finer, level; /* the left image's */
-    uint64_t side_pitch;         /* floats from the left image's planes to the right one's */
+    level_argument finer, level, coarser; /* the left image's; those that are not made are zeros */
+    uint64_t side_pitch;                  /* floats from the left image's planes to the right one's */
     gradient_weights weights;
 } pyramid_arguments;

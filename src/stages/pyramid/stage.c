@@ -56,36 +56,52 @@ static void pyramid_place(placement *placement, void *buffers) {
     *(pyramid_buffers *)buffers = (pyramid_buffers){mirrored->used - before, worker_rows_take(placement, 1)};
 }
 
-extern const kernel_variant convert_variants[], reduce_variants[], gradients_variants[];
+extern const kernel_variant first_levels_variants[], next_levels_variants[], gradients_variants[];
 
-enum { CONVERT, REDUCE, GRADIENTS };
+enum { FIRST_LEVELS, NEXT_LEVELS, CONVERT, REDUCE, GRADIENTS };
 
+/* CUDA makes two levels in a launch, and OpenCL one. */
 static const kernel kernels[] = {
-    [CONVERT] = {"convert", sizeof(pyramid_arguments), CUDA_VARIANTS(convert_variants),
+    [FIRST_LEVELS] = {"first levels", sizeof(pyramid_arguments),
+                      .cuda = CUDA_VARIANTS(first_levels_variants)},
+    [NEXT_LEVELS] = {"next levels", sizeof(pyramid_arguments), .cuda = CUDA_VARIANTS(next_levels_variants)},
+    [CONVERT] = {"convert", sizeof(pyramid_arguments),
                  .opencl = {"rows", "pyramid_convert", WIDE_BLOCK, .share.item_threads = 1}},
-    [REDUCE] = {"reduce", sizeof(pyramid_arguments), CUDA_VARIANTS(reduce_variants),
+    [REDUCE] = {"reduce", sizeof(pyramid_arguments),
                 .opencl = {"rows", "pyramid_reduce", WIDE_BLOCK / 2, .share.item_threads = 1}},
     [GRADIENTS] = {"gradients", sizeof(pyramid_arguments), CUDA_VARIANTS(gradients_variants),
                    .opencl = {"rows", "pyramid_differentiate", WIDE_BLOCK, .share.item_threads = 1}},
     {0},
 };
 
+static level_argument level_argument_of(const job *job, int index) {
+    if (index < 0 || index >= levels_for(job->plan, job->outputs))
+        return (level_argument){0};
+    const pyramid_level *level = &job->device->results.levels[LEFT][index];
+    return (level_argument){level->width, level->height, level->intensity, level->dx, level->dy};
+}
+
 static pyramid_arguments arguments_for(const job *job, int index) {
     const pyramid_buffers *own = placement_buffers(job->device, &pyramid_stage);
-    const pyramid_level *level = &job->device->results.levels[LEFT][index],
-                        *finer = index ? level - 1 : level;
     return (pyramid_arguments){
         .pair = job->device->results.images[LEFT].pixels,
         .image_pitch = plan_image_pitch(job->plan),
         .side_pitch = own->bytes / SIDES / sizeof(float),
         .weights = weights_of(job->plan),
-        .finer = {finer->width, finer->height, finer->intensity, finer->dx, finer->dy},
-        .level = {level->width, level->height, level->intensity, level->dx, level->dy},
+        .finer = level_argument_of(job, index - 1),
+        .level = level_argument_of(job, index),
+        .coarser = level_argument_of(job, index + 1),
     };
 }
 
 static void pyramid_launch(job *job) {
-    for (int i = 0; i < levels_for(job->plan, job->outputs); i++) {
+    int count = levels_for(job->plan, job->outputs);
+    for (int i = 1; i == 1 || i < count; i += 2) {
+        pyramid_arguments arguments = arguments_for(job, i);
+        job_launch(job, &kernels[i == 1 ? FIRST_LEVELS : NEXT_LEVELS], arguments.finer.width,
+                   divide_up(arguments.finer.height, REDUCED_ROWS), SIDES, &arguments);
+    }
+    for (int i = 0; i < count; i++) {
         pyramid_arguments arguments = arguments_for(job, i);
         job_launch(job, &kernels[i ? REDUCE : CONVERT], arguments.level.width, arguments.level.height, SIDES,
                    &arguments);
