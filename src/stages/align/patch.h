@@ -59,11 +59,21 @@ MATHS_FUNCTION sample_place align_slot_place(plane image, point2 centre, warp2 w
 
 /* The patch and a rim for its gradients. `grid` is memory that the team shares. */
 MATHS_FUNCTION void align_sample_grid(plane image, point2 centre, warp2 warp, SHARED int16_t *grid) {
+    enum { AT_ONCE = TEAM_SIZE > 1 ? 4 : 1 }; /* so that a member waits for its loads only once */
     team_wait();
-    for (int i = team_member(); i < GRID_SLOTS; i += TEAM_SIZE) {
-        sample_place place = align_slot_place(image, centre, warp, i);
-        GLOBAL const float *upper = image.pixels + place.index, *lower = upper + image.width;
-        grid[i] = align_blend(upper[0], upper[1], lower[0], lower[1], place.right, place.down);
+    for (int first = team_member(); first < GRID_SLOTS; first += AT_ONCE * TEAM_SIZE) {
+        int16_t values[AT_ONCE];
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++) {
+            sample_place place = align_slot_place(image, centre, warp, first + i * TEAM_SIZE);
+            GLOBAL const float *upper = image.pixels + place.index, *lower = upper + image.width;
+            values[i] = align_blend(upper[0], upper[1], lower[0], lower[1], place.right, place.down);
+        }
+        UNROLL
+        for (int i = 0; i < AT_ONCE; i++) {
+            if (first + i * TEAM_SIZE < GRID_SLOTS)
+                grid[first + i * TEAM_SIZE] = values[i];
+        }
     }
     team_wait();
 }
@@ -114,7 +124,8 @@ MATHS_FUNCTION void align_sample(plane image, point2 centre, int16_t *values) {
     float x = floorf(centre.x - 3.5F), y = floorf(centre.y - 3.5F);
     float right = (centre.x - 3.5F) - x, down = (centre.y - 3.5F) - y;
     int left = (int)x, top = (int)y;
-    bool inside = left >= 0 && left + PATCH_SIDE < image.width;
+    /* On a GPU, a branch would keep the rows' loads from overlapping. */
+    bool inside = TEAM_SIZE == 1 && left >= 0 && left + PATCH_SIDE < image.width;
     for (int i = 0; i < OWN_ROWS; i++) {
         int upper_start = int_clamp(top + own_row(i), 0, image.height - 1) * image.width;
         int lower_start = int_clamp(top + own_row(i) + 1, 0, image.height - 1) * image.width;
