@@ -5,6 +5,7 @@
 namespace {
 
 constexpr int THREADS = 64; /* four for each block of the descriptor */
+constexpr int BATCH = 7;    /* cells whose loads are in flight */
 
 struct keypoint_memory {
     int32_t window_x[SURF_WINDOW_SLOTS], window_y[SURF_WINDOW_SLOTS];
@@ -72,38 +73,78 @@ __device__ float orient(const integral_image &integral, const surf_tables *table
     return surf_window_angle(__shfl_sync(ALL_LANES, best_x, winner), __shfl_sync(ALL_LANES, best_y, winner));
 }
 
-/* surf_cell, with a lane for each of the four columns of the integral that a cell reads. The cache lines that
- * a load touches are what limits this kernel, so a warp also takes its cells along whichever side of the
- * patch is nearer to level. */
-__device__ void sample_patch(const integral_image &integral, const surf_patch &patch,
-                             keypoint_memory &memory) {
+/* surf_cell for `count` cells, from the one at `at` on: its x, y and index. It has a lane for each of the
+ * four columns of the integral that a cell reads. */
+template <bool IS_INSIDE>
+__device__ __forceinline__ void sample_cells(const integral_image &integral, const surf_patch &patch, int3 at,
+                                             int3 by, int count, bool writes, keypoint_memory &memory) {
     bool is_right = threadIdx.x & 2, is_second = threadIdx.x & 1;
-    bool is_steep = abs(patch.aside) > abs(patch.along);
-    /* What a step along a line, and a step to the next line, add to a cell's x, y and index. */
-    int3 by_column = {patch.along, patch.aside, 1}, by_row = {-patch.aside, patch.along, SURF_PATCH};
-    int3 by_step = is_steep ? by_row : by_column, by_line = is_steep ? by_column : by_row;
     uint32_t unit = 1U << patch.bits;
     /* The lane's share of its corners is `base + sign * fraction`; left corners count against right ones. */
     uint32_t sign = is_second == is_right ? 1 : -1, base = is_second ? 0 : -sign * unit;
     const uint32_t *upper = integral.sums + is_second, *lower = upper + integral.stride;
-#pragma unroll 7
-    for (int first = 0; first < SURF_CELLS; first += THREADS / 4) {
-        uint32_t index = int_min(first + threadIdx.x / 4, SURF_CELLS - 1);
-        int line = index / SURF_PATCH, step = index % SURF_PATCH;
-        integral_place x =
-            integral_locate(patch.x + (is_right ? patch.side : 0) + step * by_step.x + line * by_line.x,
-                            patch.bits, integral.width);
-        uint32_t edges[2];
-        for (int i = 0; i < 2; i++) {
-            integral_place y = integral_locate(patch.y + step * by_step.y + line * by_line.y + i * patch.side,
-                                               patch.bits, integral.height);
-            uint32_t at = y.whole * integral.stride + x.whole;
-            edges[i] = upper[at] * (unit - y.fraction) + lower[at] * y.fraction;
+    auto locate = [&](int coordinate, int pixels) {
+        return IS_INSIDE ? integral_place{coordinate >> patch.bits, coordinate & (unit - 1)}
+                         : integral_locate(coordinate, patch.bits, pixels);
+    };
+    at.x += is_right ? patch.side : 0;
+    for (; count > 0; count -= BATCH, at.z += BATCH * by.z) {
+        uint32_t shares[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++, at.x += by.x, at.y += by.y) {
+            integral_place x = locate(at.x, integral.width);
+            uint32_t edges[2];
+            for (int i = 0; i < 2; i++) {
+                integral_place y = locate(at.y + i * patch.side, integral.height);
+                uint32_t entry = y.whole * integral.stride + x.whole;
+                edges[i] = __ldg(upper + entry) * (unit - y.fraction) + __ldg(lower + entry) * y.fraction;
+            }
+            shares[k] = (edges[1] - edges[0]) * (base + sign * x.fraction);
         }
-        uint32_t sum = warp_sum((edges[1] - edges[0]) * (base + sign * x.fraction), 4);
-        if (threadIdx.x % 4 == 0 && first + threadIdx.x / 4 < SURF_CELLS)
-            memory.cells[step * by_step.z + line * by_line.z] = SURF_CELL_VALUE(sum);
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            shares[k] = warp_sum(shares[k], 4);
+#pragma unroll
+        for (int k = 0; k < BATCH && writes; k++)
+            memory.cells[at.z + k * by.z] = SURF_CELL_VALUE(shares[k]);
     }
+}
+
+/* The cache lines that a load touches limit this kernel, so a warp takes its cells along whichever side of
+ * the patch is nearer to level. The block takes the first 16 cells of each line, and then the last 5 of three
+ * lines at a time. */
+template <bool IS_INSIDE>
+__device__ __forceinline__ void sample_lines(const integral_image &integral, const surf_patch &patch,
+                                             keypoint_memory &memory) {
+    constexpr int GROUPS = THREADS / 4, REST = SURF_PATCH - GROUPS, LINES = GROUPS / REST;
+    static_assert(SURF_PATCH == LINES * BATCH, "each part is whole batches");
+    bool is_steep = abs(patch.aside) > abs(patch.along);
+    /* What a step along a line, and a step to the next line, add to a cell's x, y and index. */
+    int3 by_column = {patch.along, patch.aside, 1}, by_row = {-patch.aside, patch.along, SURF_PATCH};
+    int3 by_step = is_steep ? by_row : by_column, by_line = is_steep ? by_column : by_row;
+#pragma unroll 1
+    for (int lines = 1; lines <= LINES; lines += LINES - 1) {
+        int group = threadIdx.x / 4, own = lines == 1 ? group : min(group, LINES * REST - 1);
+        int step = lines == 1 ? own : GROUPS + own % REST, line = lines == 1 ? 0 : own / REST;
+        sample_cells<IS_INSIDE>(
+            integral, patch,
+            {patch.x + step * by_step.x + line * by_line.x, patch.y + step * by_step.y + line * by_line.y,
+             step * by_step.z + line * by_line.z},
+            {lines * by_line.x, lines * by_line.y, lines * by_line.z}, lines == 1 ? SURF_PATCH : BATCH,
+            threadIdx.x % 4 == 0 && own == group, memory);
+    }
+}
+
+__device__ void sample_patch(const integral_image &integral, const surf_patch &patch,
+                             keypoint_memory &memory) {
+    constexpr int HALF = SURF_PATCH / 2;
+    int x = SURF_CELL_X(patch, HALF, HALF), y = SURF_CELL_Y(patch, HALF, HALF),
+        reach = HALF * (abs(patch.along) + abs(patch.aside));
+    if (min(x, y) >= reach && (x + reach + patch.side) >> patch.bits < integral.width &&
+        (y + reach + patch.side) >> patch.bits < integral.height)
+        sample_lines<true>(integral, patch, memory);
+    else
+        sample_lines<false>(integral, patch, memory);
 }
 
 template <bool EXTENDED>
@@ -112,11 +153,17 @@ __device__ void describe_patch(const surf_tables *tables, const published_keypoi
     constexpr int KINDS = EXTENDED ? 8 : 4, EACH = KINDS / 4;
     int block = threadIdx.x / 4, quarter = threadIdx.x % 4;
     int32_t sums[KINDS] = {}, elements[EACH] = {};
-    for (int i = quarter; i < SURF_BLOCK * SURF_BLOCK; i += 4) {
-        int row = block / 4 * SURF_BLOCK + i / SURF_BLOCK, column = block % 4 * SURF_BLOCK + i % SURF_BLOCK;
-        surf_add_gradient(&memory.cells[row * SURF_PATCH + column], tables->gradient_weight[row][column],
-                          EXTENDED, sums);
-    }
+    int top = block / 4 * SURF_BLOCK, left = block % 4 * SURF_BLOCK;
+    auto add = [&](int row, int column, bool counts) {
+        int32_t weight = __ldg(&tables->gradient_weight[row][column]);
+        surf_add_gradient(&memory.cells[row * SURF_PATCH + column], counts ? weight : 0, EXTENDED, sums);
+    };
+    /* A thread takes one of the block's first four rows, and a part of its last. */
+#pragma unroll
+    for (int i = 0; i < SURF_BLOCK; i++)
+        add(top + quarter, left + i, true);
+    add(top + 4, left + quarter, true);
+    add(top + 4, left + 4, quarter == 0);
     for (int kind = 0; kind < KINDS; kind++) {
         int32_t sum = warp_sum(sums[kind], 4);
         if (kind / EACH == quarter)
