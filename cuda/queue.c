@@ -10,7 +10,7 @@
 enum { MAX_TIMED_STEPS = 256 };
 
 typedef struct sequence {
-    unsigned key;
+    sequence_key key;
     cudaGraphExec_t graph;
 } sequence;
 
@@ -20,6 +20,7 @@ typedef struct cuda_queue {
     cudaEvent_t link;  /* where another queue is chained to this one */
     cudaEvent_t alarm; /* wakes a thread that has stopped spinning */
     wait_history waits;
+    bool is_busy; /* it has been given work since its last wait */
     int sequence_count;
     sequence *sequences;
     cudaGraph_t recording; /* NULL except while a sequence is written */
@@ -83,6 +84,7 @@ static bool record_event(cuda_queue *own, const char *name, error *error) {
 
 static bool cuda_enqueue(command_queue *queue, const command *command, command_mark *after, error *error) {
     cuda_queue *own = queue;
+    own->is_busy = true;
     const chosen_kernel *kernel = command->kernel;
     void *parameters[] = {(void *)command->arguments};
     struct cudaKernelNodeParams launch = {
@@ -111,7 +113,7 @@ static bool cuda_enqueue(command_queue *queue, const command *command, command_m
     return ok && record_event(own, command->name, error);
 }
 
-static bool sequence_record(cuda_queue *own, unsigned key, sequence_writer *write, void *context,
+static bool sequence_record(cuda_queue *own, sequence_key key, sequence_writer *write, void *context,
                             error *error) {
     if (own->profile)
         sequences_forget(own);
@@ -132,17 +134,18 @@ static bool sequence_record(cuda_queue *own, unsigned key, sequence_writer *writ
     return ok;
 }
 
-static cudaGraphExec_t sequence_find(const cuda_queue *own, unsigned key) {
+static cudaGraphExec_t sequence_find(const cuda_queue *own, sequence_key key) {
     for (int i = 0; i < own->sequence_count; i++) {
-        if (own->sequences[i].key == key)
+        if (own->sequences[i].key.input == key.input && own->sequences[i].key.kind == key.kind)
             return own->sequences[i].graph;
     }
     return NULL;
 }
 
-static bool cuda_submit(command_queue *queue, unsigned key, sequence_writer *write, void *context,
+static bool cuda_submit(command_queue *queue, sequence_key key, sequence_writer *write, void *context,
                         error *error) {
     cuda_queue *own = queue;
+    own->is_busy = true;
     own->has_new_times = own->profile != NULL;
     return CUDA_CHECK(cudaSetDevice(own->device), error) &&
            (sequence_find(own, key) || sequence_record(own, key, write, context, error)) &&
@@ -176,6 +179,8 @@ static bool stream_wait(cuda_queue *own, error *error) {
 
 static bool cuda_wait(command_queue *queue, error *error) {
     cuda_queue *own = queue;
+    if (!own->is_busy)
+        return true;
     int64_t start_ns = clock_now_ns();
     bool ok = CUDA_CHECK(cudaSetDevice(own->device), error) && stream_wait(own, error);
     wait_history_add(&own->waits, clock_now_ns() - start_ns);
@@ -185,12 +190,13 @@ static bool cuda_wait(command_queue *queue, error *error) {
         profile_add(own->profile, own->step_names[i], time_ms);
     }
     own->has_new_times = false;
+    own->is_busy = !ok;
     return ok;
 }
 
 static bool cuda_chain(command_queue *queue, command_queue *other, error *error) {
-    const cuda_queue *own = queue;
-    cuda_queue *first = other;
+    cuda_queue *own = queue, *first = other;
+    own->is_busy = true;
     return CUDA_CHECK(cudaSetDevice(own->device), error) &&
            (first->link ||
             CUDA_CHECK(cudaEventCreateWithFlags(&first->link, cudaEventDisableTiming), error)) &&

@@ -66,6 +66,11 @@ typedef void command_queue;
 /* Names a command of a sequence; NULL is the sequence's start. */
 typedef void *command_mark;
 
+typedef struct sequence_key {
+    const void *input; /* one of a few buffers */
+    unsigned kind;
+} sequence_key;
+
 typedef bool sequence_writer(void *context);
 
 typedef struct queue_options {
@@ -84,7 +89,8 @@ typedef struct queue_functions {
 
     /* Starts the sequence of commands that `write` enqueues, which must be the same whenever `key` is. A
      * family may record it the first time, and not call `write` again. */
-    bool (*submit)(command_queue *queue, unsigned key, sequence_writer *write, void *context, error *error);
+    bool (*submit)(command_queue *queue, sequence_key key, sequence_writer *write, void *context,
+                   error *error);
 
     /* False if any command since the last wait has failed. */
     bool (*wait)(command_queue *queue, error *error);

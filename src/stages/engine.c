@@ -202,9 +202,10 @@ static bool pair_do(engine *engine, job *job, pair_part part) {
     const plan *plan = job->plan;
     pair_work work = {job, part};
     if (job->queue) {
-        job->ok = !job->outputs || engine->family->queues->submit(
-                                       job->queue, job->outputs << 3 | (job->realignment != NULL) << 2 | part,
-                                       pair_launch, &work, job->error);
+        sequence_key key = {part & PART_TRACKING ? job->pair : NULL,
+                            job->outputs << 3 | (job->realignment != NULL) << 2 | part};
+        job->ok =
+            !job->outputs || engine->family->queues->submit(job->queue, key, pair_launch, &work, job->error);
         return job->ok || job_wait(job);
     }
     uv_mutex_lock(&engine->busy);

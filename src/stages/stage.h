@@ -45,7 +45,8 @@ struct stage {
     void (*begin)(job *job);
 
     /* The work on a GPU. A pair's launches may be recorded and replayed, so they must depend only on the
-     * plan, the placement, the outputs, and whether there is a realignment. */
+     * plan, the placement, the outputs, whether there is a realignment and, if tracking needs them, the
+     * pair's address. */
     const kernel *kernels;
     void (*launch)(job *job);
 

@@ -174,7 +174,7 @@ static bool opencl_flush(command_queue *queue, error *error) {
     return OPENCL_CALL(own->cl, clFlush(own->queue), error);
 }
 
-static bool opencl_submit(command_queue *queue, unsigned key, sequence_writer *write, void *context,
+static bool opencl_submit(command_queue *queue, sequence_key key, sequence_writer *write, void *context,
                           error *error) {
     (void)key;
     return write(context) && opencl_flush(queue, error);

@@ -26,7 +26,7 @@ MATHS_FUNCTION uint8_t rectify_pixel(GLOBAL const uint8_t *raw, int width, recti
 }
 
 typedef struct upload_arguments {
-    ADDRESS(const uint8_t *const) source; /* in the host's memory: where this launch's pair lies, there too */
+    ADDRESS(const uint8_t) source; /* in the host's memory */
     ADDRESS(uint8_t) pair;
     uint64_t image_pitch;
 } upload_arguments;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 typedef struct rectify_buffers {
-    const uint8_t **source;
     uint8_t *uploaded;
     rectify_entry *maps; /* NULL unless the rig is raw */
     uint32_t *mask_sums[SIDES];
@@ -13,7 +12,6 @@ static void rectify_place(placement *placement, void *buffers) {
     const plan *plan = placement->plan;
     rectify_buffers *own = buffers;
     size_t pair_bytes = SIDES * plan_image_pitch(plan);
-    own->source = region_take(&placement->exchange, 1, sizeof *own->source);
     own->uploaded = region_take(&placement->work, placement->is_for_cpu ? 0 : pair_bytes, 1);
     if (plan->geometry.maps[LEFT])
         own->maps = region_take(&placement->fixed, pair_bytes, sizeof *own->maps);
@@ -68,7 +66,6 @@ static void rectify_fill(job *job) {
 
 static void rectify_begin(job *job) {
     const rectify_buffers *own = job->host_buffers;
-    *own->source = job->pair;
     if (!own->maps)
         plan_place_images(job->plan, job->pair, job->host->results.images);
 }
@@ -84,13 +81,12 @@ static const kernel kernels[] = {
     {0},
 };
 
-/* The pair's address changes, so a device that replays its launches must fetch the pair with a kernel. */
 static void rectify_launch(job *job) {
     const rectify_buffers *own = job->buffers;
     size_t pitch = plan_image_pitch(job->plan);
     if (job_has_kernel(job, &kernels[UPLOAD]))
         job_launch(job, &kernels[UPLOAD], (int)(pitch / 16), 1, SIDES,
-                   &(upload_arguments){own->source, own->uploaded, pitch});
+                   &(upload_arguments){job->pair, own->uploaded, pitch});
     else
         job_copy(job, own->uploaded, job->pair, SIDES * pitch);
     /* A launch has one raw width. */
