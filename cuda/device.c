@@ -114,6 +114,8 @@ static bool cuda_choose(device_context *context, const gpu_limits *limits, chose
             continue;
         chosen->variant = variant;
         chosen->threads = threads;
+        /* Code that the driver has compiled from older PTX has no such wait. */
+        chosen->starts_early = variant->awaits_input && kernel.ptxVersion >= 90;
         chosen->shared_bytes = (int)kernel.sharedSizeBytes;
         chosen->resident_blocks = blocks * limits->compute_units;
         return true;

@@ -19,6 +19,19 @@ constexpr item_share looping(item_share share) {
     return {share.item_threads, share.block_items, true};
 }
 
+/* From sm_90 on, a kernel that begins with this can be launched while the one before it still runs. It waits
+ * here for that kernel's end, and then lets the next be launched. */
+__device__ __forceinline__ void await_input() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /* One of a kernel's variants, whose blocks are whole warps, and which runs on every CUDA device. */
 #define PLAIN_VARIANT(name, function, most_threads, share)                                                   \
     { name, (const void *)(function), most_threads, share, WARP, 30 }
+
+/* The same for a kernel that begins with await_input. */
+#define AWAITING_VARIANT(name, function, most_threads, share)                                                \
+    { name, (const void *)(function), most_threads, share, WARP, 30, true }

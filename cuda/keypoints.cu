@@ -4,6 +4,7 @@
 #include "warp.cuh"
 
 static __global__ void __launch_bounds__(512) select_finalists(const select_arguments arguments) {
+    await_input();
     __shared__ uint32_t starts[RESPONSE_BINS + 1], warp_totals[WARP];
     const keypoint_lists &side = arguments.sides[blockIdx.z];
     uint32_t total = side.counts->candidates, capacity = arguments.capacity;
@@ -45,6 +46,7 @@ static __global__ void __launch_bounds__(512) select_finalists(const select_argu
 
 /* A warp a finalist: its place is the number of those that come before it. */
 static __global__ void rank_finalists(const select_arguments arguments) {
+    await_input();
     const keypoint_lists &side = arguments.sides[blockIdx.z];
     uint32_t capacity = arguments.capacity, count = side.counts->finalists;
     for (uint32_t index = blockIdx.x * warp_count() + warp_index(); index < count;
@@ -68,6 +70,7 @@ static __global__ void rank_finalists(const select_arguments arguments) {
 }
 
 static __global__ void merge_runs(const select_arguments arguments) {
+    await_input();
     int side = blockIdx.z, count = arguments.sides[side].counts->finalists;
     for (int index = blockIdx.x * blockDim.x + threadIdx.x; index < count; index += gridDim.x * blockDim.x)
         finalist_merge(arguments.from[side], arguments.to[side], count, arguments.run, arguments.capacity,
@@ -75,8 +78,8 @@ static __global__ void merge_runs(const select_arguments arguments) {
 }
 
 extern "C" const kernel_variant select_variants[] = {
-    PLAIN_VARIANT("histogram", select_finalists, 512, looping(threads_per_item(1))), {}};
+    AWAITING_VARIANT("histogram", select_finalists, 512, looping(threads_per_item(1))), {}};
 extern "C" const kernel_variant rank_variants[] = {
-    PLAIN_VARIANT("warp a finalist", rank_finalists, 256, looping(threads_per_item(WARP))), {}};
+    AWAITING_VARIANT("warp a finalist", rank_finalists, 256, looping(threads_per_item(WARP))), {}};
 extern "C" const kernel_variant merge_variants[] = {
-    PLAIN_VARIANT("binary search", merge_runs, 256, looping(threads_per_item(8))), {}};
+    AWAITING_VARIANT("binary search", merge_runs, 256, looping(threads_per_item(8))), {}};

@@ -87,6 +87,7 @@ __device__ __forceinline__ void tile_reduce(const tile<SHIFT - 1> &finer, const 
 /* Makes the two levels after the finer one, and with IS_FIRST that one too, from the image. */
 template <int THREADS, bool IS_FIRST>
 __global__ void __launch_bounds__(THREADS) levels(const pyramid_arguments arguments) {
+    await_input();
     __shared__ tile<0> finer;
     __shared__ tile<1> middle;
     __shared__ tile<2> coarser;
@@ -118,7 +119,7 @@ static __global__ void gradients(pyramid_arguments arguments) {
 #define TILES(threads, is_first)                                                                             \
     {                                                                                                        \
         "tiles", (const void *)levels<threads, is_first>, threads, items_per_block(REDUCED_COLUMNS),         \
-            threads, 30                                                                                      \
+            threads, 30, true                                                                                \
     }
 
 extern "C" const kernel_variant first_levels_variants[] = {TILES(256, true), TILES(64, true), {}};

@@ -82,6 +82,24 @@ static bool record_event(cuda_queue *own, const char *name, error *error) {
                error);
 }
 
+/* `before` may be NULL. */
+static bool record_launch(const cuda_queue *own, const chosen_kernel *kernel,
+                          const struct cudaKernelNodeParams *launch, cudaGraphNode_t before,
+                          cudaGraphNode_t *node, error *error) {
+#if CUDART_VERSION >= 13000
+    enum cudaGraphNodeType type = cudaGraphNodeTypeEmpty;
+    if (before && !CUDA_CHECK(cudaGraphNodeGetType(before, &type), error))
+        return false;
+    const cudaGraphEdgeData early = {.from_port = cudaGraphKernelNodePortProgrammatic,
+                                     .type = cudaGraphDependencyTypeProgrammatic};
+    if (kernel->starts_early && type == cudaGraphNodeTypeKernel)
+        return CUDA_CHECK(cudaGraphAddKernelNode(node, own->recording, NULL, 0, launch), error) &&
+               CUDA_CHECK(cudaGraphAddDependencies(own->recording, &before, node, &early, 1), error);
+#endif
+    (void)kernel;
+    return CUDA_CHECK(cudaGraphAddKernelNode(node, own->recording, &before, before != NULL, launch), error);
+}
+
 static bool cuda_enqueue(command_queue *queue, const command *command, command_mark *after, error *error) {
     cuda_queue *own = queue;
     own->is_busy = true;
@@ -104,8 +122,7 @@ static bool cuda_enqueue(command_queue *queue, const command *command, command_m
     cudaGraphNode_t before = own->profile ? own->chain_end : *after, node = NULL;
     bool ok =
         kernel
-            ? CUDA_CHECK(cudaGraphAddKernelNode(&node, own->recording, &before, before != NULL, &launch),
-                         error)
+            ? record_launch(own, kernel, &launch, before, &node, error)
             : CUDA_CHECK(cudaGraphAddMemcpyNode1D(&node, own->recording, &before, before != NULL, command->to,
                                                   command->from, command->bytes, cudaMemcpyDefault),
                          error);

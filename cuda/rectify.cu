@@ -5,6 +5,7 @@
 /* Fetches the pair from pinned host memory, 16 bytes a thread. The next kernel then does not wait for a copy
  * engine. */
 static __global__ void upload(upload_arguments arguments) {
+    await_input();
     size_t start = blockIdx.z * arguments.image_pitch;
     const uint4 *from = reinterpret_cast<const uint4 *>(arguments.source + start);
     uint4 *to = reinterpret_cast<uint4 *>(arguments.pair + start);
@@ -15,6 +16,7 @@ static __global__ void upload(upload_arguments arguments) {
 
 /* A thread for four pixels. */
 static __global__ void rectify(rectify_arguments arguments) {
+    await_input();
     size_t side = blockIdx.z * arguments.image_pitch, first = 4 * (blockIdx.x * blockDim.x + threadIdx.x);
     if (first >= arguments.image_pitch)
         return;
@@ -26,6 +28,6 @@ static __global__ void rectify(rectify_arguments arguments) {
 }
 
 extern "C" const kernel_variant upload_variants[] = {
-    PLAIN_VARIANT("mapped", upload, 256, looping(threads_per_item(1))), {}};
-extern "C" const kernel_variant rectify_variants[] = {PLAIN_VARIANT("map", rectify, 256, threads_per_item(1)),
-                                                      {}};
+    AWAITING_VARIANT("mapped", upload, 256, looping(threads_per_item(1))), {}};
+extern "C" const kernel_variant rectify_variants[] = {
+    AWAITING_VARIANT("map", rectify, 256, threads_per_item(1)), {}};

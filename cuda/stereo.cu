@@ -6,6 +6,7 @@ namespace {
 
 /* A block a keypoint. */
 __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const stereo_arguments arguments) {
+    await_input();
     __shared__ stereo_memory memory;
     uint32_t index = arguments.range.first + blockIdx.x;
     if (index >= arguments.counts->kept)
@@ -30,6 +31,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP, 8) stereo_search(const ste
 
 /* A block for as many keypoints as it has threads. It first counts the matches before its own. */
 __global__ void stereo_pack(const stereo_arguments arguments) {
+    await_input();
     __shared__ uint32_t warp_totals[WARP];
     uint32_t count = arguments.counts->kept, first = blockIdx.x * blockDim.x, index = first + threadIdx.x,
              before = 0;
@@ -55,6 +57,6 @@ __global__ void stereo_pack(const stereo_arguments arguments) {
 } // namespace
 
 extern "C" const kernel_variant stereo_search_variants[] = {
-    PLAIN_VARIANT("block a keypoint", stereo_search, STEREO_WARPS *WARP, items_per_block(1)), {}};
+    AWAITING_VARIANT("block a keypoint", stereo_search, STEREO_WARPS *WARP, items_per_block(1)), {}};
 extern "C" const kernel_variant stereo_pack_variants[] = {
-    PLAIN_VARIANT("scan", stereo_pack, 256, threads_per_item(1)), {}};
+    AWAITING_VARIANT("scan", stereo_pack, 256, threads_per_item(1)), {}};

@@ -196,6 +196,7 @@ __device__ void publish_point(const published_keypoints &published, uint32_t ran
 }
 
 __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arguments) {
+    await_input();
     __shared__ keypoint_memory memory;
     const surf_side &side = arguments.sides[blockIdx.z];
     const surf_plan &plan = arguments.plan;
@@ -229,4 +230,5 @@ __global__ void __launch_bounds__(THREADS, 16) describe(const surf_arguments arg
 } // namespace
 
 extern "C" const kernel_variant describe_variants[] = {
-    {"two warps a keypoint", (const void *)describe, THREADS, looping(items_per_block(1)), THREADS, 30}, {}};
+    {"two warps a keypoint", (const void *)describe, THREADS, looping(items_per_block(1)), THREADS, 30, true},
+    {}};

@@ -129,6 +129,7 @@ __device__ void tile_examine(const surf_arguments &arguments, const tile &tile, 
 }
 
 __global__ void __launch_bounds__(MOST_WARPS *WARP, 8) detect(const surf_arguments arguments) {
+    await_input();
     __shared__ tile_memory memory;
     tile tile = tile_locate(arguments);
     int made = tile_respond_by_strips(tile, memory.responses);
@@ -157,4 +158,4 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, 8) detect(const surf_argumen
 } // namespace
 
 extern "C" const kernel_variant detect_variants[] = {
-    PLAIN_VARIANT("tiles", detect, MOST_WARPS *WARP, items_per_block(1)), {}};
+    AWAITING_VARIANT("tiles", detect, MOST_WARPS *WARP, items_per_block(1)), {}};

@@ -4,6 +4,7 @@
 
 /* A block a row; each thread makes four entries at a time. */
 static __global__ void integral_rows(const surf_arguments arguments) {
+    await_input();
     __shared__ uint32_t warp_totals[WARP];
     const surf_side &side = arguments.sides[blockIdx.z];
     const uint8_t *pixels = side.pixels + blockIdx.x * arguments.width;
@@ -24,6 +25,7 @@ static __global__ void integral_rows(const surf_arguments arguments) {
 /* A block takes 32 columns, and each of its warps a share of the rows. It also clears the detector's
  * counters. */
 static __global__ void __launch_bounds__(1024) integral_columns(const surf_arguments arguments) {
+    await_input();
     constexpr int BATCH = 16; /* loads in flight */
     __shared__ uint32_t totals[WARP][WARP];
     const surf_side &side = arguments.sides[blockIdx.z];
@@ -57,6 +59,6 @@ static __global__ void __launch_bounds__(1024) integral_columns(const surf_argum
 }
 
 extern "C" const kernel_variant integral_rows_variants[] = {
-    PLAIN_VARIANT("block a row", integral_rows, 256, items_per_block(1)), {}};
+    AWAITING_VARIANT("block a row", integral_rows, 256, items_per_block(1)), {}};
 extern "C" const kernel_variant integral_columns_variants[] = {
-    PLAIN_VARIANT("strips", integral_columns, 1024, items_per_block(WARP)), {}};
+    AWAITING_VARIANT("strips", integral_columns, 1024, items_per_block(WARP)), {}};

@@ -47,6 +47,7 @@ typedef struct chosen_kernel {
     int index;                     /* among the kernels that share a queue; under DEVICE_MAX_KERNELS */
     int threads, shared_bytes;     /* a block */
     int resident_blocks;           /* about how many the whole device runs at once */
+    bool starts_early; /* within a sequence, its blocks may start before the kernel before it has ended */
 } chosen_kernel;
 
 /* A launch or, without a kernel, a copy. The memory of a copy must stay as it is until the next wait. */

@@ -19,6 +19,7 @@ typedef struct kernel_variant {
     item_share share;
     int least_threads;      /* CUDA only; OpenCL's blocks have at least 32 */
     int compute_capability; /* CUDA only; at least this: 10 major + minor */
+    bool awaits_input;      /* CUDA only; it begins with await_input */
 } kernel_variant;
 
 /* A family that has no variant of a kernel leaves its launches out, and does that work in another kernel. */
