@@ -76,7 +76,7 @@ static bool count_launch(command_queue *queue, const command *command, command_m
     return true;
 }
 
-static bool write_at_once(command_queue *queue, unsigned key, sequence_writer *write, void *context,
+static bool write_at_once(command_queue *queue, sequence_key key, sequence_writer *write, void *context,
                           error *error) {
     (void)queue, (void)key, (void)error;
     return write(context);
