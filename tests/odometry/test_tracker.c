@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "odometry/tracker.h"
+#include "odometry/tracker_state.h"
 
 enum { WIDTH = 320, HEIGHT = 240, NEAR_PX = 16, GRID = 128 };
 static const rig RIG = {WIDTH,
@@ -98,6 +99,39 @@ static void most_tracks_outlast_several_keyframes(void **state) {
     walk_close(&walk);
 }
 
+/* The velocity changes at each frame, so constant velocity misses the near wall by twice the jolt. */
+static void a_prediction_that_misses_by_a_few_pixels_takes_one_pass(void **state) {
+    (void)state;
+    const double jolts_px[CLOSE_LEVELS] = {0.1, 0.7, 2};
+    for (int level = 0; level < CLOSE_LEVELS; level++) {
+        walk walk = walk_open();
+        for (int frame = 0; frame < 12; frame++) {
+            double x_m = (3 * frame + jolts_px[level] * (frame % 2)) * RIG.baseline_m / NEAR_PX;
+            const motion_results *results = walk_to(&walk, x_m, 1);
+            assert_false(results->pose.is_lost);
+            assert_near(results->pose.position[0], x_m, 0.001);
+            const track_request *last = walk.tracker->pose_tracker.requests;
+            assert_true(frame < 8 ||
+                        (walk.tracker->search.is_close && !last->is_rough && last->top_level == level));
+        }
+        walk_close(&walk);
+    }
+}
+
+static void a_jolt_beyond_the_reach_of_one_pass_is_still_followed(void **state) {
+    (void)state;
+    for (int jolt_px = 3; jolt_px < 30; jolt_px += 5) {
+        walk walk = walk_open();
+        for (int frame = 0; frame < 8; frame++)
+            walk_to(&walk, 0.02 * frame, 1);
+        double x_m = 0.16 + jolt_px * RIG.baseline_m / NEAR_PX;
+        const motion_results *results = walk_to(&walk, x_m, 1);
+        assert_true(walk.tracker->search.is_close && !results->pose.is_lost);
+        assert_near(results->pose.position[0], x_m, 0.001);
+        walk_close(&walk);
+    }
+}
+
 static void a_dark_frame_is_predicted_and_the_same_tracks_go_on(void **state) {
     (void)state;
     walk walk = walk_open();
@@ -161,6 +195,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_urgent_pose_changes_no_result),
         cmocka_unit_test(most_tracks_outlast_several_keyframes),
+        cmocka_unit_test(a_prediction_that_misses_by_a_few_pixels_takes_one_pass),
+        cmocka_unit_test(a_jolt_beyond_the_reach_of_one_pass_is_still_followed),
         cmocka_unit_test(a_dark_frame_is_predicted_and_the_same_tracks_go_on),
         cmocka_unit_test(the_right_image_is_matched_in_two_dimensions),
         cmocka_unit_test(a_new_segment_starts_at_the_origin_with_new_tracks),
