@@ -1,4 +1,4 @@
-"""Draws slamd beside its peers and the floor, for each image size, from the figures that peers.py wrote.
+"""Draws slamd beside its peers and the floor, from the figures that poses.py, peers.py and depth.py wrote.
 
 python tests/bench/chart.py FIGURES.json... --out CHART.svg
 """
@@ -16,8 +16,15 @@ WIDTH, MARGIN = 760, 16
 NAME_WIDTH, VALUE_WIDTH = 200, 130
 ROW_HEIGHT, BAR_HEIGHT, GROUP_GAP, TITLE_HEIGHT = 19, 13, 11, 34
 INK, FAINT_INK = "#1f2328", "#59636e"
-COLOURS = {"slamd": "#0b6bcb", "the floor": "#d1d9e0"}
+COLOURS = {"slamd": "#0b6bcb", "the release": "#9cc7f0", "the floor": "#d1d9e0"}
 PEER_COLOUR = "#818b98"
+SIZES = ("1226x370", "752x480")
+PANELS = {
+    "pose": "Pixels to pose, mean at 500 frames a second",
+    "gpu": "A pair's features, median",
+    "depth": "Dense depth, median",
+    "cpu": "A pair's features on one CPU thread, median",
+}
 
 
 def text(x: float, y: float, words: str, *, anchor: str = "start", bold: bool = False, fill: str = INK) -> str:
@@ -26,8 +33,12 @@ def text(x: float, y: float, words: str, *, anchor: str = "start", bold: bool = 
     return f'<text x="{x:.0f}" y="{y + 11}" text-anchor="{anchor}" fill="{fill}"{weight}>{html.escape(words)}</text>'
 
 
+def time_of(run: Run) -> float:
+    return float(run["mean_ms" if run["race"] == "pose" else "median_ms"])
+
+
 def value_label(run: Run, our_ms: float) -> str:
-    time_ms = run["median_ms"]
+    time_ms = time_of(run)
     label = f"{time_ms:.0f} ms" if time_ms >= 100 else f"{time_ms:#.3g} ms"
     return label if run["system"] in COLOURS else f"{label}, {time_ms / our_ms:.1f}× slamd's"
 
@@ -38,10 +49,10 @@ class Chart:
         self.y = MARGIN
 
     def add_group(self, size: str, runs: list[Run], pixels_per_ms: float) -> None:
-        our_ms = next(run["median_ms"] for run in runs if run["system"] == "slamd")
+        our_ms = next(time_of(run) for run in runs if run["system"] == "slamd")
         self.elements.append(text(MARGIN, self.y, size.replace("x", "×"), fill=FAINT_INK))
-        for run in sorted(runs, key=lambda run: run["median_ms"]):
-            x, length = MARGIN + NAME_WIDTH, run["median_ms"] * pixels_per_ms
+        for run in sorted(runs, key=lambda run: time_of(run)):
+            x, length = MARGIN + NAME_WIDTH, time_of(run) * pixels_per_ms
             colour, is_ours = COLOURS.get(run["system"], PEER_COLOUR), run["system"] == "slamd"
             self.elements += [
                 text(x - 8, self.y, run["system"], anchor="end", bold=is_ours),
@@ -51,16 +62,15 @@ class Chart:
             self.y += ROW_HEIGHT
         self.y += GROUP_GAP
 
-    def add_panel(self, where: str, runs: list[Run]) -> None:
+    def add_panel(self, what: str, runs: list[Run]) -> None:
         """Its bars share one linear scale."""
         if not runs:
             return
         device = next(run["device_name"] for run in runs if run["system"] == "slamd")
-        title = f"Median time for a stereo pair's features {where}: {device}"
-        self.elements.append(text(MARGIN, self.y + 4, title, bold=True))
+        self.elements.append(text(MARGIN, self.y + 4, f"{what}: {device}", bold=True))
         self.y += TITLE_HEIGHT
         room = WIDTH - 2 * MARGIN - NAME_WIDTH - VALUE_WIDTH - 20
-        pixels_per_ms = room / max(run["median_ms"] for run in runs)
+        pixels_per_ms = room / max(time_of(run) for run in runs)
         for size in dict.fromkeys(run["size"] for run in runs):
             self.add_group(size, [run for run in runs if run["size"] == size], pixels_per_ms)
 
@@ -81,10 +91,17 @@ def main() -> None:
     options = parser.parse_args()
     runs = [run for path in options.figures for run in json.loads(path.read_text())["runs"]]
     chart = Chart()
-    chart.add_panel("on a GPU", [run for run in runs if run.get("race") == "gpu"])
-    chart.add_panel("on one CPU thread", [run for run in runs if run.get("race") == "cpu" and run["threads"] == 1])
+    for race, what in PANELS.items():
+        chart.add_panel(
+            what,
+            [
+                run
+                for run in runs
+                if run.get("race") == race and run.get("size") in SIZES and (race != "cpu" or run["threads"] == 1)
+            ],
+        )
     if not chart.elements:
-        sys.exit("there is nothing to draw; give the files that peers.py --json wrote")
+        sys.exit("there is nothing to draw; give the files that the benchmarks wrote with --json")
     options.out.write_text(chart.svg(), encoding="utf-8")
 
 

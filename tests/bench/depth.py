@@ -10,7 +10,6 @@ pixels, {disparities} a number, and {paths} 4 or 8.
 import argparse
 import math
 import os
-import shlex
 import statistics
 import tempfile
 import time
@@ -21,7 +20,7 @@ import cv2
 import harness
 import pairs
 import stereo_truth
-from figures import CORES, Report, make_parser, measure, slamd_bench
+from figures import CORES, Report, make_parser, measure_peer, slamd_bench
 
 # All are rectified. With a pair that does not fit its rig, slamd's first frames would also look for the cause.
 CASES = {pairs.KITTI_SIZE: 128, pairs.View(pairs.KITTI, 752, 480): 64, pairs.LARGE: 256}
@@ -47,9 +46,9 @@ class Race:
         self.files = {side: folder / side / "0.pgm" for side in pairs.SIDES}
         self.has_targets = view == pairs.KITTI_SIZE
 
-    def slamd_ms(self, name: str, *flags: str, most: float = math.inf) -> float:
+    def slamd_ms(self, name: str, *flags: str, most: float = math.inf, **labels: str) -> float:
         figures = slamd_bench(self.options.seconds, *self.arguments, *flags)
-        self.report.keep(figures, system=name, size=str(self.view))
+        self.report.keep(figures, **{"system": name, "size": str(self.view), **labels})
         self.report.row(name, figures["median_ms"], "ms", most=most if self.has_targets else math.inf)
         return float(figures["median_ms"])
 
@@ -58,12 +57,13 @@ class Race:
 
     def on_gpu(self) -> None:
         first, *others = self.options.gpus
-        ours = self.slamd_ms(f"slamd on {first}", f"--device={first}", most=0.6)
+        ours = self.slamd_ms(f"slamd on {first}", f"--device={first}", most=0.6, system="slamd", race="depth")
         for selector in others:
             self.slamd_ms(f"slamd on {selector}", f"--device={selector}")
         words = {**self.files, "width": self.view.width, "height": self.view.height, "disparities": self.disparities}
         for paths in (4, 8) if self.options.libsgm else ():
-            figures = measure(*(word.format(**words, paths=paths) for word in shlex.split(self.options.libsgm)))
+            figures = measure_peer(self.options.libsgm, {**words, "paths": paths})
+            self.report.keep(figures, system=f"libSGM, {paths} paths", race="depth", size=str(self.view))
             self.report.row(f"libSGM, {paths} paths", figures["median_ms"], "ms")
             self.ratio(f"slamd on {first} is as fast", figures["median_ms"] / ours, 2.5)
 

@@ -1,13 +1,17 @@
 """What the speed benchmarks share: running the programs that measure, and a report of figures against targets."""
 
 import argparse
+import contextlib
 import json
 import math
 import os
+import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Optional
+from unittest import mock
 
 import harness
 
@@ -33,6 +37,18 @@ def measure(*words: object) -> Figures:
         sys.exit(f"{' '.join(command)}: exit code {ended.returncode}, {len(lines)} lines of JSON\n{ended.stderr}")
     figures: Figures = json.loads(lines[-1])
     return figures
+
+
+def measure_peer(command: str, words: dict[str, object]) -> Figures:
+    """`words` fill the command's {names}."""
+    return measure(*(word.format(**words) for word in shlex.split(command)))
+
+
+@contextlib.contextmanager
+def using(program: Path) -> Iterator[None]:
+    """Another build of slamd, such as a release's."""
+    with mock.patch.object(harness, "SLAMD", program):
+        yield
 
 
 def slamd_bench(seconds: float, *arguments: object) -> Figures:

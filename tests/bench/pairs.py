@@ -13,6 +13,8 @@ import harness
 KITTI = harness.DATA / "kitti/sequences/06"
 EUROC = harness.DATA / "euroc/V1_01_easy"
 EUROC_MOVING = harness.DATA / "euroc/V1_01_easy_moving"
+# Its images are raw. With another rig than this, a run's first frames would look for the cause.
+EUROC_CALIBRATION = f'--set=camera.calibration=["{EUROC}/mav0/cam0/sensor.yaml", "{EUROC}/mav0/cam1/sensor.yaml"]'
 SIDES = ("left", "right")
 
 

@@ -1,30 +1,28 @@
-"""The time that a pair takes, from host pixels to host results, beside that of peers in the same run.
+"""The time that a pair's features take, from host pixels to host results, beside that of peers in the same run.
 
-PYTHONPATH=tests python tests/bench/peers.py [--only gpu cpu] [--json FILE] [--floor COMMAND] [--cuda-surf COMMAND] ...
+PYTHONPATH=tests python tests/bench/peers.py [--only gpu cpu] [--json FILE] [--beside SLAMD] [--floor COMMAND] ...
 
 A peer is a command that prints a line of JSON with "median_ms" and, if it finds any, "keypoints": [LEFT, RIGHT]. In
 it, {left} and {right} become PGM files of {width} by {height} pixels, {threshold} the one that leaves OpenCV's SURF
-about 1000 keypoints in each, and {threads} a number; for --viso2, {sequence} becomes a KITTI sequence's folder.
+about 1000 keypoints in each, and {threads} a number.
 """
 
 import argparse
 import math
-import shlex
 import tempfile
 from pathlib import Path
 from typing import Optional
 
 import pairs
-from figures import CORES, FEATURES_ONLY, Figures, Report, make_parser, measure, slamd_bench
+from figures import CORES, FEATURES_ONLY, Figures, Report, make_parser, measure_peer, slamd_bench, using
 
 PEERS = {
     "floor": "the floor",
     "cuda_surf": "OpenCV CUDA SURF",
     "cudasift": "CudaSift",
     "cpu_surf": "OpenCV CPU SURF",
-    "viso2": "libviso2",
 }
-MOST_GPU_MS = {pairs.EUROC_SIZE: 0.15}
+MOST_GPU_MS = {pairs.EUROC_SIZE: 0.085, pairs.KITTI_SIZE: 0.085}
 MOST_TIMES_FLOOR = {pairs.KITTI_SIZE: 3.5, pairs.LARGE: 3.5}
 LEAST_TIMES_CUDA_SURF = {pairs.EUROC_SIZE: 8, pairs.KITTI_SIZE: 5}
 LEAST_TIMES_CUDASIFT = {pairs.EUROC_SIZE: 2.5}
@@ -35,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--only", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
     parser.add_argument("--gpu", default="cuda", metavar="SELECTOR")
     parser.add_argument("--seconds", type=float, default=3, help="for each run of slamd bench")
+    parser.add_argument("--beside", type=Path, metavar="SLAMD", help="a release to measure too")
     for key, name in PEERS.items():
         parser.add_argument(f"--{key.replace('_', '-')}", metavar="COMMAND", help=f"measures {name}")
     return parser.parse_args()
@@ -51,11 +50,16 @@ class Comparison:
         self.report.row(name + found, figures["median_ms"], "ms", most=most_ms)
         return figures
 
+    def release(self, *arguments: object, **labels: object) -> None:
+        if self.options.beside:
+            with using(self.options.beside):
+                self.slamd("the release", *arguments, **labels)
+
     def peer_ms(self, key: str, words: dict[str, object], **labels: object) -> Optional[float]:
         command = getattr(self.options, key)
         if not command:
             return None
-        figures = measure(*(word.format(**words) for word in shlex.split(command)))
+        figures = measure_peer(command, words)
         self.report.keep(figures, system=PEERS[key], **labels)
         found = f", {sum(figures['keypoints']) / 2:.0f} keypoints" if "keypoints" in figures else ""
         self.report.row(PEERS[key] + found, figures["median_ms"], "ms")
@@ -80,6 +84,7 @@ class Comparison:
         ours = self.slamd("slamd", *arguments, f"--device={self.options.gpu}", most_ms=most_ms, **labels)
         self.report.row("  p99 over the median", ours["p99_ms"] / ours["median_ms"], "times", most=1.5)
         self.report.row("  with several pairs in flight", ours["pairs_per_second"], "pairs/s")
+        self.release(*arguments, f"--device={self.options.gpu}", **labels)
         if floor_ms := self.peer_ms("floor", words, **labels):
             most = MOST_TIMES_FLOOR.get(view, math.inf)
             self.report.row("  slamd over the floor", ours["median_ms"] / floor_ms, "times", most=most)
@@ -94,28 +99,12 @@ class Comparison:
             labels = {"race": "cpu", "size": str(view), "threads": threads}
             ours = self.slamd("slamd", *arguments, "--device=cpu", f"--set=threads={threads}", **labels)
             times_ms[threads] = ours["median_ms"]
-            if threads > 1:
+            if threads == 1:
+                self.release(*arguments, "--device=cpu", "--set=threads=1", **labels)
+            else:
                 least = 1.7 if threads == 2 else -math.inf
                 self.report.row("  as fast as on 1 thread", times_ms[1] / times_ms[threads], "times", least=least)
             self.race("cpu_surf", ours, 20 if threads <= 2 else -math.inf, {**words, "threads": threads}, **labels)
-
-    def front_end_on_gpu(self) -> None:
-        device = f"--device={self.options.gpu}"
-        self.report.section(f"The whole front end on the GPU, EuRoC, {pairs.EUROC_SIZE}")
-        images = pairs.write(pairs.EUROC_SIZE, self.folder / "unrectified", count=None)
-        plain = self.slamd("features", *images, device, *FEATURES_ONLY)
-        stereo = self.slamd("rectify, features, stereo", pairs.EUROC, device, "--set=tracking.enabled=false")
-        added = 100 * (stereo["median_ms"] / plain["median_ms"] - 1)
-        self.report.row("  rectify and stereo add", added, "%", most=30)
-        self.slamd("everything, at rest", pairs.EUROC, device, most_ms=0.5)
-        self.slamd("everything, in flight", pairs.EUROC_MOVING, device, most_ms=0.5)
-        self.report.section("Pixels to pose on the GPU, KITTI, SURF off")
-        self.slamd("pose", pairs.KITTI, device, "--set=surf.enabled=false", most_ms=0.4)
-
-    def pose_on_cpu(self) -> None:
-        self.report.section("Pixels to pose on 1 CPU thread, KITTI, SURF off")
-        ours = self.slamd("pose", pairs.KITTI, "--device=cpu", "--set=threads=1", "--set=surf.enabled=false")
-        self.race("viso2", ours, 5, {"sequence": pairs.KITTI})
 
 
 def main() -> None:
@@ -125,11 +114,9 @@ def main() -> None:
         if "gpu" in options.only:
             for view in pairs.VIEWS:
                 comparison.features_on_gpu(view)
-            comparison.front_end_on_gpu()
         if "cpu" in options.only:
             for view in pairs.VIEWS:
                 comparison.features_on_cpu(view)
-            comparison.pose_on_cpu()
 
 
 if __name__ == "__main__":

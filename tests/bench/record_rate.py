@@ -71,10 +71,8 @@ def main() -> None:
     report.section(f"From uncompressed {pairs.EUROC_SIZE} files, on {options.device}")
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         path = Path(folder) / "run.mcap"
-        # The images are raw, so they need their own calibration in place of the rig that comes with them here.
         arguments = pairs.write(pairs.EUROC_SIZE, Path(folder) / "pairs", count=None)[:1]
-        calibration = ", ".join(f'"{pairs.EUROC}/mav0/cam{camera}/sensor.yaml"' for camera in (0, 1))
-        arguments += [f"--set=camera.calibration=[{calibration}]", f"--device={options.device}"]
+        arguments += [pairs.EUROC_CALIBRATION, f"--device={options.device}"]
         arguments += ["--speed=max", "--set=source.loop=true"]
         # What nobody takes is not computed, so the run without a recording needs a subscriber.
         endpoint = f"ipc://{folder}/slamd"
