@@ -20,7 +20,6 @@ typedef struct cuda_queue {
     cudaEvent_t link;  /* where another queue is chained to this one */
     cudaEvent_t alarm; /* wakes a thread that has stopped spinning */
     wait_history waits;
-    bool is_busy; /* it has been given work since its last wait */
     int sequence_count;
     sequence *sequences;
     cudaGraph_t recording; /* NULL except while a sequence is written */
@@ -102,7 +101,6 @@ static bool record_launch(const cuda_queue *own, const chosen_kernel *kernel,
 
 static bool cuda_enqueue(command_queue *queue, const command *command, command_mark *after, error *error) {
     cuda_queue *own = queue;
-    own->is_busy = true;
     const chosen_kernel *kernel = command->kernel;
     void *parameters[] = {(void *)command->arguments};
     struct cudaKernelNodeParams launch = {
@@ -162,7 +160,6 @@ static cudaGraphExec_t sequence_find(const cuda_queue *own, sequence_key key) {
 static bool cuda_submit(command_queue *queue, sequence_key key, sequence_writer *write, void *context,
                         error *error) {
     cuda_queue *own = queue;
-    own->is_busy = true;
     own->has_new_times = own->profile != NULL;
     return CUDA_CHECK(cudaSetDevice(own->device), error) &&
            (sequence_find(own, key) || sequence_record(own, key, write, context, error)) &&
@@ -196,8 +193,6 @@ static bool stream_wait(cuda_queue *own, error *error) {
 
 static bool cuda_wait(command_queue *queue, error *error) {
     cuda_queue *own = queue;
-    if (!own->is_busy)
-        return true;
     int64_t start_ns = clock_now_ns();
     bool ok = CUDA_CHECK(cudaSetDevice(own->device), error) && stream_wait(own, error);
     wait_history_add(&own->waits, clock_now_ns() - start_ns);
@@ -207,13 +202,12 @@ static bool cuda_wait(command_queue *queue, error *error) {
         profile_add(own->profile, own->step_names[i], time_ms);
     }
     own->has_new_times = false;
-    own->is_busy = !ok;
     return ok;
 }
 
 static bool cuda_chain(command_queue *queue, command_queue *other, error *error) {
-    cuda_queue *own = queue, *first = other;
-    own->is_busy = true;
+    const cuda_queue *own = queue;
+    cuda_queue *first = other;
     return CUDA_CHECK(cudaSetDevice(own->device), error) &&
            (first->link ||
             CUDA_CHECK(cudaEventCreateWithFlags(&first->link, cudaEventDisableTiming), error)) &&
