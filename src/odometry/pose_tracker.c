@@ -6,6 +6,10 @@ enum { ROUGH_POINTS = 128, LEAST_CONFIRMED = 40, LEAST_CONSENSUS = 10, LEAST_INL
  * last. */
 static const float REACH_PX[CLOSE_LEVELS] = {0.7F, 2.5F, 5.0F};
 
+/* A scout that ends this far from its point is elsewhere. On real drives, a few in a hundred are. */
+#define SCOUT_APART_PX 2.0F
+#define MOST_APART_SHARE 0.15
+
 #define ROUGH_FLOOR_PX 0.7F
 
 /* An RGB-D camera's image is a colour sensor's, demosaiced and long exposed, and so has this much more. */
@@ -89,6 +93,7 @@ static void pose_tracker_request(pose_tracker *pose_tracker, const pose *motion,
                                    .is_in_right = pose_tracker->side == RIGHT};
     projector by = pose_tracker_projector(pose_tracker, motion);
     pose_tracker->guess = *motion;
+    pose_tracker->scout_count = 0;
     pose_tracker->request_count =
         landmarks_predict(pose_tracker->landmarks, &by, pose_tracker->rig_error, &pattern, chosen,
                           pose_tracker->sources, pose_tracker->requests);
@@ -99,13 +104,46 @@ static void pose_tracker_request_all(pose_tracker *pose_tracker, const pose *mot
                          false);
 }
 
-/* Makes the candidate's observations from the requests. */
+static int scouted_request(const pose_tracker *pose_tracker, int scout) {
+    return scout * pose_tracker->request_count / pose_tracker->scout_count;
+}
+
+static void pose_tracker_add_scouts(pose_tracker *pose_tracker) {
+    pose_tracker->scout_count = int_min(MOST_SCOUTS, pose_tracker->request_count);
+    for (int i = 0; i < pose_tracker->scout_count; i++) {
+        track_request *scout = &pose_tracker->requests[pose_tracker->request_count + i];
+        *scout = pose_tracker->requests[scouted_request(pose_tracker, i)];
+        scout->top_level = top_level(pose_tracker);
+        scout->is_rough = true;
+    }
+}
+
+/* On a texture that repeats, all points may settle on the next tile. Larger shapes lead the scouts elsewhere.
+ */
+static bool scouts_disagree(const pose_tracker *pose_tracker, const track_result *seen) {
+    int compared = 0, apart = 0;
+    for (int i = 0; i < pose_tracker->scout_count; i++) {
+        const track_result *scout = &seen[pose_tracker->request_count + i],
+                           *own = &seen[scouted_request(pose_tracker, i)];
+        bool are_found = scout->quality > 0 && own->quality > 0;
+        compared += are_found;
+        apart +=
+            are_found && fabsf(scout->at.x - own->at.x) + fabsf(scout->at.y - own->at.y) > SCOUT_APART_PX;
+    }
+    return apart > MOST_APART_SHARE * compared;
+}
+
+static bool pose_tracker_align(const pose_tracker *pose_tracker, pose_candidate *candidate, error *error) {
+    return compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests,
+                          pose_tracker->request_count + pose_tracker->scout_count, candidate->seen, error);
+}
+
+/* Makes the candidate's observations from the requests, of which it keeps none that the scouts dispute. */
 static bool pose_tracker_follow(pose_tracker *pose_tracker, bool is_rough, pose_candidate *candidate,
                                 error *error) {
-    int count = pose_tracker->request_count;
-    if (!compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests, count,
-                        candidate->seen, error))
+    if (!pose_tracker_align(pose_tracker, candidate, error))
         return false;
+    int count = scouts_disagree(pose_tracker, candidate->seen) ? 0 : pose_tracker->request_count;
     candidate->in_view = count;
     candidate->level = bottom_level(pose_tracker);
     view_cells cells = view_cells_make(pose_tracker->rig);
@@ -198,8 +236,10 @@ static bool pose_tracker_refine(pose_tracker *pose_tracker, const pose *motion, 
 
 bool pose_tracker_start_close(pose_tracker *pose_tracker, const pose *guess, int top_level, error *error) {
     pose_tracker_request_all(pose_tracker, guess, top_level);
+    if (top_level > 0)
+        pose_tracker_add_scouts(pose_tracker);
     return compute_start_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests,
-                                pose_tracker->request_count, error);
+                                pose_tracker->request_count + pose_tracker->scout_count, error);
 }
 
 bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error) {
@@ -207,7 +247,7 @@ bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error) {
 }
 
 bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error) {
-    return pose_tracker_follow(pose_tracker, false, pose_tracker_spare(pose_tracker), error);
+    return pose_tracker_align(pose_tracker, pose_tracker_spare(pose_tracker), error);
 }
 
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {

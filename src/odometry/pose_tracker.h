@@ -37,6 +37,9 @@ static inline void view_cells_bands(const view_cells *cells, int bands[VIEW_BAND
     }
 }
 
+/* Requests that look for some points a second time, from the top of the pyramid. */
+enum { MOST_SCOUTS = 40 };
+
 typedef struct pose_candidate {
     fit fit;
     skew_change skew;
@@ -44,8 +47,8 @@ typedef struct pose_candidate {
     int level;        /* of the pyramid, on which they were aligned */
     int in_view;      /* points that the motion puts in the image */
     int band_in_view[VIEW_BANDS];
-    observations observations;     /* their sources are landmarks */
-    track_result seen[MAX_TRACKS]; /* for each observation */
+    observations observations;                   /* their sources are landmarks */
+    track_result seen[MAX_TRACKS + MOST_SCOUTS]; /* for each observation */
 } pose_candidate;
 
 typedef struct pose_tracker {
@@ -68,9 +71,9 @@ typedef struct pose_tracker {
     motion_splitter splitter;
     bool has_left_object, had_left_object; /* at this frame, and at the one before */
     pose guess;                            /* of the requests */
-    int request_count;
+    int request_count, scout_count;        /* the scouts come after the others */
     int sources[MAX_TRACKS];
-    track_request requests[MAX_TRACKS];
+    track_request requests[MAX_TRACKS + MOST_SCOUTS];
 } pose_tracker;
 
 /* Predicts the anchors' places in the image as it is, with the lenses' radial error. */
@@ -85,8 +88,8 @@ bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_a
 enum { CLOSE_LEVELS = 3 };
 
 /* The same without the rough search: all points are aligned once, from a `top_level` under that count, which
- * finds those within a few of its pixels. The first sets the device going, and no other call of it may come
- * before the second or the third, which drops the attempt. */
+ * finds those within a few of its pixels. Above level 0, scouts must confirm them. The first sets the device
+ * going, and no other call of it may come before the second or the third, which drops the attempt. */
 bool pose_tracker_start_close(pose_tracker *pose_tracker, const pose *guess, int top_level, error *error);
 bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error);
 bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error);

@@ -10,7 +10,7 @@
 #define MOVING_PX 2.5
 #define IMU_MOVING_PX 1.0
 
-/* It takes three good predictions to outweigh any miss. */
+/* A miss is remembered up to this, and halves with each good prediction. */
 #define LARGE_MISS_PX 4.0
 
 /* A camera stands still if its step moves the points by less than this. */
@@ -62,6 +62,7 @@ bool tracker_start_search(tracker *tracker, const prediction *made, error *error
         .pose_tracker = &tracker->pose_tracker,
         .relocaliser = tracker->relocaliser,
         .inlier_share = tracker->inlier_share,
+        .noise = tracker->noise,
         .miss_px = tracker->lost_s > tracker->period_s ? INFINITY : tracker->miss_px,
         .prediction = &made->guesses[0],
         .second_prediction = made->has_imu ? &made->guesses[1] : NULL,
@@ -139,6 +140,7 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
     motion.covariance = matrix6_add(&motion.covariance, &unexplained, maths_square(tracker->model_error));
     tracker->inlier_share = (double)fit->inliers / candidate->in_view;
+    tracker->noise = fit->noise;
     tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
     if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
         matrix6 unknown = matrix6_diagonal(motion_model_ignorance().at[0][0], 0);

@@ -15,7 +15,7 @@ MATHS_FUNCTION float pyramid_intensity(uint8_t grey) {
     return (float)grey * 0x1.01p-8F + (float)grey * 0x1.010102p-24F;
 }
 
-/* Mirrors an index that is at most 2 outside 0..count-1 about the edge pixel. */
+/* Mirrors an index that is outside 0..count-1 about the edge pixel. What would then be negative is 0. */
 MATHS_FUNCTION int pyramid_mirror(int index, int count) {
     index = int_abs(index);
     index = index < count ? index : 2 * (count - 1) - index;
