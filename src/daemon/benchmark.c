@@ -185,8 +185,10 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
                    error *error) {
     benchmark bench = {.budget_ns = (int64_t)(seconds * 0.23 * NS_PER_S)};
     source *source = input_open(config, error);
-    frontend_options options = {
-        .deliver = benchmark_take_result, .deliver_pose = benchmark_take_pose, .context = &bench};
+    frontend_options options = {.skips_screening = true,
+                                .deliver = benchmark_take_result,
+                                .deliver_pose = benchmark_take_pose,
+                                .context = &bench};
     bench.frontend = source ? frontend_open(config, &source_describe(source)->rig, &options, error) : NULL;
     bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
     bench.pose_times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.pose_times_ms);

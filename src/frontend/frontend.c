@@ -166,6 +166,7 @@ frontend *frontend_open(const config *config, const rig *rig, const frontend_opt
     uv_cond_init(&frontend->has_changed);
     frontend->steps.stops_on_setup_fault = options->stops_on_setup_fault;
     frontend->steps.is_pose_urgent = options->deliver_pose;
+    frontend->steps.skips_screening = options->skips_screening;
     frontend->steps.hides_findings = options->hides_findings;
     if (steps_open(&frontend->steps, config, rig, error) && frontend_prepare(frontend, error))
         return frontend;

@@ -22,6 +22,7 @@ typedef struct frontend_options {
                        */
     bool stops_on_setup_fault; /* fails with ERROR_CONFIG once the images show that no pose can be right */
     bool hides_findings;       /* from the log, for a caller that reports them itself */
+    bool skips_screening;      /* with tracking off, the first pairs are not checked against the rig */
     /* With two lanes or more, a frame that is pushed alone leaves the arrays of the one before it intact. */
     bool alternates_lanes;
     /* Gets each pushed frame once, one at a time, on the thread that completed it. It must not wait. */

@@ -15,7 +15,7 @@ bool steps_open(steps *steps, const config *config, const rig *rig, error *error
     steps->outputs = compute_outputs(steps->compute);
     if (!config->tracking.enabled) {
         steps->outputs &= ~(unsigned)(OUTPUT_TRACKING | OUTPUT_KEYFRAME);
-        steps->pairs_to_screen = SCREENED_PAIRS;
+        steps->pairs_to_screen = steps->skips_screening ? 0 : SCREENED_PAIRS;
     }
     steps->tracker = tracker_open(steps->compute, &steps->rig, config->tracking.max_points,
                                   config->camera.self_calibrates, error);

@@ -23,10 +23,10 @@ typedef struct kept_realignment {
 } kept_realignment;
 
 typedef struct steps {
-    bool stops_on_setup_fault, hides_findings; /* as in frontend_options */
-    bool is_pose_urgent;                       /* as in tracker_frame */
-    config config;                             /* the caller's, with tracking on; it owns nothing */
-    unsigned outputs;                          /* that the caller's config allows */
+    bool stops_on_setup_fault, hides_findings, skips_screening; /* as in frontend_options */
+    bool is_pose_urgent;                                        /* as in tracker_frame */
+    config config;    /* the caller's, with tracking on; it owns nothing */
+    unsigned outputs; /* that the caller's config allows */
     rig rig;
     compute *compute;
     tracker *tracker;

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import harness
+import scenes
 
 QUICK = ("bench", "--seconds", 0, "--set", "source.count=2")
 
@@ -32,7 +33,7 @@ def test_the_figures_fit_together():
 def test_only_what_is_asked_for_is_timed():
     plain = harness.settings({"stereo.enabled": "false", "tracking.enabled": "false"})
     assert not {"convert", "gradients", "stereo", "stereo search", "tracks and pose"} & kernels(bench(*plain))
-    assert {"convert", "reduce", "gradients"} <= kernels(bench(*plain, "--pyramid"))
+    assert {"convert", "reduce", "gradients"} <= kernels(bench(*plain, "--pyramid", "--device=cpu"))
     assert "detect" not in kernels(bench("--set", "surf.enabled=false"))
 
 
@@ -45,3 +46,13 @@ def test_the_text_names_the_device_and_each_kernel():
 def test_a_bad_duration_is_a_usage_error(seconds):
     result = harness.command("bench", "--seconds", seconds)
     assert result.returncode == 2 and f"'{seconds}'" in result.stderr
+
+
+def test_features_are_timed_without_the_checks_of_a_runs_first_pairs(tmp_path):
+    wall = scenes.texture(1, 340, 240)
+    swapped = scenes.write_pairs(tmp_path, [[wall[:, 10:330], wall[:, :320]]] * 2)
+    rig = {"camera.fx": 300, "camera.fy": 300, "camera.cx": 160, "camera.cy": 120, "camera.baseline": 0.1}
+    flags = [*swapped, *harness.settings(rig), "--set=tracking.enabled=false"]
+    assert "swapped" in harness.command(*flags, "--endpoint=none", "--speed=max").stderr
+    result = harness.command(*QUICK, *flags)
+    assert result.returncode == 0 and "swapped" not in result.stderr
