@@ -39,12 +39,12 @@ typedef struct tracker {
     double lost_s;        /* since that frame */
     double inlier_share;  /* of the points in view, in the last frame that was located */
     double inverse_depth; /* their mean */
-    float noise;          /* of that frame's fit */
     double model_error;   /* of the last fit, or the largest since the depths were measured */
     double miss_px;       /* of its prediction, or half that of the one before */
     pose standing;        /* the motion at which the camera last stood still */
     double moved_s;       /* since then */
     role_history roles;
+    float noise;           /* of the last fit */
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 
     /* Of the current frame. */
