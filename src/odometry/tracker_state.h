@@ -16,7 +16,6 @@
 typedef struct tracker {
     compute *compute;
     rig rig;
-    bool self_calibrates;
     pose left_from_rectified;
     corner_detector *corner_detector;
     relocaliser *relocaliser;
@@ -25,8 +24,11 @@ typedef struct tracker {
     track_table tracks;
     health health;
     uint64_t keyframe_count;
+    bool self_calibrates;
 
     /* Of the segment. */
+    bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
+    float noise;           /* of the last fit */
     path path;
     motion_model motion_model;
     rig_filter rig_filter;
@@ -44,8 +46,6 @@ typedef struct tracker {
     pose standing;        /* the motion at which the camera last stood still */
     double moved_s;       /* since then */
     role_history roles;
-    float noise;           /* of the last fit */
-    bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
 
     /* Of the current frame. */
     search search;
