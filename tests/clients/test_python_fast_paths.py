@@ -1,16 +1,11 @@
-"""The reader's short cuts give what the usual ways give, and refuse what those refuse."""
-
-import dataclasses
-import zlib
+"""Large messages, and the chunks that are read ahead, arrive whole or are refused."""
 
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
 from python_wire import packed
 
-import harness
 import slamd
-import slamd.crc
 import slamd.decode
 import slamd.mcap_file
 
@@ -27,44 +22,26 @@ def features(**changes):
     return packed("features", **{"frame": {"index": 7}, "left": keypoints(), "right": keypoints(), **changes})[1]
 
 
-def outcome(body):
-    try:
-        decoded = slamd.decode.decode("features", memoryview(body), "here")
-    except slamd.Malformed:
-        return "malformed"
-    arrays = [
-        getattr(side, field.name) for side in vars(decoded.part).values() for field in dataclasses.fields(side)[1:]
-    ]
-    assert all(array.flags.aligned and not array.flags.writeable for array in arrays)
-    return decoded[:3], [(array.dtype, array.shape, array.tobytes()) for array in arrays]
+def decoded(body):
+    return slamd.decode.decode("features", memoryview(body), "here").part
 
 
-def test_large_features_are_as_protobuf_reads_them(monkeypatch):
-    usual = features()
-    assert slamd.decode.large_features_from(harness.schema().Features(), memoryview(usual))
-    bodies = [usual, usual[:-1], usual + b"\0", usual + usual, usual + b"\x78\x01", usual + b"\x82\x01\x00"]
-    bodies += [features(frame=None), features(frame={}), features(left=keypoints(1200), right=keypoints(0))]
+def test_large_features_are_aligned_and_read_only():
+    sent = {"left": keypoints(1200), "right": keypoints(0)}
+    part = decoded(features(**sent))
+    for side, fields in sent.items():
+        for name in fields.keys() - {"count", "descriptor_length"}:
+            array = getattr(getattr(part, side), name)
+            assert array.flags.aligned and not array.flags.writeable and array.tobytes() == fields[name]
+
+
+def test_malformed_large_features_are_refused():
+    bodies = [features()[:-1], features() + b"\0", features(frame=None)]
     bodies += [features(left=keypoints(descriptors=bytes(size))) for size in (600 * 256 - 1, 600 * 256 + 1)]
     bodies += [features(right=keypoints(descriptors_i8=bytes(600 * 64)))]
-    # Each bit of the first tags and lengths, and of those before the last descriptors.
-    for offset in (*range(16), *range(len(usual) - 600 * 256 - 8, len(usual) - 600 * 256)):
-        bodies += [usual[:offset] + bytes([usual[offset] ^ 1 << bit]) + usual[offset + 1 :] for bit in range(8)]
     for body in bodies:
-        ours = outcome(body)
-        with monkeypatch.context() as patch:
-            patch.setattr(slamd.decode, "LARGE_FEATURES_BYTES", 1 << 40)
-            assert outcome(body) == ours
-
-
-@pytest.mark.parametrize("has_libdeflate", [True, False])
-def test_the_crc_is_zlibs(monkeypatch, has_libdeflate):
-    if has_libdeflate:
-        assert slamd.crc.libdeflate_crc32()
-    else:
-        monkeypatch.setattr(slamd.crc, "libdeflate_crc32", lambda: None)
-    for size in (1, 1000, 100_001):
-        data = memoryview(RANDOM.bytes(size))[1:]
-        assert slamd.crc.crc32(data) == zlib.crc32(data)
+        with pytest.raises(slamd.Malformed):
+            decoded(body)
 
 
 @pytest.mark.parametrize("compression", [CompressionType.NONE, CompressionType.ZSTD])

@@ -33,15 +33,11 @@ from slamd.messages import (
     Stereo,
     Tracks,
 )
-from slamd.wire_fields import sized_fields
 
 Payload = Union[bytes, memoryview]
 
 F32, F64, U8, I8, U32, U64, I64 = (np.dtype(code) for code in ("<f4", "<f8", "u1", "i1", "<u4", "<u8", "<i8"))
 U16 = np.dtype("<u2")
-
-DESCRIPTORS_FIELD, KEYPOINTS_FIELDS = 9, 11  # of Keypoints in slamd.proto: one's number, and how many there are
-LARGE_FEATURES_BYTES = 256 << 10  # a smaller message is copied faster than Python finds its fields
 
 
 class Decoded(NamedTuple):
@@ -120,10 +116,8 @@ def session_from(message: Any) -> Session:
     )
 
 
-def keypoints_from(message: Any, floats: bytes | None = None) -> Keypoints:
-    """`floats` are the descriptors, if those were taken from the message's bytes before they were parsed."""
-    count, integers = message.count, message.descriptors_i8
-    floats = message.descriptors if floats is None else floats
+def keypoints_from(message: Any) -> Keypoints:
+    count, floats, integers = message.count, message.descriptors, message.descriptors_i8
     if floats and integers:
         raise ValueError("there are both descriptors and descriptors_i8")
     if (bits := message.descriptors_binary) and (floats or integers):
@@ -149,33 +143,6 @@ def keypoints_from(message: Any, floats: bytes | None = None) -> Keypoints:
 
 def features_from(message: Any) -> Features:
     return Features(keypoints_from(message.left), keypoints_from(message.right))
-
-
-def keypoints_from_bytes(message: Any, data: memoryview) -> Keypoints:
-    """`message` is an empty Keypoints. The last of a field's values is the one that counts."""
-    fields = sized_fields(data, KEYPOINTS_FIELDS)
-    if not fields or fields[-1][0] != DESCRIPTORS_FIELD or fields[-1][3] != len(data):
-        message.MergeFromString(data)
-        return keypoints_from(message)
-    _, start, value, _ = fields[-1]
-    message.MergeFromString(data[:start])
-    return keypoints_from(message, data[value:].tobytes())
-
-
-def large_features_from(message: Any, body: memoryview) -> Features | None:
-    """Float descriptors are most of a frame. This copies them once, where protobuf would two or three times.
-
-    It fills the empty `message`'s frame. None, with that still empty, unless the fields are as slamd lays them out.
-    """
-    fields = sized_fields(body, 3)
-    if [field[0] for field in fields] != [1, 2, 3]:
-        return None
-    frame, left, right = fields
-    message.MergeFromString(body[: frame[3]])
-    return Features(
-        keypoints_from_bytes(message.left, body[left[2] : left[3]]),
-        keypoints_from_bytes(message.right, body[right[2] : right[3]]),
-    )
 
 
 def level_from(message: Any) -> Level:
@@ -291,9 +258,6 @@ def decode(topic: str, body: Payload, origin: str) -> Session | Decoded:
     """`origin` is the endpoint or file, for the text of Malformed."""
     message = message_class(topic)()
     try:
-        if topic == "features" and len(body) >= LARGE_FEATURES_BYTES:
-            if features := large_features_from(message, memoryview(body)):
-                return Decoded(topic, message.frame.index, message.frame.time_ns, features)
         message.MergeFromString(body)
         if topic == "session":
             return session_from(message)

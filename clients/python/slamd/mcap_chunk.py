@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import struct
+import zlib
 from collections import deque
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,8 +16,6 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Chunk, ChunkIndex, McapRecord, Schema
 from mcap.stream_reader import get_chunk_data_stream
-
-from slamd.crc import crc32
 
 HEAD = struct.Struct("<BQ")  # a record's opcode and length
 MESSAGE_HEAD = struct.Struct("<HIQQ")  # channel, sequence, log time and publish time
@@ -39,8 +38,7 @@ class Message(NamedTuple):
 
 
 class Unpacked(NamedTuple):
-    records: memoryview  # not checked yet
-    crc: int
+    records: memoryview  # checked against the CRC
     used: int  # how many bytes of the chunk record's content its fields take
 
 
@@ -63,14 +61,13 @@ def unpack_chunk(content: memoryview) -> Unpacked:
         compression = str(content[CHUNK_HEAD.size : name_end], "utf-8")
         stream, length = get_chunk_data_stream(Chunk(compression, data.tobytes(), end_ns, start_ns, crc, size))
         data = memoryview(stream.read(length))
-    return Unpacked(data, crc, used)
+    if crc and zlib.crc32(data) != crc:
+        raise ValueError("a chunk does not match its CRC")
+    return Unpacked(data, used)
 
 
 def chunk_records(chunk: Unpacked) -> list[McapRecord | Message]:
-    """The CRC is checked here and not ahead, since the threads need that time without the interpreter's lock."""
     data = chunk.records
-    if chunk.crc and crc32(data) != chunk.crc:
-        raise ValueError("a chunk does not match its CRC")
     records: list[McapRecord | Message] = []
     end = 0
     while end < len(data):
@@ -108,8 +105,8 @@ class Started(NamedTuple):
 
 
 class ReadAhead:
-    """Reading and zstd need no interpreter. It only saves time: a chunk that it does not give, such as one whose batch
-    cannot be unpacked, is read in the usual way."""
+    """Reading, zstd and the CRC need no interpreter. It only saves time: a chunk that it does not give, such as one
+    whose batch cannot be unpacked, is read in the usual way."""
 
     def __init__(self) -> None:
         self._planned: deque[list[Place]] = deque()
