@@ -8,6 +8,8 @@ import harness
 import scenes
 
 QUICK = ("bench", "--seconds", 0, "--set", "source.count=2")
+LEVEL_KERNELS = {"convert", "reduce"}
+CUDA_LEVEL_KERNELS = {"first levels", "next levels"}  # each makes two levels
 
 
 def bench(*arguments):
@@ -31,9 +33,12 @@ def test_the_figures_fit_together():
 
 
 def test_only_what_is_asked_for_is_timed():
-    plain = harness.settings({"stereo.enabled": "false", "tracking.enabled": "false"})
-    assert not {"convert", "gradients", "stereo", "stereo search", "tracks and pose"} & kernels(bench(*plain))
-    assert {"convert", "reduce", "gradients"} <= kernels(bench(*plain, "--pyramid", "--device=cpu"))
+    plain = harness.settings({"stereo.enabled": "false", "tracking.enabled": "false", "pyramid.levels": 4})
+    unasked = {*LEVEL_KERNELS, *CUDA_LEVEL_KERNELS, "gradients", "stereo", "stereo search", "tracks and pose"}
+    assert not unasked & kernels(bench(*plain))
+    report = bench(*plain, "--pyramid")
+    levels = CUDA_LEVEL_KERNELS if report["device"].startswith("cuda") else LEVEL_KERNELS
+    assert {*levels, "gradients"} <= kernels(report)
     assert "detect" not in kernels(bench("--set", "surf.enabled=false"))
 
 
