@@ -18,6 +18,7 @@ import sequences
 
 Pairs = list[list[np.ndarray]]
 FRAMES = 24
+WALL_RIG = {"fx": 400, "fy": 400, "cx": 199.5, "cy": 149.5, "baseline": 0.1}  # for 400x300 views of a flat wall
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,15 +63,7 @@ def rendered(*flags: object) -> Clip:
 
 
 def rectified_euroc() -> Clip:
-    """As slamd rectifies it."""
-    flags = [f"--set=source.count={FRAMES}", "--set=tracking.enabled=false"]
-    run = harness.play(harness.data_path("euroc/MH_01_easy"), *flags, topics=["images"])
-    rig = run.on("session")[0].rig
-    pairs = [
-        [np.frombuffer(side, "u1").reshape(rig.height, -1) for side in (each.left, each.right)]
-        for each in run.on("images")
-    ]
-    return Clip(pairs, {key: getattr(rig, key) for key in ("fx", "fy", "cx", "cy", "baseline")}, 10)
+    return Clip(*scenes.rectified(harness.data_path("euroc/MH_01_easy"), FRAMES), 10)
 
 
 CLIPS: dict[str, Callable[[], Clip]] = {
@@ -100,14 +93,13 @@ def noisy(image: np.ndarray, seed: int) -> np.ndarray:
 
 def sliding(wall: np.ndarray, disparity: int, places_px: Sequence[tuple[int, int]]) -> Clip:
     """A clip that faces a flat wall, from these columns and rows of it."""
-    rig = {"fx": 400, "fy": 400, "cx": 199.5, "cy": 149.5, "baseline": 0.1}
     pairs = [
         [noisy(wall[y:, x + side * disparity :][:300, :400], 2 * n + side) for side in (0, 1)]
         for n, (x, y) in enumerate(places_px)
     ]
     truth = np.tile(np.eye(4), (len(pairs), 1, 1))
-    truth[:, :2, 3] = np.array(places_px) / max(disparity, 1) * rig["baseline"]
-    return Clip(pairs, rig, 20, truth)
+    truth[:, :2, 3] = np.array(places_px) / max(disparity, 1) * WALL_RIG["baseline"]
+    return Clip(pairs, WALL_RIG, 20, truth)
 
 
 def facing(path: Clip, wall: np.ndarray, distance_m: float) -> Pairs:
@@ -130,7 +122,7 @@ WALL_M = 3.0
 def along_a_wall(baseline_m: float, step_m: tuple[float, float]) -> Clip:
     truth = np.tile(np.eye(4), (FRAMES, 1, 1))
     truth[:, :2, 3] = np.outer(range(FRAMES), step_m)
-    path = Clip([], {"fx": 400, "fy": 400, "cx": 199.5, "cy": 149.5, "baseline": baseline_m}, 20, truth)
+    path = Clip([], {**WALL_RIG, "baseline": baseline_m}, 20, truth)
     return dataclasses.replace(path, pairs=facing(path, scenes.texture(6, 900, 800), WALL_M))
 
 

@@ -16,11 +16,12 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Optional
+from unittest import mock
 
 import pytest
 import zmq
@@ -63,6 +64,13 @@ def free_endpoint() -> str:
 def settings(values: dict[str, object]) -> list[str]:
     """The --set flags for these keys and values."""
     return [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
+
+
+@contextlib.contextmanager
+def using(program: Path) -> Iterator[None]:
+    """Another build of slamd, such as a release's or slamd_faulty."""
+    with mock.patch.object(sys.modules[__name__], "SLAMD", program):
+        yield
 
 
 def command(*arguments: object, **options: Any) -> "subprocess.CompletedProcess[str]":

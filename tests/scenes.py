@@ -1,5 +1,7 @@
 """Real image pairs, and ways to hand slamd any images."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
@@ -32,6 +34,17 @@ def write_pairs(folder, pairs):
             assert cv2.imwrite(str(folder / side / f"{index}.pgm"), image)
     size = {"camera.width": width, "camera.height": height}
     return [folder, *harness.settings({"source.layout": "folders", **RIG, **size})]
+
+
+def rectified(sequence: Path, count: int) -> tuple[list[list[np.ndarray]], dict[str, float]]:
+    """A sequence's first pairs as slamd rectifies them, and their rig."""
+    run = harness.play(sequence, f"--set=source.count={count}", "--set=tracking.enabled=false", topics=["images"])
+    rig = run.on("session")[0].rig
+    pairs = [
+        [np.frombuffer(side, "u1").reshape(rig.height, rig.width) for side in (each.left, each.right)]
+        for each in run.on("images")
+    ]
+    return pairs, {key: getattr(rig, key) for key in ("fx", "fy", "cx", "cy", "baseline")}
 
 
 def play_pair(folder, images, topic, settings):

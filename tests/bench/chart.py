@@ -51,7 +51,7 @@ class Chart:
     def add_group(self, size: str, runs: list[Run], pixels_per_ms: float) -> None:
         our_ms = next(time_of(run) for run in runs if run["system"] == "slamd")
         self.elements.append(text(MARGIN, self.y, size.replace("x", "×"), fill=FAINT_INK))
-        for run in sorted(runs, key=lambda run: time_of(run)):
+        for run in sorted(runs, key=time_of):
             x, length = MARGIN + NAME_WIDTH, time_of(run) * pixels_per_ms
             colour, is_ours = COLOURS.get(run["system"], PEER_COLOUR), run["system"] == "slamd"
             self.elements += [

@@ -43,7 +43,7 @@ class Race:
     def __init__(self, options: argparse.Namespace, report: Report, view: pairs.View, folder: Path) -> None:
         self.options, self.report, self.view, self.disparities = options, report, view, CASES[view]
         self.arguments = [*pairs.write(view, folder), *DEPTH_ONLY, f"--set=depth.max_disparity={self.disparities}"]
-        self.files = {side: folder / side / "0.pgm" for side in pairs.SIDES}
+        self.words = {**pairs.peer_words(view, folder), "disparities": self.disparities}
         self.has_targets = view == pairs.KITTI_SIZE
 
     def slamd_ms(self, name: str, *flags: str, most: float = math.inf, **labels: str) -> float:
@@ -60,9 +60,8 @@ class Race:
         ours = self.slamd_ms(f"slamd on {first}", f"--device={first}", most=0.6, system="slamd", race="depth")
         for selector in others:
             self.slamd_ms(f"slamd on {selector}", f"--device={selector}")
-        words = {**self.files, "width": self.view.width, "height": self.view.height, "disparities": self.disparities}
         for paths in (4, 8) if self.options.libsgm else ():
-            figures = measure_peer(self.options.libsgm, {**words, "paths": paths})
+            figures = measure_peer(self.options.libsgm, {**self.words, "paths": paths})
             self.report.keep(figures, system=f"libSGM, {paths} paths", race="depth", size=str(self.view))
             self.report.row(f"libSGM, {paths} paths", figures["median_ms"], "ms")
             self.ratio(f"slamd on {first} is as fast", figures["median_ms"] / ours, 2.5)
@@ -70,7 +69,7 @@ class Race:
     def opencv_ms(self) -> float:
         cv2.setNumThreads(1)
         matcher = stereo_truth.opencv_matcher(self.disparities)
-        left, right = map(stereo_truth.grey, self.files.values())
+        left, right = (stereo_truth.grey(self.words[side]) for side in pairs.SIDES)
         result = matcher.compute(left, right)
         times_s: list[float] = []
         while len(times_s) < 3 or sum(times_s) < self.options.seconds / 2:

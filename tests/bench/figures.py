@@ -1,23 +1,24 @@
 """What the speed benchmarks share: running the programs that measure, and a report of figures against targets."""
 
 import argparse
-import contextlib
 import json
 import math
 import os
+import resource
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Optional
-from unittest import mock
 
 import harness
 
 PROGRAMS = harness.SLAMD.parent / "tests/bench"
 CORES = len(os.sched_getaffinity(0))
 FEATURES_ONLY = ["--set=stereo.enabled=false", "--set=tracking.enabled=false"]
+WARM_UP_FRAMES = 30  # the diagnosis looks at the first pairs
 
 Figures = dict[str, Any]
 
@@ -44,11 +45,19 @@ def measure_peer(command: str, words: dict[str, object]) -> Figures:
     return measure(*(word.format(**words) for word in shlex.split(command)))
 
 
-@contextlib.contextmanager
-def using(program: Path) -> Iterator[None]:
-    """Another build of slamd, such as a release's."""
-    with mock.patch.object(harness, "SLAMD", program):
-        yield
+def timed(*arguments: object) -> tuple[float, float]:
+    """A run of slamd, in seconds by the clock and of CPU."""
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    result = harness.command(*arguments)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert result.returncode == 0, result.stderr
+    return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def pair_times_ms(arguments: Sequence[object], frames: int) -> tuple[float, float]:
+    """By the clock and of CPU. Less a short run, so that starting up does not count."""
+    short, long = (timed(*arguments, f"--set=source.count={WARM_UP_FRAMES + count}") for count in (0, frames))
+    return 1000 * (long[0] - short[0]) / frames, 1000 * (long[1] - short[1]) / frames
 
 
 def slamd_bench(seconds: float, *arguments: object) -> Figures:

@@ -10,15 +10,14 @@ import math
 import os
 import statistics
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import harness
 import pairs
-from figures import FEATURES_ONLY, PROGRAMS, Report, make_parser, measure, measure_peer, using
-from playing import WARM_UP_FRAMES, looping
+from figures import FEATURES_ONLY, PROGRAMS, Report, make_parser, measure, measure_peer, pair_times_ms
+from playing import looping
 
 ONE_THREAD = ["--device=cpu", "--set=threads=1", "--speed=max"]
 
@@ -35,15 +34,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def pose_ms(arguments: Sequence[object], frames: int) -> float:
-    """Less a short run, so that starting up does not count."""
     flags = [*ONE_THREAD, "--set=surf.enabled=false", "--set=source.loop=true", "--endpoint=none"]
-    times_s = []
-    for count in (WARM_UP_FRAMES, WARM_UP_FRAMES + frames):
-        started = time.monotonic()
-        result = harness.command(*arguments, *flags, f"--trajectory={os.devnull}", f"--set=source.count={count}")
-        times_s.append(time.monotonic() - started)
-        assert result.returncode == 0, result.stderr
-    return 1000 * (times_s[1] - times_s[0]) / frames
+    return pair_times_ms([*arguments, *flags, f"--trajectory={os.devnull}"], frames)[0]
 
 
 def features_ms(arguments: Sequence[object], frames: int) -> float:
@@ -59,7 +51,7 @@ def compare(report: Report, options: argparse.Namespace, run_ms: Callable[[], fl
     for _ in range(options.runs):
         ours.append(run_ms())
         if options.beside:
-            with using(options.beside):
+            with harness.using(options.beside):
                 theirs.append(run_ms())
     ours_ms = statistics.median(ours)
     report.row("slamd", ours_ms, "ms")
@@ -93,8 +85,7 @@ def report_features(report: Report, options: argparse.Namespace, view: pairs.Vie
     most_percent = 80 if view in (pairs.EUROC_SIZE, pairs.KITTI_SIZE) else math.inf
     ours_ms = compare(report, options, partial(features_ms, arguments, options.frames // 2), most_percent)
     if options.cpu_surf:
-        words: dict[str, object] = {side: folder / side / "0.pgm" for side in pairs.SIDES}
-        peer = measure_peer(options.cpu_surf, {**words, "threshold": view.surf_threshold, "threads": 1})
+        peer = measure_peer(options.cpu_surf, {**pairs.peer_words(view, folder), "threads": 1})
         report.row("OpenCV, without reading", peer["median_ms"], "ms")
         report.row("  slamd is as fast", peer["median_ms"] / ours_ms, "times", least=25)
 

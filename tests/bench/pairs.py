@@ -46,6 +46,12 @@ def image_paths(sequence: Path, camera: int) -> list[Path]:
     return paths
 
 
+def peer_words(view: View, folder: Path) -> dict[str, object]:
+    """What fills the {names} of a peer's command, for the first pair that `write` puts in the folder."""
+    files = {side: folder / side / "0.pgm" for side in SIDES}
+    return {**files, "width": view.width, "height": view.height, "threshold": view.surf_threshold}
+
+
 def write(view: View, folder: Path, count: Optional[int] = 1) -> list[str]:
     """Writes left/0.pgm, right/0.pgm and so on, and returns slamd's arguments for them. None: every pair."""
     for camera, side in enumerate(SIDES):

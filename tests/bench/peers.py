@@ -13,8 +13,9 @@ import tempfile
 from pathlib import Path
 from typing import Optional
 
+import harness
 import pairs
-from figures import CORES, FEATURES_ONLY, Figures, Report, make_parser, measure_peer, slamd_bench, using
+from figures import CORES, FEATURES_ONLY, Figures, Report, make_parser, measure_peer, slamd_bench
 
 PEERS = {
     "floor": "the floor",
@@ -52,7 +53,7 @@ class Comparison:
 
     def release(self, *arguments: object, **labels: object) -> None:
         if self.options.beside:
-            with using(self.options.beside):
+            with harness.using(self.options.beside):
                 self.slamd("the release", *arguments, **labels)
 
     def peer_ms(self, key: str, words: dict[str, object], **labels: object) -> Optional[float]:
@@ -72,9 +73,7 @@ class Comparison:
     def write(self, view: pairs.View) -> tuple[list[str], dict[str, object]]:
         """slamd's arguments, and the words for peers' commands."""
         folder = self.folder / str(view)
-        words: dict[str, object] = {side: folder / side / "0.pgm" for side in pairs.SIDES}
-        words.update(width=view.width, height=view.height, threshold=view.surf_threshold)
-        return [*pairs.write(view, folder), *FEATURES_ONLY], words
+        return [*pairs.write(view, folder), *FEATURES_ONLY], pairs.peer_words(view, folder)
 
     def features_on_gpu(self, view: pairs.View) -> None:
         self.report.section(f"Features on the GPU, {view}")

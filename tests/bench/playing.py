@@ -15,7 +15,7 @@ from pathlib import Path
 
 import harness
 import pairs
-from figures import CORES, FEATURES_ONLY, PROGRAMS, Report, make_parser, measure
+from figures import CORES, FEATURES_ONLY, PROGRAMS, WARM_UP_FRAMES, Report, make_parser, measure
 
 PARTS = ["uncompressed", "png", "paced"]
 SUBSCRIBERS = {
@@ -25,7 +25,6 @@ SUBSCRIBERS = {
 }
 LEAST_HZ = {"slamd.subscribe": 2000}
 PACE_HZ = 20
-WARM_UP_FRAMES = 30  # the diagnosis looks at the first pairs
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -14,12 +14,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
 import harness
 import pairs
-from figures import Figures, Report, make_parser, measure_peer, slamd_bench, using
+import scenes
+from figures import Figures, Report, make_parser, measure_peer, slamd_bench
 
 BENCH_PAIRS = 32  # as many as slamd bench takes
 POSE_ONLY = "--set=surf.enabled=false"
@@ -45,15 +43,9 @@ def medians(runs: list[Any]) -> Any:
 
 def write_rectified(sequence: Path, folder: Path) -> dict[str, object]:
     """The pairs as slamd rectifies them. Returns the words for a peer's command."""
-    flags = [f"--set=source.count={BENCH_PAIRS}", "--set=tracking.enabled=false"]
-    run = harness.play(sequence, *flags, topics=["images"])
-    rig = run.on("session")[0].rig
-    for side in pairs.SIDES:
-        (folder / side).mkdir()
-        for index, images in enumerate(run.on("images")):
-            pixels = np.frombuffer(getattr(images, side), "u1").reshape(rig.height, rig.width)
-            cv2.imwrite(str(folder / side / f"{index}.pgm"), pixels)
-    return {"folder": folder, **{key: getattr(rig, key) for key in ("fx", "fy", "cx", "cy", "baseline")}}
+    images, rig = scenes.rectified(sequence, BENCH_PAIRS)
+    scenes.write_pairs(folder, images)
+    return {"folder": folder, **rig}
 
 
 class Comparison:
@@ -77,7 +69,7 @@ class Comparison:
         row("  back to back", ours["mean_ms"], "ms", most=most_ms)
         row("with several pairs in flight", ours["pairs_per_second"], "pairs/s")
         if self.options.beside:
-            with using(self.options.beside):
+            with harness.using(self.options.beside):
                 release = self.bench(*arguments)
             row("the release: to the whole result, back to back", release["mean_ms"], "ms")
             row("  with several pairs in flight", release["pairs_per_second"], "pairs/s")

@@ -4,7 +4,6 @@ PYTHONPATH=tests:clients/python python tests/bench/record_rate.py [--device cuda
 """
 
 import math
-import resource
 import subprocess
 import sys
 import tempfile
@@ -12,10 +11,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import harness
 import pairs
 import slamd
-from figures import Report, make_parser
+from figures import WARM_UP_FRAMES, Report, make_parser, pair_times_ms, timed
 
 # The topics, and the targets in pairs a second for recording on a GPU and for reading.
 CASES = {
@@ -33,20 +31,10 @@ while True:
 """
 
 
-def timed(*arguments: object) -> tuple[float, float]:
-    """Seconds by the clock, and of CPU."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-    result = harness.command(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert result.returncode == 0, result.stderr
-    return time.monotonic() - started, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def report_run(report: Report, name: str, arguments: Sequence[object], frames: int, least: float = -math.inf) -> None:
-    """Less a short run, so that starting up does not count."""
-    short, long = (timed(*arguments, f"--set=source.count={count}") for count in (30, 30 + frames))
-    report.row(name, frames / (long[0] - short[0]), "pairs/s", least=least)
-    report.row("  CPU time a pair", 1000 * (long[1] - short[1]) / frames, "ms")
+    wall_ms, cpu_ms = pair_times_ms(arguments, frames)
+    report.row(name, 1000 / wall_ms, "pairs/s", least=least)
+    report.row("  CPU time a pair", cpu_ms, "ms")
 
 
 def report_reading(report: Report, path: Path, least: float) -> None:
@@ -88,7 +76,7 @@ def main() -> None:
             path.unlink(missing_ok=True)  # or the short run would pay for emptying it
             flags = ["--endpoint=none", f"--record={path}", "--overwrite", f"--set=record.topics={topics}"]
             report_run(report, f"recording {name}", [*arguments, *flags], options.frames, least_written)
-            report.row("  in the file, a pair", path.stat().st_size / (30 + options.frames) / 1000, "kB")
+            report.row("  in the file, a pair", path.stat().st_size / (WARM_UP_FRAMES + options.frames) / 1000, "kB")
             report.row("  read and checked by slamd info", path.stat().st_size / 1e6 / timed("info", path)[1], "MB/s")
             report_reading(report, path, least_read)
 

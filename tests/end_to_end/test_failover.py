@@ -5,7 +5,6 @@ import json
 import os
 import re
 import signal
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -53,16 +52,12 @@ def listed(devices):
     return f"[{', '.join(devices)}]"
 
 
-def faulty():
-    return mock.patch.object(harness, "SLAMD", FAULTY)
-
-
 def environment(faults):
     return {**os.environ, "SLAMD_FAULTS": faults}
 
 
 def play(arguments, device, faults, topics=EVERYTHING):
-    with faulty():
+    with harness.using(FAULTY):
         return harness.play(*arguments, "--device", device, topics=topics, env=environment(faults))
 
 
@@ -179,7 +174,7 @@ def test_a_stop_signal_still_ends_the_session_after_an_opencl_driver_has_started
     first, second, endpoint = require("cpu")[0], require("opencl")[0], harness.free_endpoint()
     sample = harness.settings({"camera.width": WIDTH, "camera.height": HEIGHT})
     arguments = (*sample, "--device", listed([first, second]), "--endpoint", endpoint, "--wait-for", 1)
-    with faulty(), harness.Process(*arguments, env=environment(f"{first} start 1")) as slamd:
+    with harness.using(FAULTY), harness.Process(*arguments, env=environment(f"{first} start 1")) as slamd:
         with harness.Subscriber(endpoint) as subscriber:
             slamd.wait_for_log("takes over")
             slamd.popen.send_signal(signal.SIGTERM)
@@ -241,7 +236,7 @@ def test_a_raw_rig_is_rebuilt_after_its_mask_has_gone(clip, tmp_path):
     assert expected.on("pose")[5].inliers > 20
     endpoint = harness.free_endpoint()
     flags = ["--device", "cpu", "--endpoint", endpoint, "--wait-for", 1, "--speed", "max"]
-    with faulty(), harness.Process(*arguments, *flags, env=environment(f"{first} track 6")) as slamd:
+    with harness.using(FAULTY), harness.Process(*arguments, *flags, env=environment(f"{first} track 6")) as slamd:
         slamd.wait_for_log("using")
         mask.unlink()
         with harness.Subscriber(endpoint, [*EVERYTHING, "session"]) as subscriber:
@@ -275,7 +270,7 @@ def test_a_list_that_is_used_up_ends_the_run_and_tries_no_device_twice(clip):
 
 def test_a_benchmark_does_not_mix_two_devices(clip):
     first, second = require("cpu", 2)
-    with faulty():
+    with harness.using(FAULTY):
         result = harness.command(
             "bench", *clip, "--device", "cpu", "--seconds", 0.1, env=environment(f"{first} start 3")
         )

@@ -7,15 +7,13 @@ import pytest
 import clips
 import scenes
 
-RIG = {"fx": 400, "fy": 400, "cx": 199.5, "cy": 149.5, "baseline": 0.1}
-
 
 def shaken_path(random, shake_px):
     steps_px = random.uniform(-6, 6, 2) + random.normal(0, shake_px, (clips.FRAMES, 2))
     steps_px[0] = 0
     truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
-    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / RIG["fx"]
-    return clips.Clip([], RIG, 20, truth)
+    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
+    return clips.Clip([], clips.WALL_RIG, 20, truth)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -26,7 +24,7 @@ def test_stains_keep_the_pose_from_being_a_board_off(seed):
     stains = cv2.GaussianBlur(random.normal(0, 1, boards.shape), (0, 0), 14)
     wall = (128 + 0.6 * (boards - boards.mean()) + 12 * stains / stains.std()).clip(0, 255).astype("u1")
     run = path.play(clips.facing(path, wall, clips.WALL_M))
-    errors_px = np.linalg.norm(clips.step_errors_m(path.truth, run), axis=1) * RIG["fx"] / clips.WALL_M
+    errors_px = np.linalg.norm(clips.step_errors_m(path.truth, run), axis=1) * clips.WALL_RIG["fx"] / clips.WALL_M
     is_tracked = ~run.is_lost[1:] & ~run.is_lost[:-1]
     assert is_tracked.any() and errors_px[is_tracked].max() < 1
 
@@ -37,8 +35,8 @@ def test_a_third_of_the_view_that_starts_to_move_is_not_followed(seed):
     random = np.random.default_rng(seed)
     path, width_px = shaken_path(random, 2), 135
     moved = path.truth.copy()
-    moved[8:, 1, 3] += np.arange(clips.FRAMES - 8) * (2 + seed / 4) * clips.WALL_M / RIG["fx"]
+    moved[8:, 1, 3] += np.arange(clips.FRAMES - 8) * (2 + seed / 4) * clips.WALL_M / clips.WALL_RIG["fx"]
     wall = clips.facing(path, scenes.texture(seed, 900, 800), clips.WALL_M)
-    part = clips.facing(clips.Clip([], RIG, 20, moved), scenes.texture(seed + 99, 900, 800), clips.WALL_M)
+    part = clips.facing(clips.Clip([], clips.WALL_RIG, 20, moved), scenes.texture(seed + 99, 900, 800), clips.WALL_M)
     pairs = [[np.hstack([a[:, :width_px], b[:, width_px:]]) for a, b in zip(*both)] for both in zip(part, wall)]
     assert not clips.misleading_frames(path.truth, path.play(pairs))
