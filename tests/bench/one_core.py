@@ -16,10 +16,11 @@ from pathlib import Path
 
 import harness
 import pairs
-from figures import FEATURES_ONLY, PROGRAMS, Report, make_parser, measure, measure_peer, pair_times_ms
+from figures import FEATURES_ONLY, PROGRAMS, Report, make_parser, measure, measure_peer, pair_times_ms, slamd_bench
 from playing import looping
 
 ONE_THREAD = ["--device=cpu", "--set=threads=1", "--speed=max"]
+BENCH_SECONDS = 1.5
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -71,10 +72,15 @@ def report_poses(report: Report, options: argparse.Namespace, folder: Path) -> N
     for name, arguments in inputs.items():
         report.section(f"Poses, {name}")
         compare(report, options, partial(pose_ms, arguments, options.frames), 66.7)
-    if options.viso2:
-        report.row(
-            "libviso2, without reading", measure_peer(options.viso2, {"sequence": pairs.KITTI})["median_ms"], "ms"
-        )
+
+
+def report_viso2(report: Report, command: str) -> None:
+    report.section("Poses, KITTI, without reading")
+    ours = slamd_bench(BENCH_SECONDS, pairs.KITTI, *ONE_THREAD, "--set=surf.enabled=false")
+    peer = measure_peer(command, {"sequence": pairs.KITTI})
+    report.row("slamd, to the whole result", ours["median_ms"], "ms")
+    report.row("libviso2", peer["median_ms"], "ms")
+    report.row("  slamd is as fast", peer["median_ms"] / ours["median_ms"], "times", least=5)
 
 
 def report_features(report: Report, options: argparse.Namespace, view: pairs.View, folder: Path) -> None:
@@ -96,6 +102,8 @@ def main() -> None:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
         report_poses(report, options, Path(folder) / "drive")
+        if options.viso2:
+            report_viso2(report, options.viso2)
         for view in pairs.VIEWS:
             report_features(report, options, view, Path(folder) / str(view))
 

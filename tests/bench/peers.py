@@ -1,4 +1,5 @@
 """The time that a pair's features take, from host pixels to host results, beside that of peers in the same run.
+On a GPU, also what the rest of the front end adds.
 
 PYTHONPATH=tests python tests/bench/peers.py [--only gpu cpu] [--json FILE] [--beside SLAMD] [--floor COMMAND] ...
 
@@ -27,13 +28,14 @@ MOST_GPU_MS = {pairs.EUROC_SIZE: 0.085, pairs.KITTI_SIZE: 0.085}
 MOST_TIMES_FLOOR = {pairs.KITTI_SIZE: 3.5, pairs.LARGE: 3.5}
 LEAST_TIMES_CUDA_SURF = {pairs.EUROC_SIZE: 8, pairs.KITTI_SIZE: 5}
 LEAST_TIMES_CUDASIFT = {pairs.EUROC_SIZE: 2.5}
+MOST_STEREO_PERCENT, MOST_EVERYTHING_MS = 30, 0.5
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = make_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
     parser.add_argument("--gpu", default="cuda", metavar="SELECTOR")
-    parser.add_argument("--seconds", type=float, default=3, help="for each run of slamd bench")
+    parser.add_argument("--seconds", type=float, default=3, help="for each run of slamd bench on features")
     parser.add_argument("--beside", type=Path, metavar="SLAMD", help="a release to measure too")
     for key, name in PEERS.items():
         parser.add_argument(f"--{key.replace('_', '-')}", metavar="COMMAND", help=f"measures {name}")
@@ -75,7 +77,7 @@ class Comparison:
         folder = self.folder / str(view)
         return [*pairs.write(view, folder), *FEATURES_ONLY], pairs.peer_words(view, folder)
 
-    def features_on_gpu(self, view: pairs.View) -> None:
+    def features_on_gpu(self, view: pairs.View) -> Figures:
         self.report.section(f"Features on the GPU, {view}")
         arguments, words = self.write(view)
         labels = {"race": "gpu", "size": str(view)}
@@ -89,6 +91,23 @@ class Comparison:
             self.report.row("  slamd over the floor", ours["median_ms"] / floor_ms, "times", most=most)
         self.race("cuda_surf", ours, LEAST_TIMES_CUDA_SURF.get(view, -math.inf), words, **labels)
         self.race("cudasift", ours, LEAST_TIMES_CUDASIFT.get(view, -math.inf), words, **labels)
+        return ours
+
+    def front_end_on_gpu(self, features_ms: float) -> None:
+        """`features_ms` is for EuRoC's first pair. Only medians count here, so short runs are enough."""
+
+        def median_ms(name: str, *arguments: object, most: float = math.inf) -> float:
+            figures = slamd_bench(self.options.seconds / 6, *arguments, f"--device={self.options.gpu}")
+            self.report.keep(figures, system=name)
+            self.report.row(name, figures["median_ms"], "ms", most=most)
+            return float(figures["median_ms"])
+
+        self.report.section(f"The whole front end on the GPU, EuRoC, {pairs.EUROC_SIZE}")
+        flags = harness.settings({"source.count": 1, "tracking.enabled": "false"})
+        added = 100 * (median_ms("rectify, features, stereo", pairs.EUROC, *flags) / features_ms - 1)
+        self.report.row("  rectify and stereo add", added, "%", most=MOST_STEREO_PERCENT)
+        median_ms("everything, at rest", pairs.EUROC, most=MOST_EVERYTHING_MS)
+        median_ms("everything, in flight", pairs.EUROC_MOVING, most=MOST_EVERYTHING_MS)
 
     def features_on_cpu(self, view: pairs.View) -> None:
         arguments, words = self.write(view)
@@ -111,8 +130,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         comparison = Comparison(options, Path(folder))
         if "gpu" in options.only:
-            for view in pairs.VIEWS:
-                comparison.features_on_gpu(view)
+            features = {view: comparison.features_on_gpu(view) for view in pairs.VIEWS}
+            comparison.front_end_on_gpu(features[pairs.EUROC_SIZE]["median_ms"])
         if "cpu" in options.only:
             for view in pairs.VIEWS:
                 comparison.features_on_cpu(view)
