@@ -17,7 +17,7 @@ enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2, SPLIT_SAMPLES =
 enum { USUAL_FRAMES = 20 };
 
 /* A split takes as long as a pose does on a GPU. So after a vain one, the next needs a higher share, for this
- * long. */
+ * long or until the share has all but gone. */
 enum { VAIN_FRAMES = 12 };
 
 /* What two motions may leave of the squared residuals: against the blend, and against the blend with the
@@ -30,6 +30,12 @@ enum { VAIN_FRAMES = 12 };
  * Without a CLEAR_LEAD, the prediction decides. */
 #define BEHIND_FACTOR 3.0
 #define CLEAR_LEAD 1.5
+
+/* A part that spans this many times the area of the other is the scene beyond doubt. */
+#define CERTAIN_AREA_RATIO 2.3
+
+/* Rough alignments tell no closer motions apart. */
+#define LEAST_RIVAL_PX 0.7F
 
 typedef struct extent {
     double count;
@@ -112,6 +118,42 @@ bool scene_left_standing(const fit *fit, const observations *observations, const
            2 * stayed.scatter / stayed.count > moved.scatter / moved.count;
 }
 
+/* In proportion to the area over which they are spread, however densely. */
+static double area_of_some(const observations *observations, const bool *is_taken) {
+    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (int i = 0; i < observations->count; i++) {
+        double at_x = is_taken[i] ? observations->x[i] : 0, at_y = is_taken[i] ? observations->y[i] : 0;
+        count += is_taken[i];
+        x += at_x;
+        y += at_y;
+        xx += at_x * at_x;
+        xy += at_x * at_y;
+        yy += at_y * at_y;
+    }
+    return sqrt(fmax((xx - x * x / count) * (yy - y * y / count) - maths_square(xy - x * y / count), 0)) /
+           count;
+}
+
+float scene_rival_px(const fit *fit, const observations *observations, const struct observations *others,
+                     uint64_t seed) {
+    struct fit rival = {.motion = fit->motion, .inlier_squared = CONSENSUS_SQUARED};
+    rival.inliers = fit_consensus(others, seed, &rival.motion);
+    if (rival.inliers < LEAST_POINTS)
+        return 0;
+    observations_residuals(others, &rival.motion, CONSENSUS_SQUARED, &rival.residuals);
+    bool is_own[MAX_TRACKS], is_rival[MAX_TRACKS];
+    for (int i = 0; i < observations->count; i++)
+        is_own[i] = fit_is_inlier(fit, i);
+    for (int i = 0; i < others->count; i++)
+        is_rival[i] = fit_is_inlier(&rival, i);
+    float apart_px = fit_shift_px(&rival, others, &rival.motion, &fit->motion);
+    bool is_beaten = is_in_front(extent_of_some(others, is_rival).mean_disparity, fit->mean_disparity) ||
+                     area_of_some(observations, is_own) > CERTAIN_AREA_RATIO * area_of_some(others, is_rival);
+    /* What stands still in the image is a matter for the check of fixed patterns. */
+    return is_beaten || apart_px < LEAST_RIVAL_PX || is_standing_still(others, &rival.residuals) ? 0
+                                                                                                 : apart_px;
+}
+
 /* Of the squared residuals in the left image, by the means of its regions. */
 static double coherent_share(const fit *fit, const observations *observations) {
     int places[MAX_TRACKS];
@@ -138,7 +180,7 @@ static bool splitter_has_cause(motion_splitter *splitter, const fit *blend,
     double share = coherent_share(blend, observations), usual = splitter->usual_share;
     splitter->frames = int_min(splitter->frames + 1, USUAL_FRAMES);
     splitter->usual_share += (share - usual) / (splitter->frames + 1);
-    splitter->vain_frames -= splitter->vain_frames > 0;
+    splitter->vain_frames = 4 * share < splitter->tried_share ? 0 : int_max(splitter->vain_frames - 1, 0);
     if (share <= fmin(CLEAR_COHERENT_SHARE, 2 * usual + COHERENT_MARGIN) ||
         (splitter->vain_frames > 0 && share < splitter->tried_share + COHERENT_MARGIN))
         return false;
@@ -152,17 +194,20 @@ void motion_splitter_start(motion_splitter *splitter) {
     splitter->usual_share = FIRST_USUAL_SHARE;
 }
 
-/* The largest consensus among the blend's inliers and that of the rest, each fitted to those that are nearer
- * to it. `misses` gets the residuals of all. */
+/* The largest consensus and that of the rest, each fitted to those that are nearer to it. `misses` gets the
+ * residuals of all. */
 static bool split_fit(motion_splitter *splitter, const fit *blend, const observations *all, uint64_t seed,
                       pose motions[2], residuals misses[2]) {
     bool is_taken[MAX_TRACKS];
+    /* A few outliers are mismatches. Many are an object, and still pull the fit where a turn and a
+     * translation look alike. */
+    float most_squared = 8 * blend->inliers < 7 * all->count ? OUTLIER_SQUARED : blend->inlier_squared;
     motions[0] = motions[1] = blend->motion;
     if (fit_consensus_within(all, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[0]) < LEAST_POINTS)
         return false;
     observations_residuals(all, &motions[0], SPLIT_SQUARED, &misses[0]);
     for (int i = 0; i < all->count; i++)
-        is_taken[i] = misses[0].squared[i] >= SPLIT_SQUARED && fit_is_inlier(blend, i);
+        is_taken[i] = misses[0].squared[i] >= SPLIT_SQUARED && blend->residuals.squared[i] < most_squared;
     observations_select(all, is_taken, &splitter->part);
     if (12 * splitter->part.count < blend->inliers ||
         fit_consensus_within(&splitter->part, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[1]) < LEAST_POINTS)
@@ -171,7 +216,8 @@ static bool split_fit(motion_splitter *splitter, const fit *blend, const observa
     for (int round = 0; round < SPLIT_ROUNDS; round++) {
         for (int k = 0; k < 2; k++) {
             for (int i = 0; i < all->count; i++)
-                is_taken[i] = fit_is_inlier(blend, i) && misses[k].squared[i] < misses[!k].squared[i];
+                is_taken[i] = blend->residuals.squared[i] < most_squared &&
+                              misses[k].squared[i] < misses[!k].squared[i];
             observations_select(all, is_taken, &splitter->part);
             if (!fit_refine(&splitter->part, &motions[k], 0, &splitter->fits[k]))
                 return false;

@@ -22,6 +22,11 @@ static inline bool is_in_front(double moving_disparity_px, double staying_dispar
 bool scene_left_standing(const fit *fit, const observations *observations, const pose *standing,
                          bool is_scene[MAX_TRACKS]);
 
+/* Looks for a motion of `others`, a sample of the points that the fit leaves out. If its points may as well
+ * be the scene as the fit's, returns how far the two motions put them apart, and otherwise 0. */
+float scene_rival_px(const fit *fit, const observations *observations, const struct observations *others,
+                     uint64_t seed);
+
 typedef struct motion_splitter {
     int watched_frames; /* for so many more, a split is tried without cause, since one was found */
     int frames;

@@ -10,8 +10,6 @@ static const float REACH_PX[CLOSE_LEVELS] = {0.7F, 2.5F, 5.0F};
 #define SCOUT_APART_PX 2.0F
 #define MOST_APART_SHARE 0.15
 
-#define ROUGH_FLOOR_PX 0.7F
-
 /* An RGB-D camera's image is a colour sensor's, demosaiced and long exposed, and so has this much more. */
 #define COLOUR_FLOOR_PX 0.3F
 

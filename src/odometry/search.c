@@ -11,11 +11,6 @@ static const double CLOSE_MISS_PX[CLOSE_LEVELS] = {0.4, 1.5, 8};
 #define CLOSE_INLIER_SHARE 0.9
 #define LEAST_CLOSE_SHARE 0.6
 
-/* A second motion shows in found points that are left out or, if the fit blends the two, in a rise of its
- * noise. */
-#define LEAST_FITTING_SHARE 0.8
-#define MOST_NOISE_RISE 1.5
-
 /* Whether looking further could not be expected to find much more. */
 static bool search_is_done(const search *search) {
     const pose_candidate *best = search->pose_tracker->best;
@@ -42,9 +37,7 @@ static bool search_closely(const search *search, error *error) {
     if (!pose_tracker_finish_close(pose_tracker, error))
         return false;
     const pose_candidate *best = pose_tracker->best;
-    if (best && (best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view ||
-                 best->fit.inliers < LEAST_FITTING_SHARE * best->observations.count ||
-                 best->fit.noise > MOST_NOISE_RISE * search->noise))
+    if (best && best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view)
         pose_tracker->best = NULL;
     return true;
 }

@@ -7,7 +7,6 @@ typedef struct search {
     pose_tracker *pose_tracker; /* its `best` is the result */
     relocaliser *relocaliser;
     double inlier_share; /* of the points in view, in the last frame that was located */
-    float noise;         /* of its fit */
     double miss_px;      /* of the last predictions */
 
     /* All but the last are current_from_reference. */

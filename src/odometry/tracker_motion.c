@@ -62,7 +62,6 @@ bool tracker_start_search(tracker *tracker, const prediction *made, error *error
         .pose_tracker = &tracker->pose_tracker,
         .relocaliser = tracker->relocaliser,
         .inlier_share = tracker->inlier_share,
-        .noise = tracker->noise,
         .miss_px = tracker->lost_s > tracker->period_s ? INFINITY : tracker->miss_px,
         .prediction = &made->guesses[0],
         .second_prediction = made->has_imu ? &made->guesses[1] : NULL,
@@ -140,7 +139,6 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
     motion.covariance = matrix6_add(&motion.covariance, &unexplained, maths_square(tracker->model_error));
     tracker->inlier_share = (double)fit->inliers / candidate->in_view;
-    tracker->noise = fit->noise;
     tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
     if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
         matrix6 unknown = matrix6_diagonal(motion_model_ignorance().at[0][0], 0);
@@ -152,6 +150,15 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
                      rig->fx * rig->baseline_m / 2);
     }
     return motion;
+}
+
+/* The points may be so far from where the true motion puts them, by a turn or by a translation. */
+static void tracker_doubt_step(tracker *tracker, double error_px) {
+    const rig *rig = &tracker->rig;
+    double turn_rad = error_px / rig->fx,
+           inverse_depth = fmax(tracker->inverse_depth, LEAST_DISPARITY_PX / (rig->fx * rig->baseline_m));
+    matrix6 covariance = matrix6_diagonal(maths_square(turn_rad / inverse_depth), maths_square(turn_rad));
+    path_doubt_step(&tracker->path, &covariance);
 }
 
 /* The same by the right camera alone, whose candidate is NULL if it is lost too. */
@@ -219,5 +226,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         tracker->seen_step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
     else
         motion_model_coast(&tracker->motion_model, tracker->period_s);
+    if (tracker->pose_tracker.best && health->scene.rival_px > 0)
+        tracker_doubt_step(tracker, health->scene.rival_px);
     return true;
 }

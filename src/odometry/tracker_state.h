@@ -28,7 +28,6 @@ typedef struct tracker {
 
     /* Of the segment. */
     bool has_stale_depths; /* one image has been used alone, so they say nothing of the rig */
-    float noise;           /* of the last fit */
     path path;
     motion_model motion_model;
     rig_filter rig_filter;

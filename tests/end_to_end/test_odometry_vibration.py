@@ -29,14 +29,31 @@ def test_stains_keep_the_pose_from_being_a_board_off(seed):
     assert is_tracked.any() and errors_px[is_tracked].max() < 1
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_third_of_the_view_that_starts_to_move_is_not_followed(seed):
-    """It is as far as the wall, and one pass finds both."""
+def with_a_moving_part(seed, share):
+    """That share of the view is as far as the wall, and starts to move against it by 1 to 7 px a frame."""
     random = np.random.default_rng(seed)
-    path, width_px = shaken_path(random, 2), 135
+    path, width_px, angle = shaken_path(random, 2), int(400 * share), random.uniform(0, 2 * np.pi)
+    step_m = random.uniform(1, 7) * np.array([np.cos(angle), np.sin(angle)]) * clips.WALL_M / clips.WALL_RIG["fx"]
     moved = path.truth.copy()
-    moved[8:, 1, 3] += np.arange(clips.FRAMES - 8) * (2 + seed / 4) * clips.WALL_M / clips.WALL_RIG["fx"]
+    moved[8:, :2, 3] += np.outer(range(clips.FRAMES - 8), step_m)
     wall = clips.facing(path, scenes.texture(seed, 900, 800), clips.WALL_M)
-    part = clips.facing(clips.Clip([], clips.WALL_RIG, 20, moved), scenes.texture(seed + 99, 900, 800), clips.WALL_M)
+    part = clips.facing(clips.Clip([], path.rig, 20, moved), scenes.texture(seed + 99, 900, 800), clips.WALL_M)
     pairs = [[np.hstack([a[:, :width_px], b[:, width_px:]]) for a, b in zip(*both)] for both in zip(part, wall)]
-    assert not clips.misleading_frames(path.truth, path.play(pairs))
+    return path.truth, path.play(pairs)
+
+
+@pytest.mark.parametrize("share", [0.25, 0.34])
+@pytest.mark.parametrize("seed", range(16))
+def test_a_lesser_part_of_the_view_that_starts_to_move_is_not_followed(seed, share):
+    truth, run = with_a_moving_part(seed, share)
+    assert not clips.misleading_frames(truth, run) and not run.is_lost[-8:].any()
+    assert share > 0.3 or not run.messages[-1].findings
+
+
+@pytest.mark.parametrize("share", [0.45, 0.58])
+@pytest.mark.parametrize("seed", range(6))
+def test_half_of_the_view_that_moves_is_ambiguous_and_within_the_covariance(seed, share):
+    truth, run = with_a_moving_part(seed, share)
+    assert not clips.misleading_frames(truth, run)
+    ambiguous = clips.frames_with(run, "ambiguous")
+    assert min(ambiguous) > 8 and len(ambiguous) >= 10

@@ -17,6 +17,7 @@ typedef struct scene_health {
     probe probe;
     refit refit;
     int moving_count, slow_count, doubted_count, looks_to_clear, looks_due;
+    float rival_px;       /* as rival_check_measure gives it */
     bool has_stood_still; /* and has not clearly moved since */
     bool hides_motion, repeats;
     bool has_hidden_motion;   /* and that pattern has not been seen to go */
