@@ -34,6 +34,9 @@ enum { VAIN_FRAMES = 12 };
 /* A part that spans this many times the area of the other is the scene beyond doubt. */
 #define CERTAIN_AREA_RATIO 2.3
 
+/* Of the points left out. Where blur has lost them, under half agree on any motion. */
+#define LEAST_RIVAL_SHARE 0.6
+
 /* Rough alignments tell no closer motions apart. */
 #define LEAST_RIVAL_PX 0.7F
 
@@ -138,7 +141,7 @@ float scene_rival_px(const fit *fit, const observations *observations, const str
                      uint64_t seed) {
     struct fit rival = {.motion = fit->motion, .inlier_squared = CONSENSUS_SQUARED};
     rival.inliers = fit_consensus(others, seed, &rival.motion);
-    if (rival.inliers < LEAST_POINTS)
+    if (rival.inliers < fmax(LEAST_POINTS, LEAST_RIVAL_SHARE * others->count))
         return 0;
     observations_residuals(others, &rival.motion, CONSENSUS_SQUARED, &rival.residuals);
     bool is_own[MAX_TRACKS], is_rival[MAX_TRACKS];
