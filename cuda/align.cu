@@ -18,12 +18,18 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP) follow(const track_arguments
         arguments.results[index] = result;
 }
 
-/* A block a cell. */
+/* A block a cell, after any that copy. */
 __global__ void __launch_bounds__(STEREO_WARPS *WARP) corners(const track_arguments arguments) {
     __shared__ stereo_memory memory;
     __shared__ corner warp_bests[STEREO_WARPS];
     __shared__ int16_t grid[GRID_SLOTS];
-    corner_cell cell = static_cast<const corner_cell *>(arguments.items)[blockIdx.x];
+    int index = blockIdx.x - arguments.copy_blocks;
+    if (index < 0) {
+        for (const copy_argument &copy : arguments.copies)
+            blocks_copy(copy.to, copy.from, copy.units, arguments.copy_blocks);
+        return;
+    }
+    corner_cell cell = static_cast<const corner_cell *>(arguments.items)[index];
     plane level = arguments.images.left[1];
     corner best = corner_none();
     for (int across = cell.right - cell.left, i = threadIdx.x; i < across * (cell.bottom - cell.top);
@@ -41,15 +47,7 @@ __global__ void __launch_bounds__(STEREO_WARPS *WARP) corners(const track_argume
         return;
     track_result result = track_start(&arguments.images, best, column, cell.shift, grid);
     if (lane_index() == 0)
-        arguments.results[blockIdx.x] = result;
-}
-
-__global__ void keep(const keep_arguments arguments) {
-    const uint4 *from = static_cast<const uint4 *>(arguments.from[blockIdx.z]);
-    uint4 *to = static_cast<uint4 *>(arguments.to[blockIdx.z]);
-    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < arguments.bytes[blockIdx.z] / COPY_UNIT;
-         i += gridDim.x * blockDim.x)
-        to[i] = from[i];
+        arguments.results[index] = result;
 }
 
 } // namespace
@@ -58,5 +56,3 @@ extern "C" const kernel_variant follow_variants[] = {
     PLAIN_VARIANT("warp a point", follow, MOST_WARPS *WARP, threads_per_item(WARP)), {}};
 extern "C" const kernel_variant corners_variants[] = {
     PLAIN_VARIANT("block a cell", corners, STEREO_WARPS *WARP, items_per_block(1)), {}};
-extern "C" const kernel_variant keep_variants[] = {
-    PLAIN_VARIANT("strided", keep, 256, looping(threads_per_item(1))), {}};

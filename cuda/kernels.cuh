@@ -28,6 +28,13 @@ __device__ __forceinline__ void await_input() {
 #endif
 }
 
+/* By the grid's first `blocks` blocks, in units of 16 bytes. */
+__device__ __forceinline__ void blocks_copy(void *__restrict__ to, const void *__restrict__ from,
+                                            size_t units, unsigned blocks) {
+    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < units; i += blocks * blockDim.x)
+        static_cast<uint4 *>(to)[i] = static_cast<const uint4 *>(from)[i];
+}
+
 /* One of a kernel's variants, whose blocks are whole warps, and which runs on every CUDA device. */
 #define PLAIN_VARIANT(name, function, most_threads, share)                                                   \
     { name, (const void *)(function), most_threads, share, WARP, 30 }

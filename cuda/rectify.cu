@@ -7,11 +7,8 @@
 static __global__ void upload(upload_arguments arguments) {
     await_input();
     size_t start = blockIdx.z * arguments.image_pitch;
-    const uint4 *from = reinterpret_cast<const uint4 *>(arguments.source + start);
-    uint4 *to = reinterpret_cast<uint4 *>(arguments.pair + start);
-    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < arguments.image_pitch / sizeof(uint4);
-         i += gridDim.x * blockDim.x)
-        to[i] = from[i];
+    blocks_copy(arguments.pair + start, arguments.source + start, arguments.image_pitch / sizeof(uint4),
+                gridDim.x);
 }
 
 /* A thread for four pixels. */

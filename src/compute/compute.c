@@ -22,7 +22,6 @@ typedef struct lane {
     bool has_realignment;
     const active_device *started_in;
     const active_device *call_started_in; /* where the next call is already under way; or NULL */
-    bool is_becoming_reference;           /* since compute_start_reference */
     /* Callers hold its address across a second start, which may be on another device. Its arrays lie in the
      * engine that finished it. */
     pair_results results;
@@ -193,13 +192,6 @@ static bool compute_call(compute *compute, int lane, const stage *call, void *ta
     return failover_run(compute->failover, call_step, &(lane_call){compute, lane, call, task}, error);
 }
 
-static bool compute_start_items(compute *compute, int lane, const stage *call, const void *items, int count,
-                                error *error) {
-    return count == 0 ||
-           failover_run(compute->failover, call_start_step,
-                        &(lane_call){compute, lane, call, &(track_task){items, count, NULL}}, error);
-}
-
 bool compute_depth(compute *compute, int lane, error *error) {
     disparity_map *map = &compute->lanes[lane].results.disparity;
     if (!map->values && compute->sensor)
@@ -209,13 +201,15 @@ bool compute_depth(compute *compute, int lane, error *error) {
 
 bool compute_start_follow(compute *compute, int lane, const track_request *requests, int count,
                           error *error) {
-    return compute_start_items(compute, lane, &follow_call, requests, count, error);
+    return failover_run(compute->failover, call_start_step,
+                        &(lane_call){compute, lane, &follow_call, &(track_task){requests, .count = count}},
+                        error);
 }
 
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
-    if (count > 0 &&
-        !compute_call(compute, lane, &follow_call, &(track_task){requests, count, results}, error))
+    if ((count > 0 || compute->lanes[lane].call_started_in) &&
+        !compute_call(compute, lane, &follow_call, &(track_task){requests, count, .results = results}, error))
         return false;
     const uint16_t *disparities = lane_disparities(compute, lane);
     for (int i = 0; disparities && i < count; i++)
@@ -224,41 +218,51 @@ bool compute_follow(compute *compute, int lane, const track_request *requests, i
     return true;
 }
 
-bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
-    compute->lanes[lane].is_becoming_reference = true;
-    return compute_start_items(compute, lane, &corners_call, cells, count, error);
-}
-
-static bool keep_start_step(active_device *active, void *context, error *error) {
-    ((lane_call *)context)->task = active->reference_image;
-    return call_start_step(active, context, error);
+static void corners_add_sensor_depths(const compute *compute, int lane, track_result *results, int count) {
+    const uint16_t *disparities = lane_disparities(compute, lane);
+    for (int i = 0; disparities && i < count; i++)
+        depth_sensor_measure(compute->sensor, disparities, &results[i]);
 }
 
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
                           track_result *results, error *error) {
-    if (count > 0 && !compute_call(compute, lane, &corners_call, &(track_task){cells, count, results}, error))
+    if (count > 0 &&
+        !compute_call(compute, lane, &corners_call, &(track_task){cells, count, .results = results}, error))
         return false;
-    const uint16_t *disparities = lane_disparities(compute, lane);
-    for (int i = 0; disparities && i < count; i++)
-        depth_sensor_measure(compute->sensor, disparities, &results[i]);
-    return !compute->lanes[lane].is_becoming_reference ||
-           failover_run(compute->failover, keep_start_step,
-                        &(lane_call){compute, lane, &keep_reference_call, NULL}, error);
+    corners_add_sensor_depths(compute, lane, results, count);
+    return true;
+}
+
+static bool keep_start_step(active_device *active, void *context, error *error) {
+    track_task *task = ((lane_call *)context)->task;
+    task->image = active->reference_image;
+    return call_start_step(active, context, error);
+}
+
+bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
+    return failover_run(
+        compute->failover, keep_start_step,
+        &(lane_call){compute, lane, &keep_reference_call, &(track_task){cells, .count = count}}, error);
 }
 
 static bool keep_step(active_device *active, void *context, error *error) {
     lane_call *call = context;
-    call->task = active->reference_image;
+    ((track_task *)call->task)->image = active->reference_image;
     if (!call_step(active, call, error))
         return false;
     failover_note_reference(call->compute->failover);
-    call->compute->lanes[call->lane].is_becoming_reference = false;
     return true;
 }
 
-bool compute_keep_reference(compute *compute, int lane, error *error) {
-    return failover_run(compute->failover, keep_step, &(lane_call){compute, lane, &keep_reference_call, NULL},
-                        error);
+bool compute_keep_reference(compute *compute, int lane, const corner_cell *cells, int count,
+                            track_result *results, error *error) {
+    if (!failover_run(compute->failover, keep_step,
+                      &(lane_call){compute, lane, &keep_reference_call,
+                                   &(track_task){cells, count, .results = results}},
+                      error))
+        return false;
+    corners_add_sensor_depths(compute, lane, results, count);
+    return true;
 }
 
 int compute_match(compute *compute, const keypoint_set *a, const keypoint_set *b, float ratio,

@@ -70,18 +70,18 @@ int compute_track_levels(const compute *compute);
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error);
 
-/* Sets a GPU going on that call, which must be the next, and with these requests. */
+/* Sets a GPU going on that call, which must be the next: with these requests, or with none to drop it. */
 bool compute_start_follow(compute *compute, int lane, const track_request *requests, int count, error *error);
 
 /* Finds each cell's best corner and, if it has a match, its disparity. */
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,
                           track_result *results, error *error);
 
-/* Makes the lane's left image the reference. */
-bool compute_keep_reference(compute *compute, int lane, error *error);
+/* The same for any number of cells, and makes the lane's left image the reference. */
+bool compute_keep_reference(compute *compute, int lane, const corner_cell *cells, int count,
+                            track_result *results, error *error);
 
-/* Sets a GPU going on those two calls, which must be the next, in that order and with these cells. They then
- * only wait, and the host has worked meanwhile. */
+/* Sets a GPU going on that call, which must be the next, and with these cells. */
 bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error);
 
 /* Runs a pair on lane 0, one kernel at a time, and times each by the device's own clock. Fails once

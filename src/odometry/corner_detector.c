@@ -226,6 +226,21 @@ bool corner_detector_start_reference(const corner_detector *detector, compute *c
     return compute_start_reference(compute, lane, detector->empty, detector->empty_count, error);
 }
 
+static void corner_detector_note_strengths(corner_detector *detector) {
+    for (int i = 0; i < detector->empty_count; i++) {
+        const track_result *found = &detector->found[i];
+        detector->strengths[i] = (float)(found->disparity_variance > 0) * found->quality;
+    }
+}
+
+bool corner_detector_finish_reference(corner_detector *detector, compute *compute, int lane, error *error) {
+    if (!compute_keep_reference(compute, lane, detector->empty, detector->empty_count, detector->found,
+                                error))
+        return false;
+    corner_detector_note_strengths(detector);
+    return true;
+}
+
 static int third_of(const corner_detector *detector, const track_result *corner) {
     return 3 * (int)corner->at.y / detector->rig->height;
 }
@@ -235,13 +250,9 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
     int count = detector->empty_count;
     if (!compute_find_corners(compute, lane, detector->empty, count, detector->found, error))
         return false;
-    for (int i = 0; i < count; i++) {
-        const track_result *found = &detector->found[i];
-        detector->strengths[i] = (float)(found->disparity_variance > 0) * found->quality;
-    }
-    if (counts)
-        *counts = (corner_counts){0};
-    for (const track_result *found = detector->found; counts && found < detector->found + count; found++) {
+    corner_detector_note_strengths(detector);
+    *counts = (corner_counts){0};
+    for (const track_result *found = detector->found; found < detector->found + count; found++) {
         counts->found[third_of(detector, found)] += found->quality > 0;
         counts->matched[third_of(detector, found)] += found->disparity_variance > 0;
     }

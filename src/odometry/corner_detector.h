@@ -24,11 +24,13 @@ typedef struct corner_counts {
 const bool *corner_detector_plan(corner_detector *detector, const pose_candidate *candidate,
                                  const rig_error *error);
 
-/* compute_start_reference, with those cells. This and the next are false only if the device fails. */
+/* compute_start_reference and compute_keep_reference, which find those cells' best corners. These and the
+ * next are false only if the device fails. */
 bool corner_detector_start_reference(const corner_detector *detector, compute *compute, int lane,
                                      error *error);
+bool corner_detector_finish_reference(corner_detector *detector, compute *compute, int lane, error *error);
 
-/* Finds their best corners. `counts` may be NULL. */
+/* Finds and counts them, and leaves the reference as it is. */
 bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
                             error *error);
 

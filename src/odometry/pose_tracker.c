@@ -131,15 +131,11 @@ static bool scouts_disagree(const pose_tracker *pose_tracker, const track_result
     return apart > MOST_APART_SHARE * compared;
 }
 
-static bool pose_tracker_align(const pose_tracker *pose_tracker, pose_candidate *candidate, error *error) {
-    return compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests,
-                          pose_tracker->request_count + pose_tracker->scout_count, candidate->seen, error);
-}
-
 /* Makes the candidate's observations from the requests, of which it keeps none that the scouts dispute. */
 static bool pose_tracker_follow(pose_tracker *pose_tracker, bool is_rough, pose_candidate *candidate,
                                 error *error) {
-    if (!pose_tracker_align(pose_tracker, candidate, error))
+    if (!compute_follow(pose_tracker->compute, pose_tracker->lane, pose_tracker->requests,
+                        pose_tracker->request_count + pose_tracker->scout_count, candidate->seen, error))
         return false;
     int count = scouts_disagree(pose_tracker, candidate->seen) ? 0 : pose_tracker->request_count;
     candidate->in_view = count;
@@ -170,6 +166,12 @@ static bool pose_tracker_follow_roughly(pose_tracker *pose_tracker, const pose *
 
 static pose_candidate *pose_tracker_spare(pose_tracker *pose_tracker) {
     return &pose_tracker->candidates[pose_tracker->best == pose_tracker->candidates];
+}
+
+void pose_candidate_mark_inliers(const pose_candidate *candidate, bool is_inlier[MAX_TRACKS]) {
+    memset(is_inlier, 0, MAX_TRACKS * sizeof *is_inlier);
+    for (int i = 0; i < candidate->observations.count; i++)
+        is_inlier[candidate->observations.source[i]] = fit_is_inlier(&candidate->fit, i);
 }
 
 double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *rig) {
@@ -245,7 +247,7 @@ bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error) {
 }
 
 bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error) {
-    return pose_tracker_align(pose_tracker, pose_tracker_spare(pose_tracker), error);
+    return compute_follow(pose_tracker->compute, pose_tracker->lane, NULL, 0, NULL, error);
 }
 
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {

@@ -115,6 +115,9 @@ void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig
 /* How far from its guess a rough search finds a point. */
 double pose_tracker_search_radius_px(const pose_tracker *pose_tracker);
 
+/* For each landmark. */
+void pose_candidate_mark_inliers(const pose_candidate *candidate, bool is_inlier[MAX_TRACKS]);
+
 /* The inliers' mean, in the reference frame. */
 double pose_candidate_inverse_depth(const pose_candidate *candidate, const rig *rig);
 

@@ -28,13 +28,16 @@ void tracker_move_reference(tracker *tracker, frame_role role) {
 }
 
 /* The last `added` of the renewed points are new. */
-static bool tracker_switch_points(tracker *tracker, int lane, int added, error *error) {
+static void tracker_switch_points(tracker *tracker, int added) {
     track_table *tracks = &tracker->tracks;
     track_table_start(tracks, added, &tracker->rig_filter.in_force, &tracker->results.tracks);
     track_table_switch(tracks);
     if (tracker->results.pose.is_keyframe)
         tracker->roles = (role_history){.keyframe_points = tracks->landmarks.count};
-    return compute_keep_reference(tracker->compute, lane, error);
+}
+
+static bool tracker_keep_image(tracker *tracker, int lane, error *error) {
+    return compute_keep_reference(tracker->compute, lane, NULL, 0, NULL, error);
 }
 
 bool tracker_start_reference(tracker *tracker, const tracker_frame *frame, error *error) {
@@ -51,12 +54,14 @@ bool tracker_renew_points(tracker *tracker, const tracker_frame *frame, error *e
     track_table *tracks = &tracker->tracks;
     track_table_renew(tracks, tracker->pose_tracker.best, tracker->kept_points,
                       &tracker->rig_filter.in_force);
-    if (tracker->pose_tracker.ignores_right)
-        return tracker_switch_points(tracker, frame->lane, 0, error);
-    return corner_detector_search(tracker->corner_detector, tracker->compute, frame->lane, NULL, error) &&
-           tracker_switch_points(
-               tracker, frame->lane,
-               corner_detector_take(tracker->corner_detector, &tracks->renewed, tracks->matches), error);
+    corner_detector *detector = tracker->corner_detector;
+    bool adds_corners = !tracker->pose_tracker.ignores_right;
+    if (!(adds_corners ? corner_detector_finish_reference(detector, tracker->compute, frame->lane, error)
+                       : tracker_keep_image(tracker, frame->lane, error)))
+        return false;
+    tracker_switch_points(
+        tracker, adds_corners ? corner_detector_take(detector, &tracks->renewed, tracks->matches) : 0);
+    return true;
 }
 
 /* Finds corners all over a lost frame, and judges their stereo matches. */
@@ -96,5 +101,6 @@ bool tracker_start_again(tracker *tracker, const tracker_frame *frame, bool uses
     }
     velocity_history_clear(&tracker->pose_tracker.history);
     tracker_move_reference(tracker, FRAME_KEYFRAME);
-    return tracker_switch_points(tracker, frame->lane, added, error);
+    tracker_switch_points(tracker, added);
+    return tracker_keep_image(tracker, frame->lane, error);
 }

@@ -85,9 +85,9 @@ static void time_on_demand(const session *session, const plan *plan, profile *pr
     const keypoint_set *sets = session->results->keypoints;
     assert_true(track_cases_make(plan, cells, requests));
     int64_t times_ns[4] = {clock_now_ns()};
-    session_call(session, &corners_call, &(track_task){cells, TRACK_CASES, results});
+    session_call(session, &corners_call, &(track_task){cells, TRACK_CASES, .results = results});
     times_ns[1] = clock_now_ns();
-    session_call(session, &follow_call, &(track_task){requests, TRACK_CASES, results});
+    session_call(session, &follow_call, &(track_task){requests, TRACK_CASES, .results = results});
     times_ns[2] = clock_now_ns();
     session_call(session, plan->matcher, &(match_task){{&sets[LEFT], &sets[RIGHT]}, 1, matches, 0});
     times_ns[3] = clock_now_ns();
@@ -108,7 +108,7 @@ static void print_times(void **selector) {
     session session = session_open(*selector, &plan);
     session_compute(&session, &plan, pair);
     error error;
-    session_call(&session, &keep_reference_call, NULL);
+    session_call(&session, &keep_reference_call, &(track_task){0});
     profile best = {0};
     for (int run = 0; run < RUNS; run++) {
         profile times = {0};

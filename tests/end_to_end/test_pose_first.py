@@ -3,7 +3,6 @@
 import contextlib
 import os
 import subprocess
-from unittest import mock
 
 import pytest
 
@@ -31,7 +30,7 @@ def unbroken(dataset):
 def held(socket_path, *arguments):
     """A run whose subscriber has just received the held frame's pose."""
     options = {"stdin": subprocess.PIPE, "env": {**os.environ, "SLAMD_HELD_FRAME": str(HELD)}}
-    with mock.patch.object(harness, "SLAMD", FAULTY):
+    with harness.using(FAULTY):
         with controlling.run(socket_path, *arguments, topics=TOPICS, **options) as run:
             assert run.indices(HELD + 1) == list(range(HELD + 1))
             yield run

@@ -127,7 +127,7 @@ bool __wrap_engine_call(engine *engine, int lane, const stage *call, void *task,
         return __real_engine_call(engine, lane, call, task, part, error);
     /* A device that dies may leave anything behind. */
     const track_task *tracking = task;
-    if (is_tracking && part & CALL_FINISH)
+    if ((is_tracking || call == &keep_reference_call) && part & CALL_FINISH && tracking->count > 0)
         memset(tracking->results, 0x5A, (size_t)tracking->count * sizeof *tracking->results);
     return false;
 }

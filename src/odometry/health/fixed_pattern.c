@@ -49,12 +49,6 @@ static void fixed_pattern_exclude(fixed_pattern *pattern) {
     pattern->percent = grid_inner_percent(grid);
 }
 
-static void mark_inliers(const pose_candidate *candidate, bool is_inlier[MAX_TRACKS]) {
-    memset(is_inlier, 0, MAX_TRACKS * sizeof *is_inlier);
-    for (int i = 0; i < candidate->observations.count; i++)
-        is_inlier[candidate->observations.source[i]] = fit_is_inlier(&candidate->fit, i);
-}
-
 bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, probe *probe, error *error) {
     const pose_candidate *candidate = tracker->best;
     probe->count = 0;
@@ -65,7 +59,7 @@ bool fixed_pattern_learn(fixed_pattern *pattern, const pose_tracker *tracker, pr
     projector predictor = pose_tracker_projector(tracker, &candidate->fit.motion);
     int known_count = probe->count;
     bool is_inlier[MAX_TRACKS];
-    mark_inliers(candidate, is_inlier);
+    pose_candidate_mark_inliers(candidate, is_inlier);
     for (int i = 0; i < tracker->landmarks->count; i++) {
         const anchor *anchor = &tracker->landmarks->at[i].anchor;
         track_request moved;
@@ -111,7 +105,7 @@ bool fixed_pattern_hides_motion(const pose_tracker *tracker, probe *probe, bool 
     const pose_candidate *candidate = tracker->best;
     int level = int_min(COARSE_LEVEL, compute_track_levels(tracker->compute) - 1), moved = 0;
     bool is_inlier[MAX_TRACKS];
-    mark_inliers(candidate, is_inlier);
+    pose_candidate_mark_inliers(candidate, is_inlier);
     anchor outliers[MAX_TRACKS];
     int outlier_count = 0;
     for (int i = 0; i < tracker->landmarks->count; i++) {

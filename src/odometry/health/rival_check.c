@@ -19,9 +19,8 @@ static int bands_count_others(const double *shares, int first, int end) {
 /* Lists a sample of the points that are no inliers, and returns their number. */
 static int others_choose(const pose_tracker *tracker, int *sources) {
     const pose_candidate *best = tracker->best;
-    bool is_inlier[MAX_TRACKS] = {false};
-    for (int i = 0; i < best->observations.count; i++)
-        is_inlier[best->observations.source[i]] = fit_is_inlier(&best->fit, i);
+    bool is_inlier[MAX_TRACKS];
+    pose_candidate_mark_inliers(best, is_inlier);
     int stride = divide_up(int_max(best->in_view - best->fit.inliers, 1), MOST_PROBED), count = 0;
     for (int i = 0, skipped = 0; i < tracker->landmarks->count; i++) {
         if (!is_inlier[i] && skipped++ % stride == 0)

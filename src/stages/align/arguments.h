@@ -18,19 +18,21 @@ typedef struct track_images_argument {
 typedef track_images track_images_argument;
 #endif
 
+/* In bytes. */
+enum { COPY_UNIT = 16 };
+
+typedef struct copy_argument {
+    ADDRESS(void) to;
+    ADDRESS(const void) from;
+    uint64_t units;
+} copy_argument;
+
 typedef struct track_arguments {
     track_images_argument images;
     stereo_images search;
     ADDRESS(void) items;
     ADDRESS(track_result) results;
+    copy_argument copies[2]; /* that make a frame the reference */
+    int copy_blocks;         /* CUDA only: so many blocks make them, before those of the cells */
     int count;
 } track_arguments;
-
-/* Up to two copies, of whole units. */
-enum { COPY_UNIT = 16 };
-
-typedef struct keep_arguments {
-    ADDRESS(void) to[2];
-    ADDRESS(const void) from[2];
-    uint64_t bytes[2];
-} keep_arguments;

@@ -50,7 +50,7 @@ static const align_buffers *buffers_in(const placement *placement) {
     return placement_buffers(placement, &follow_call);
 }
 
-extern const kernel_variant follow_variants[], corners_variants[], keep_variants[];
+extern const kernel_variant follow_variants[], corners_variants[];
 
 static const kernel follow_kernels[] = {
     {"follow", sizeof(track_arguments), CUDA_VARIANTS(follow_variants),
@@ -68,35 +68,60 @@ static const kernel corners_kernels[] = {
     {0},
 };
 
-/* One launch costs the host less than two copies do. */
-static const kernel keep_kernels[] = {
-    {"keep reference", sizeof(keep_arguments), .cuda = CUDA_VARIANTS(keep_variants)},
-    {0},
-};
-
-static void track_launch(job *job, const kernel *kernels, size_t item_bytes) {
+static void track_launch(job *job, const kernel *kernels, size_t item_bytes, track_arguments arguments) {
     const track_task *task = job->task;
-    track_arguments arguments = buffers_in(job->device)->arguments;
     arguments.count = task->count;
-    memcpy(buffers_in(job->host)->arguments.items, task->items, (size_t)task->count * item_bytes);
+    if (task->count > 0)
+        memcpy(buffers_in(job->host)->arguments.items, task->items, (size_t)task->count * item_bytes);
     job_upload(job, arguments.items, (size_t)task->count * item_bytes);
     for (const kernel *kernel = kernels; kernel->name; kernel++)
-        job_launch(job, kernel, task->count, 1, 1, &arguments);
+        job_launch(job, kernel, arguments.copy_blocks + task->count, 1, 1, &arguments);
     job_download(job, arguments.results, (size_t)task->count * sizeof(track_result));
 }
 
 static void follow_launch(job *job) {
-    track_launch(job, follow_kernels, sizeof(track_request));
+    track_launch(job, follow_kernels, sizeof(track_request), buffers_in(job->device)->arguments);
 }
 
 static void corners_launch(job *job) {
-    track_launch(job, corners_kernels, sizeof(corner_cell));
+    track_launch(job, corners_kernels, sizeof(corner_cell), buffers_in(job->device)->arguments);
+}
+
+static track_arguments reference_arguments(const job *job) {
+    const align_buffers *own = buffers_in(job->device);
+    uint8_t *image = ((const track_task *)job->task)->image;
+    track_arguments arguments = own->arguments;
+    arguments.copies[0] =
+        (copy_argument){image, rectify_input(job), image ? plan_image_pitch(job->plan) / COPY_UNIT : 0};
+    arguments.copies[1] = (copy_argument){own->reference, job->device->results.levels[LEFT][0].intensity,
+                                          own->reference_bytes / COPY_UNIT};
+    return arguments;
+}
+
+static void reference_copy(job *job) {
+    track_arguments arguments = reference_arguments(job);
+    for (const copy_argument *copy = arguments.copies; copy < arguments.copies + 2; copy++) {
+        if (copy->units)
+            job_copy(job, copy->to, copy->from, copy->units * COPY_UNIT);
+    }
+}
+
+/* Where kernels reach the host's memory, the copies run beside the search, and cost no launch or wait. */
+static void reference_launch(job *job) {
+    enum { COPY_BLOCKS = 128 };
+    track_arguments arguments = reference_arguments(job);
+    if (job->context->info.family->access == HOST_MAPPED)
+        arguments.copy_blocks = COPY_BLOCKS;
+    else
+        reference_copy(job);
+    track_launch(job, corners_kernels, sizeof(corner_cell), arguments);
 }
 
 static void track_finish(job *job) {
     const track_task *task = job->task;
-    memcpy(task->results, buffers_in(job->host)->arguments.results,
-           (size_t)task->count * sizeof(track_result));
+    if (task->count > 0)
+        memcpy(task->results, buffers_in(job->host)->arguments.results,
+               (size_t)task->count * sizeof(track_result));
 }
 
 static corner plain_corner(const track_images *images, corner_cell cell) {
@@ -203,21 +228,13 @@ static void corners_run(job *job) {
             corners_items, job);
 }
 
-static void reference_copy(job *job) {
-    const align_buffers *own = buffers_in(job->device);
-    keep_arguments copies = {{own->reference, job->task},
-                             {job->device->results.levels[LEFT][0].intensity, rectify_input(job)},
-                             {own->reference_bytes, plan_image_pitch(job->plan)}};
-    int count = job->task ? 2 : 1;
-    if (job->queue && job_has_kernel(job, keep_kernels)) {
-        job_launch(job, keep_kernels, (int)(own->reference_bytes / COPY_UNIT), 1, count, &copies);
-        return;
-    }
-    for (int i = 0; i < count; i++)
-        job_copy(job, copies.to[i], copies.from[i], copies.bytes[i]);
+static void reference_run(job *job) {
+    corners_run(job);
+    reference_copy(job);
 }
 
-/* For all three calls: starts tracks, and follows them into the same image from a wrong guess. */
+/* For the kernels of all three calls: starts tracks, and follows them into the same image from a wrong guess.
+ */
 static const char *align_compare(comparison *comparison) {
     enum { ACROSS = 6, DOWN = 4, COUNT = ACROSS * DOWN };
     const plan *plan = comparison->plan;
@@ -237,9 +254,8 @@ static const char *align_compare(comparison *comparison) {
                                  {(int16_t)(i % 3), (int16_t)(i % 4 == 0)},
                                  .reach = (int16_t)(i % 5 * 9)};
     }
-    track_task a = {cells, COUNT, results[0]}, b = {cells, COUNT, results[1]};
-    if (!comparison_call(comparison, &corners_call, &a, &b) ||
-        !comparison_call(comparison, &keep_reference_call, NULL, NULL))
+    track_task a = {cells, COUNT, .results = results[0]}, b = {cells, COUNT, .results = results[1]};
+    if (!comparison_call(comparison, &keep_reference_call, &a, &b))
         return NULL;
     if (bytes_differ(results[0], results[1], sizeof results[0]))
         return "corners";
@@ -291,7 +307,7 @@ const stage keep_reference_call = {
     .name = "keep reference",
     .kind = STAGE_CALL,
     .needed_for = OUTPUT_TRACKING,
-    .kernels = keep_kernels,
-    .launch = reference_copy,
-    .run = reference_copy,
+    .launch = reference_launch,
+    .run = reference_run,
+    .finish = track_finish,
 };
