@@ -32,6 +32,9 @@ LANES_FUNCTION void floats_transpose(const void *const structs[4], size_t offset
     *(loose4 *)(arrays[3] + first) = HIGH_HALVES(high[0], high[1]);
 }
 
+_Static_assert(offsetof(anchor, disparity) == 8 && offsetof(anchor, variance) == 12,
+               "an anchor is read as four floats");
+
 LANES_FUNCTION void anchor_block_set(anchor_block *block, int first, const void *const anchors[4]) {
     floats_transpose(anchors, 0, (float *[]){block->x, block->y, block->disparity, block->variance}, first);
 }

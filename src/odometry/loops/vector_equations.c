@@ -54,10 +54,12 @@ LANES_FUNCTION void shutter_columns_fill(const point_lanes *point, const point_t
 
 _Static_assert((int)SHUTTER_COLUMNS < ALL_COLUMNS, "the number of columns tells which they are");
 
-/* The first `rows` of `count` equations. Only those with gradients allow for a bias. */
+/* The first `rows` of `count` equations. With a `bias_variance`, they allow for that and fill `gradients`. */
 LANES_FUNCTION void equations_sum(const observations *observations, const projector *by, float squared_scale,
-                                  int rows, int count, float bias_variance, const row_twists *velocities,
-                                  full_equations *equations, gradients *gradients) {
+                                  int rows, int count, const float *bias_variance,
+                                  const row_twists *velocities, full_equations *equations,
+                                  gradients *gradients) {
+    const bool is_biased = bias_variance != NULL;
     motion_lanes motion = motion_lanes_of(by);
     lane_sum totals[ALL_COLUMNS][ALL_COLUMNS + 1];
     for (int part = 0; part < SUM_PARTS; part++) {
@@ -70,8 +72,8 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
             point_lanes point = POINT_LANES(observations, floats_from, i);
             projection p = project(by, &motion, &point);
             floats root_weight = squared_scale / (squared_scale + p.squared), gradient[6];
-            if (rows < count)
-                projection_allow_bias(&p, &point, bias_variance);
+            if (is_biased)
+                projection_allow_bias(&p, &point, *bias_variance);
             point_terms terms = point_terms_make(by, &point, &p, root_weight);
             column columns[ALL_COLUMNS + 1];
             if (count == ALL_COLUMNS)
@@ -79,7 +81,7 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
             if (count == SHUTTER_COLUMNS)
                 shutter_columns_fill(&point, &terms, velocities, columns);
             equations_add(&terms, &p, root_weight, rows, count, columns, sums, gradient);
-            for (int k = 0; rows < count && k < 6; k++)
+            for (int k = 0; is_biased && k < 6; k++)
                 floats_store(gradients->at[k] + i, gradient[k]);
         }
         for (int a = 0; a < rows; a++) {
@@ -97,7 +99,7 @@ LANES_FUNCTION void equations_sum(const observations *observations, const projec
 static void normal_loop(const observations *observations, const projector *by, float squared_scale,
                         matrix6 *normal, twist *rhs) {
     full_equations equations;
-    equations_sum(observations, by, squared_scale, 6, 6, 0, NULL, &equations, NULL);
+    equations_sum(observations, by, squared_scale, 6, 6, NULL, NULL, &equations, NULL);
     for (int a = 0; a < 6; a++) {
         memcpy(normal->at[a], equations.at[a], sizeof normal->at[a]);
         rhs->at[a] = equations.at[a][6];
@@ -106,18 +108,19 @@ static void normal_loop(const observations *observations, const projector *by, f
 
 static void full_loop(const observations *observations, const projector *by, float squared_scale,
                       full_equations *equations) {
-    equations_sum(observations, by, squared_scale, ALL_COLUMNS, ALL_COLUMNS, 0, NULL, equations, NULL);
+    equations_sum(observations, by, squared_scale, ALL_COLUMNS, ALL_COLUMNS, NULL, NULL, equations, NULL);
 }
 
 static void biased_loop(const observations *observations, const projector *by, float squared_scale,
                         float bias_variance, full_equations *equations, gradients *gradients) {
-    equations_sum(observations, by, squared_scale, 6, ALL_COLUMNS, bias_variance, NULL, equations, gradients);
+    equations_sum(observations, by, squared_scale, 6, ALL_COLUMNS, &bias_variance, NULL, equations,
+                  gradients);
 }
 
 static void shutter_loop(const observations *observations, const projector *by, float squared_scale,
                          const row_twists *velocities, full_equations *equations) {
-    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, SHUTTER_COLUMNS, 0, velocities, equations,
-                  NULL);
+    equations_sum(observations, by, squared_scale, SHUTTER_COLUMNS, SHUTTER_COLUMNS, NULL, velocities,
+                  equations, NULL);
 }
 
 const equation_loops CPU_VARIANT(equation_loops) = {normal_loop, full_loop, biased_loop, shutter_loop};

@@ -2,6 +2,11 @@
 #include "odometry/loops/anchor_block.h"
 #include "odometry/loops/projection.h"
 
+_Static_assert(offsetof(track_result, xx) == 8 && offsetof(track_result, xy) == 12 &&
+                   offsetof(track_result, yy) == 16 && offsetof(track_result, disparity) == 20 &&
+                   offsetof(track_result, row) == 24 && offsetof(track_result, disparity_variance) == 28,
+               "a result is read as twice four floats");
+
 static void observe_loop(observations *o, const observation_input *input) {
     const projector by = projector_make(o->rig, &POSE_IDENTITY);
     const rig_error error = *input->error;
