@@ -31,6 +31,8 @@ static json_t *latencies_json(const latencies *latencies) {
     json_t *made = latency_json(&latencies->results);
     if (latencies->pose.mean_ms > 0)
         json_object_set_new(made, "pose", latency_json(&latencies->pose));
+    if (latencies->later_pose.mean_ms > 0)
+        json_object_set_new(made, "later_pose", latency_json(&latencies->later_pose));
     return made;
 }
 
@@ -49,6 +51,7 @@ static void report_print(const benchmark_report *report, int threads) {
     snprintf(paced, sizeof paced, "at %d Hz:", BENCHMARK_PACE_HZ);
     latency_print(paced, &report->paced.results);
     latency_print("its pose:", &report->paced.pose);
+    latency_print("under way:", &report->paced.later_pose);
     printf("throughput: %.1f pairs a second\n", report->pairs_per_s);
     printf("kernels, each timed alone:\n");
     for (int i = 0; i < report->kernels.count; i++)

@@ -11,6 +11,7 @@
 #include "source/reader.h"
 
 enum { MAX_PAIRS = 32, MAX_INPUT_BYTES = 256 << 20, LEAST_RUNS = 5, MOST_RUNS = 100000, MOST_PROFILES = 501 };
+enum { STARTING_PAIRS = 2 }; /* the first has no points, and the second no prediction */
 enum { MAX_IN_FLIGHT = 16 }; /* more than any device has lanes */
 
 typedef struct benchmark {
@@ -143,7 +144,15 @@ static bool measure_latency(benchmark *bench, int64_t budget_ns, int64_t period_
         if (idle_ns > 0)
             nanosleep(&(struct timespec){.tv_nsec = idle_ns}, NULL);
     }
-    *report = (latencies){runs, latency_of(bench->times_ms, runs), latency_of(bench->pose_times_ms, runs)};
+    *report = (latencies){runs, .results = latency_of(bench->times_ms, runs)};
+    int later_count = 0;
+    for (int run = 0; run < runs; run++) {
+        if (run % bench->pair_count >= STARTING_PAIRS)
+            bench->times_ms[later_count++] = bench->pose_times_ms[run];
+    }
+    if (later_count > 0)
+        report->later_pose = latency_of(bench->times_ms, later_count);
+    report->pose = latency_of(bench->pose_times_ms, runs);
     return true;
 }
 

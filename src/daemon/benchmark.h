@@ -18,6 +18,7 @@ typedef struct latency {
 typedef struct latencies {
     int timed_pairs;
     latency results, pose; /* the second is zeros without tracking */
+    latency later_pose; /* without each lap's first two pairs, which start a segment; zeros if none is left */
 } latencies;
 
 typedef struct benchmark_report {

@@ -64,6 +64,8 @@ class Comparison:
         row(f"to the pose at 500 a second, on {ours['device']}", paced["pose"]["mean_ms"], "ms", most=most_pose_ms)
         row("  median", paced["pose"]["median_ms"], "ms")
         row("  p99", paced["pose"]["p99_ms"], "ms", most=most_p99_ms)
+        row("  without each lap's first two", paced["later_pose"]["mean_ms"], "ms")
+        row("  their p99", paced["later_pose"]["p99_ms"], "ms")
         row("  back to back", ours["pose"]["mean_ms"], "ms")
         row("to the whole result at 500 a second", paced["mean_ms"], "ms")
         row("  back to back", ours["mean_ms"], "ms", most=most_ms)

@@ -32,6 +32,12 @@ def test_the_figures_fit_together():
     assert {"detect", "describe", "tracks and pose"} <= kernels(report)
 
 
+def test_poses_are_also_timed_without_the_pairs_that_start_a_segment():
+    assert "later_pose" not in bench()
+    later = bench("--set=source.count=3")["paced"]["later_pose"]
+    assert 0 < later["median_ms"] <= later["p99_ms"]
+
+
 def test_only_what_is_asked_for_is_timed():
     plain = harness.settings({"stereo.enabled": "false", "tracking.enabled": "false", "pyramid.levels": 4})
     unasked = {*LEVEL_KERNELS, *CUDA_LEVEL_KERNELS, "gradients", "stereo", "stereo search", "tracks and pose"}
