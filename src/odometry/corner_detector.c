@@ -229,7 +229,9 @@ bool corner_detector_start_reference(const corner_detector *detector, compute *c
 static void corner_detector_note_strengths(corner_detector *detector) {
     for (int i = 0; i < detector->empty_count; i++) {
         const track_result *found = &detector->found[i];
-        detector->strengths[i] = (float)(found->disparity_variance > 0) * found->quality;
+        /* As a mask, since a compiler makes a branch of any choice between floats. */
+        detector->strengths[i] =
+            float_from_bits(float_to_bits(found->quality) & -(found->disparity_variance > 0));
     }
 }
 

@@ -108,10 +108,10 @@ static int scouted_request(const pose_tracker *pose_tracker, int scout) {
 
 static void pose_tracker_add_scouts(pose_tracker *pose_tracker) {
     pose_tracker->scout_count = int_min(MOST_SCOUTS, pose_tracker->request_count);
-    for (int i = 0; i < pose_tracker->scout_count; i++) {
+    for (int i = 0, level = top_level(pose_tracker); i < pose_tracker->scout_count; i++) {
         track_request *scout = &pose_tracker->requests[pose_tracker->request_count + i];
         *scout = pose_tracker->requests[scouted_request(pose_tracker, i)];
-        scout->top_level = top_level(pose_tracker);
+        scout->top_level = level;
         scout->is_rough = true;
     }
 }
