@@ -68,7 +68,7 @@ typedef void command_queue;
 typedef void *command_mark;
 
 typedef struct sequence_key {
-    const void *input; /* one of a few buffers */
+    const void *input; /* one of a few buffers or calls */
     unsigned kind;
 } sequence_key;
 

@@ -279,6 +279,30 @@ bool engine_profile(engine *engine, uint8_t *pair, unsigned outputs, profile *pr
     return ok;
 }
 
+typedef struct call_work {
+    job *job;
+    int index;
+} call_work;
+
+static bool call_launch(void *context) {
+    const call_work *work = context;
+    stage_do(work->job, work->index, work->job->plan->stages[work->index]->launch);
+    job_flush(work->job);
+    return work->job->ok;
+}
+
+/* A recorded sequence costs the host less than one launch does, most of all after a sleep. */
+static void call_start(const engine *engine, job *job, const stage *call, int index) {
+    if (!call->sequence_kind) {
+        stage_do(job, index, call->launch);
+        return;
+    }
+    job->has_commands = true;
+    job->ok =
+        job->ok && engine->family->queues->submit(job->queue, (sequence_key){call, call->sequence_kind(job)},
+                                                  call_launch, &(call_work){job, index}, job->error);
+}
+
 bool engine_call(engine *engine, int lane, const stage *call, void *task, call_part part, error *error) {
     lane = engine_lane_for(engine, call, lane);
     job job = job_make(engine, lane, error);
@@ -287,7 +311,8 @@ bool engine_call(engine *engine, int lane, const stage *call, void *task, call_p
     int index = plan_index_of(job.plan, call);
     if (part & CALL_START) {
         stage_do(&job, index, call->begin);
-        stage_do(&job, index, job.queue ? call->launch : NULL);
+        if (job.queue)
+            call_start(engine, &job, call, index);
     }
     if (part == CALL_START)
         return job_set_going(&job) || job_wait(&job);

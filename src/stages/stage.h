@@ -50,6 +50,9 @@ struct stage {
     const kernel *kernels;
     void (*launch)(job *job);
 
+    /* For a call whose launches may be recorded too: they are the same whenever this is. */
+    unsigned (*sequence_kind)(const job *job);
+
     /* The work on a CPU. */
     void (*run)(job *job);
 

@@ -68,15 +68,42 @@ static const kernel corners_kernels[] = {
     {0},
 };
 
-static void track_launch(job *job, const kernel *kernels, size_t item_bytes, track_arguments arguments) {
+/* A GPU gets whole batches, so that a few recorded sequences serve all calls. */
+static int padded_count(const job *job) {
+    enum { BATCH = 64 };
+    _Static_assert(TRACK_MAX_REQUESTS % BATCH == 0, "there is room for the padding");
+    return divide_up(((const track_task *)job->task)->count, BATCH) * BATCH;
+}
+
+static unsigned track_sequence_kind(const job *job) {
+    return 2 * (unsigned)padded_count(job) + (((const track_task *)job->task)->image != NULL);
+}
+
+/* The last item is repeated as the padding. */
+static void track_begin(job *job, size_t item_bytes) {
     const track_task *task = job->task;
-    arguments.count = task->count;
-    if (task->count > 0)
-        memcpy(buffers_in(job->host)->arguments.items, task->items, (size_t)task->count * item_bytes);
-    job_upload(job, arguments.items, (size_t)task->count * item_bytes);
+    if (!job->queue || task->count == 0)
+        return;
+    uint8_t *items = buffers_in(job->host)->arguments.items;
+    memcpy(items, task->items, (size_t)task->count * item_bytes);
+    for (size_t i = (size_t)task->count; i < (size_t)padded_count(job); i++)
+        memcpy(items + i * item_bytes, items + (i - 1) * item_bytes, item_bytes);
+}
+
+static void follow_begin(job *job) {
+    track_begin(job, sizeof(track_request));
+}
+
+static void corners_begin(job *job) {
+    track_begin(job, sizeof(corner_cell));
+}
+
+static void track_launch(job *job, const kernel *kernels, size_t item_bytes, track_arguments arguments) {
+    int count = arguments.count = padded_count(job);
+    job_upload(job, arguments.items, (size_t)count * item_bytes);
     for (const kernel *kernel = kernels; kernel->name; kernel++)
-        job_launch(job, kernel, arguments.copy_blocks + task->count, 1, 1, &arguments);
-    job_download(job, arguments.results, (size_t)task->count * sizeof(track_result));
+        job_launch(job, kernel, arguments.copy_blocks + count, 1, 1, &arguments);
+    job_download(job, arguments.results, (size_t)count * sizeof(track_result));
 }
 
 static void follow_launch(job *job) {
@@ -287,6 +314,8 @@ const stage follow_call = {
     .buffers_bytes = sizeof(align_buffers),
     .place = align_place,
     .kernels = follow_kernels,
+    .begin = follow_begin,
+    .sequence_kind = track_sequence_kind,
     .launch = follow_launch,
     .run = follow_run,
     .finish = track_finish,
@@ -298,6 +327,8 @@ const stage corners_call = {
     .kind = STAGE_CALL,
     .needed_for = OUTPUT_TRACKING,
     .kernels = corners_kernels,
+    .begin = corners_begin,
+    .sequence_kind = track_sequence_kind,
     .launch = corners_launch,
     .run = corners_run,
     .finish = track_finish,
@@ -307,6 +338,8 @@ const stage keep_reference_call = {
     .name = "keep reference",
     .kind = STAGE_CALL,
     .needed_for = OUTPUT_TRACKING,
+    .begin = corners_begin,
+    .sequence_kind = track_sequence_kind,
     .launch = reference_launch,
     .run = reference_run,
     .finish = track_finish,
