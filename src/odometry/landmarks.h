@@ -6,7 +6,6 @@
 
 /* Noise that patch alignment cannot see in its own residuals: interpolation, and what a warp leaves out. */
 #define ALIGNMENT_FLOOR_PX 0.1F
-#define ROUGH_FLOOR_PX 0.7F
 
 typedef struct landmark {
     anchor anchor;

@@ -37,8 +37,8 @@ enum { VAIN_FRAMES = 12 };
 /* Of the points left out. Where blur has lost them, under half agree on any motion. */
 #define LEAST_RIVAL_SHARE 0.6
 
-/* Rough alignments tell no closer motions apart. */
-#define LEAST_RIVAL_PX 0.7F
+/* Times the fit's noise. Closer motions may be one, as blur or a rolling shutter bends it. */
+#define LEAST_RIVAL_PX 2.3F
 
 typedef struct extent {
     double count;
@@ -153,8 +153,9 @@ float scene_rival_px(const fit *fit, const observations *observations, const str
     bool is_beaten = is_in_front(extent_of_some(others, is_rival).mean_disparity, fit->mean_disparity) ||
                      area_of_some(observations, is_own) > CERTAIN_AREA_RATIO * area_of_some(others, is_rival);
     /* What stands still in the image is a matter for the check of fixed patterns. */
-    return is_beaten || apart_px < LEAST_RIVAL_PX || is_standing_still(others, &rival.residuals) ? 0
-                                                                                                 : apart_px;
+    return is_beaten || apart_px < LEAST_RIVAL_PX * fit->noise || is_standing_still(others, &rival.residuals)
+               ? 0
+               : apart_px;
 }
 
 /* Of the squared residuals in the left image, by the means of its regions. */

@@ -10,6 +10,11 @@ static const float REACH_PX[CLOSE_LEVELS] = {0.7F, 2.5F, 5.0F};
 #define SCOUT_APART_PX 2.0F
 #define MOST_APART_SHARE 0.15
 
+/* Motions that are nearer than this are the same. */
+#define LEAST_TILE_PX 4.0F
+
+#define ROUGH_FLOOR_PX 0.7F
+
 /* An RGB-D camera's image is a colour sensor's, demosaiced and long exposed, and so has this much more. */
 #define COLOUR_FLOOR_PX 0.3F
 
@@ -282,6 +287,43 @@ bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error) {
     return scene_behind_consensus(&candidate->observations, pose_tracker->seed, &motion,
                                   &pose_tracker->outliers, &wider) < LEAST_CONFIRMED ||
            pose_tracker_refine(pose_tracker, &wider, true, error);
+}
+
+const observations *pose_tracker_follow_others(pose_tracker *pose_tracker, error *error) {
+    const pose_candidate *best = pose_tracker->best;
+    bool is_inlier[MAX_TRACKS];
+    pose_candidate_mark_inliers(best, is_inlier);
+    int stride = int_max(divide_up(best->in_view - best->fit.inliers, ROUGH_POINTS), 1), chosen = 0;
+    for (int i = 0, skipped = 0; i < pose_tracker->landmarks->count; i++) {
+        if (!is_inlier[i] && skipped++ % stride == 0)
+            pose_tracker->sources[chosen++] = i;
+    }
+    pose_candidate *others = pose_tracker_spare(pose_tracker);
+    return pose_tracker_follow_roughly(pose_tracker, &best->fit.motion, chosen, others, error)
+               ? &others->observations
+               : NULL;
+}
+
+bool pose_tracker_try_other_tile(pose_tracker *pose_tracker, error *error) {
+    pose_candidate *first = pose_tracker->best;
+    const observations *others = pose_tracker_follow_others(pose_tracker, error);
+    if (!others)
+        return false;
+    pose motion = first->fit.motion;
+    if (fit_consensus(others, pose_tracker->seed, &motion) < LEAST_CONSENSUS ||
+        pose_candidate_shift_px(first, &motion, &first->fit.motion) < LEAST_TILE_PX)
+        return true;
+    if (!pose_tracker_refine(pose_tracker, &motion, false, error))
+        return false;
+    /* An object's motion has points of its own, not the same ones again. */
+    bool is_inlier[MAX_TRACKS];
+    pose_candidate_mark_inliers(pose_tracker->best, is_inlier);
+    int shared = 0;
+    for (int i = 0; i < first->observations.count; i++)
+        shared += fit_is_inlier(&first->fit, i) && is_inlier[first->observations.source[i]];
+    if (2 * shared < first->fit.inliers)
+        pose_tracker->best = first;
+    return true;
 }
 
 void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig, const pose *predicted,

@@ -107,6 +107,14 @@ bool pose_tracker_fit_rigidly(const pose_tracker *pose_tracker, pose_candidate *
 /* Replaces the best motion if the points that it leaves out show a wider scene behind its own. */
 bool pose_tracker_look_behind(pose_tracker *pose_tracker, error *error);
 
+/* Follows a sample of the points that the best motion leaves out, roughly. The result lasts until the next
+ * attempt. NULL if the device fails. */
+const observations *pose_tracker_follow_others(pose_tracker *pose_tracker, error *error);
+
+/* Where most of a texture repeats, the rest shows that the best motion is a tile off. Replaces it if their
+ * motion explains its points too. */
+bool pose_tracker_try_other_tile(pose_tracker *pose_tracker, error *error);
+
 /* Fits the scene alone, if an object has drawn the best motion along. `standing` is where the camera has just
  * stood still, or NULL. */
 void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig, const pose *predicted,

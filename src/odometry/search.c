@@ -17,6 +17,11 @@ static bool search_is_done(const search *search) {
     return best && best->fit.inliers >= 0.5 * search->inlier_share * best->in_view;
 }
 
+static bool search_has_lost_points(const search *search) {
+    const pose_candidate *best = search->pose_tracker->best;
+    return best && best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view;
+}
+
 bool search_start(search *search, error *error) {
     int level = 0;
     while (level < CLOSE_LEVELS && search->miss_px > CLOSE_MISS_PX[level])
@@ -36,8 +41,7 @@ static bool search_closely(const search *search, error *error) {
         return true;
     if (!pose_tracker_finish_close(pose_tracker, error))
         return false;
-    const pose_candidate *best = pose_tracker->best;
-    if (best && best->fit.inliers < CLOSE_INLIER_SHARE * search->inlier_share * best->in_view)
+    if (search_has_lost_points(search))
         pose_tracker->best = NULL;
     return true;
 }
@@ -76,6 +80,11 @@ static bool search_coarser_levels(const search *search, error *error) {
     return true;
 }
 
+/* The points that have gone may be all that does not repeat. */
+static bool search_other_tile(const search *search, error *error) {
+    return !search_has_lost_points(search) || pose_tracker_try_other_tile(search->pose_tracker, error);
+}
+
 /* What moves with the camera holds its points while the scene's creep away, a few at each frame. */
 static bool search_behind(const search *search, error *error) {
     const pose_tracker *pose_tracker = search->pose_tracker;
@@ -96,5 +105,5 @@ bool search_run(const search *search, const tracker_frame *frame, error *error) 
             relocaliser_try(search->relocaliser, frame, pose_tracker, search->reference_from_keyframe,
                             search->prediction, error)) &&
            search_rotations(search, error) && search_coarser_levels(search, error) &&
-           search_behind(search, error);
+           search_other_tile(search, error) && search_behind(search, error);
 }

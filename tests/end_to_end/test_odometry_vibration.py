@@ -29,6 +29,20 @@ def test_stains_keep_the_pose_from_being_a_board_off(seed):
     assert is_tracked.any() and errors_px[is_tracked].max() < 1
 
 
+@pytest.mark.parametrize("board_px", [9, 11, 14, 18, 22])
+@pytest.mark.parametrize("seed", range(2))
+def test_posts_keep_a_jolt_from_putting_the_pose_a_board_off(seed, board_px):
+    steps_px = np.zeros((clips.FRAMES, 2))
+    steps_px[6:, 0], steps_px[12:, 1] = 2, 0.8 * board_px
+    truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
+    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
+    path, wall = clips.Clip([], clips.WALL_RIG, 20, truth), scenes.texture(seed, 900, 800)
+    is_board = np.arange(900) % 200 < 150
+    wall[:, is_board] = np.resize(scenes.texture(seed + 1, 900, board_px), wall.shape)[:, is_board]
+    run = path.play(clips.facing(path, wall, clips.WALL_M))
+    assert not run.is_lost[:12].any() and not clips.misleading_frames(truth, run)
+
+
 def with_a_moving_part(seed, share):
     """That share of the view is as far as the wall, and starts to move against it by 1 to 7 px a frame."""
     random = np.random.default_rng(seed)

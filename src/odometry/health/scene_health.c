@@ -109,7 +109,7 @@ static bool judge_hiding(scene_health *health, const pose_tracker *tracker, doub
     return true;
 }
 
-bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const scene_frame *frame,
+bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene_frame *frame,
                         pose_estimate *estimate, scene_verdict *verdict, error *error) {
     const pose_candidate *candidate = tracker->best;
     step_verdict step =
@@ -158,8 +158,7 @@ bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const
     step_check_learn(&health->steps, step.shares, frame->is_prediction_measured ? step.miss_px : 0,
                      frame->periods);
     takeover_learn(&health->takeover, candidate, &step);
-    if (!rival_check_measure(tracker, &step, &health->probe, &health->refit.corrected, &health->rival_px,
-                             error))
+    if (!rival_check_measure(tracker, &step, &health->rival_px, error))
         return false;
     if (health->rival_px > 0)
         findings_add(estimate, FINDING_AMBIGUOUS,

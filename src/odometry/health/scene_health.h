@@ -36,7 +36,7 @@ typedef enum scene_verdict {
 } scene_verdict;
 
 /* Of the tracker's best candidate. Adds findings to `estimate`. False only if the device fails. */
-bool scene_health_judge(scene_health *health, const pose_tracker *tracker, const scene_frame *frame,
+bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene_frame *frame,
                         pose_estimate *estimate, scene_verdict *verdict, error *error);
 
 /* The routine look for a fixed pattern, which no pose waits for. Call it at the end of every frame, before
