@@ -198,24 +198,36 @@ void motion_splitter_start(motion_splitter *splitter) {
     splitter->usual_share = FIRST_USUAL_SHARE;
 }
 
+/* Of the observations that miss the first motion, and whose residual in the blend is under `most_squared`. */
+static bool split_find_second(motion_splitter *splitter, const fit *blend, const observations *all,
+                              const residuals *misses, float most_squared, uint64_t seed, pose *motion) {
+    bool is_taken[MAX_TRACKS];
+    for (int i = 0; i < all->count; i++)
+        is_taken[i] = misses->squared[i] >= SPLIT_SQUARED && blend->residuals.squared[i] < most_squared;
+    observations_select(all, is_taken, &splitter->part);
+    *motion = blend->motion;
+    return 12 * splitter->part.count >= blend->inliers &&
+           fit_consensus_within(&splitter->part, seed, SPLIT_SQUARED, SPLIT_SAMPLES, motion) >= LEAST_POINTS;
+}
+
 /* The largest consensus and that of the rest, each fitted to those that are nearer to it. `misses` gets the
  * residuals of all. */
 static bool split_fit(motion_splitter *splitter, const fit *blend, const observations *all, uint64_t seed,
                       pose motions[2], residuals misses[2]) {
     bool is_taken[MAX_TRACKS];
-    /* A few outliers are mismatches. Many are an object, and still pull the fit where a turn and a
-     * translation look alike. */
-    float most_squared = 8 * blend->inliers < 7 * all->count ? OUTLIER_SQUARED : blend->inlier_squared;
-    motions[0] = motions[1] = blend->motion;
+    motions[0] = blend->motion;
     if (fit_consensus_within(all, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[0]) < LEAST_POINTS)
         return false;
     observations_residuals(all, &motions[0], SPLIT_SQUARED, &misses[0]);
-    for (int i = 0; i < all->count; i++)
-        is_taken[i] = misses[0].squared[i] >= SPLIT_SQUARED && blend->residuals.squared[i] < most_squared;
-    observations_select(all, is_taken, &splitter->part);
-    if (12 * splitter->part.count < blend->inliers ||
-        fit_consensus_within(&splitter->part, seed, SPLIT_SQUARED, SPLIT_SAMPLES, &motions[1]) < LEAST_POINTS)
-        return false;
+    float most_squared = blend->inlier_squared;
+    if (!split_find_second(splitter, blend, all, &misses[0], most_squared, seed, &motions[1])) {
+        /* Many outliers may be an object. They still pull the fit where a turn and a translation look alike.
+         */
+        most_squared = OUTLIER_SQUARED;
+        if (8 * blend->inliers >= 7 * all->count ||
+            !split_find_second(splitter, blend, all, &misses[0], most_squared, seed, &motions[1]))
+            return false;
+    }
     observations_residuals(all, &motions[1], SPLIT_SQUARED, &misses[1]);
     for (int round = 0; round < SPLIT_ROUNDS; round++) {
         for (int k = 0; k < 2; k++) {
