@@ -29,6 +29,28 @@ static void leftovers_lose_no_keypoint(void **selector) {
     session_close(&plain);
 }
 
+static plan plan_by_default(int width, int height, int most_features) {
+    config *config = default_config();
+    config->surf.max_features = most_features;
+    plan plan = plan_for(config, width, height);
+    config_free(config);
+    return plan;
+}
+
+/* Bright spots on black, as large as the second layer's middle lobe, overflow its 16-bit sums. */
+static void the_highest_contrast_keeps_its_responses(void **selector) {
+    enum { WIDTH = 300, HEIGHT = 120 };
+    static uint8_t pixels[WIDTH * HEIGHT];
+    uint64_t seed = 1;
+    for (int i = 0; i < WIDTH * HEIGHT; i++) {
+        bool is_spot = i % WIDTH % 31 < 7 && i / WIDTH % 37 < 11;
+        pixels[i] = (uint8_t)(is_spot ? test_random(&seed, 245, 255) : test_random(&seed, 0, 10));
+    }
+    plan plan = plan_by_default(WIDTH, HEIGHT, 1000);
+    image view = {WIDTH, HEIGHT, .pixels = pixels};
+    assert_true(assert_same_as_plain(*selector, &plan, (image[]){view, view}) > 0);
+}
+
 static void every_grey_has_its_intensity(void **selector) {
     enum { COUNT = 256 + 7 };
     int variant = device_or_skip(*selector)->info.index;
@@ -48,6 +70,7 @@ static void every_grey_has_its_intensity(void **selector) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_VECTORS(leftovers_lose_no_keypoint),
+        ON_VECTORS(the_highest_contrast_keeps_its_responses),
         ON_VECTORS(every_grey_has_its_intensity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

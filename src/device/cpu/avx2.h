@@ -73,6 +73,24 @@ VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
     return (uints)_mm256_avg_epu16((__m256i)a, (__m256i)b);
 }
 
+VECTOR_FUNCTION shorts shorts_from_low_halves(uints low, uints high) {
+    __m256i mixed = _mm256_packus_epi32((__m256i)(low & 0xFFFF), (__m256i)(high & 0xFFFF));
+    return (shorts)_mm256_permute4x64_epi64(mixed, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+VECTOR_FUNCTION uints uints_from_shorts(shorts value, bool second) {
+    return (uints)_mm256_cvtepi16_epi32(second ? _mm256_extracti128_si256((__m256i)value, 1)
+                                               : _mm256_castsi256_si128((__m256i)value));
+}
+
+VECTOR_FUNCTION shorts shorts_high_product(shorts a, shorts b) {
+    return (shorts)_mm256_mulhi_epi16((__m256i)a, (__m256i)b);
+}
+
+VECTOR_FUNCTION bool shorts_any_above(shorts a, shorts b) {
+    return _mm256_movemask_epi8((__m256i)(a > b)) != 0;
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return (uchars)_mm256_min_epu8((__m256i)a, (__m256i)b);
 }

@@ -64,6 +64,24 @@ VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
     return (uints)_mm512_avg_epu16((__m512i)a, (__m512i)b);
 }
 
+VECTOR_FUNCTION shorts shorts_from_low_halves(uints low, uints high) {
+    return (shorts)_mm512_permutex2var_epi16((__m512i)low, (__m512i)(2 * even_lanes * 0x10001 + 0x20000),
+                                             (__m512i)high);
+}
+
+VECTOR_FUNCTION uints uints_from_shorts(shorts value, bool second) {
+    return (uints)_mm512_cvtepi16_epi32(second ? _mm512_extracti64x4_epi64((__m512i)value, 1)
+                                               : _mm512_castsi512_si256((__m512i)value));
+}
+
+VECTOR_FUNCTION shorts shorts_high_product(shorts a, shorts b) {
+    return (shorts)_mm512_mulhi_epi16((__m512i)a, (__m512i)b);
+}
+
+VECTOR_FUNCTION bool shorts_any_above(shorts a, shorts b) {
+    return _mm512_cmpgt_epi16_mask((__m512i)a, (__m512i)b) != 0;
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return (uchars)_mm512_min_epu8((__m512i)a, (__m512i)b);
 }

@@ -64,6 +64,23 @@ VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b) {
     return (uints)vrhaddq_u16((uint16x8_t)a, (uint16x8_t)b);
 }
 
+VECTOR_FUNCTION shorts shorts_from_low_halves(uints low, uints high) {
+    return vuzp1q_s16((int16x8_t)low, (int16x8_t)high);
+}
+
+VECTOR_FUNCTION uints uints_from_shorts(shorts value, bool second) {
+    return (uints)(second ? vmovl_high_s16(value) : vmovl_s16(vget_low_s16(value)));
+}
+
+VECTOR_FUNCTION shorts shorts_high_product(shorts a, shorts b) {
+    return vuzp2q_s16((int16x8_t)vmull_s16(vget_low_s16(a), vget_low_s16(b)),
+                      (int16x8_t)vmull_high_s16(a, b));
+}
+
+VECTOR_FUNCTION bool shorts_any_above(shorts a, shorts b) {
+    return vmaxvq_u16(vcgtq_s16(a, b)) != 0;
+}
+
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b) {
     return vminq_u8(a, b);
 }

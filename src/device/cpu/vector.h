@@ -2,6 +2,7 @@
  * instruction set. CPU_VARIANT gives the name that a table of loops has in this one. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -76,6 +77,17 @@ VECTOR_FUNCTION unsigned floats_above(floats a, floats b);
 
 /* The mean of each pair of unsigned 16-bit halves, rounded up. */
 VECTOR_FUNCTION uints uints_mean_of_halves(uints a, uints b);
+
+/* The low halves of the lanes of `low`, then of `high`. */
+VECTOR_FUNCTION shorts shorts_from_low_halves(uints low, uints high);
+
+/* The first or the second LANES of them, with their signs. */
+VECTOR_FUNCTION uints uints_from_shorts(shorts value, bool second);
+
+/* a b / 2^16, rounded down. */
+VECTOR_FUNCTION shorts shorts_high_product(shorts a, shorts b);
+
+VECTOR_FUNCTION bool shorts_any_above(shorts a, shorts b);
 
 VECTOR_FUNCTION uchars uchars_min(uchars a, uchars b);
 

@@ -72,7 +72,9 @@ static void detect_place(placement *placement, void *buffers) {
         side->mask_sums = rectify_mask(placement, index).sums;
         side->lists = own->keypoints.sides[index];
     }
-    own->scratch = worker_rows_take(placement, 3 * (surf->plan.layers[0] + 3));
+    own->scratch =
+        worker_rows_take(placement, divide_up(DETECT_SUM_WORDS, plan->integral_stride + SCRATCH_ROW_SLACK) +
+                                        3 * (surf->plan.layers[0] + 2));
 }
 
 extern const kernel_variant integral_rows_variants[], integral_columns_variants[], detect_variants[];

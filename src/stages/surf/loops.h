@@ -16,6 +16,10 @@ typedef struct detect_band {
 void detect_accept(const detect_band *band, const float *cube, int layer, int column, int row,
                    offers *offers);
 
+/* Its scratch has so many words, and then three rows for each of the band's layers and the two around them.
+ */
+enum { DETECT_SUM_WORDS = 12288 };
+
 typedef struct detect_loops {
     void (*integrate)(const plan *plan, const uint8_t *pixels, uint32_t *sums);
     void (*detect)(const detect_band *band, offers *offers, float *scratch);

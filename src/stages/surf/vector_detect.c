@@ -1,7 +1,6 @@
 /* The vector detector. It computes whole rows of only the layers that can hold candidates; the first and the
  * last layer are computed just around those samples that beat every other neighbour. */
-#include "device/cpu/vector.h"
-#include "stages/surf/loops.h"
+#include "stages/surf/vector_filters.h"
 
 static void vector_integrate(const plan *plan, const uint8_t *pixels, uint32_t *sums) {
     int width = plan->width, height = plan->height, stride = plan->integral_stride;
@@ -24,106 +23,75 @@ static void vector_integrate(const plan *plan, const uint8_t *pixels, uint32_t *
     }
 }
 
-/* The three filters after their pass down the columns, for one row of samples. */
-typedef struct column_sums {
-    uint32_t *xx, *yy, *xy;
-} column_sums;
-
-typedef struct hessians {
-    uints dxx, dyy, dxy;
-} hessians;
-
-VECTOR_FUNCTION void filter_columns(const uint32_t *top, int stride, int width, const surf_filter *filter,
-                                    column_sums sums) {
-    const uint32_t *rows[10];
-    for (int i = 0; i < 10; i++)
-        rows[i] = top + (ptrdiff_t)filter->line[i] * stride;
-#define ROW(i) uints_load(rows[i] + x)
-    for (int x = 0; x <= width; x += LANES) {
-        uints_store(sums.xx + x, ROW(7) - ROW(2));
-        uints_store(sums.yy + x, SURF_LOBES(ROW(0), ROW(3), ROW(6), ROW(9)));
-        uints_store(sums.xy + x, SURF_SIGNS(ROW(1), ROW(4), ROW(5), ROW(8)));
-    }
-#undef ROW
-}
-
-/* The filters that start at LANES pixels in a row, from x. */
-VECTOR_FUNCTION hessians filter_row(column_sums sums, const surf_filter *filter, ptrdiff_t x) {
-#define AT(name, i) uints_load(sums.name + filter->line[i] + x)
-    return (hessians){
-        SURF_LOBES(AT(xx, 0), AT(xx, 3), AT(xx, 6), AT(xx, 9)),
-        AT(yy, 7) - AT(yy, 2),
-        SURF_SIGNS(AT(xy, 1), AT(xy, 4), AT(xy, 5), AT(xy, 8)),
-    };
-#undef AT
-}
-
-VECTOR_FUNCTION hessians hessians_evens(hessians low, hessians high) {
-    return (hessians){uints_evens(low.dxx, high.dxx), uints_evens(low.dyy, high.dyy),
-                      uints_evens(low.dxy, high.dxy)};
-}
-
-VECTOR_FUNCTION hessians filter_row_by_twos(column_sums sums, const surf_filter *filter, ptrdiff_t x) {
-    return hessians_evens(filter_row(sums, filter, x), filter_row(sums, filter, x + LANES));
-}
-
-VECTOR_FUNCTION void respond(column_sums sums, surf_filter filter, int octave, int count, float *responses) {
-    for (ptrdiff_t i = 0; i < count; i += LANES) {
-        ptrdiff_t x = i << octave;
-        hessians h = octave == 0   ? filter_row(sums, &filter, x)
-                     : octave == 1 ? filter_row_by_twos(sums, &filter, x)
-                                   : hessians_evens(filter_row_by_twos(sums, &filter, x),
-                                                    filter_row_by_twos(sums, &filter, x + LANES + LANES));
-        floats dxx = floats_from_signed(h.dxx), dyy = floats_from_signed(h.dyy),
-               dxy = floats_from_signed(h.dxy);
-        uints_store(responses + i, (uints)SURF_RESPONSE(dxx, dyy, dxy, filter));
-    }
-}
+typedef struct detector_sums {
+    column_sums words;
+    short_sums shorts;
+} detector_sums;
+_Static_assert(sizeof(detector_sums) <= DETECT_SUM_WORDS * sizeof(float), "they are in the scratch");
 
 typedef struct detector {
     const detect_band *band;
     offers *offers;
     int columns, rows;
-    float *scratch; /* three rows of column sums, then the last three rows of each layer from 1 on */
+    int first_column, count; /* of the strip; its outer two samples are only neighbours */
+    detector_sums *sums;
+    float *responses; /* the strip's last three rows of each layer from 1 on */
     ptrdiff_t pitch;
+    uint64_t runs[SURF_MAX_LAYERS + 1][2]; /* in a layer's last two rows, those that may pass the bar */
     surf_filter filters[SURF_MAX_LAYERS + 2];
 } detector;
 
 VECTOR_FUNCTION float *detector_row(const detector *detector, int layer, int row) {
-    return detector->scratch + (layer * 3 + row % 3) * detector->pitch;
+    return detector->responses + ((layer - 1) * 3 + row % 3) * detector->pitch;
 }
 
-static void detector_respond(const detector *detector, int layer, int row) {
+static void detector_respond(const detector *detector, int layer, int row, float *responses) {
     const integral_image *integral = &detector->band->integral;
     const surf_filter *filter = &detector->filters[layer];
-    int octave = detector->band->octave, margin = filter->margin, count = detector->columns - 2 * margin;
-    if (row < margin || row >= detector->rows - margin)
+    int octave = detector->band->octave, margin = filter->margin,
+        first = int_max(detector->first_column, margin),
+        count = int_min(detector->first_column + detector->count, detector->columns - margin) - first;
+    if (count < 1)
         return;
-    const uint32_t *top = surf_filter_start(integral, octave, margin, margin, row);
-    float *responses = detector_row(detector, layer, row) + margin;
-    if (octave > 2) {
+    const uint32_t *start = surf_filter_start(integral, octave, margin, first, row);
+    responses += first - detector->first_column;
+    column_sums *sums = &detector->sums->words;
+    if (octave == 0) {
+        respond(start, integral->stride, *filter, 0, count, sums, responses);
+    } else if (octave == 1) {
+        respond(start, integral->stride, *filter, 1, count, sums, responses);
+    } else if (octave == 2) {
+        respond(start, integral->stride, *filter, 2, count, sums, responses);
+    } else if (octave == 3) {
+        respond(start, integral->stride, *filter, 3, count, sums, responses);
+    } else {
         /* Too few of a vector's lanes would be samples. */
         for (int i = 0; i < count; i++)
             responses[i] =
-                surf_response(surf_hessian_from(top + (i << octave), integral->stride, filter), filter);
-        return;
+                surf_response(surf_hessian_from(start + (i << octave), integral->stride, filter), filter);
     }
-    uint32_t *words = (uint32_t *)detector->scratch;
-    column_sums sums = {words, words + detector->pitch, words + 2 * detector->pitch};
-    /* A piece of the row at a time, so that its sums are still in the L1 cache for the second pass. */
-    enum { PIECE_PIXELS = 384 };
-    _Static_assert(PIECE_PIXELS % (4 * LANES) == 0, "a piece is whole vectors in octave 2 too");
-    for (int first = 0; first < count; first += PIECE_PIXELS >> octave) {
-        int piece = int_min(PIECE_PIXELS >> octave, count - first);
-        filter_columns(top + (first << octave), integral->stride, ((piece - 1) << octave) + filter->size,
-                       filter, sums);
-        if (octave == 0)
-            respond(sums, *filter, 0, piece, responses + first);
-        else if (octave == 1)
-            respond(sums, *filter, 1, piece, responses + first);
-        else
-            respond(sums, *filter, 2, piece, responses + first);
+}
+
+/* Stores a row of a layer, and gives its runs that may pass the bar. */
+static uint64_t detector_fill(const detector *detector, int layer, int row) {
+    int margin = surf_filter_margin(layer), count = detector->count;
+    if (row < margin || row >= detector->rows - margin)
+        return 0;
+    float *responses = detector_row(detector, layer, row), bar = selection_bar(detector->offers->selection);
+    short_sums *sums = &detector->sums->shorts;
+    uint64_t runs = 0;
+    if (detector->band->octave == 0 && layer <= SHORT_LAYERS &&
+        (layer == 1 ? short_respond(sums, 1, row, count, bar, responses, &runs)
+                    : short_respond(sums, 2, row, count, bar, responses, &runs)))
+        return runs;
+    detector_respond(detector, layer, row, responses);
+    for (ptrdiff_t run = divide_up(count, RUN) - 1; run >= 0; run--) {
+        /* Not by a maximum, which a NaN that is left over past the row's end would spoil. */
+        unsigned above = floats_above(floats_load(responses + run * RUN), (floats){0} + bar) |
+                         floats_above(floats_load(responses + run * RUN + LANES), (floats){0} + bar);
+        runs = 2 * runs + (above != 0);
     }
+    return runs;
 }
 
 /* These two fill one layer of a cube, and tell whether `response` is above all nine. */
@@ -132,7 +100,8 @@ VECTOR_FUNCTION bool beats_stored(const detector *detector, int layer, int colum
                                   float *square) {
     bool beats = true;
     for (int y = 0; y < 3; y++) {
-        const float *stored = detector_row(detector, layer, row + y - 1) + column - 1;
+        const float *stored =
+            detector_row(detector, layer, row + y - 1) + (column - 1 - detector->first_column);
         for (int x = 0; x < 3; x++) {
             square[3 * y + x] = stored[x];
             beats &= response > stored[x];
@@ -141,15 +110,35 @@ VECTOR_FUNCTION bool beats_stored(const detector *detector, int layer, int colum
     return beats;
 }
 
-/* The responses of the filters that start at LANES pixels in a row. */
-VECTOR_FUNCTION floats respond_along(const uint32_t *start, ptrdiff_t stride, const surf_filter *filter) {
-#define AT(x, y) uints_load(start + filter->line[y] * stride + filter->line[x])
-    floats dxx = floats_from_signed(SURF_ROW_LOBES(AT, 7) - SURF_ROW_LOBES(AT, 2)),
-           dyy = floats_from_signed(SURF_COLUMN_LOBES(AT, 7) - SURF_COLUMN_LOBES(AT, 2)),
-           dxy = floats_from_signed(SURF_SIGNS(SURF_ROW_SIGNS(AT, 1), SURF_ROW_SIGNS(AT, 4),
-                                               SURF_ROW_SIGNS(AT, 5), SURF_ROW_SIGNS(AT, 8)));
+/* The responses of three samples in a row. Up to octave 1 they are lanes of one short vector, which seldom
+ * crosses a cache line. */
+VECTOR_FUNCTION void respond_to_three(const uint32_t *start, int stride, int octave,
+                                      const surf_filter *filter, float three[3]) {
+#define AT(x, y) (*(const words *)(start + (ptrdiff_t)filter->line[y] * stride + filter->line[x]))
+#define REAL(sums) __builtin_convertvector((signed_words)(sums), reals)
+#define RESPOND_IN(lanes)                                                                                    \
+    do {                                                                                                     \
+        typedef uint32_t words __attribute__((vector_size(4 * (lanes)), aligned(4), may_alias));             \
+        typedef int32_t signed_words __attribute__((vector_size(4 * (lanes))));                              \
+        typedef float reals __attribute__((vector_size(4 * (lanes))));                                       \
+        reals dxx = REAL(SURF_ROW_LOBES(AT, 7) - SURF_ROW_LOBES(AT, 2)),                                     \
+              dyy = REAL(SURF_COLUMN_LOBES(AT, 7) - SURF_COLUMN_LOBES(AT, 2)),                               \
+              dxy = REAL(SURF_SIGNS(SURF_ROW_SIGNS(AT, 1), SURF_ROW_SIGNS(AT, 4), SURF_ROW_SIGNS(AT, 5),     \
+                                    SURF_ROW_SIGNS(AT, 8))),                                                 \
+              responses = SURF_RESPONSE(dxx, dyy, dxy, *filter);                                             \
+        for (int x = 0; x < 3; x++)                                                                          \
+            three[x] = responses[x * (lanes) / 4];                                                           \
+    } while (0)
+    if (octave == 0)
+        RESPOND_IN(4);
+    else if (octave == 1)
+        RESPOND_IN(8);
+    else
+        for (int x = 0; x < 3; x++)
+            three[x] = surf_response(surf_hessian_from(start + (x << octave), stride, filter), filter);
+#undef RESPOND_IN
+#undef REAL
 #undef AT
-    return SURF_RESPONSE(dxx, dyy, dxy, *filter);
 }
 
 VECTOR_FUNCTION bool beats_filter(const integral_image *integral, int octave, const surf_filter *filter,
@@ -160,15 +149,7 @@ VECTOR_FUNCTION bool beats_filter(const integral_image *integral, int octave, co
         int y = likeliest_first[k];
         const uint32_t *start = surf_filter_start(integral, octave, filter->margin, column - 1, row + y - 1);
         float three[3];
-        if (2 << octave < LANES) {
-            floats responses = respond_along(start, integral->stride, filter);
-            for (int x = 0; x < 3; x++)
-                three[x] = responses[x << octave];
-        } else {
-            for (int x = 0; x < 3; x++)
-                three[x] =
-                    surf_response(surf_hessian_from(start + (x << octave), integral->stride, filter), filter);
-        }
+        respond_to_three(start, integral->stride, octave, filter, three);
         if ((response <= three[0]) | (response <= three[1]) | (response <= three[2]))
             return false;
         for (int x = 0; x < 3; x++)
@@ -187,6 +168,8 @@ static bool beats_computed(const detector *detector, int layer, int column, int 
         return beats_filter(&band->integral, own_octave, &filter, column, row, response, square);            \
     }
     BEATS_CONSTANT(0, 0)
+    BEATS_CONSTANT(0, 1)
+    BEATS_CONSTANT(0, 2)
     BEATS_CONSTANT(0, 3)
     BEATS_CONSTANT(1, 0)
     BEATS_CONSTANT(1, 3)
@@ -205,6 +188,14 @@ static void detector_examine(const detector *detector, int layer, int column, in
         (is_last && !beats_computed(detector, layer + 1, column, row, response, above)))
         return;
     beats_stored(detector, layer, column, row, response, own);
+    for (int i = 0; i < 3; i++) {
+        float *square = cube + (ptrdiff_t)i * CUBE_LAYER;
+        bool is_exact = true;
+        for (int k = 0; k < CUBE_LAYER; k++)
+            is_exact &= square[k] != UNDER_BAR;
+        if (!is_exact)
+            beats_computed(detector, layer - 1 + i, column, row, INFINITY, square);
+    }
     detect_accept(detector->band, cube, layer, column, row, detector->offers);
 }
 
@@ -212,35 +203,55 @@ VECTOR_FUNCTION floats most_of_three(const float *centre) {
     return floats_max(floats_max(floats_load(centre - 1), floats_load(centre + 1)), floats_load(centre));
 }
 
-static void detector_search(const detector *detector, int layer, int row) {
-    int margin = surf_candidate_margin(layer), end = detector->columns - margin;
+static void detector_search(const detector *detector, int layer, int row, uint64_t runs) {
+    int margin = surf_candidate_margin(layer);
     if (row < margin || row >= detector->rows - margin)
         return;
     const float *above = detector_row(detector, layer, row - 1), *own = detector_row(detector, layer, row),
                 *below = detector_row(detector, layer, row + 1);
     floats bar = (floats){0} + selection_bar(detector->offers->selection);
-    /* Peaks are rare and unpredictable, so they are gathered 64 samples at a time. Once the bar has risen,
-     * most such runs lie under it. */
-    for (int first = margin; first < end; first += 64) {
-        /* Not by a maximum, which a NaN that is left over past the row's end would spoil. */
-        ints passed = {0};
-        for (int i = 0; i < 64; i += LANES)
-            passed |= floats_load(own + first + i) > bar;
-        if (!floats_above((floats){0}, floats_from_signed((uints)passed)))
-            continue;
-        uint64_t peaks = 0;
-        for (int i = 0; i < 64; i += LANES) {
+    /* Peaks are rare and unpredictable, so they are gathered without a branch. */
+    struct {
+        int first;
+        uint32_t peaks;
+    } found[STRIP_SAMPLES / RUN];
+    int count = 0;
+    for (; runs; runs &= runs - 1) {
+        int first = __builtin_ctzll(runs) * RUN;
+        uint32_t peaks = 0;
+        for (int i = 0; i < RUN; i += LANES) {
             int x = first + i;
             floats beside = floats_max(floats_max(floats_load(own + x - 1), floats_load(own + x + 1)), bar);
             floats around =
                 floats_max(floats_max(most_of_three(above + x), most_of_three(below + x)), beside);
-            peaks |= (uint64_t)floats_above(floats_load(own + x), around) << i;
+            peaks |= floats_above(floats_load(own + x), around) << i;
         }
-        for (; peaks; peaks &= peaks - 1) {
-            int column = first + __builtin_ctzll(peaks);
-            if (column < end)
-                detector_examine(detector, layer, column, row, own[column]);
+        found[count].first = first;
+        found[count].peaks = peaks;
+        count += peaks != 0;
+    }
+    int left = detector->first_column, start = int_max(1, margin - left),
+        end = int_min(detector->count - 1, detector->columns - margin - left);
+    for (int i = 0; i < count; i++) {
+        for (uint32_t peaks = found[i].peaks; peaks; peaks &= peaks - 1) {
+            int x = found[i].first + __builtin_ctz(peaks);
+            if (x >= start && x < end)
+                detector_examine(detector, layer, left + x, row, own[x]);
         }
+    }
+}
+
+static void detector_scan(detector *detector) {
+    const detect_band *band = detector->band;
+    int margin = surf_filter_margin(SHORT_LAYERS), copied = band->first_row - 1 - margin;
+    for (int row = band->first_row - 1; row <= band->end_row; row++) {
+        for (; band->octave == 0 && copied <= row + margin + 1; copied++)
+            short_sums_add_row(&detector->sums->shorts, &band->integral, detector->first_column - margin,
+                               copied, detector->count);
+        for (int layer = 1; layer <= band->layers; layer++)
+            detector->runs[layer][row % 2] = detector_fill(detector, layer, row);
+        for (int layer = 1; layer <= band->layers && row > band->first_row; layer++)
+            detector_search(detector, layer, row - 1, detector->runs[layer][(row - 1) % 2]);
     }
 }
 
@@ -250,16 +261,17 @@ static void vector_detect(const detect_band *band, offers *offers, float *scratc
         .offers = offers,
         .columns = band->integral.width >> band->octave,
         .rows = band->integral.height >> band->octave,
-        .scratch = scratch,
-        .pitch = band->integral.stride + SCRATCH_ROW_SLACK,
+        .sums = (detector_sums *)scratch,
+        .responses = scratch + DETECT_SUM_WORDS,
+        .pitch = int_min(band->integral.stride, STRIP_SAMPLES) + RUN,
     };
     for (int layer = 0; layer <= band->layers + 1; layer++)
         detector.filters[layer] = surf_filter_make(band->octave, layer);
-    for (int row = band->first_row - 1; row <= band->end_row; row++) {
-        for (int layer = 1; layer <= band->layers; layer++)
-            detector_respond(&detector, layer, row);
-        for (int layer = 1; layer <= band->layers && row > band->first_row; layer++)
-            detector_search(&detector, layer, row - 1);
+    int margin = surf_candidate_margin(1) - 1, end = detector.columns - margin;
+    for (int first = margin; first + 2 < end; first += STRIP_SAMPLES - 2) {
+        detector.first_column = first;
+        detector.count = int_min(STRIP_SAMPLES, end - first);
+        detector_scan(&detector);
     }
 }
 
