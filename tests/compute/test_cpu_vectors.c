@@ -51,6 +51,28 @@ static void the_highest_contrast_keeps_its_responses(void **selector) {
     assert_true(assert_same_as_plain(*selector, &plan, (image[]){view, view}) > 0);
 }
 
+/* The last pair's responses are a guess at where the selection will end, which is far too high here. */
+static void an_image_that_fades_keeps_its_keypoints(void **selector) {
+    enum { WIDTH = 200, HEIGHT = 150, MOST = 40 };
+    static uint8_t pixels[2][WIDTH * HEIGHT];
+    uint64_t seed = 1;
+    for (int i = 0; i < WIDTH * HEIGHT; i++) {
+        pixels[0][i] = (uint8_t)test_random(&seed, 0, 255);
+        pixels[1][i] = pixels[0][i] / 2;
+    }
+    plan plan = plan_by_default(WIDTH, HEIGHT, MOST);
+    image strong = {WIDTH, HEIGHT, .pixels = pixels[0]}, faint = {WIDTH, HEIGHT, .pixels = pixels[1]};
+    session tested = session_open(*selector, &plan), fresh = session_open("cpu:scalar", &plan);
+    session_compute(&tested, &plan, (image[]){strong, strong});
+    session_compute(&tested, &plan, (image[]){strong, faint});
+    session_compute(&fresh, &plan, (image[]){strong, faint});
+    assert_int_equal(tested.results->keypoints[RIGHT].count,
+                     SLAMD_SURF ? MOST : fresh.results->keypoints[RIGHT].count);
+    assert_null(sessions_differ(&tested, &fresh, &plan, false));
+    session_close(&tested);
+    session_close(&fresh);
+}
+
 static void every_grey_has_its_intensity(void **selector) {
     enum { COUNT = 256 + 7 };
     int variant = device_or_skip(*selector)->info.index;
@@ -71,6 +93,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_VECTORS(leftovers_lose_no_keypoint),
         ON_VECTORS(the_highest_contrast_keeps_its_responses),
+        ON_VECTORS(an_image_that_fades_keeps_its_keypoints),
         ON_VECTORS(every_grey_has_its_intensity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

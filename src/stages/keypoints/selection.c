@@ -6,6 +6,10 @@ void selection_init(selection *selection, keypoint *points, int capacity, float 
     uv_mutex_init(&selection->mutex);
     selection->points = points;
     selection->capacity = capacity;
+    selection_restart(selection, threshold);
+}
+
+void selection_restart(selection *selection, float threshold) {
     selection->threshold = threshold;
     selection->count = 0;
     atomic_init(&selection->bar, threshold);

@@ -18,6 +18,9 @@ typedef struct selection {
 void selection_init(selection *selection, keypoint *points, int capacity, float threshold);
 void selection_destroy(selection *selection);
 
+/* Empties it, while no worker offers. */
+void selection_restart(selection *selection, float threshold);
+
 /* One worker's offers, gathered so that it seldom takes the lock. */
 typedef struct offers {
     selection *selection;
@@ -27,6 +30,11 @@ typedef struct offers {
 
 void offers_add(offers *offers, const keypoint *point);
 void offers_flush(offers *offers);
+
+/* The weakest response, or 0 if there is room for more. After the last flush, and before sorting. */
+static inline float selection_weakest(const selection *selection) {
+    return selection->count == selection->capacity ? selection->points[0].response : 0;
+}
 
 /* Puts the points in the published order, after the last flush. */
 void selection_sort(selection *selection);

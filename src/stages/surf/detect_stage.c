@@ -72,6 +72,7 @@ static void detect_place(placement *placement, void *buffers) {
         side->mask_sums = rectify_mask(placement, index).sums;
         side->lists = own->keypoints.sides[index];
     }
+    own->weakest = region_take(&placement->work, placement->is_for_cpu ? SIDES : 0, sizeof *own->weakest);
     own->scratch =
         worker_rows_take(placement, divide_up(DETECT_SUM_WORDS, plan->integral_stride + SCRATCH_ROW_SLACK) +
                                         3 * (surf->plan.layers[0] + 2));
@@ -107,6 +108,7 @@ typedef struct detect_work {
     const surf_buffers *buffers;
     const detect_loops *loops;
     selection selections[SIDES];
+    bool is_done[SIDES];
 } detect_work;
 
 static void integrate_task(void *context, int side, int task, int worker) {
@@ -128,6 +130,8 @@ static void detect_task(void *context, int side, int task, int worker) {
     detect_work *work = context;
     const plan *plan = work->plan;
     const surf_arguments *surf = &work->buffers->arguments;
+    if (work->is_done[side])
+        return;
     int octave = surf->plan.octave_count - 1;
     while (task >= octave_bands(plan, octave))
         task -= octave_bands(plan, octave--);
@@ -145,16 +149,35 @@ static void detect_task(void *context, int side, int task, int worker) {
     offers_flush(&offers);
 }
 
+/* Most maxima lose their place to stronger ones, and a scene changes slowly. So the search starts from this
+ * share of the weakest response that was last kept. If that fills the selection, nothing weaker could be in
+ * it. If not, the image is searched again from the threshold. */
+#define GUESS_SHARE 0.5F
+
 static void detect_run(job *job) {
-    detect_work work = {job->plan, job->host->results.images, job->host_buffers,
+    const surf_buffers *own = job->host_buffers;
+    detect_work work = {job->plan, job->host->results.images, own,
                         .loops = CPU_PICK(detect_loops, job->cpu_variant)};
-    const surf_arguments *surf = &work.buffers->arguments;
-    keypoints_start_selections(job, work.selections, surf->plan.threshold);
+    const surf_plan *surf = &own->arguments.plan;
+    keypoints_start_selections(job, work.selections, surf->threshold);
     int bands = 0;
-    for (int octave = 0; octave < surf->plan.octave_count; octave++)
+    for (int octave = 0; octave < surf->octave_count; octave++)
         bands += octave_bands(job->plan, octave);
     job_run(job, "integral", 1, integrate_task, &work);
+    for (int side = 0; side < SIDES; side++)
+        selection_restart(&work.selections[side], fmaxf(GUESS_SHARE * own->weakest[side], surf->threshold));
     job_run(job, "detect", bands, detect_task, &work);
+    for (int side = 0; side < SIDES; side++) {
+        selection *selection = &work.selections[side];
+        work.is_done[side] =
+            selection->count == selection->capacity || selection->threshold == surf->threshold;
+        if (!work.is_done[side])
+            selection_restart(selection, surf->threshold);
+    }
+    if (!work.is_done[LEFT] || !work.is_done[RIGHT])
+        job_run(job, "detect", bands, detect_task, &work);
+    for (int side = 0; side < SIDES; side++)
+        own->weakest[side] = selection_weakest(&work.selections[side]);
     keypoints_finish_selections(job, work.selections);
 }
 

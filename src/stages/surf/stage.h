@@ -11,6 +11,7 @@ typedef struct surf_buffers {
     keypoint_buffers keypoints;
     surf_arguments arguments;
     worker_rows scratch;
+    float *weakest; /* on a CPU: of each side's responses in the last pair, or 0 if there was room for more */
 } surf_buffers;
 
 surf_plan surf_plan_make(const plan *plan);
