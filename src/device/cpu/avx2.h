@@ -65,6 +65,12 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
     return _mm256_max_ps(a, b);
 }
 
+VECTOR_FUNCTION float floats_highest(floats value) {
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(value), _mm256_extractf128_ps(value, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+}
+
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
 }

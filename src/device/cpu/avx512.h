@@ -56,6 +56,10 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
     return _mm512_max_ps(a, b);
 }
 
+VECTOR_FUNCTION float floats_highest(floats value) {
+    return _mm512_reduce_max_ps(value);
+}
+
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
 }

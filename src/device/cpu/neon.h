@@ -56,6 +56,10 @@ VECTOR_FUNCTION floats floats_max(floats a, floats b) {
     return vmaxq_f32(a, b);
 }
 
+VECTOR_FUNCTION float floats_highest(floats value) {
+    return vmaxvq_f32(value);
+}
+
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b) {
     return vaddvq_u32(vcgtq_f32(a, b) & (uint32x4_t){1, 2, 4, 8});
 }

@@ -71,6 +71,7 @@ VECTOR_FUNCTION ints ints_clamp(ints value, int low, int high);
 
 /* Instruction sets differ on a NaN. */
 VECTOR_FUNCTION floats floats_max(floats a, floats b);
+VECTOR_FUNCTION float floats_highest(floats value);
 
 /* A bit for each lane in which a > b. */
 VECTOR_FUNCTION unsigned floats_above(floats a, floats b);

@@ -179,12 +179,16 @@ MATHS_FUNCTION stereo_peaks stereo_peaks_merge(stereo_peaks a, stereo_peaks b) {
 #define STEREO_MOST_RATIO 0.7F /* of what the best and the second lack of a perfect score */
 #define STEREO_MARGIN 0.002F
 
-/* A good match, clearly better than any other, that is not merely where the search ended. The margin keeps
- * noise from deciding between the repeats of a pattern. */
+/* A good score, clearly better than the other. The margin keeps noise from deciding between the repeats of a
+ * pattern. */
+MATHS_FUNCTION bool stereo_stands_out(float best, float second) {
+    return best > STEREO_LEAST_SCORE && 1.0F - best + STEREO_MARGIN < STEREO_MOST_RATIO * (1.0F - second);
+}
+
+/* A match that stands out, and is not merely where the search ended. */
 MATHS_FUNCTION bool stereo_is_distinct(stereo_peaks peaks, stereo_range range) {
-    return peaks.best > STEREO_LEAST_SCORE &&
-           1.0F - peaks.best + STEREO_MARGIN < STEREO_MOST_RATIO * (1.0F - peaks.second) &&
-           peaks.column > range.first && peaks.column < range.last;
+    return stereo_stands_out(peaks.best, peaks.second) && peaks.column > range.first &&
+           peaks.column < range.last;
 }
 
 /* Searching back from the match must lead to where it started, or that pixel is hidden in the right image. */

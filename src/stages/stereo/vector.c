@@ -129,9 +129,8 @@ VECTOR_FUNCTION void rows_interleave(const uint8_t *first, int width, ptrdiff_t 
 
 enum { BLOCK = 2 * LANES };
 
-/* Adds half the patch's score to each of a block's. */
-VECTOR_FUNCTION void block_score(const stereo_patch *patch, const paired_taps *taps, const float *rows,
-                                 ptrdiff_t pitch, ptrdiff_t spacing, float *restrict scores) {
+/* Puts the three sums of a block in place of the block's part of the first three rows. */
+VECTOR_FUNCTION void block_sum(const paired_taps *taps, float *rows, ptrdiff_t pitch, ptrdiff_t spacing) {
     const float *values = rows, *squares = rows + ROW_PAIRS * pitch;
     dots sum[2] = {0}, square[2] = {0}, product[2] = {0};
 #pragma GCC unroll 1
@@ -146,85 +145,115 @@ VECTOR_FUNCTION void block_score(const stereo_patch *patch, const paired_taps *t
             }
         }
     }
-    int32_t sums[3][BLOCK];
     for (ptrdiff_t k = 0; k < 2; k++) {
-        uints_store(sums[0] + k * LANES, (uints)dots_total(&sum[k]));
-        uints_store(sums[1] + k * LANES, (uints)dots_total(&square[k]));
-        uints_store(sums[2] + k * LANES, (uints)dots_total(&product[k]));
+        uints_store(rows + k * LANES, (uints)dots_total(&sum[k]));
+        uints_store(rows + pitch + k * LANES, (uints)dots_total(&square[k]));
+        uints_store(rows + 2 * pitch + k * LANES, (uints)dots_total(&product[k]));
     }
-#pragma GCC unroll 1
-    for (int i = 0; i < BLOCK; i++)
-        scores[i] += 0.5F * stereo_correlation(patch, sums[0][i], sums[1][i], sums[2][i]);
 }
 
-VECTOR_FUNCTION floats block_highs(const float *scores) {
-    return floats_max(floats_load(scores), floats_load(scores + LANES));
+/* A search's scores, and room for the rows around them. */
+typedef struct row_scores {
+    const uint8_t *first;
+    int width, count;
+    float *scores, *rows;
+    ptrdiff_t pitch;
+} row_scores;
+
+/* Adds half the patch's score to those of the whole blocks from `start` to `end`. */
+VECTOR_FUNCTION void blocks_score(const row_scores *row, const stereo_patch *patch, const paired_taps *taps,
+                                  ptrdiff_t spacing, int start, int end) {
+    ptrdiff_t pitch = row->pitch;
+    float *rows = row->rows, *restrict scores = row->scores + start;
+    rows_interleave(row->first + start, row->width, spacing, int_min(end, row->count) - start, rows, pitch);
+    for (int i = 0; i < end - start; i += BLOCK)
+        block_sum(taps, rows + i, pitch, spacing);
+    const int32_t *sums = (const int32_t *)rows;
+    KEEP_LOOP
+    for (int i = 0; i < (end - start) / BLOCK * BLOCK; i++) {
+        float score =
+            scores[i] + 0.5F * stereo_correlation(patch, sums[i], sums[pitch + i], sums[2 * pitch + i]);
+        scores[i] = start + i < row->count ? score : STEREO_NO_SCORE;
+    }
 }
 
-VECTOR_FUNCTION float floats_highest(floats values) {
-    float highest = values[0];
-    for (int i = 1; i < LANES; i++)
-        highest = values[i] > highest ? values[i] : highest;
-    return highest;
-}
-
-VECTOR_FUNCTION void block_end(float *scores, int count) {
-    for (int i = count; i < BLOCK; i++)
-        scores[i] = STEREO_NO_SCORE;
+VECTOR_FUNCTION float block_highest(const float *scores) {
+    return floats_highest(floats_max(floats_load(scores), floats_load(scores + LANES)));
 }
 
 /* The dense patch adds at most this to a score, with room for rounding. */
 #define MOST_OF_DENSE 0.502F
 
-/* The wide patch is scored everywhere. The dense one is then scored in its best block, and in those that
- * could still hold a score that matters. */
-static stereo_peaks vector_search(const stereo_patch *patches, const uint8_t *row, int width,
-                                  stereo_range range, bool needs_second, float *scratch) {
-    int count = range.last - range.first + 1, blocks = divide_up(count, BLOCK);
-    ptrdiff_t pitch = (ptrdiff_t)(divide_up(count, LANES) + 4) * LANES;
-    float *scores = scratch + LANES, *rows = scratch + pitch;
-    memset(scratch, 0, (size_t)pitch * sizeof *scratch);
-    paired_taps taps;
-    patch_pair(&patches[1], &taps);
-    rows_interleave(row + range.first, width, 2, count, rows, pitch);
-    int likeliest = 0;
-    floats highest = (floats){0} + STEREO_NO_SCORE;
-    for (int start = 0; start < count; start += BLOCK) {
-        block_score(&patches[1], &taps, rows + start, pitch, 2, scores + start);
-        block_end(scores + start, count - start);
-        highest = floats_max(highest, block_highs(scores + start));
-    }
-    highest = (floats){0} + floats_highest(highest);
-    while (floats_above(highest, block_highs(scores + (ptrdiff_t)likeliest * BLOCK)) == (1U << LANES) - 1)
-        likeliest++;
+enum { MOST_BLOCKS = (IMAGE_MAX_SIDE + BLOCK - 1) / BLOCK };
 
-    patch_pair(&patches[0], &taps);
-    float least = STEREO_NO_SCORE;
-    for (int i = 0; i < blocks; i++) {
-        int start = (likeliest + i - (likeliest + i < blocks ? 0 : blocks)) * BLOCK;
-        if (!floats_above(block_highs(scores + start), (floats){0} + (least - MOST_OF_DENSE)))
-            continue;
-        rows_interleave(row + range.first + start, width, 1, int_min(count - start, BLOCK), rows, pitch);
-        block_score(&patches[0], &taps, rows, pitch, 1, scores + start);
-        block_end(scores + start, count - start);
-        float best = floats_highest(block_highs(scores + start));
-        best = needs_second ? stereo_least_rival(best) : best;
-        least = best > least ? best : least;
+/* The block with the highest bound. Floats that are not negative order as their bits do. */
+VECTOR_FUNCTION int blocks_likeliest(const float *bounds, int count) {
+    uint64_t best = 0;
+    KEEP_LOOP
+    for (int i = 0; i < count; i++) {
+        uint64_t key = (uint64_t)float_to_bits(bounds[i]) << 32 | (uint32_t)i;
+        best = key > best ? key : best;
     }
+    return (int)(uint32_t)best;
+}
 
-    scores[-1] = scores[count] = STEREO_NO_SCORE;
+/* Whether no match can be distinct. `known` are some of the peaks, `best` is the highest score so far, and
+ * the others are at most `bound`. */
+VECTOR_FUNCTION bool search_is_hopeless(stereo_peaks known, float best, float bound) {
+    return !stereo_stands_out(best, best > known.best ? known.best : known.second) &&
+           !stereo_stands_out(bound > best ? bound : best, known.best);
+}
+
+/* Of the scores above `bar`. */
+VECTOR_FUNCTION stereo_peaks peaks_find(const row_scores *row, float bar, int first_column) {
+    float *scores = row->scores;
+    scores[-1] = scores[row->count] = STEREO_NO_SCORE;
     stereo_peaks peaks = stereo_peak(STEREO_NO_SCORE, 0);
-    floats bar = (floats){0} + (least - 0.001F);
-    for (int start = 0; start < count; start += LANES) {
+    for (int start = 0; start < row->count; start += LANES) {
         floats own = floats_load(scores + start);
         floats beside = floats_max(floats_load(scores + start - 1), floats_load(scores + start + 1));
-        for (unsigned found = floats_above(own, bar) & ~floats_above(beside, own); found;
+        for (unsigned found = floats_above(own, (floats){0} + bar) & ~floats_above(beside, own); found;
              found &= found - 1) {
             int i = start + __builtin_ctz(found);
-            peaks = stereo_peaks_merge(peaks, stereo_peak(scores[i], range.first + i));
+            peaks = stereo_peaks_merge(peaks, stereo_peak(scores[i], first_column + i));
         }
     }
     return peaks;
+}
+
+/* The wide patch is scored everywhere. The dense one is then scored block by block, from the likeliest down,
+ * for as long as one could change the outcome. */
+static stereo_peaks vector_search(const stereo_patch *patches, const uint8_t *pixels, int width,
+                                  stereo_range range, bool needs_second, float *scratch) {
+    int count = range.last - range.first + 1, blocks = divide_up(count, BLOCK);
+    ptrdiff_t pitch = (ptrdiff_t)(divide_up(count, LANES) + 4) * LANES;
+    row_scores row = {pixels + range.first, width, count, scratch + LANES, scratch + pitch, pitch};
+    memset(scratch, 0, (size_t)pitch * sizeof *scratch);
+    paired_taps taps;
+    patch_pair(&patches[1], &taps);
+    blocks_score(&row, &patches[1], &taps, 2, 0, blocks * BLOCK);
+    float bounds[MOST_BLOCKS]; /* 0 once a block is scored */
+    for (ptrdiff_t i = 0; i < blocks; i++)
+        bounds[i] = block_highest(row.scores + i * BLOCK) + MOST_OF_DENSE;
+
+    patch_pair(&patches[0], &taps);
+    stereo_peaks none = stereo_peak(STEREO_NO_SCORE, 0), known = none;
+    float best = STEREO_NO_SCORE, least = STEREO_NO_SCORE;
+    for (int i = 0; i < blocks; i++) {
+        int block = blocks_likeliest(bounds, blocks), start = block * BLOCK;
+        if (needs_second && search_is_hopeless(known, best, bounds[block]))
+            return none;
+        if (bounds[block] <= least)
+            break;
+        bounds[block] = 0;
+        blocks_score(&row, &patches[0], &taps, 1, start, start + BLOCK);
+        float highest = block_highest(row.scores + start);
+        bool is_peak = (highest > row.scores[start]) & (highest > row.scores[start + BLOCK - 1]);
+        known = stereo_peaks_merge(known, stereo_peak(is_peak ? highest : STEREO_NO_SCORE, start));
+        best = highest > best ? highest : best;
+        least = needs_second ? stereo_least_rival(best) : best;
+    }
+    return peaks_find(&row, least - 0.001F, range.first);
 }
 
 const stereo_loops CPU_VARIANT(stereo_loops) = {vector_patches, vector_search};
