@@ -25,6 +25,11 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high) {
     return (uints)_mm256_permute4x64_epi64((__m256i)mixed, _MM_SHUFFLE(3, 1, 2, 0));
 }
 
+VECTOR_FUNCTION uints uints_odds(uints low, uints high) {
+    __m256 mixed = _mm256_shuffle_ps((__m256)low, (__m256)high, _MM_SHUFFLE(3, 1, 3, 1));
+    return (uints)_mm256_permute4x64_epi64((__m256i)mixed, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
 VECTOR_FUNCTION __m128 two_pairs(const uint32_t *base, const uint32_t *offsets) {
     return _mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)(base + offsets[0])),
                         (const __m64 *)(base + offsets[1]));

@@ -27,12 +27,16 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high) {
     return (uints)_mm512_permutex2var_epi32((__m512i)low, (__m512i)even_lanes, (__m512i)high);
 }
 
+VECTOR_FUNCTION uints uints_odds(uints low, uints high) {
+    return (uints)_mm512_permutex2var_epi32((__m512i)low, (__m512i)(even_lanes + 1), (__m512i)high);
+}
+
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
                                         uints *second) {
     __m512i low = _mm512_i32gather_epi64(_mm256_loadu_si256((const __m256i *)offsets), base, 4);
     __m512i high = _mm512_i32gather_epi64(_mm256_loadu_si256((const __m256i *)(offsets + 8)), base, 4);
     *first = uints_evens((uints)low, (uints)high);
-    *second = (uints)_mm512_permutex2var_epi32(low, (__m512i)(even_lanes + 1), high);
+    *second = uints_odds((uints)low, (uints)high);
 }
 
 struct dots {

@@ -26,6 +26,10 @@ VECTOR_FUNCTION uints uints_evens(uints low, uints high) {
     return vuzp1q_u32(low, high);
 }
 
+VECTOR_FUNCTION uints uints_odds(uints low, uints high) {
+    return vuzp2q_u32(low, high);
+}
+
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,
                                         uints *second) {
     uints low = vcombine_u32(vld1_u32(base + offsets[0]), vld1_u32(base + offsets[1]));

@@ -55,8 +55,9 @@ VECTOR_FUNCTION uints uints_from_byte_pairs(const uint8_t *low, const uint8_t *h
 /* The last lane in every lane. */
 VECTOR_FUNCTION uints uints_spread_last(uints value);
 
-/* The even lanes of `low`, then those of `high`. */
+/* The even or the odd lanes of `low`, then those of `high`. */
 VECTOR_FUNCTION uints uints_evens(uints low, uints high);
+VECTOR_FUNCTION uints uints_odds(uints low, uints high);
 
 /* For each of LANES offsets, base[offset] and the entry after it. */
 VECTOR_FUNCTION void uints_gather_pairs(const uint32_t *base, const uint32_t *offsets, uints *first,

@@ -145,21 +145,33 @@ typedef struct pyramid_work {
     const pair_results *results;
     const pyramid_loops *loops;
     worker_rows scratch;
-    int level;
+    int level, level_count;
 } pyramid_work;
 
-static void intensity_task(void *context, int side, int band, int worker) {
+/* Whether row y of level 1 is made from one band of level 0 alone. */
+static bool is_inside_band(int y) {
+    return 2 * y % BAND_ROWS >= 2 && 2 * y % BAND_ROWS + 2 < BAND_ROWS;
+}
+
+/* Also reduces what it can of the band, while those rows are in the L1 cache. */
+static void convert_task(void *context, int side, int band, int worker) {
     const pyramid_work *work = context;
-    const pyramid_level *level = &work->results->levels[side][work->level];
-    int first = band * BAND_ROWS, end = int_min(first + BAND_ROWS, level->height);
-    if (work->level == 0) {
-        size_t width = (size_t)level->width, start = (size_t)first * width;
-        work->loops->convert(work->results->images[side].pixels + start, level->intensity + start,
-                             (size_t)(end - first) * width);
-        return;
+    const pyramid_level *level = work->results->levels[side];
+    for (int y = band * BAND_ROWS; y < int_min((band + 1) * BAND_ROWS, level->height); y++) {
+        size_t width = (size_t)level->width, start = (size_t)y * width;
+        work->loops->convert(work->results->images[side].pixels + start, level->intensity + start, width);
+        if (work->level_count > 1 && y % 2 == 0 && is_inside_band(y / 2 - 1))
+            work->loops->reduce(level, level + 1, y / 2 - 1, worker_rows_of(work->scratch, worker));
     }
-    for (int y = first; y < end; y++)
-        work->loops->reduce(level - 1, level, y, worker_rows_of(work->scratch, worker));
+}
+
+static void reduce_task(void *context, int side, int band, int worker) {
+    const pyramid_work *work = context;
+    const pyramid_level *level = &work->results->levels[side][work->level], *finer = level - 1;
+    for (int y = band * BAND_ROWS; y < int_min((band + 1) * BAND_ROWS, level->height); y++) {
+        if (work->level > 1 || !is_inside_band(y) || 2 * y + 2 >= finer->height)
+            work->loops->reduce(finer, level, y, worker_rows_of(work->scratch, worker));
+    }
 }
 
 /* The same share of every level's rows. */
@@ -177,15 +189,20 @@ static void gradients_task(void *context, int side, int band, int worker) {
 
 static pyramid_work work_for(const job *job) {
     const pyramid_buffers *own = placement_buffers(job->host, &pyramid_stage);
-    return (pyramid_work){job->plan, &job->host->results, CPU_PICK(pyramid_loops, job->cpu_variant),
-                          own->scratch, 0};
+    return (pyramid_work){job->plan,
+                          &job->host->results,
+                          CPU_PICK(pyramid_loops, job->cpu_variant),
+                          own->scratch,
+                          0,
+                          levels_for(job->plan, job->outputs)};
 }
 
 static void pyramid_run(job *job) {
     pyramid_work work = work_for(job);
-    for (; work.level < levels_for(job->plan, job->outputs); work.level++) {
+    for (; work.level < work.level_count; work.level++) {
         int bands = divide_up(work.results->levels[LEFT][work.level].height, BAND_ROWS);
-        job_run(job, work.level ? "reduce" : "convert", bands, intensity_task, &work);
+        job_run(job, work.level ? "reduce" : "convert", bands, work.level ? reduce_task : convert_task,
+                &work);
     }
 }
 

@@ -7,33 +7,36 @@ static void vector_convert(const uint8_t *restrict pixels, float *restrict inten
         intensity[i] = pyramid_intensity(pixels[i]);
 }
 
+VECTOR_FUNCTION floats columns_smooth(const float *const rows[5], ptrdiff_t x) {
+    floats taps[5];
+    for (int i = 0; i < 5; i++)
+        taps[i] = floats_load(rows[i] + x);
+    return PYRAMID_BINOMIAL(taps[0], taps[1], taps[2], taps[3], taps[4]);
+}
+
+/* The even and the odd columns are kept apart, so that the pass along the row has only plain loads. */
 static void vector_reduce(const pyramid_level *finer, const pyramid_level *level, int y,
                           float *restrict scratch) {
     int width = finer->width, half = level->width;
     const float *rows[5];
     for (int i = 0; i < 5; i++)
         rows[i] = finer->intensity + (ptrdiff_t)pyramid_mirror(2 * y + i - 2, finer->height) * width;
-    float *columns = scratch + LANES;
-    for (int x = 0; x < width; x++)
-        columns[x] = pyramid_binomial(rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x]);
-    for (int beyond = 1; beyond <= 2; beyond++) {
-        columns[-beyond] = columns[pyramid_mirror(-beyond, width)];
-        columns[width - 1 + beyond] = columns[pyramid_mirror(width - 1 + beyond, width)];
+    float *evens = scratch + LANES, *odds = evens + (ptrdiff_t)(half / LANES + 2) * LANES;
+    int whole = width < 2 * LANES ? 0 : width / 2;
+    for (int next = 0; next < whole; next += LANES) {
+        ptrdiff_t x = int_min(next, whole - LANES); /* the last may overlap the one before it */
+        uints low = (uints)columns_smooth(rows, 2 * x), high = (uints)columns_smooth(rows, 2 * x + LANES);
+        uints_store(evens + x, uints_evens(low, high));
+        uints_store(odds + x, uints_odds(low, high));
     }
-    float *out = level->intensity + (ptrdiff_t)y * half;
-    ptrdiff_t x = 0;
-    for (; x + LANES < half; x += LANES) {
-        floats taps[5];
-        for (int i = 0; i < 5; i++) {
-            const float *first = columns + 2 * x + i - 2;
-            taps[i] = (floats)uints_evens(uints_load(first), uints_load(first + LANES));
-        }
-        uints_store(out + x, (uints)PYRAMID_BINOMIAL(taps[0], taps[1], taps[2], taps[3], taps[4]));
+    for (int x = -2; x <= 2 * half; x = x == -1 ? 2 * whole : x + 1) {
+        int at = pyramid_mirror(x, width);
+        (x & 1 ? odds : evens)[x >> 1] =
+            pyramid_binomial(rows[0][at], rows[1][at], rows[2][at], rows[3][at], rows[4][at]);
     }
-    for (; x < half; x++) {
-        const float *centre = columns + 2 * x;
-        out[x] = pyramid_binomial(centre[-2], centre[-1], centre[0], centre[1], centre[2]);
-    }
+    float *restrict out = level->intensity + (ptrdiff_t)y * half;
+    for (int x = 0; x < half; x++)
+        out[x] = pyramid_binomial(evens[x - 1], odds[x - 1], evens[x], odds[x], evens[x + 1]);
 }
 
 static void gradients_inside(const float *above, const float *row, const float *below, int width,
