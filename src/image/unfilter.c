@@ -4,6 +4,11 @@
 #include "image/unfilter.h"
 
 #include <string.h>
+#if defined __SSE2__
+#include <emmintrin.h>
+#elif defined __ARM_NEON
+#include <arm_neon.h>
+#endif
 
 #define LANES UNFILTER_BAND_ROWS
 #define MAX_PIXEL_BYTES 8
@@ -29,13 +34,20 @@ static inline lanes lanes_load(const uint8_t *bytes) {
     return value;
 }
 
-static inline lanes lanes_select(lanes mask, lanes yes, lanes no) {
-    return (yes & mask) | (no & ~mask);
+/* a - b, or 0 if that is negative. */
+static inline lanes lanes_excess(lanes a, lanes b) {
+#if defined __SSE2__
+    return (lanes)_mm_subs_epu8((__m128i)a, (__m128i)b);
+#elif defined __ARM_NEON
+    return vqsubq_u8(a, b);
+#else
+    return (a - b) & (lanes)(a > b);
+#endif
 }
 
-static inline lanes lanes_distance(lanes a, lanes b) {
-    lanes negative = (lanes)(a <= b);
-    return ((a - b) ^ negative) - negative;
+/* `a` where it is at least twice `b`, and 0 elsewhere. */
+static inline lanes lanes_if_twice(lanes a, lanes b) {
+    return a & (lanes)(lanes_excess(b, lanes_excess(a, b)) == 0);
 }
 
 /* Four rounds of interleaving the two halves transpose a 16x16 block. */
@@ -55,13 +67,13 @@ static inline __attribute__((always_inline)) void lanes_transpose(lanes block[LA
     }
 }
 
-/* Whichever of the three is nearest to left + up - corner. The corner's distance is that of
- * (left - corner) + (up - corner): where those agree in sign it is the largest, and 255 can stand for it. */
+/* Whichever of the three is nearest to left + up - corner. That is as far from the lower of left and up as
+ * the higher is above the corner, and the other way round. So the corner wins unless it is twice as far from
+ * one of them as from the other. */
 static inline lanes predict_paeth(lanes left, lanes up, lanes corner) {
-    lanes to_left = lanes_distance(up, corner), to_up = lanes_distance(left, corner);
-    lanes to_corner = lanes_distance(to_left, to_up) | (lanes)((up <= corner) == (left <= corner));
-    lanes left_wins = (lanes)(to_left <= to_up) & (lanes)(to_left <= to_corner);
-    return lanes_select(left_wins, left, lanes_select((lanes)(to_up <= to_corner), up, corner));
+    lanes excess = lanes_excess(left, up);
+    lanes fall = lanes_excess(corner, left - excess), rise = lanes_excess(up + excess, corner);
+    return corner - lanes_if_twice(fall, rise) + lanes_if_twice(rise, fall);
 }
 
 static inline lanes predict(lanes types, lanes left, lanes up, lanes corner) {
