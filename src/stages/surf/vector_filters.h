@@ -7,14 +7,16 @@
 
 /* A band is searched in strips of so many samples, so that the rows of the integral under a filter are still
  * in the cache for the next rows' filters. A run is what a vector of 16-bit sums holds. */
-enum { STRIP_SAMPLES = 256, RUN = 2 * LANES, LAST_VECTOR_OCTAVE = 3 };
+enum { STRIP_SAMPLES = 256, RUN = 2 * LANES };
 _Static_assert(STRIP_SAMPLES % RUN == 0 && STRIP_SAMPLES / RUN <= 64, "a word has a bit for each run");
 
-/* The three filters after their pass down the columns. */
-enum { MOST_COLUMNS = (STRIP_SAMPLES + 9 + 6 * SURF_MAX_LAYERS + 5) / 16 * 16 * 4 + 8 * LANES };
+/* Octave 3 has four sums for each sample of a strip and of the largest filter. The rest is for whole vectors.
+ */
+enum { MOST_COLUMNS = 4 * (STRIP_SAMPLES + 9 + 6 * SURF_MAX_LAYERS) + RUN };
 
+/* The three filters after their pass down the columns. */
 typedef struct column_sums {
-    uint32_t xx[MOST_COLUMNS], yy[MOST_COLUMNS], xy[MOST_COLUMNS];
+    _Alignas(uints) uint32_t xx[MOST_COLUMNS], yy[MOST_COLUMNS], xy[MOST_COLUMNS];
 } column_sums;
 
 typedef struct hessians {
