@@ -74,6 +74,18 @@ MATHS_FUNCTION bool track_is_alike(const alignment *found) {
     return found->correlation > 0.8F && found->gain > 0.25F && found->gain < 4.0F;
 }
 
+/* Adds to a result what was found from `guess` in the right image, if it is a match. */
+MATHS_FUNCTION void track_take_right(const track_images *images, const alignment *found, point2 guess,
+                                     int level, track_result *result) {
+    float reach = (float)(1 << level);
+    if (track_is_alike(found) && fabsf(found->at.y - guess.y) < 1.5F * reach &&
+        fabsf(found->at.x - guess.x) < 4.0F * reach && track_fits(&images->masks[1], found->at)) {
+        result->disparity = result->at.x - found->at.x;
+        result->row = found->at.y - result->at.y;
+        result->disparity_variance = found->xx > 1e-6F ? found->xx : 1e-6F;
+    }
+}
+
 MATHS_FUNCTION void track_into_right(const track_images *images, float disparity, float row, int level,
                                      SHARED int16_t *grid, track_result *result) {
     warp2 same = {1.0F, 0.0F, 0.0F, 1.0F};
@@ -81,13 +93,33 @@ MATHS_FUNCTION void track_into_right(const track_images *images, float disparity
     if (!track_fits(&images->masks[1], guess))
         return;
     alignment found = align(images->left, images->right, result->at, same, guess, level, level, grid);
-    float reach = (float)(1 << level);
-    if (track_is_alike(&found) && fabsf(found.at.y - guess.y) < 1.5F * reach &&
-        fabsf(found.at.x - guess.x) < 4.0F * reach && track_fits(&images->masks[1], found.at)) {
-        result->disparity = result->at.x - found.at.x;
-        result->row = found.at.y - result->at.y;
-        result->disparity_variance = found.xx > 1e-6F ? found.xx : 1e-6F;
-    }
+    track_take_right(images, &found, guess, level, result);
+}
+
+MATHS_FUNCTION warp2 warp2_inverse(warp2 warp) {
+    float inverse = float_divide(1.0F, warp.xx * warp.yy - warp.xy * warp.yx);
+    warp2 unwarp = {warp.yy * inverse, -warp.xy * inverse, -warp.yx * inverse, warp.xx * inverse};
+    return unwarp;
+}
+
+/* Whether the search back from `found` ended, at `back`, where the point started. If so, it corrects `found`.
+ */
+MATHS_FUNCTION bool track_take_back(point2 from, point2 back, warp2 unwarp, int level, alignment *found) {
+    float x = back.x - from.x, y = back.y - from.y;
+    if (!(x * x + y * y < 0.4F * 0.4F * (float)(1 << 2 * level)))
+        return false;
+    /* Each direction has measured the match; their mean is free of the bias that they do not share. */
+    found->at.x -= 0.5F * (unwarp.xx * x + unwarp.xy * y);
+    found->at.y -= 0.5F * (unwarp.yx * x + unwarp.yy * y);
+    return true;
+}
+
+MATHS_FUNCTION void track_take(const alignment *found, track_result *result) {
+    result->at = found->at;
+    result->xx = found->xx;
+    result->xy = found->xy;
+    result->yy = found->yy;
+    result->quality = found->correlation;
 }
 
 MATHS_FUNCTION track_result track_follow(const track_images *images, const track_request *request,
@@ -102,22 +134,13 @@ MATHS_FUNCTION track_result track_follow(const track_images *images, const track
     if (!track_is_alike(&found) || !track_fits(mask, found.at))
         return result;
     if (!request->is_rough) {
-        float inverse = float_divide(1.0F, warp.xx * warp.yy - warp.xy * warp.yx);
-        warp2 unwarp = {warp.yy * inverse, -warp.xy * inverse, -warp.yx * inverse, warp.xx * inverse};
+        warp2 unwarp = warp2_inverse(warp);
         alignment back =
             align(searched, images->reference, found.at, unwarp, request->from, level, level, grid);
-        float x = back.at.x - request->from.x, y = back.at.y - request->from.y;
-        if (!(x * x + y * y < 0.4F * 0.4F * (float)(1 << 2 * level)))
+        if (!track_take_back(request->from, back.at, unwarp, level, &found))
             return result;
-        /* Each direction has measured the match; their mean is free of the bias that they do not share. */
-        found.at.x -= 0.5F * (unwarp.xx * x + unwarp.xy * y);
-        found.at.y -= 0.5F * (unwarp.yx * x + unwarp.yy * y);
     }
-    result.at = found.at;
-    result.xx = found.xx;
-    result.xy = found.xy;
-    result.yy = found.yy;
-    result.quality = found.correlation;
+    track_take(&found, &result);
     if (!request->is_rough && !request->is_in_right)
         track_into_right(images, request->disparity, request->row, level, grid, &result);
     return result;

@@ -223,42 +223,64 @@ typedef struct alignment {
     float xx, xy, yy; /* the covariance of `at`, if what the patch leaves unexplained were noise */
 } alignment;
 
-MATHS_FUNCTION alignment align_on_level(const align_patch *patch, plane image, point2 at, int most_steps,
-                                        float enough, SHARED int16_t *grid) {
-    alignment found;
-    float last_x = 0.0F, last_y = 0.0F;
-    for (int step = 1;; step++) {
-        int32_t sums[5];
-        align_step_sums(patch, image, at, sums);
-        team_add_up(sums, 5, grid);
-        float sum = (float)sums[0], variance = ALIGN_MOMENT(sum, sum, (float)sums[1]) + ALIGN_NOISE;
-        float shared = ALIGN_MOMENT(sum, patch->sum, (float)sums[2]);
-        float pull_x = ALIGN_MOMENT(sum, patch->sum_dx, (float)sums[3]) - shared * patch->dx_by_value;
-        float pull_y = ALIGN_MOMENT(sum, patch->sum_dy, (float)sums[4]) - shared * patch->dy_by_value;
-        found.gain = float_root(float_divide(patch->variance, variance));
-        found.correlation = float_divide(shared * found.gain, patch->variance);
-        float x = (patch->inverse_xx * pull_x + patch->inverse_xy * pull_y) * (-2.0F * found.gain);
-        float y = (patch->inverse_xy * pull_x + patch->inverse_yy * pull_y) * (-2.0F * found.gain);
-        /* Central differences flatten fine texture, so steps overshoot; one that turns back is halved. */
-        float share = x * last_x + y * last_y < 0.0F ? 0.5F : 1.0F;
-        last_x = float_clamp(share * x, -2.0F, 2.0F);
-        last_y = float_clamp(share * y, -2.0F, 2.0F);
-        at.x += last_x;
-        at.y += last_y;
-        if (step == most_steps || last_x * last_x + last_y * last_y < enough * enough)
-            break;
-    }
-    float noise = 8.0F * (1.0F - found.correlation) * patch->variance * (1.0F / PATCH_PIXELS);
-    found.at = at;
-    found.xx = noise * patch->inverse_xx;
-    found.xy = noise * patch->inverse_xy;
-    found.yy = noise * patch->inverse_yy;
-    return found;
-}
+/* An alignment on one level, between its steps. */
+typedef struct align_state {
+    point2 at, last_step;
+    float correlation, gain;
+} align_state;
 
 MATHS_FUNCTION point2 point2_scaled(point2 point, float factor) {
     point2 scaled = {point.x * factor, point.y * factor};
     return scaled;
+}
+
+/* From level 0 to `level`. */
+MATHS_FUNCTION point2 align_on_level(point2 point, int level) {
+    return point2_scaled(point, float_divide(1.0F, (float)(1 << level)));
+}
+
+MATHS_FUNCTION align_state align_start(point2 guess, int level) {
+    align_state state = {align_on_level(guess, level), {0.0F, 0.0F}, 0.0F, 0.0F};
+    return state;
+}
+
+/* Takes a level's `step`th step, from align_step_sums. True if it is the last there. */
+MATHS_FUNCTION bool align_step(const align_patch *patch, const int32_t sums[5], int step, bool is_last_level,
+                               align_state *state) {
+    float sum = (float)sums[0], variance = ALIGN_MOMENT(sum, sum, (float)sums[1]) + ALIGN_NOISE;
+    float shared = ALIGN_MOMENT(sum, patch->sum, (float)sums[2]);
+    float pull_x = ALIGN_MOMENT(sum, patch->sum_dx, (float)sums[3]) - shared * patch->dx_by_value;
+    float pull_y = ALIGN_MOMENT(sum, patch->sum_dy, (float)sums[4]) - shared * patch->dy_by_value;
+    state->gain = float_root(float_divide(patch->variance, variance));
+    state->correlation = float_divide(shared * state->gain, patch->variance);
+    float x = (patch->inverse_xx * pull_x + patch->inverse_xy * pull_y) * (-2.0F * state->gain);
+    float y = (patch->inverse_xy * pull_x + patch->inverse_yy * pull_y) * (-2.0F * state->gain);
+    /* Central differences flatten fine texture, so steps overshoot; one that turns back is halved. */
+    float share = x * state->last_step.x + y * state->last_step.y < 0.0F ? 0.5F : 1.0F;
+    x = state->last_step.x = float_clamp(share * x, -2.0F, 2.0F);
+    y = state->last_step.y = float_clamp(share * y, -2.0F, 2.0F);
+    state->at.x += x;
+    state->at.y += y;
+    float enough = is_last_level ? 0.015F : 0.1F;
+    return (step == (is_last_level ? 10 : 6)) | (x * x + y * y < enough * enough);
+}
+
+/* A coarse patch takes in other surfaces. Where it finds nothing like itself, the guess stands. */
+MATHS_FUNCTION point2 align_next_guess(const align_state *state, int level, point2 guess) {
+    return state->correlation > 0.6F ? point2_scaled(state->at, (float)(1 << level)) : guess;
+}
+
+MATHS_FUNCTION alignment align_finish(const align_patch *patch, const align_state *state, int level) {
+    float size = (float)(1 << level);
+    float noise = 8.0F * (1.0F - state->correlation) * patch->variance * (1.0F / PATCH_PIXELS);
+    alignment found;
+    found.at = point2_scaled(state->at, size);
+    found.correlation = state->correlation;
+    found.gain = state->gain;
+    found.xx = noise * patch->inverse_xx * (size * size);
+    found.xy = noise * patch->inverse_xy * (size * size);
+    found.yy = noise * patch->inverse_yy * (size * size);
+    return found;
 }
 
 /* Looks in `searched`, from `guess` on `top_level` down to `bottom_level`, for the patch around `centre` in
@@ -266,21 +288,19 @@ MATHS_FUNCTION point2 point2_scaled(point2 point, float factor) {
 MATHS_CALLED alignment align(const plane *source, const plane *searched, point2 centre, warp2 warp,
                              point2 guess, int top_level, int bottom_level, SHARED int16_t *grid) {
     for (int level = top_level;; level--) {
-        bool is_last = level == bottom_level;
-        float size = (float)(1 << level), scale = float_divide(1.0F, size);
         align_patch patch;
-        align_patch_make(source[level], point2_scaled(centre, scale), warp, grid, &patch);
-        alignment found = align_on_level(&patch, searched[level], point2_scaled(guess, scale),
-                                         is_last ? 10 : 6, is_last ? 0.015F : 0.1F, grid);
-        found.at = point2_scaled(found.at, size);
-        if (is_last) {
-            found.xx *= size * size;
-            found.xy *= size * size;
-            found.yy *= size * size;
-            return found;
+        align_patch_make(source[level], align_on_level(centre, level), warp, grid, &patch);
+        align_state state = align_start(guess, level);
+        plane image = searched[level];
+        for (int step = 1;; step++) {
+            int32_t sums[5];
+            align_step_sums(&patch, image, state.at, sums);
+            team_add_up(sums, 5, grid);
+            if (align_step(&patch, sums, step, level == bottom_level, &state))
+                break;
         }
-        /* A coarse patch takes in other surfaces. Where it finds nothing like itself, the guess stands. */
-        if (found.correlation > 0.6F)
-            guess = found.at;
+        if (level == bottom_level)
+            return align_finish(&patch, &state, level);
+        guess = align_next_guess(&state, level, guess);
     }
 }

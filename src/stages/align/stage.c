@@ -151,6 +151,13 @@ static void track_finish(job *job) {
                (size_t)task->count * sizeof(track_result));
 }
 
+static void plain_follow(const track_images *images, const track_request *requests, int count,
+                         track_result *results) {
+    int16_t grid[GRID_SLOTS];
+    for (int i = 0; i < count; i++)
+        results[i] = track_follow(images, &requests[i], grid);
+}
+
 static corner plain_corner(const track_images *images, corner_cell cell) {
     plane level = images->left[1];
     corner best = corner_none();
@@ -162,9 +169,9 @@ static corner plain_corner(const track_images *images, corner_cell cell) {
     return best;
 }
 
-const align_loops align_loops_scalar = {follow_loop, plain_corner, start_loop};
+const align_loops align_loops_scalar = {plain_follow, plain_corner, start_loop};
 
-enum { ITEMS_A_TASK = 16 };
+enum { ITEMS_A_TASK = FOLLOW_BATCH };
 
 /* The search along a row is most of the work, so a group's corners are tried from the strongest down. */
 static void cells_track(const job *job, const corner_cell *cells, track_result *results, int worker) {
@@ -199,27 +206,6 @@ static item_range task_items(const track_task *task, int side, int part) {
     return (item_range){first, int_min(first + ITEMS_A_TASK, task->count)};
 }
 
-/* Each row of a patch is in another cache line, and the images are larger than a core's own cache. */
-static void patch_prefetch(plane image, point2 centre) {
-    if (!(centre.x >= 5 && centre.y >= 5 && centre.x < (float)(image.width - 6) &&
-          centre.y < (float)(image.height - 6)))
-        return;
-    const float *row =
-        image.pixels + (ptrdiff_t)(centre.y - 4.5F) * image.width + (ptrdiff_t)(centre.x - 4.5F);
-    for (int i = 0; i <= GRID_SIDE; i++, row += image.width) {
-        __builtin_prefetch(row);
-        __builtin_prefetch(row + GRID_SIDE);
-    }
-}
-
-static void request_prefetch(const track_images *images, const track_request *request) {
-    patch_prefetch(images->reference[0], request->from);
-    patch_prefetch(images->left[0], request->guess);
-    if (!request->is_rough)
-        patch_prefetch(images->right[0],
-                       (point2){request->guess.x - request->disparity, request->guess.y + request->row});
-}
-
 static void follow_items(void *context, int side, int part, int worker) {
     (void)worker;
     const job *job = context;
@@ -227,11 +213,10 @@ static void follow_items(void *context, int side, int part, int worker) {
     const track_arguments *own = &buffers_in(job->host)->arguments;
     const align_loops *loops = CPU_PICK(align_loops, job->cpu_variant);
     const track_request *requests = task->items;
-    for (item_range items = task_items(task, side, part); items.first < items.end; items.first++) {
-        if (items.first + 1 < task->count)
-            request_prefetch(&own->images, &requests[items.first + 1]);
-        own->results[items.first] = loops->follow(&own->images, &requests[items.first]);
-    }
+    item_range items = task_items(task, side, part);
+    if (items.first < items.end)
+        loops->follow(&own->images, requests + items.first, items.end - items.first,
+                      own->results + items.first);
 }
 
 static void corners_items(void *context, int side, int part, int worker) {

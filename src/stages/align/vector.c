@@ -4,7 +4,7 @@
 #define ALIGN_OWN_SUMS "stages/align/sums_avx2.h"
 #endif
 
-#include "stages/align/loops.h"
+#include "stages/align/batch.h"
 #include "stages/align/stage.h"
 
 enum { RUN = 8, BAND = 8 };
@@ -88,4 +88,4 @@ static corner vector_corner(const track_images *images, corner_cell cell) {
     return best;
 }
 
-const align_loops CPU_VARIANT(align_loops) = {follow_loop, vector_corner, start_loop};
+const align_loops CPU_VARIANT(align_loops) = {batch_follow, vector_corner, start_loop};
