@@ -126,6 +126,11 @@ VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
     return (uchars)_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)entries));
 }
 
+VECTOR_FUNCTION uchars uchars_tables(const uint8_t *base, const uint32_t *offsets) {
+    return (uchars)_mm256_set_m128i(_mm_loadu_si128((const __m128i *)(base + offsets[1])),
+                                    _mm_loadu_si128((const __m128i *)(base + offsets[0])));
+}
+
 VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
     return (uchars)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
 }

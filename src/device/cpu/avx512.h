@@ -116,6 +116,14 @@ VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
     return (uchars)_mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)entries));
 }
 
+VECTOR_FUNCTION uchars uchars_tables(const uint8_t *base, const uint32_t *offsets) {
+    __m512i tables = (__m512i)uchars_table(base + offsets[0]);
+    for (int i = 1; i < 4; i++)
+        tables = _mm512_mask_broadcast_i32x4(tables, (__mmask16)(15 << 4 * i),
+                                             _mm_loadu_si128((const __m128i *)(base + offsets[i])));
+    return (uchars)tables;
+}
+
 VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
     return (uchars)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
 }

@@ -109,6 +109,10 @@ VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries) {
     return vld1q_u8(entries);
 }
 
+VECTOR_FUNCTION uchars uchars_tables(const uint8_t *base, const uint32_t *offsets) {
+    return vld1q_u8(base + offsets[0]);
+}
+
 VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices) {
     return vqtbl1q_u8(table, indices);
 }

@@ -24,6 +24,7 @@ typedef uint32_t uints __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int16_t shorts __attribute__((vector_size(4 * LANES)));
+typedef uint16_t ushorts __attribute__((vector_size(4 * LANES)));
 typedef uint8_t uchars __attribute__((vector_size(4 * LANES)));
 
 #define VECTOR_FUNCTION static inline __attribute__((always_inline))
@@ -100,8 +101,10 @@ VECTOR_FUNCTION uchars uchars_spread_least(uchars value);
 VECTOR_FUNCTION uchars uchars_from_before(uchars before, uchars value);
 VECTOR_FUNCTION uchars uchars_from_after(uchars value, uchars after);
 
-/* Sixteen bytes as a table, and its entries at indices under 16. */
+/* Each 16 bytes of a vector are a table for the same 16 bytes of the indices: the same one for all, or those
+ * at LANES / 4 offsets. An index is under 16, or from 128 on, which gives 0. */
 VECTOR_FUNCTION uchars uchars_table(const uint8_t *entries);
+VECTOR_FUNCTION uchars uchars_tables(const uint8_t *base, const uint32_t *offsets);
 VECTOR_FUNCTION uchars uchars_look_up(uchars table, uchars indices);
 
 /* A bit for each byte in which a <= b. */

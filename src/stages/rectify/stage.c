@@ -4,9 +4,14 @@
 
 typedef struct rectify_buffers {
     uint8_t *uploaded;
-    rectify_entry *maps; /* NULL unless the rig is raw */
+    rectify_entry *maps;          /* NULL unless the rig is raw */
+    rectify_block *blocks[SIDES]; /* on a CPU, of those maps */
     uint32_t *mask_sums[SIDES];
 } rectify_buffers;
+
+static size_t block_count(const plan *plan) {
+    return (size_t)(plan->width * plan->height / BLOCK_PIXELS);
+}
 
 static void rectify_place(placement *placement, void *buffers) {
     const plan *plan = placement->plan;
@@ -23,6 +28,8 @@ static void rectify_place(placement *placement, void *buffers) {
             images[side] = (image){plan->width, plan->height, .pixels = images[side].pixels};
     }
     for (int side = 0; side < SIDES; side++) {
+        if (plan->geometry.maps[side] && placement->is_for_cpu)
+            own->blocks[side] = region_take(&placement->fixed, block_count(plan), sizeof(rectify_block));
         if (plan->geometry.masks[side])
             own->mask_sums[side] =
                 region_take(&placement->fixed, plan_integral_entries(plan), sizeof(uint32_t));
@@ -59,6 +66,9 @@ static void rectify_fill(job *job) {
         if (plan->geometry.maps[side])
             job_copy(job, own->maps + side * plan_image_pitch(plan), plan->geometry.maps[side],
                      (size_t)plan->width * (size_t)plan->height * sizeof *own->maps);
+        for (size_t i = 0; own->blocks[side] && i < block_count(plan); i++)
+            own->blocks[side][i] = rectify_block_make(plan->geometry.maps[side] + i * BLOCK_PIXELS,
+                                                      rig_input_size(&plan->rig, (int)side));
         if (own->mask_sums[side])
             mask_fill(job, plan->geometry.masks[side], own->mask_sums[side]);
     }
@@ -100,10 +110,11 @@ static void rectify_launch(job *job) {
                                         own->maps + (size_t)side * pitch, pitch, widths[side]});
 }
 
-static void plain_rectify(const uint8_t *raw, image size, const rectify_entry *map, uint8_t *rectified,
-                          int count) {
+static void plain_rectify(const uint8_t *raw, int width, const rectify_entry *map,
+                          const rectify_block *blocks, uint8_t *rectified, int count) {
+    (void)blocks;
     for (int i = 0; i < count; i++)
-        rectified[i] = rectify_pixel(raw, size.width, map[i]);
+        rectified[i] = rectify_pixel(raw, width, map[i]);
 }
 
 const rectify_loops rectify_loops_scalar = {plain_rectify};
@@ -118,8 +129,8 @@ static void rectify_task(void *context, int side, int task, int worker) {
     size_t start = (size_t)side * plan_image_pitch(job->plan);
     int first = task * PIXELS_A_TASK, count = int_min(PIXELS_A_TASK, (int)image_bytes(rectified) - first);
     CPU_PICK(rectify_loops, job->cpu_variant)
-        ->rectify(job->pair + start, rig_input_size(&job->plan->rig, side), own->maps + start + first,
-                  rectified->pixels + first, count);
+        ->rectify(job->pair + start, rig_input_size(&job->plan->rig, side).width, own->maps + start + first,
+                  own->blocks[side] + first / BLOCK_PIXELS, rectified->pixels + first, count);
 }
 
 static bool is_raw(const job *job) {

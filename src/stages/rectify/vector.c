@@ -1,67 +1,60 @@
-/* Rectification in vectors. Neighbours mostly come from 16 raw pixels of three rows, so those are loaded
- * whole, and each lane looks its own up. */
+/* Rectification in vectors of 16-bit lanes. Each 16 bytes of a vector hold one run of a block. */
 #include "device/cpu/vector.h"
 #include "stages/rectify/stage.h"
 
-rectify_function rectify_in_vectors_avx2, CPU_VARIANT(rectify_in_vectors);
+enum { VECTOR_PIXELS = 2 * LANES, BLOCKS_AHEAD = 16, ROWS_AHEAD = 4 };
 
-#ifdef VECTOR_AVX512
+typedef uint8_t pixel_bytes __attribute__((vector_size(VECTOR_PIXELS)));
 
-/* Sixteen neighbours would not fit. */
-const rectify_loops rectify_loops_avx512 = {rectify_in_vectors_avx2};
-
-#else
-
-enum { TABLE_BYTES = 16, BATCH = 256 };
-
-/* Each lane's two pixels of a row, mixed by its two weights. */
-VECTOR_FUNCTION ints row_mix(const uint8_t *row, uints indices, uints weights) {
-    dots sums = {0};
-    dots_add(&sums, (uints)uchars_look_up(uchars_table(row), (uchars)indices) & 0x00FF00FF, weights);
-    return dots_total(&sums);
+/* Times RECTIFY_UNIT. */
+VECTOR_FUNCTION ushorts bytes_mix(ushorts a, ushorts b, ushorts share) {
+    return (a << 8) + (b - a) * share;
 }
 
-/* False if the neighbours are too far apart, or too near the image's end. */
-VECTOR_FUNCTION bool neighbours_rectify(const uint8_t *raw, int width, int last_start,
-                                        const rectify_entry *map, uint32_t *greys) {
-    int start = (int)map[0].offset - (map[LANES - 1].offset < map[0].offset ? width : 0);
-    uints low = uints_load(map), high = uints_load(map + LANES / 2);
-    ints column = (ints)uints_evens(low, high) - start, is_below = column >= width;
-    column -= is_below & width;
-    if (start < 0 || start > last_start ||
-        uchars_at_most((uchars){0} + 1, (uchars)((column < 0) | (column > TABLE_BYTES - 2))))
-        return false;
-    typedef uint64_t entries __attribute__((vector_size(4 * LANES)));
-    uints fractions = uints_evens((uints)((entries)low >> 32), (uints)((entries)high >> 32)),
-          weights = (RECTIFY_UNIT - (fractions & 0xFFFF)) | fractions << 16,
-          indices = (uints)(column | (column + 1) << 16);
-    const uint8_t *row = raw + start;
-    ints first = row_mix(row, indices, weights), second = row_mix(row + width, indices, weights),
-         third = row_mix(row + (ptrdiff_t)2 * width, indices, weights);
-    ints upper = (is_below & second) | (~is_below & first), lower = (is_below & third) | (~is_below & second);
-    uints_store(greys, (uints)RECTIFY_BLEND_ROWS(upper, lower, (ints)(fractions >> 16)));
-    return true;
+/* Each pixel's two neighbours, from the first row or from the second. */
+VECTOR_FUNCTION ushorts rows_mix(uchars first, uchars second, uchars indices, ushorts right) {
+    ushorts pairs = (ushorts)(uchars_look_up(first, indices) | uchars_look_up(second, indices ^ PLACE_BELOW));
+    return bytes_mix(pairs & 255, pairs >> 8, right);
 }
 
-void CPU_VARIANT(rectify_in_vectors)(const uint8_t *raw, image size, const rectify_entry *map,
-                                     uint8_t *restrict rectified, int count) {
-    int width = size.width, last_start = (size.height - 2) * width - TABLE_BYTES;
-    for (; count >= BATCH; count -= BATCH, map += BATCH, rectified += BATCH) {
-        uint32_t greys[BATCH];
-        for (int first = 0; first < BATCH; first += LANES) {
-            if (neighbours_rectify(raw, width, last_start, map + first, greys + first))
-                continue;
+/* The block's pixels from `first` on. */
+VECTOR_FUNCTION void runs_rectify(const uint8_t *raw, ptrdiff_t width, const rectify_block *block, int first,
+                                  uint8_t *rectified) {
+    pixel_bytes places;
+    memcpy(&places, block->places + first, sizeof places);
+    uchars indices = (uchars)(__builtin_convertvector(places, ushorts) * 0x0101 + 0x0100), rows[3];
+    for (int y = 0; y < 3; y++)
+        rows[y] = uchars_tables(raw + y * width, block->starts + first / RUN_PIXELS);
+    ushorts fractions = (ushorts)uints_load(block->fractions + first), right = fractions & 255,
+            down = fractions >> 8;
+    ushorts upper = rows_mix(rows[0], rows[1], indices, right),
+            lower = rows_mix(rows[1], rows[2], indices, right);
+    /* The blend of the rows has 24 bits, so their high and low bytes are blended apart. */
+    ushorts high = bytes_mix(upper >> 8, lower >> 8, down), low = bytes_mix(upper & 255, lower & 255, down);
+    pixel_bytes greys = __builtin_convertvector((high + (low >> 8) + RECTIFY_UNIT / 2) >> 8, pixel_bytes);
+    memcpy(rectified + first, &greys, sizeof greys);
+}
+
+static void vector_rectify(const uint8_t *raw, int width, const rectify_entry *map,
+                           const rectify_block *block, uint8_t *restrict rectified, int count) {
+    for (; count >= BLOCK_PIXELS;
+         count -= BLOCK_PIXELS, block++, map += BLOCK_PIXELS, rectified += BLOCK_PIXELS) {
+        const uint8_t *later = (const uint8_t *)(block + BLOCKS_AHEAD);
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + sizeof *block / 2);
+        __builtin_prefetch(raw + block->starts[0] + (ptrdiff_t)ROWS_AHEAD * width);
+        /* If any run has a window, there is one at 0 for the others to read. */
+        for (int first = 0; block->scattered != (1U << BLOCK_RUNS) - 1 && first < BLOCK_PIXELS;
+             first += VECTOR_PIXELS)
+            runs_rectify(raw, width, block, first, rectified);
+        for (uint32_t runs = block->scattered; runs; runs &= runs - 1) {
             KEEP_LOOP
-            for (int i = first; i < first + LANES; i++)
-                greys[i] = rectify_pixel(raw, width, map[i]);
+            for (int i = __builtin_ctz(runs) * RUN_PIXELS, end = i + RUN_PIXELS; i < end; i++)
+                rectified[i] = rectify_pixel(raw, width, map[i]);
         }
-        for (int i = 0; i < BATCH; i++)
-            rectified[i] = (uint8_t)greys[i];
     }
     for (int i = 0; i < count; i++)
         rectified[i] = rectify_pixel(raw, width, map[i]);
 }
 
-const rectify_loops CPU_VARIANT(rectify_loops) = {CPU_VARIANT(rectify_in_vectors)};
-
-#endif
+const rectify_loops CPU_VARIANT(rectify_loops) = {vector_rectify};

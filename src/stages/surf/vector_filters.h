@@ -108,8 +108,6 @@ enum { SHORT_LAYERS = 2, SHORT_ROWS = 22, SHORT_COLUMNS = STRIP_SAMPLES + 64 };
 /* Stands for a response that is known only to be under the bar. */
 #define UNDER_BAR (-INFINITY)
 
-typedef uint16_t ushorts __attribute__((vector_size(4 * LANES)));
-
 typedef struct short_hessians {
     ushorts dxx, dyy, dxy;
 } short_hessians;
