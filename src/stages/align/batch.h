@@ -23,19 +23,6 @@ typedef struct align_turn {
     bool is_last_level;
 } align_turn;
 
-/* Each row of a patch is in another cache line, and the images are larger than a core's own cache. */
-VECTOR_FUNCTION void patch_prefetch(plane image, point2 centre) {
-    if (!(centre.x >= 5 && centre.y >= 5 && centre.x < (float)(image.width - 6) &&
-          centre.y < (float)(image.height - 6)))
-        return;
-    const float *row =
-        image.pixels + (ptrdiff_t)(centre.y - 4.5F) * image.width + (ptrdiff_t)(centre.x - 4.5F);
-    for (int i = 0; i <= GRID_SIDE; i++, row += image.width) {
-        __builtin_prefetch(row);
-        __builtin_prefetch(row + GRID_SIDE);
-    }
-}
-
 static void turns_take(align_turn *turns, int count) {
     align_turn *moving[FOLLOW_BATCH];
     for (int i = 0; i < count; i++)

@@ -16,7 +16,23 @@ typedef struct align_loops {
 
 extern const align_loops CPU_VARIANTS(align_loops);
 
+/* Each row of a patch is in another cache line, and the images are larger than a core's own cache. This must
+ * be inlined, since GCC drops a call that does nothing else. */
+MATHS_FUNCTION void patch_prefetch(plane image, point2 centre) {
+    if (!(centre.x >= 5 && centre.y >= 5 && centre.x < (float)(image.width - 6) &&
+          centre.y < (float)(image.height - 6)))
+        return;
+    const float *row =
+        image.pixels + (ptrdiff_t)(centre.y - 4.5F) * image.width + (ptrdiff_t)(centre.x - 4.5F);
+    for (int i = 0; i <= GRID_SIDE; i++, row += image.width) {
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + GRID_SIDE);
+    }
+}
+
 static track_result start_loop(const track_images *images, corner found, int column, stereo_shift shift) {
     int16_t grid[GRID_SLOTS];
+    if (column >= 0)
+        patch_prefetch(images->right[0], (point2){(float)column, (float)(found.y + shift.row)});
     return track_start(images, found, column, shift, grid);
 }

@@ -173,6 +173,13 @@ const align_loops align_loops_scalar = {plain_follow, plain_corner, start_loop};
 
 enum { ITEMS_A_TASK = FOLLOW_BATCH };
 
+MATHS_FUNCTION void cell_prefetch(plane level, corner_cell cell) {
+    for (ptrdiff_t y = cell.top - 2; y < cell.bottom + 2; y++) {
+        __builtin_prefetch(level.pixels + y * level.width + cell.left - 2);
+        __builtin_prefetch(level.pixels + y * level.width + cell.right + 2);
+    }
+}
+
 /* The search along a row is most of the work, so a group's corners are tried from the strongest down. */
 static void cells_track(const job *job, const corner_cell *cells, track_result *results, int worker) {
     const align_loops *loops = CPU_PICK(align_loops, job->cpu_variant);
@@ -180,7 +187,10 @@ static void cells_track(const job *job, const corner_cell *cells, track_result *
     const track_images *images = &own->arguments.images;
     int count = int_max(cells->group, 1), order[CORNER_GROUP];
     corner found[CORNER_GROUP];
+    cell_prefetch(images->left[1], cells[0]);
     for (int i = 0; i < count; i++) {
+        if (i + 1 < count)
+            cell_prefetch(images->left[1], cells[i + 1]);
         found[i] = loops->corner(images, cells[i]);
         int place = i;
         for (; place > 0 && found[order[place - 1]].strength < found[i].strength; place--)
@@ -192,6 +202,7 @@ static void cells_track(const job *job, const corner_cell *cells, track_result *
         if (wanted > 0 && corner_can_search(images, found[i], cells[i])) {
             stereo_images search = corner_search(stereo_images_of(job->host), cells[i]);
             stereo_patch patches[STEREO_PATCHES];
+            patch_prefetch(images->left[0], (point2){(float)found[i].x, (float)found[i].y});
             column = stereo_column(CPU_PICK(stereo_loops, job->cpu_variant), &search, found[i].x, found[i].y,
                                    cells[i].shift, patches, worker_rows_of(own->scratch, worker));
         }
