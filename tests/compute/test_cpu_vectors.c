@@ -73,6 +73,27 @@ static void an_image_that_fades_keeps_its_keypoints(void **selector) {
     session_close(&fresh);
 }
 
+/* The right image's coarse levels are then made when a request first needs them. */
+static void tracks_need_no_pyramid_output(void **selector) {
+    enum { WIDTH = 240, HEIGHT = 180 };
+    static uint8_t pixels[WIDTH * HEIGHT];
+    for (int y = 0; y < HEIGHT; y++) {
+        for (int x = 0; x < WIDTH; x++)
+            pixels[y * WIDTH + x] = (uint8_t)(128 + 60 * sin(0.21 * x + 0.05 * y) + 60 * sin(0.17 * y));
+    }
+    plan whole = plan_by_default(WIDTH, HEIGHT, 100), tracking = whole;
+    tracking.outputs = OUTPUT_TRACKING;
+    image view = {WIDTH, HEIGHT, .pixels = pixels};
+    session tested = session_open(*selector, &whole), plain = session_open("cpu:scalar", &whole);
+    session_compute(&tested, &tracking, (image[]){view, view});
+    session_compute(&plain, &whole, (image[]){view, view});
+    session_call(&tested, &keep_reference_call, NULL);
+    session_call(&plain, &keep_reference_call, NULL);
+    assert_same_tracks(&tested, &plain, &whole);
+    session_close(&tested);
+    session_close(&plain);
+}
+
 static void every_grey_has_its_intensity(void **selector) {
     enum { COUNT = 256 + 7 };
     int variant = device_or_skip(*selector)->info.index;
@@ -94,6 +115,7 @@ int main(void) {
         ON_VECTORS(leftovers_lose_no_keypoint),
         ON_VECTORS(the_highest_contrast_keeps_its_responses),
         ON_VECTORS(an_image_that_fades_keeps_its_keypoints),
+        ON_VECTORS(tracks_need_no_pyramid_output),
         ON_VECTORS(every_grey_has_its_intensity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

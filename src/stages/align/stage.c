@@ -242,8 +242,13 @@ static void corners_items(void *context, int side, int part, int worker) {
 }
 
 static void follow_run(job *job) {
-    job_run(job, "follow", divide_up(((const track_task *)job->task)->count, SIDES * ITEMS_A_TASK),
-            follow_items, job);
+    const track_task *task = job->task;
+    const track_request *requests = task->items;
+    for (int i = 0; i < task->count; i++) {
+        if (requests[i].is_in_right || requests[i].bottom_level > 0)
+            pyramid_complete(job);
+    }
+    job_run(job, "follow", divide_up(task->count, SIDES * ITEMS_A_TASK), follow_items, job);
 }
 
 static void corners_run(job *job) {

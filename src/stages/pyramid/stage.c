@@ -5,6 +5,7 @@
 typedef struct pyramid_buffers {
     size_t bytes; /* of both pyramids */
     worker_rows scratch;
+    bool is_right_due; /* on a CPU: the right image has only level 0 so far */
 } pyramid_buffers;
 
 /* Down to the last level that is some patches across. Corners are found on level 1. */
@@ -53,7 +54,8 @@ static void pyramid_place(placement *placement, void *buffers) {
             levels[i].dy = region_take(mirrored, plane_bytes(&levels[i]), 1);
         }
     }
-    *(pyramid_buffers *)buffers = (pyramid_buffers){mirrored->used - before, worker_rows_take(placement, 1)};
+    *(pyramid_buffers *)buffers =
+        (pyramid_buffers){mirrored->used - before, worker_rows_take(placement, 1), false};
 }
 
 extern const kernel_variant first_levels_variants[], next_levels_variants[], gradients_variants[];
@@ -146,6 +148,8 @@ typedef struct pyramid_work {
     const pyramid_loops *loops;
     worker_rows scratch;
     int level, level_count;
+    bool is_reduced[SIDES];
+    bool is_converting; /* in the same run */
 } pyramid_work;
 
 /* Whether row y of level 1 is made from one band of level 0 alone. */
@@ -160,7 +164,7 @@ static void convert_task(void *context, int side, int band, int worker) {
     for (int y = band * BAND_ROWS; y < int_min((band + 1) * BAND_ROWS, level->height); y++) {
         size_t width = (size_t)level->width, start = (size_t)y * width;
         work->loops->convert(work->results->images[side].pixels + start, level->intensity + start, width);
-        if (work->level_count > 1 && y % 2 == 0 && is_inside_band(y / 2 - 1))
+        if (work->is_reduced[side] && work->level_count > 1 && y % 2 == 0 && is_inside_band(y / 2 - 1))
             work->loops->reduce(level, level + 1, y / 2 - 1, worker_rows_of(work->scratch, worker));
     }
 }
@@ -168,8 +172,12 @@ static void convert_task(void *context, int side, int band, int worker) {
 static void reduce_task(void *context, int side, int band, int worker) {
     const pyramid_work *work = context;
     const pyramid_level *level = &work->results->levels[side][work->level], *finer = level - 1;
+    if (!work->is_reduced[side])
+        return;
     for (int y = band * BAND_ROWS; y < int_min((band + 1) * BAND_ROWS, level->height); y++) {
-        if (work->level > 1 || !is_inside_band(y) || 2 * y + 2 >= finer->height)
+        bool is_made =
+            work->is_converting && work->level == 1 && is_inside_band(y) && 2 * y + 2 < finer->height;
+        if (!is_made)
             work->loops->reduce(finer, level, y, worker_rows_of(work->scratch, worker));
     }
 }
@@ -189,21 +197,33 @@ static void gradients_task(void *context, int side, int band, int worker) {
 
 static pyramid_work work_for(const job *job) {
     const pyramid_buffers *own = placement_buffers(job->host, &pyramid_stage);
-    return (pyramid_work){job->plan,
-                          &job->host->results,
-                          CPU_PICK(pyramid_loops, job->cpu_variant),
-                          own->scratch,
-                          0,
-                          levels_for(job->plan, job->outputs)};
+    return (pyramid_work){job->plan, &job->host->results, CPU_PICK(pyramid_loops, job->cpu_variant),
+                          own->scratch, .level_count = levels_for(job->plan, job->outputs)};
 }
 
-static void pyramid_run(job *job) {
+static void levels_run(job *job, int first_level, bool reduces_left, bool reduces_right) {
     pyramid_work work = work_for(job);
-    for (; work.level < work.level_count; work.level++) {
+    work.is_reduced[LEFT] = reduces_left;
+    work.is_reduced[RIGHT] = reduces_right;
+    work.is_converting = first_level == 0;
+    for (work.level = first_level; work.level < work.level_count; work.level++) {
         int bands = divide_up(work.results->levels[LEFT][work.level].height, BAND_ROWS);
         job_run(job, work.level ? "reduce" : "convert", bands, work.level ? reduce_task : convert_task,
                 &work);
     }
+}
+
+static void pyramid_run(job *job) {
+    pyramid_buffers *own = job->host_buffers;
+    own->is_right_due = !(job->outputs & OUTPUT_PYRAMID) && !job->skips_right;
+    levels_run(job, 0, true, !own->is_right_due);
+}
+
+void pyramid_complete(job *job) {
+    pyramid_buffers *own = placement_buffers(job->host, &pyramid_stage);
+    if (own->is_right_due)
+        levels_run(job, 1, false, true);
+    own->is_right_due = false;
 }
 
 static void gradients_run(job *job) {

@@ -11,6 +11,10 @@ extern const stage pyramid_stage, gradients_stage;
 /* The levels that are built for tracking, whatever pyramid.levels says; 0 with tracking off. */
 int pyramid_track_levels(const plan *plan);
 
+/* Tracking seldom reads the right image's levels after the first, so a CPU leaves them out unless the
+ * pyramids are an output. A call that needs them makes them with this. */
+void pyramid_complete(job *job);
+
 typedef struct pyramid_loops {
     void (*convert)(const uint8_t *pixels, float *intensity, size_t count);
     void (*reduce)(const pyramid_level *finer, const pyramid_level *level, int y, float *scratch);
