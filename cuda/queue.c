@@ -6,8 +6,9 @@
 #include "check.h"
 #include "device/family.h"
 #include "device/polling.h"
+#include "end_signal.h"
 
-enum { MAX_TIMED_STEPS = 256 };
+enum { MAX_TIMED_STEPS = 256, MAX_BRANCHES = 32 };
 
 typedef struct sequence {
     sequence_key key;
@@ -22,7 +23,12 @@ typedef struct cuda_queue {
     wait_history waits;
     int sequence_count;
     sequence *sequences;
+    end_signal signal;
+    bool ends_in_signal; /* the last command so far does */
+
     cudaGraph_t recording; /* NULL except while a sequence is written */
+    int branch_count;
+    cudaGraphNode_t branch_ends[MAX_BRANCHES];
 
     /* With a profile there is one sequence, and it is a chain with an event after each command. */
     profile *profile;
@@ -32,6 +38,27 @@ typedef struct cuda_queue {
     const char *step_names[MAX_TIMED_STEPS];
     cudaEvent_t events[MAX_TIMED_STEPS];
 } cuda_queue;
+
+static void sequences_forget(cuda_queue *own) {
+    while (own->sequence_count > 0)
+        CUDA_RELEASE(cudaGraphExecDestroy(own->sequences[--own->sequence_count].graph));
+}
+
+static void cuda_close_queue(command_queue *queue) {
+    cuda_queue *own = queue;
+    CUDA_RELEASE(cudaStreamSynchronize(own->stream));
+    CUDA_RELEASE(cudaStreamDestroy(own->stream));
+    sequences_forget(own);
+    end_signal_close(&own->signal);
+    if (own->link)
+        CUDA_RELEASE(cudaEventDestroy(own->link));
+    if (own->alarm)
+        CUDA_RELEASE(cudaEventDestroy(own->alarm));
+    for (int i = 0; i < MAX_TIMED_STEPS && own->events[i]; i++)
+        CUDA_RELEASE(cudaEventDestroy(own->events[i]));
+    free(own->sequences);
+    free(own);
+}
 
 static command_queue *cuda_open_queue(device_context *context, const memory_block blocks[BLOCK_ROLES],
                                       queue_options options, error *error) {
@@ -46,27 +73,10 @@ static command_queue *cuda_open_queue(device_context *context, const memory_bloc
         return NULL;
     cuda_queue *own = memory_zeroed(1, sizeof *own);
     *own = (cuda_queue){context->info.index, stream, .profile = options.profile};
-    return own;
-}
-
-static void sequences_forget(cuda_queue *own) {
-    while (own->sequence_count > 0)
-        CUDA_RELEASE(cudaGraphExecDestroy(own->sequences[--own->sequence_count].graph));
-}
-
-static void cuda_close_queue(command_queue *queue) {
-    cuda_queue *own = queue;
-    CUDA_RELEASE(cudaStreamSynchronize(own->stream));
-    CUDA_RELEASE(cudaStreamDestroy(own->stream));
-    sequences_forget(own);
-    if (own->link)
-        CUDA_RELEASE(cudaEventDestroy(own->link));
-    if (own->alarm)
-        CUDA_RELEASE(cudaEventDestroy(own->alarm));
-    for (int i = 0; i < MAX_TIMED_STEPS && own->events[i]; i++)
-        CUDA_RELEASE(cudaEventDestroy(own->events[i]));
-    free(own->sequences);
-    free(own);
+    if (end_signal_open(&own->signal, stream, error))
+        return own;
+    cuda_close_queue(own);
+    return NULL;
 }
 
 static bool record_event(cuda_queue *own, const char *name, error *error) {
@@ -99,6 +109,17 @@ static bool record_launch(const cuda_queue *own, const chosen_kernel *kernel,
     return CUDA_CHECK(cudaGraphAddKernelNode(node, own->recording, &before, before != NULL, launch), error);
 }
 
+static bool record_branch(cuda_queue *own, cudaGraphNode_t before, cudaGraphNode_t node, error *error) {
+    int branch = 0;
+    while (branch < own->branch_count && own->branch_ends[branch] != before)
+        branch++;
+    if (branch == MAX_BRANCHES)
+        return error_set(error, ERROR_DEVICE, "this build has too many stages; raise MAX_BRANCHES");
+    own->branch_ends[branch] = node;
+    own->branch_count += branch == own->branch_count;
+    return true;
+}
+
 static bool cuda_enqueue(command_queue *queue, const command *command, command_mark *after, error *error) {
     cuda_queue *own = queue;
     const chosen_kernel *kernel = command->kernel;
@@ -109,6 +130,7 @@ static bool cuda_enqueue(command_queue *queue, const command *command, command_m
         .blockDim = {kernel ? (unsigned)kernel->threads : 0, 1, 1},
         .kernelParams = parameters,
     };
+    own->ends_in_signal = false;
     if (!own->recording)
         return CUDA_CHECK(cudaSetDevice(own->device), error) &&
                (kernel ? CUDA_CHECK(cudaLaunchKernel(launch.func, launch.gridDim, launch.blockDim, parameters,
@@ -125,7 +147,12 @@ static bool cuda_enqueue(command_queue *queue, const command *command, command_m
                                                   command->from, command->bytes, cudaMemcpyDefault),
                          error);
     *after = own->chain_end = node;
-    return ok && record_event(own, command->name, error);
+    return ok && record_branch(own, before, node, error) && record_event(own, command->name, error);
+}
+
+/* A profile's events are read after the driver's own wait. */
+static bool sequence_signals(const cuda_queue *own, sequence_key key) {
+    return key.is_awaited && !own->profile;
 }
 
 static bool sequence_record(cuda_queue *own, sequence_key key, sequence_writer *write, void *context,
@@ -133,11 +160,13 @@ static bool sequence_record(cuda_queue *own, sequence_key key, sequence_writer *
     if (own->profile)
         sequences_forget(own);
     own->chain_end = NULL;
-    own->step_count = 0;
+    own->step_count = own->branch_count = 0;
     if (!CUDA_CHECK(cudaGraphCreate(&own->recording, 0), error))
         return false;
     cudaGraphExec_t graph;
     bool ok = record_event(own, "start", error) && write(context) &&
+              (!sequence_signals(own, key) ||
+               end_signal_record(&own->signal, own->recording, own->branch_ends, own->branch_count, error)) &&
               CUDA_CHECK(cudaGraphInstantiateWithFlags(&graph, own->recording, 0), error);
     CUDA_RELEASE(cudaGraphDestroy(own->recording));
     own->recording = NULL;
@@ -161,9 +190,12 @@ static bool cuda_submit(command_queue *queue, sequence_key key, sequence_writer 
                         error *error) {
     cuda_queue *own = queue;
     own->has_new_times = own->profile != NULL;
-    return CUDA_CHECK(cudaSetDevice(own->device), error) &&
-           (sequence_find(own, key) || sequence_record(own, key, write, context, error)) &&
-           CUDA_CHECK(cudaGraphLaunch(sequence_find(own, key), own->stream), error);
+    bool ok = CUDA_CHECK(cudaSetDevice(own->device), error) &&
+              (sequence_find(own, key) || sequence_record(own, key, write, context, error)) &&
+              CUDA_CHECK(cudaGraphLaunch(sequence_find(own, key), own->stream), error);
+    own->ends_in_signal = ok && sequence_signals(own, key);
+    own->signal.expected += own->ends_in_signal;
+    return ok;
 }
 
 typedef struct stream_watch {
@@ -180,7 +212,8 @@ static bool stream_has_ended(void *context) {
 /* It leaves the device's scheduling flags alone, since they belong to the program that it may run in. */
 static bool stream_wait(cuda_queue *own, error *error) {
     if (!wait_may_be_long(&own->waits))
-        return CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
+        return (own->ends_in_signal && polling_spin(end_signal_has_come, &own->signal)) ||
+               CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
     stream_watch watch = {.stream = own->stream};
     if (polling_spin(stream_has_ended, &watch))
         return cuda_check(watch.status, "cudaStreamQuery", __FILE__, __LINE__, error);
@@ -206,8 +239,9 @@ static bool cuda_wait(command_queue *queue, error *error) {
 }
 
 static bool cuda_chain(command_queue *queue, command_queue *other, error *error) {
-    const cuda_queue *own = queue;
+    cuda_queue *own = queue;
     cuda_queue *first = other;
+    own->ends_in_signal = false;
     return CUDA_CHECK(cudaSetDevice(own->device), error) &&
            (first->link ||
             CUDA_CHECK(cudaEventCreateWithFlags(&first->link, cudaEventDisableTiming), error)) &&

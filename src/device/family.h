@@ -70,6 +70,7 @@ typedef void *command_mark;
 typedef struct sequence_key {
     const void *input; /* one of a few buffers or calls */
     unsigned kind;
+    bool is_awaited; /* a wait usually follows it; this goes with the other two */
 } sequence_key;
 
 typedef bool sequence_writer(void *context);

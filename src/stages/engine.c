@@ -203,7 +203,8 @@ static bool pair_do(engine *engine, job *job, pair_part part) {
     pair_work work = {job, part};
     if (job->queue) {
         sequence_key key = {part & PART_TRACKING ? job->pair : NULL,
-                            job->outputs << 3 | (job->realignment != NULL) << 2 | part};
+                            job->outputs << 3 | (job->realignment != NULL) << 2 | part,
+                            part != PART_TRACKING};
         job->ok =
             !job->outputs || engine->family->queues->submit(job->queue, key, pair_launch, &work, job->error);
         return job->ok || job_wait(job);
@@ -298,9 +299,9 @@ static void call_start(const engine *engine, job *job, const stage *call, int in
         return;
     }
     job->has_commands = true;
-    job->ok =
-        job->ok && engine->family->queues->submit(job->queue, (sequence_key){call, call->sequence_kind(job)},
-                                                  call_launch, &(call_work){job, index}, job->error);
+    job->ok = job->ok &&
+              engine->family->queues->submit(job->queue, (sequence_key){call, call->sequence_kind(job), true},
+                                             call_launch, &(call_work){job, index}, job->error);
 }
 
 bool engine_call(engine *engine, int lane, const stage *call, void *task, call_part part, error *error) {
