@@ -83,6 +83,15 @@ void path_doubt_step(path *path, const matrix6 *covariance) {
     path->reference.covariance = matrix6_add(&path->reference.covariance, covariance, 1);
 }
 
+void path_doubt_drift(path *path, double translation_m, double turn_rad) {
+    matrix6 own = matrix6_diagonal(translation_m * translation_m, turn_rad * turn_rad),
+            shared = matrix6_diagonal(translation_m * path->drift_m, turn_rad * path->drift_rad);
+    path_doubt_step(path, &own);
+    path->reference.covariance = matrix6_add(&path->reference.covariance, &shared, 2);
+    path->drift_m += translation_m;
+    path->drift_rad += turn_rad;
+}
+
 static void step_doubt_scale(uncertain_pose *step, double share) {
     twist along = {0};
     memcpy(along.at, step->mean.translation, sizeof step->mean.translation);
@@ -126,7 +135,7 @@ static void covariance_publish(const rig *rig, const matrix6 *covariance, double
 
 void path_set_keyframe(path *path, const rig *rig, double keyframe_covariance[36]) {
     step_doubt_scale(&path->reference, path->scale_doubt);
-    path->scale_doubt = 0;
+    path->scale_doubt = path->drift_m = path->drift_rad = 0;
     matrix6 covariance = matrix6_add(&(matrix6){0}, &path->reference.covariance, KEYFRAME_INFLATION);
     covariance_publish(rig, &covariance, keyframe_covariance);
     path->reference = (uncertain_pose){.mean = POSE_IDENTITY};

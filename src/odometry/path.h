@@ -22,7 +22,8 @@ typedef struct path {
     double rig_covariance[STEADY_TERMS][STEADY_TERMS];
     matrix6 rig_step; /* its share of the covariance since the one before */
 
-    double scale_doubt; /* the largest since the keyframe */
+    double scale_doubt;        /* the largest since the keyframe */
+    double drift_m, drift_rad; /* the sums since then */
 } path;
 
 void path_start(path *path);
@@ -40,6 +41,9 @@ void path_widen(path *path, const matrix6 *covariance);
 
 /* Adds to the current step's error, and to the next keyframe's. */
 void path_doubt_step(path *path, const matrix6 *covariance);
+
+/* The same, for standard deviations of an error that may go the same way in every step. */
+void path_doubt_drift(path *path, double translation_m, double turn_rad);
 
 /* The same, for the doubt that its length may be wrong by this share. */
 void path_doubt_scale(path *path, double share);

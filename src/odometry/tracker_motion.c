@@ -157,8 +157,7 @@ static void tracker_doubt_step(tracker *tracker, double error_px) {
     const rig *rig = &tracker->rig;
     double turn_rad = error_px / rig->fx,
            inverse_depth = fmax(tracker->inverse_depth, LEAST_DISPARITY_PX / (rig->fx * rig->baseline_m));
-    matrix6 covariance = matrix6_diagonal(maths_square(turn_rad / inverse_depth), maths_square(turn_rad));
-    path_doubt_step(&tracker->path, &covariance);
+    path_doubt_drift(&tracker->path, turn_rad / inverse_depth, turn_rad);
 }
 
 /* The same by the right camera alone, whose candidate is NULL if it is lost too. */
@@ -226,7 +225,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         tracker->seen_step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
     else
         motion_model_coast(&tracker->motion_model, tracker->period_s);
-    if (tracker->pose_tracker.best && health->scene.rival_px > 0)
-        tracker_doubt_step(tracker, health->scene.rival_px);
+    if (tracker->pose_tracker.best && health->scene.rival.step_px > 0)
+        tracker_doubt_step(tracker, health->scene.rival.step_px);
     return true;
 }

@@ -71,3 +71,16 @@ def test_half_of_the_view_that_moves_is_ambiguous_and_within_the_covariance(seed
     assert not clips.misleading_frames(truth, run)
     ambiguous = clips.frames_with(run, "ambiguous")
     assert min(ambiguous) > 8 and len(ambiguous) >= 10
+
+
+@pytest.mark.parametrize("step_px", [3, 12])
+def test_a_part_that_has_stopped_widens_no_later_step(step_px):
+    """With the longer step, it stops beyond the search's reach."""
+    count = 60
+    frames = np.clip(np.arange(count) - 4, 0, 4)
+    wall = clips.sliding(scenes.texture(1, 900, 300), 13, [(0, 0)] * count)
+    part = clips.sliding(scenes.texture(2, 900, 300), 13, [(step_px * n, 0) for n in frames])
+    run = wall.play([[np.vstack([a[:126], b[126:]]) for a, b in zip(*both)] for both in zip(part.pairs, wall.pairs)])
+    assert clips.frames_with(run, "ambiguous") and not run.is_lost[-8:].any()
+    assert max(clips.frames_with(run)) < (10 if step_px == 3 else count - 8)
+    assert np.sqrt(run.covariances[-1, 0, 0]) < 0.001

@@ -4,6 +4,12 @@
 
 #include "odometry/health/step_check.h"
 
-/* For the tracker's best candidate. `apart_px` is how far the two motions put the rival's points apart, or 0
- * while there is no rival; it is kept while the reference frame stays. False only if the device fails. */
-bool rival_check_measure(pose_tracker *tracker, const step_verdict *step, float *apart_px, error *error);
+/* Zeroed for each reference frame. */
+typedef struct rival_check {
+    float apart_px; /* how far the two motions from that frame put the rival's points apart */
+    float step_px;  /* the last step's part of that; 0 while there is no rival, or it moves with the rest */
+    int unseen_frames;
+} rival_check;
+
+/* For the tracker's best candidate. False only if the device fails. */
+bool rival_check_measure(rival_check *check, pose_tracker *tracker, const step_verdict *step, error *error);

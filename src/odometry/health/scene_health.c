@@ -3,7 +3,6 @@
 #include "base/maths.h"
 #include "odometry/health/findings.h"
 #include "odometry/health/repetition.h"
-#include "odometry/health/rival_check.h"
 
 /* The checks that need the device are made once in so many frames, unless there is cause. */
 enum { PATTERN_PERIOD = 8, LEARNT_PATTERN_PERIOD = 4, SLOW_PERIOD = 4 };
@@ -24,7 +23,7 @@ enum {
 void scene_health_start(scene_health *health) {
     health->steps = (step_check){0};
     health->takeover = (takeover){0};
-    health->rival_px = 0;
+    health->rival = (rival_check){0};
     offset_check_start(&health->offset);
     health->has_stood_still = health->may_hide_motion = false;
     health->moving_count = health->slow_count = health->doubted_count = health->looks_to_clear =
@@ -158,9 +157,9 @@ bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene
     step_check_learn(&health->steps, step.shares, frame->is_prediction_measured ? step.miss_px : 0,
                      frame->periods);
     takeover_learn(&health->takeover, candidate, &step);
-    if (!rival_check_measure(tracker, &step, &health->rival_px, error))
+    if (!rival_check_measure(&health->rival, tracker, &step, error))
         return false;
-    if (health->rival_px > 0)
+    if (health->rival.step_px > 0)
         findings_add(estimate, FINDING_AMBIGUOUS,
                      "two large parts of the view move differently, and either may be the scene, so the "
                      "covariance allows for both; mask what is often in the way, or bring more of the scene "
@@ -170,7 +169,7 @@ bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene
 
 void scene_health_note_reference(scene_health *health) {
     health->is_reference_spoilt = health->hides_motion;
-    health->rival_px = 0;
+    health->rival = (rival_check){0};
 }
 
 bool scene_health_is_hopeless(const scene_health *health) {

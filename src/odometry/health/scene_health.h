@@ -4,6 +4,7 @@
 #include "odometry/health/fixed_pattern.h"
 #include "odometry/health/lens_check.h"
 #include "odometry/health/offset_check.h"
+#include "odometry/health/rival_check.h"
 #include "odometry/health/takeover.h"
 
 typedef enum routine_look { LOOK_NONE, LOOK_FOR_PATTERN, LOOK_FOR_HIDDEN_MOTION } routine_look;
@@ -14,10 +15,10 @@ typedef struct scene_health {
     offset_check offset;
     step_check steps;
     takeover takeover;
+    rival_check rival;
     probe probe;
     refit refit;
     int moving_count, slow_count, doubted_count, looks_to_clear, looks_due;
-    float rival_px;       /* as rival_check_measure gives it */
     bool has_stood_still; /* and has not clearly moved since */
     bool hides_motion, repeats;
     bool has_hidden_motion;   /* and that pattern has not been seen to go */
