@@ -209,11 +209,16 @@ static bool stream_has_ended(void *context) {
     return watch->status != cudaErrorNotReady;
 }
 
+/* Work that ended before the wait is left to the driver, which then tells if the device has failed since. */
+static bool signal_wait(cuda_queue *own) {
+    return own->ends_in_signal && !end_signal_has_come(&own->signal) &&
+           polling_spin(end_signal_has_come, &own->signal);
+}
+
 /* It leaves the device's scheduling flags alone, since they belong to the program that it may run in. */
 static bool stream_wait(cuda_queue *own, error *error) {
     if (!wait_may_be_long(&own->waits))
-        return (own->ends_in_signal && polling_spin(end_signal_has_come, &own->signal)) ||
-               CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
+        return signal_wait(own) || CUDA_CHECK(cudaStreamSynchronize(own->stream), error);
     stream_watch watch = {.stream = own->stream};
     if (polling_spin(stream_has_ended, &watch))
         return cuda_check(watch.status, "cudaStreamQuery", __FILE__, __LINE__, error);
