@@ -180,8 +180,10 @@ static inline void assert_same_tracks(const session *tested, const session *plai
     if (!track_cases_make(plan, cells, requests))
         return;
     for (int i = 0; i < 2; i++) {
-        session_call(i ? plain : tested, &corners_call, &(track_task){cells, TRACK_CASES, .results = results[i][0]});
-        session_call(i ? plain : tested, &follow_call, &(track_task){requests, TRACK_CASES, .results = results[i][1]});
+        session_call(i ? plain : tested, &corners_call,
+                     &(track_task){cells, TRACK_CASES, .results = results[i][0]});
+        session_call(i ? plain : tested, &follow_call,
+                     &(track_task){requests, TRACK_CASES, .results = results[i][1]});
     }
     assert_memory_equal(results[0], results[1], sizeof results[0]);
 }

@@ -15,9 +15,9 @@ typedef struct scene_health {
     offset_check offset;
     step_check steps;
     takeover takeover;
-    rival_check rival;
     probe probe;
     refit refit;
+    rival_check rival;
     int moving_count, slow_count, doubted_count, looks_to_clear, looks_due;
     bool has_stood_still; /* and has not clearly moved since */
     bool hides_motion, repeats;
