@@ -374,7 +374,7 @@ def test_five_seconds_without_a_pose_are_explained(peer, tmp_path, flight):
     explanation("/left/camera_info is silent", lambda time_ns: pair_messages(time_ns, files, None))
     assert status_with(peer, lambda _, text, __: "camera_info is silent" in text)[0] == 2
 
-    peer.publish(pair_messages(next(times_ns), files, {**RIG, "baseline": 0}))
+    explanation("camera.baseline", lambda time_ns: pair_messages(time_ns, files, {**RIG, "baseline": 0}))
     exit_code, log = peer.finish(None)
     assert exit_code == 2 and "camera.baseline" in log.splitlines()[-1], log
 
