@@ -43,11 +43,12 @@ enum { VAIN_FRAMES = 12 };
 typedef struct extent {
     double count;
     double scatter; /* the sum of squared distances from their middle, in the image */
+    double area;    /* in proportion to that over which they are spread, however densely */
     double mean_disparity;
 } extent;
 
 static extent extent_of_some(const observations *observations, const bool *is_taken) {
-    double count = 0, x = 0, y = 0, squares = 0, disparity = 0;
+    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0, disparity = 0;
     for (int i = 0; i < observations->count; i++) {
         if (!is_taken[i])
             continue;
@@ -55,15 +56,22 @@ static extent extent_of_some(const observations *observations, const bool *is_ta
         count++;
         x += at_x;
         y += at_y;
-        squares += at_x * at_x + at_y * at_y;
+        xx += at_x * at_x;
+        xy += at_x * at_y;
+        yy += at_y * at_y;
         disparity += observations->disparity[i];
     }
-    return count > 0 ? (extent){count, squares - (x * x + y * y) / count, disparity / count} : (extent){0};
+    if (count == 0)
+        return (extent){0};
+    xx -= x * x / count;
+    xy -= x * y / count;
+    yy -= y * y / count;
+    return (extent){count, xx + yy, sqrt(fmax(xx * yy - xy * xy, 0)) / count, disparity / count};
 }
 
 /* Of the observations that agree with a motion, or of the rest. */
 static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
-    bool is_taken[MAX_TRACKS];
+    bool is_taken[MAX_TRACKS] = {0};
     for (int i = 0; i < observations->count; i++)
         is_taken[i] = (residuals->squared[i] < CONSENSUS_SQUARED) == agrees;
     return extent_of_some(observations, is_taken);
@@ -121,22 +129,6 @@ bool scene_left_standing(const fit *fit, const observations *observations, const
            2 * stayed.scatter / stayed.count > moved.scatter / moved.count;
 }
 
-/* In proportion to the area over which they are spread, however densely. */
-static double area_of_some(const observations *observations, const bool *is_taken) {
-    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
-    for (int i = 0; i < observations->count; i++) {
-        double at_x = is_taken[i] ? observations->x[i] : 0, at_y = is_taken[i] ? observations->y[i] : 0;
-        count += is_taken[i];
-        x += at_x;
-        y += at_y;
-        xx += at_x * at_x;
-        xy += at_x * at_y;
-        yy += at_y * at_y;
-    }
-    return sqrt(fmax((xx - x * x / count) * (yy - y * y / count) - maths_square(xy - x * y / count), 0)) /
-           count;
-}
-
 float scene_rival_px(const fit *fit, const observations *observations, const struct observations *others,
                      uint64_t seed) {
     struct fit rival = {.motion = fit->motion, .inlier_squared = CONSENSUS_SQUARED};
@@ -144,14 +136,13 @@ float scene_rival_px(const fit *fit, const observations *observations, const str
     if (rival.inliers < fmax(LEAST_POINTS, LEAST_RIVAL_SHARE * others->count))
         return 0;
     observations_residuals(others, &rival.motion, CONSENSUS_SQUARED, &rival.residuals);
-    bool is_own[MAX_TRACKS], is_rival[MAX_TRACKS];
+    bool is_own[MAX_TRACKS];
     for (int i = 0; i < observations->count; i++)
         is_own[i] = fit_is_inlier(fit, i);
-    for (int i = 0; i < others->count; i++)
-        is_rival[i] = fit_is_inlier(&rival, i);
+    extent own = extent_of_some(observations, is_own), other = extent_of(others, &rival.residuals, true);
     float apart_px = fit_shift_px(&rival, others, &rival.motion, &fit->motion);
-    bool is_beaten = is_in_front(extent_of_some(others, is_rival).mean_disparity, fit->mean_disparity) ||
-                     area_of_some(observations, is_own) > CERTAIN_AREA_RATIO * area_of_some(others, is_rival);
+    bool is_beaten =
+        is_in_front(other.mean_disparity, fit->mean_disparity) || own.area > CERTAIN_AREA_RATIO * other.area;
     /* What stands still in the image is a matter for the check of fixed patterns. */
     return is_beaten || apart_px < LEAST_RIVAL_PX * fit->noise || is_standing_still(others, &rival.residuals)
                ? 0

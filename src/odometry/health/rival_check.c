@@ -11,17 +11,6 @@ enum { LONGEST_UNSEEN_FRAMES = 40 };
 /* A band with a smaller share of inliers is not the candidate's. */
 #define OWN_BAND_SHARE 0.25
 
-/* Counts such bands, if another is whole. Blur would leave none so. */
-static int bands_count_others(const double *shares, int first, int end) {
-    int others = 0;
-    bool has_own = false;
-    for (int band = first; band < end; band++) {
-        others += shares[band] >= 0 && shares[band] < OWN_BAND_SHARE;
-        has_own |= shares[band] > 2 * OWN_BAND_SHARE;
-    }
-    return has_own ? others : 0;
-}
-
 /* A step that has changed from one part to the other shows in the prediction's miss. */
 static void rival_check_note(rival_check *check, float apart_px, float miss_px) {
     float step_px = fmaxf(fabsf(apart_px - check->apart_px), fminf(miss_px, apart_px));
@@ -38,8 +27,7 @@ static void rival_check_coast(rival_check *check) {
 
 bool rival_check_measure(rival_check *check, pose_tracker *tracker, const step_verdict *step, error *error) {
     const pose_candidate *best = tracker->best;
-    int bands = int_max(bands_count_others(step->shares, 0, ROW_BANDS),
-                        bands_count_others(step->shares, ROW_BANDS, VIEW_BANDS));
+    int bands = step_count_low_bands(step, best, OWN_BAND_SHARE, 2 * OWN_BAND_SHARE).bands;
     float apart_px = 0;
     if (bands >= LEAST_RIVAL_BANDS) {
         const observations *others = pose_tracker_follow_others(tracker, error);

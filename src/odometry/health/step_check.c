@@ -56,6 +56,25 @@ step_verdict step_check_judge(const step_check *check, const pose_candidate *can
     return verdict;
 }
 
+band_count step_count_low_bands(const step_verdict *step, const pose_candidate *candidate, double low_share,
+                                double whole_share) {
+    static const int edges[] = {0, ROW_BANDS, VIEW_BANDS};
+    band_count most = {0};
+    for (int axis = 0; axis < 2; axis++) {
+        band_count low = {0};
+        bool has_whole = false;
+        for (int band = edges[axis]; band < edges[axis + 1]; band++) {
+            bool is_low = step->shares[band] >= 0 && step->shares[band] < low_share;
+            low.bands += is_low;
+            low.points += is_low ? candidate->band_in_view[band] : 0;
+            has_whole |= step->shares[band] > whole_share;
+        }
+        if (has_whole)
+            most = (band_count){int_max(most.bands, low.bands), int_max(most.points, low.points)};
+    }
+    return most;
+}
+
 void step_check_learn(step_check *check, const double shares[VIEW_BANDS], double miss_px, double periods) {
     for (int band = 0; band < VIEW_BANDS; band++) {
         if (shares[band] >= 0)

@@ -27,5 +27,14 @@ typedef struct step_verdict {
 step_verdict step_check_judge(const step_check *check, const pose_candidate *candidate, const rig *rig,
                               const uncertain_pose *predicted, double periods);
 
+typedef struct band_count {
+    int bands, points; /* the latter in view */
+} band_count;
+
+/* The bands whose share of inliers is under `low_share`, along the rows or the columns, whichever has more.
+ * None count unless another's is over `whole_share`, since blur or darkness would leave no band whole. */
+band_count step_count_low_bands(const step_verdict *step, const pose_candidate *candidate, double low_share,
+                                double whole_share);
+
 /* For a step that has been accepted. */
 void step_check_learn(step_check *check, const double shares[VIEW_BANDS], double miss_px, double periods);

@@ -13,6 +13,10 @@ enum { COVERED_FRAMES = 3, LEAST_CONFIRMED = 40 };
 
 #define LEAST_MISS_PX 1.0
 
+/* Of inliers, in a band where next to nothing moves with the scene, and in one where the scene remains. */
+#define COVERED_BAND_SHARE 0.15
+#define SCENE_BAND_SHARE 0.4
+
 static int confirmed_inliers(const pose_tracker *tracker) {
     const pose_candidate *candidate = tracker->best;
     int count = 0;
@@ -67,21 +71,9 @@ bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene
     return takeover->is_active;
 }
 
-/* Whether the bands in which next to nothing moves with the scene hold a third of the points. Blur or
- * darkness would leave no band whole. */
-static bool bands_are_covered(const pose_candidate *candidate, const double *shares, int first, int end) {
-    int hidden = 0;
-    bool has_scene = false;
-    for (int band = first; band < end; band++) {
-        hidden += shares[band] >= 0 && shares[band] < 0.15 ? candidate->band_in_view[band] : 0;
-        has_scene |= shares[band] > 0.4;
-    }
-    return has_scene && 3 * hidden > candidate->in_view;
-}
-
 void takeover_learn(takeover *takeover, const pose_candidate *candidate, const step_verdict *step) {
-    bool is_covered = bands_are_covered(candidate, step->shares, 0, ROW_BANDS) ||
-                      bands_are_covered(candidate, step->shares, ROW_BANDS, VIEW_BANDS);
+    bool is_covered = 3 * step_count_low_bands(step, candidate, COVERED_BAND_SHARE, SCENE_BAND_SHARE).points >
+                      candidate->in_view;
     takeover->covered_frames = is_covered ? COVERED_FRAMES : int_max(takeover->covered_frames - 1, 0);
     /* What is left of a scene that is being covered says little of its depth. */
     double change = takeover->disparity_px - takeover->scene_disparity_px;
