@@ -22,10 +22,10 @@ typedef struct benchmark {
     frame_set pairs[MAX_PAIRS];
     frame_set in_flight[MAX_IN_FLIGHT]; /* a ring; each shares a pair's pixels */
     int lane_count;
-    double keypoints, results;        /* so far */
-    int64_t budget_ns;                /* for each of the four measurements */
-    double *times_ms, *pose_times_ms; /* MOST_RUNS of each */
-    int64_t pose_ns;                  /* when the last one came */
+    double keypoints, results;                              /* so far */
+    int64_t budget_ns;                                      /* for each of the four measurements */
+    double *times_ms, *pose_times_ms, *later_pose_times_ms; /* MOST_RUNS of each */
+    int64_t pose_ns;                                        /* when the last one came */
 } benchmark;
 
 /* A loop would only repeat the pairs of its first lap. */
@@ -131,28 +131,25 @@ static void benchmark_take_result(void *context, frontend_result *result) {
  * them. */
 static bool measure_latency(benchmark *bench, int64_t budget_ns, int64_t period_ns, latencies *report,
                             error *error) {
-    int runs = 0;
+    int runs = 0, later_runs = 0;
     for (int64_t start_ns = clock_now_ns(); goes_on(runs, MOST_RUNS, start_ns, budget_ns); runs++) {
         int64_t before_ns = clock_now_ns();
         benchmark_push(bench, runs);
         frontend_help(bench->frontend);
         bench->times_ms[runs] = (double)(clock_now_ns() - before_ns) / NS_PER_MS;
         bench->pose_times_ms[runs] = bench->pose_ns ? (double)(bench->pose_ns - before_ns) / NS_PER_MS : 0;
+        if (runs % bench->pair_count >= STARTING_PAIRS)
+            bench->later_pose_times_ms[later_runs++] = bench->pose_times_ms[runs];
         if (frontend_failed(bench->frontend, error))
             return false;
         int64_t idle_ns = before_ns + period_ns - clock_now_ns();
         if (idle_ns > 0)
             nanosleep(&(struct timespec){.tv_nsec = idle_ns}, NULL);
     }
-    *report = (latencies){runs, .results = latency_of(bench->times_ms, runs)};
-    int later_count = 0;
-    for (int run = 0; run < runs; run++) {
-        if (run % bench->pair_count >= STARTING_PAIRS)
-            bench->times_ms[later_count++] = bench->pose_times_ms[run];
-    }
-    if (later_count > 0)
-        report->later_pose = latency_of(bench->times_ms, later_count);
-    report->pose = latency_of(bench->pose_times_ms, runs);
+    *report = (latencies){runs, .results = latency_of(bench->times_ms, runs),
+                          .pose = latency_of(bench->pose_times_ms, runs)};
+    if (later_runs > 0)
+        report->later_pose = latency_of(bench->later_pose_times_ms, later_runs);
     return true;
 }
 
@@ -201,6 +198,7 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
     bench.frontend = source ? frontend_open(config, &source_describe(source)->rig, &options, error) : NULL;
     bench.times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.times_ms);
     bench.pose_times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.pose_times_ms);
+    bench.later_pose_times_ms = memory_zeroed(MOST_RUNS, sizeof *bench.later_pose_times_ms);
     bool ok = bench.frontend && benchmark_load(&bench, config, source, error);
     if (ok) {
         const compute *compute = frontend_compute(bench.frontend);
@@ -223,6 +221,7 @@ bool benchmark_run(const config *config, bool with_pyramids, double seconds, ben
     }
     free(bench.times_ms);
     free(bench.pose_times_ms);
+    free(bench.later_pose_times_ms);
     frontend_close(bench.frontend);
     for (int i = 0; i < bench.pair_count; i++)
         free(bench.pairs[i].imu);
