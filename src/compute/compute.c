@@ -165,8 +165,14 @@ const pair_results *compute_finish(compute *compute, int lane, error *error) {
     return is_done ? &compute->lanes[lane].results : NULL;
 }
 
+static bool call_keeps_reference(const lane_call *call) {
+    return call->call == &corners_call && ((const track_task *)call->task)->keeps_reference;
+}
+
 /* Tracking needs the lane's pyramids on this device. */
 static bool call_do(active_device *active, lane_call *call, call_part part, error *error) {
+    if (call_keeps_reference(call))
+        ((track_task *)call->task)->image = active->reference_image;
     return (call->call->kind == STAGE_OWN_LANE || call->compute->lanes[call->lane].started_in == active ||
             start_step(active, call, error)) &&
            engine_call(active->engine, call->lane, call->call, call->task, part, error);
@@ -185,7 +191,11 @@ static bool call_step(active_device *active, void *context, error *error) {
     lane *lane = &call->compute->lanes[call->lane];
     bool is_started = lane->call_started_in == active;
     lane->call_started_in = NULL;
-    return call_do(active, call, is_started ? CALL_FINISH : CALL_WHOLE, error);
+    if (!call_do(active, call, is_started ? CALL_FINISH : CALL_WHOLE, error))
+        return false;
+    if (call_keeps_reference(call))
+        failover_note_reference(call->compute->failover);
+    return true;
 }
 
 static bool compute_call(compute *compute, int lane, const stage *call, void *task, error *error) {
@@ -201,14 +211,20 @@ bool compute_depth(compute *compute, int lane, error *error) {
 
 bool compute_start_follow(compute *compute, int lane, const track_request *requests, int count,
                           error *error) {
-    return failover_run(compute->failover, call_start_step,
+    return count == 0 ||
+           failover_run(compute->failover, call_start_step,
                         &(lane_call){compute, lane, &follow_call, &(track_task){requests, .count = count}},
                         error);
 }
 
+bool compute_drop_follow(compute *compute, int lane, error *error) {
+    return !compute->lanes[lane].call_started_in ||
+           compute_call(compute, lane, &follow_call, &(track_task){0}, error);
+}
+
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error) {
-    if ((count > 0 || compute->lanes[lane].call_started_in) &&
+    if (count > 0 &&
         !compute_call(compute, lane, &follow_call, &(track_task){requests, count, .results = results}, error))
         return false;
     const uint16_t *disparities = lane_disparities(compute, lane);
@@ -233,33 +249,16 @@ bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, 
     return true;
 }
 
-static bool keep_start_step(active_device *active, void *context, error *error) {
-    track_task *task = ((lane_call *)context)->task;
-    task->image = active->reference_image;
-    return call_start_step(active, context, error);
-}
-
 bool compute_start_reference(compute *compute, int lane, const corner_cell *cells, int count, error *error) {
-    return failover_run(
-        compute->failover, keep_start_step,
-        &(lane_call){compute, lane, &keep_reference_call, &(track_task){cells, .count = count}}, error);
-}
-
-static bool keep_step(active_device *active, void *context, error *error) {
-    lane_call *call = context;
-    ((track_task *)call->task)->image = active->reference_image;
-    if (!call_step(active, call, error))
-        return false;
-    failover_note_reference(call->compute->failover);
-    return true;
+    track_task task = {cells, count, .keeps_reference = true};
+    return failover_run(compute->failover, call_start_step, &(lane_call){compute, lane, &corners_call, &task},
+                        error);
 }
 
 bool compute_keep_reference(compute *compute, int lane, const corner_cell *cells, int count,
                             track_result *results, error *error) {
-    if (!failover_run(compute->failover, keep_step,
-                      &(lane_call){compute, lane, &keep_reference_call,
-                                   &(track_task){cells, count, .results = results}},
-                      error))
+    track_task task = {cells, count, results, .keeps_reference = true};
+    if (!failover_run(compute->failover, call_step, &(lane_call){compute, lane, &corners_call, &task}, error))
         return false;
     corners_add_sensor_depths(compute, lane, results, count);
     return true;

@@ -70,8 +70,9 @@ int compute_track_levels(const compute *compute);
 bool compute_follow(compute *compute, int lane, const track_request *requests, int count,
                     track_result *results, error *error);
 
-/* Sets a GPU going on that call, which must be the next: with these requests, or with none to drop it. */
+/* Sets a GPU going on that call, which must be the next and with these requests, unless it is dropped. */
 bool compute_start_follow(compute *compute, int lane, const track_request *requests, int count, error *error);
+bool compute_drop_follow(compute *compute, int lane, error *error);
 
 /* Finds each cell's best corner and, if it has a match, its disparity. */
 bool compute_find_corners(compute *compute, int lane, const corner_cell *cells, int count,

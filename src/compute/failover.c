@@ -39,7 +39,8 @@ static bool active_rebuild_reference(const active_device *active, const failover
     memset(active->copies[0] + pitch, 0, pitch);
     return engine_start(active->engine, 0, active->copies[0], OUTPUT_TRACKING, error) &&
            engine_finish(active->engine, 0, error) &&
-           engine_call(active->engine, 0, &keep_reference_call, &(track_task){0}, CALL_WHOLE, error);
+           engine_call(active->engine, 0, &corners_call, &(track_task){.keeps_reference = true}, CALL_WHOLE,
+                       error);
 }
 
 static bool active_inherit(active_device *active, const failover *failover, error *error) {

@@ -16,7 +16,7 @@ typedef struct active_device {
     struct active_device *previous; /* that it took over from, or NULL */
     /* After a takeover, a pair buffer for each lane: a GPU can read only those that its own engine pinned. */
     uint8_t *copies[MAX_LANES];
-    uint8_t *reference_image; /* for its keep_reference_call; NULL if no device can follow it */
+    uint8_t *reference_image; /* for its track_task; NULL if no device can follow it */
 } active_device;
 
 /* Activates the first device, and logs the choice. `config` must outlive the result. NULL on failure. */

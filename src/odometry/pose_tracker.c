@@ -252,7 +252,7 @@ bool pose_tracker_finish_close(pose_tracker *pose_tracker, error *error) {
 }
 
 bool pose_tracker_drop_close(pose_tracker *pose_tracker, error *error) {
-    return compute_follow(pose_tracker->compute, pose_tracker->lane, NULL, 0, NULL, error);
+    return compute_drop_follow(pose_tracker->compute, pose_tracker->lane, error);
 }
 
 bool pose_tracker_repeat(pose_tracker *pose_tracker, error *error) {

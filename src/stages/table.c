@@ -23,7 +23,7 @@ static const stage *const stages[] = {
     &surf_describe_stage,
 #endif
     &pyramid_stage, &gradients_stage, &images_stage,
-    &follow_call, &corners_call, &keep_reference_call, &euclidean_call, &hamming_call, &depth_call, &realign_call,
+    &follow_call, &corners_call, &euclidean_call, &hamming_call, &depth_call, &realign_call,
 };
 // clang-format on
 _Static_assert(COUNT_OF(stages) <= MAX_STAGES, "raise MAX_STAGES");

@@ -209,7 +209,7 @@ static inline int assert_same_as_plain(const char *selector, const plan *plan, c
     for (int i = 0; i < 2; i++) {
         session *each = i ? &plain : &tested;
         session_compute(each, plan, (image[]){pair[RIGHT], pair[LEFT]});
-        session_call(each, &keep_reference_call, &(track_task){0});
+        session_call(each, &corners_call, &(track_task){.keeps_reference = true});
         session_compute(each, plan, pair);
     }
     const char *difference = sessions_differ(&tested, &plain, plan, false);

@@ -87,8 +87,8 @@ static void tracks_need_no_pyramid_output(void **selector) {
     session tested = session_open(*selector, &whole), plain = session_open("cpu:scalar", &whole);
     session_compute(&tested, &tracking, (image[]){view, view});
     session_compute(&plain, &whole, (image[]){view, view});
-    session_call(&tested, &keep_reference_call, &(track_task){0});
-    session_call(&plain, &keep_reference_call, &(track_task){0});
+    session_call(&tested, &corners_call, &(track_task){.keeps_reference = true});
+    session_call(&plain, &corners_call, &(track_task){.keeps_reference = true});
     assert_same_tracks(&tested, &plain, &whole);
     session_close(&tested);
     session_close(&plain);

@@ -108,7 +108,7 @@ static void print_times(void **selector) {
     session session = session_open(*selector, &plan);
     session_compute(&session, &plan, pair);
     error error;
-    session_call(&session, &keep_reference_call, &(track_task){0});
+    session_call(&session, &corners_call, &(track_task){.keeps_reference = true});
     profile best = {0};
     for (int run = 0; run < RUNS; run++) {
         profile times = {0};

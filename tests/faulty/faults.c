@@ -119,15 +119,14 @@ const pair_results *__wrap_engine_finish(engine *engine, int lane, error *error)
 bool __wrap_engine_call(engine *engine, int lane, const stage *call, void *task, call_part part,
                         error *error) {
     bool is_tracking = call == &follow_call || call == &corners_call;
-    const char *function = is_tracking                    ? "track"
-                           : call == &keep_reference_call ? "keep_reference"
-                           : call == &depth_call          ? "depth"
-                                                          : "find_nearest";
+    const track_task *tracking = task;
+    const char *function = is_tracking           ? (tracking->keeps_reference ? "keep_reference" : "track")
+                           : call == &depth_call ? "depth"
+                                                 : "find_nearest";
     if (fault_lets_pass(fault_of(engine), function, error))
         return __real_engine_call(engine, lane, call, task, part, error);
     /* A device that dies may leave anything behind. */
-    const track_task *tracking = task;
-    if ((is_tracking || call == &keep_reference_call) && part & CALL_FINISH && tracking->count > 0)
+    if (is_tracking && part & CALL_FINISH && tracking->count > 0)
         memset(tracking->results, 0x5A, (size_t)tracking->count * sizeof *tracking->results);
     return false;
 }

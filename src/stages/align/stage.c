@@ -76,7 +76,8 @@ static int padded_count(const job *job) {
 }
 
 static unsigned track_sequence_kind(const job *job) {
-    return 2 * (unsigned)padded_count(job) + (((const track_task *)job->task)->image != NULL);
+    const track_task *task = job->task;
+    return 4 * (unsigned)padded_count(job) + 2 * task->keeps_reference + (task->image != NULL);
 }
 
 /* The last item is repeated as the padding. */
@@ -86,7 +87,7 @@ static void track_begin(job *job, size_t item_bytes) {
         return;
     uint8_t *items = buffers_in(job->host)->arguments.items;
     memcpy(items, task->items, (size_t)task->count * item_bytes);
-    for (size_t i = (size_t)task->count; i < (size_t)padded_count(job); i++)
+    for (size_t i = (size_t)task->count, end = (size_t)padded_count(job); i < end; i++)
         memcpy(items + i * item_bytes, items + (i - 1) * item_bytes, item_bytes);
 }
 
@@ -110,14 +111,14 @@ static void follow_launch(job *job) {
     track_launch(job, follow_kernels, sizeof(track_request), buffers_in(job->device)->arguments);
 }
 
-static void corners_launch(job *job) {
-    track_launch(job, corners_kernels, sizeof(corner_cell), buffers_in(job->device)->arguments);
-}
-
-static track_arguments reference_arguments(const job *job) {
+/* With the copies that make the reference, if the task asks for that. */
+static track_arguments corners_arguments(const job *job) {
     const align_buffers *own = buffers_in(job->device);
-    uint8_t *image = ((const track_task *)job->task)->image;
+    const track_task *task = job->task;
+    uint8_t *image = task->image;
     track_arguments arguments = own->arguments;
+    if (!task->keeps_reference)
+        return arguments;
     arguments.copies[0] =
         (copy_argument){image, rectify_input(job), image ? plan_image_pitch(job->plan) / COPY_UNIT : 0};
     arguments.copies[1] = (copy_argument){own->reference, job->device->results.levels[LEFT][0].intensity,
@@ -126,7 +127,7 @@ static track_arguments reference_arguments(const job *job) {
 }
 
 static void reference_copy(job *job) {
-    track_arguments arguments = reference_arguments(job);
+    track_arguments arguments = corners_arguments(job);
     for (const copy_argument *copy = arguments.copies; copy < arguments.copies + 2; copy++) {
         if (copy->units)
             job_copy(job, copy->to, copy->from, copy->units * COPY_UNIT);
@@ -134,11 +135,11 @@ static void reference_copy(job *job) {
 }
 
 /* Where kernels reach the host's memory, the copies run beside the search, and cost no launch or wait. */
-static void reference_launch(job *job) {
+static void corners_launch(job *job) {
     enum { COPY_BLOCKS = 128 };
-    track_arguments arguments = reference_arguments(job);
+    track_arguments arguments = corners_arguments(job);
     if (job->context->info.family->access == HOST_MAPPED)
-        arguments.copy_blocks = COPY_BLOCKS;
+        arguments.copy_blocks = ((const track_task *)job->task)->keeps_reference ? COPY_BLOCKS : 0;
     else
         reference_copy(job);
     track_launch(job, corners_kernels, sizeof(corner_cell), arguments);
@@ -254,14 +255,10 @@ static void follow_run(job *job) {
 static void corners_run(job *job) {
     job_run(job, "corners", divide_up(((const track_task *)job->task)->count, SIDES * ITEMS_A_TASK),
             corners_items, job);
-}
-
-static void reference_run(job *job) {
-    corners_run(job);
     reference_copy(job);
 }
 
-/* For the kernels of all three calls: starts tracks, and follows them into the same image from a wrong guess.
+/* For the kernels of both calls: starts tracks, and follows them into the same image from a wrong guess.
  */
 static const char *align_compare(comparison *comparison) {
     enum { ACROSS = 6, DOWN = 4, COUNT = ACROSS * DOWN };
@@ -282,8 +279,9 @@ static const char *align_compare(comparison *comparison) {
                                  {(int16_t)(i % 3), (int16_t)(i % 4 == 0)},
                                  .reach = (int16_t)(i % 5 * 9)};
     }
-    track_task a = {cells, COUNT, .results = results[0]}, b = {cells, COUNT, .results = results[1]};
-    if (!comparison_call(comparison, &keep_reference_call, &a, &b))
+    if (!comparison_call(comparison, &corners_call,
+                         &(track_task){cells, COUNT, results[0], .keeps_reference = true},
+                         &(track_task){cells, COUNT, results[1], .keeps_reference = true}))
         return NULL;
     if (bytes_differ(results[0], results[1], sizeof results[0]))
         return "corners";
@@ -299,7 +297,7 @@ static const char *align_compare(comparison *comparison) {
                                       .is_in_right = i % 6 == 1};
         requests[i].bottom_level = requests[i].top_level > 0 && i % 7 < 2;
     }
-    a.items = b.items = requests;
+    track_task a = {requests, COUNT, .results = results[0]}, b = {requests, COUNT, .results = results[1]};
     return comparison_call(comparison, &follow_call, &a, &b) &&
                    bytes_differ(results[0], results[1], sizeof results[0])
                ? "tracks"
@@ -332,16 +330,5 @@ const stage corners_call = {
     .sequence_kind = track_sequence_kind,
     .launch = corners_launch,
     .run = corners_run,
-    .finish = track_finish,
-};
-
-const stage keep_reference_call = {
-    .name = "keep reference",
-    .kind = STAGE_CALL,
-    .needed_for = OUTPUT_TRACKING,
-    .begin = corners_begin,
-    .sequence_kind = track_sequence_kind,
-    .launch = reference_launch,
-    .run = reference_run,
     .finish = track_finish,
 };
