@@ -7,7 +7,7 @@
 #include "stages/rectify/stage.h"
 #include "stages/stereo/search.h"
 
-/* All three calls use those of the first. */
+/* Both calls use those of the first. */
 typedef struct align_buffers {
     track_arguments arguments;
     float *reference; /* a copy of the left pyramid's intensities */
