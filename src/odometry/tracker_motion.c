@@ -225,7 +225,7 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         tracker->seen_step = tracker_advance(tracker, motion, candidate->fit.inliers, made->uses_imu);
     else
         motion_model_coast(&tracker->motion_model, tracker->period_s);
-    if (tracker->pose_tracker.best && health->scene.rival.step_px > 0)
+    if (candidate && health->scene.rival.step_px > 0)
         tracker_doubt_step(tracker, health->scene.rival.step_px);
     return true;
 }

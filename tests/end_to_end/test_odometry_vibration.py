@@ -43,6 +43,32 @@ def test_posts_keep_a_jolt_from_putting_the_pose_a_board_off(seed, board_px):
     assert not run.is_lost[:12].any() and not clips.misleading_frames(truth, run)
 
 
+def jolted_along_boards(board_px, jolt_px):
+    """The camera starts gently, so that it is tracked, and then keeps the speed that a jolt has given it."""
+    steps_px = np.zeros((clips.FRAMES, 2))
+    steps_px[4:, 0], steps_px[10:, 1] = 2, jolt_px
+    truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
+    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
+    path = clips.Clip([], clips.WALL_RIG, 20, truth)
+    return path, clips.facing(path, np.resize(scenes.texture(1, 900, board_px), (800, 900)), clips.WALL_M)
+
+
+@pytest.mark.parametrize("board_px", [18, 22, 26])
+@pytest.mark.parametrize("share", [0.55, 0.62, 0.7])
+def test_a_motion_that_was_refused_for_the_boards_is_not_taken_later(share, board_px):
+    path, pairs = jolted_along_boards(board_px, share * board_px)
+    run = path.play(pairs)
+    assert not run.is_lost[:10].any() and not clips.misleading_frames(path.truth, run)
+
+
+@pytest.mark.parametrize("frame", [15, 16, 17])
+def test_the_right_camera_alone_is_no_better_judge_of_the_boards(frame):
+    path, pairs = jolted_along_boards(22, 15)
+    pairs[frame] = [np.zeros_like(pairs[frame][0]), pairs[frame][1]]
+    run = path.play(pairs)
+    assert run.is_lost[frame - 1 : frame + 1].all() and not clips.misleading_frames(path.truth, run)
+
+
 def with_a_moving_part(seed, share):
     """That share of the view is as far as the wall, and starts to move against it by 1 to 7 px a frame."""
     random = np.random.default_rng(seed)
@@ -65,8 +91,9 @@ def test_a_lesser_part_of_the_view_that_starts_to_move_is_not_followed(seed, sha
 
 
 @pytest.mark.parametrize("share", [0.45, 0.58])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 49, 57, 65, 72])
 def test_half_of_the_view_that_moves_is_ambiguous_and_within_the_covariance(seed, share):
+    """With the later seeds, one look misses the other part, at the first frame after a new reference."""
     truth, run = with_a_moving_part(seed, share)
     assert not clips.misleading_frames(truth, run)
     ambiguous = clips.frames_with(run, "ambiguous")

@@ -151,7 +151,7 @@ bool health_judge_motion(health *health, const scene_frame *frame, const pose *s
 
 bool health_trusts_right_alone(const health *health) {
     const stereo_health *stereo = &health->stereo;
-    return health->is_usable[RIGHT] && !has_depth(health) &&
+    return health->is_usable[RIGHT] && !has_depth(health) && !scene_health_misleads(&health->scene) &&
            (stereo->fault.code ? stereo->faulty_side == LEFT
                                : !health->is_usable[LEFT] || health->is_blank_alone[LEFT]);
 }

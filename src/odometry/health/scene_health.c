@@ -108,6 +108,15 @@ static bool judge_hiding(scene_health *health, const pose_tracker *tracker, doub
     return true;
 }
 
+static bool has_lasting_fault(const scene_health *health) {
+    return health->is_reference_spoilt || health->repeats || lens_check_fails(&health->lens) ||
+           offset_check_fails(&health->offset);
+}
+
+bool scene_health_misleads(const scene_health *health) {
+    return has_lasting_fault(health) || health->takeover.is_active;
+}
+
 bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene_frame *frame,
                         pose_estimate *estimate, scene_verdict *verdict, error *error) {
     const pose_candidate *candidate = tracker->best;
@@ -140,15 +149,15 @@ bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene
         !judge_moving(health, tracker, shift_px, error))
         return false;
 
-    /* A good prediction tells one tile from the next. */
+    /* A good prediction tells one tile from the next. After a refusal it is worse, though it surprises less.
+     */
     float period_px = 0;
-    if (shift_px > STILL_PX && (!frame->is_prediction_measured || step.is_surprising) &&
+    if (shift_px > STILL_PX && (!frame->is_prediction_measured || step.is_surprising || health->repeats) &&
         !repetition_measure(tracker, &health->probe, &period_px, error))
         return false;
     health->repeats = period_px > 0 && !(frame->is_prediction_measured && 4 * step.miss_px < period_px);
 
-    bool is_bad = health->is_reference_spoilt || health->repeats || lens_check_fails(&health->lens) ||
-                  offset_check_fails(&health->offset);
+    bool is_bad = has_lasting_fault(health);
     *verdict = is_bad ? SCENE_BAD : step.is_partial ? SCENE_PARTIAL : SCENE_GOOD;
     if (health->hides_motion && frame->periods < LONGEST_HIDDEN_FRAMES)
         *verdict = SCENE_DOUBTFUL;
@@ -169,7 +178,7 @@ bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene
 
 void scene_health_note_reference(scene_health *health) {
     health->is_reference_spoilt = health->hides_motion;
-    health->rival = (rival_check){0};
+    rival_check_note_reference(&health->rival);
 }
 
 bool scene_health_is_hopeless(const scene_health *health) {

@@ -40,6 +40,9 @@ typedef enum scene_verdict {
 bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene_frame *frame,
                         pose_estimate *estimate, scene_verdict *verdict, error *error);
 
+/* Whether the last motion was refused for a cause that would mislead the right camera too. */
+bool scene_health_misleads(const scene_health *health);
+
 /* The routine look for a fixed pattern, which no pose waits for. Call it at the end of every frame, before
  * the reference image changes. False only if the device fails. */
 bool scene_health_look_again(scene_health *health, const pose_tracker *tracker, error *error);
