@@ -165,7 +165,7 @@ bool scene_health_judge(scene_health *health, pose_tracker *tracker, const scene
         return true;
     step_check_learn(&health->steps, step.shares, frame->is_prediction_measured ? step.miss_px : 0,
                      frame->periods);
-    takeover_learn(&health->takeover, candidate, &step);
+    takeover_learn(&health->takeover, candidate, frame, &step);
     if (!rival_check_measure(&health->rival, tracker, &step, error))
         return false;
     if (health->rival.step_px > 0)

@@ -30,11 +30,11 @@ bool rests_on_new_points(const pose_tracker *tracker) {
     return 8 * confirmed_inliers(tracker) < tracker->best->fit.inliers;
 }
 
-static bool has_lost_confirmed_points(const pose_tracker *tracker) {
+static int confirmed_points(const pose_tracker *tracker) {
     int count = 0;
     for (int i = 0; i < tracker->landmarks->count; i++)
         count += tracker->landmarks->at[i].is_confirmed;
-    return count >= LEAST_CONFIRMED && 8 * confirmed_inliers(tracker) < count;
+    return count;
 }
 
 /* A shaken camera could have moved as the object does, and so could any after a while. So an object is also
@@ -47,10 +47,11 @@ static bool takeover_begins(const takeover *takeover, const pose_tracker *tracke
     if (takeover->disparity_px <= front_px || step->miss_px <= LEAST_MISS_PX * frame->periods ||
         frame->coasted_s >= LONGEST_GAP_S)
         return false;
-    /* The last strip of the scene may be fitted together with the object. */
+    int confirmed = confirmed_points(tracker), kept = confirmed_inliers(tracker);
+    /* The last strip of the scene may be fitted together with the object, but not most of what was left. */
     if (takeover->covered_frames > 0)
-        return step->is_unusual || rests_on_new_points(tracker);
-    return rests_on_new_points(tracker) && has_lost_confirmed_points(tracker);
+        return (step->is_unusual && 2 * kept < confirmed) || rests_on_new_points(tracker);
+    return rests_on_new_points(tracker) && confirmed >= LEAST_CONFIRMED && 8 * kept < confirmed;
 }
 
 bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene_frame *frame,
@@ -71,9 +72,12 @@ bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene
     return takeover->is_active;
 }
 
-void takeover_learn(takeover *takeover, const pose_candidate *candidate, const step_verdict *step) {
-    bool is_covered = 3 * step_count_low_bands(step, candidate, COVERED_BAND_SHARE, SCENE_BAND_SHARE).points >
-                      candidate->in_view;
+void takeover_learn(takeover *takeover, const pose_candidate *candidate, const scene_frame *frame,
+                    const step_verdict *step) {
+    /* After lost frames the view has changed, which also costs the near parts their points. */
+    bool is_covered = frame->coasted_s == 0 &&
+                      3 * step_count_low_bands(step, candidate, COVERED_BAND_SHARE, SCENE_BAND_SHARE).points >
+                          candidate->in_view;
     takeover->covered_frames = is_covered ? COVERED_FRAMES : int_max(takeover->covered_frames - 1, 0);
     /* What is left of a scene that is being covered says little of its depth. */
     double change = takeover->disparity_px - takeover->scene_disparity_px;

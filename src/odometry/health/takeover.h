@@ -19,4 +19,5 @@ bool takeover_judge(takeover *takeover, const pose_tracker *tracker, const scene
                     const step_verdict *step);
 
 /* For that candidate, if it has been accepted. */
-void takeover_learn(takeover *takeover, const pose_candidate *candidate, const step_verdict *step);
+void takeover_learn(takeover *takeover, const pose_candidate *candidate, const scene_frame *frame,
+                    const step_verdict *step);
