@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/median.h"
 #include "base/memory.h"
 
 /* For so many points to be followed until the next reference frame, one starts with WANTED_TRACKS. Half of
@@ -247,24 +248,51 @@ static int third_of(const corner_detector *detector, const track_result *corner)
     return 3 * (int)corner->at.y / detector->rig->height;
 }
 
+/* Of the corners that are at least this strong. */
+static match_counts corner_detector_count_matches(const corner_detector *detector, float least_strength) {
+    match_counts counts = {0};
+    for (const track_result *found = detector->found; found < detector->found + detector->empty_count;
+         found++) {
+        bool is_counted = found->quality >= least_strength;
+        counts.found[third_of(detector, found)] += is_counted;
+        counts.matched[third_of(detector, found)] += is_counted && found->disparity_variance > 0;
+    }
+    return counts;
+}
+
+/* Of a sample, since a first pose waits for the sorting. */
+static float corner_detector_upper_quartile(const corner_detector *detector) {
+    enum { STRIDE = 7 };
+    float strengths[MAX_CELLS / STRIDE + 1];
+    size_t count = 0;
+    for (int i = 0; i < detector->empty_count; i += STRIDE) {
+        if (detector->found[i].quality > 0)
+            strengths[count++] = detector->found[i].quality;
+    }
+    floats_sort(strengths, count);
+    return count > 0 ? strengths[3 * count / 4] : CORNER_LEAST_STRENGTH;
+}
+
 bool corner_detector_search(corner_detector *detector, compute *compute, int lane, corner_counts *counts,
                             error *error) {
-    int count = detector->empty_count;
-    if (!compute_find_corners(compute, lane, detector->empty, count, detector->found, error))
+    if (!compute_find_corners(compute, lane, detector->empty, detector->empty_count, detector->found, error))
         return false;
     corner_detector_note_strengths(detector);
-    *counts = (corner_counts){0};
-    for (const track_result *found = detector->found; found < detector->found + count; found++) {
-        counts->found[third_of(detector, found)] += found->quality > 0;
-        counts->matched[third_of(detector, found)] += found->disparity_variance > 0;
-    }
+    counts->least_strong = corner_detector_upper_quartile(detector);
+    counts->all = corner_detector_count_matches(detector, CORNER_LEAST_STRENGTH);
+    counts->strong = corner_detector_count_matches(detector, counts->least_strong);
     return true;
+}
+
+static bool may_be_chance(const match_counts *counts, int third) {
+    return counts->matched[third] < CHANCE_MATCH_SHARE * counts->found[third];
 }
 
 void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts) {
     for (int i = 0; i < detector->empty_count; i++) {
         int third = third_of(detector, &detector->found[i]);
-        if (counts->matched[third] < CHANCE_MATCH_SHARE * counts->found[third])
+        if (may_be_chance(&counts->all, third) &&
+            (detector->strengths[i] < counts->least_strong || may_be_chance(&counts->strong, third)))
             detector->strengths[i] = 0;
     }
 }

@@ -14,9 +14,16 @@ void corner_detector_close(corner_detector *detector);
 /* Up to this share of the corners get a stereo match by chance. */
 #define CHANCE_MATCH_SHARE 0.2
 
-/* In each third of the image, from the top. They are exact only for a plan without points. */
-typedef struct corner_counts {
+/* In each third of the image, from the top. */
+typedef struct match_counts {
     int found[3], matched[3]; /* the second have a stereo match */
+} match_counts;
+
+/* They are exact only for a plan without points. Noise gives every cell a corner, which has no match, so the
+ * strongest quarter are also counted alone. */
+typedef struct corner_counts {
+    match_counts all, strong;
+    float least_strong; /* the strength at which those begin */
 } corner_counts;
 
 /* Chooses empty cells among the inliers of `candidate`, which may be NULL. Returns which of its observations
@@ -39,6 +46,6 @@ bool corner_detector_search(corner_detector *detector, compute *compute, int lan
  * inliers that the plan was given. */
 int corner_detector_take(corner_detector *detector, landmarks *landmarks, track_result matches[MAX_TRACKS]);
 
-/* Between the search and the taking: leaves out each third of the image whose matches may all be by chance.
- */
+/* Between the search and the taking: leaves out each third of the image whose matches may all be by chance,
+ * but for its strong corners if theirs are not. */
 void corner_detector_drop_chance_matches(corner_detector *detector, const corner_counts *counts);

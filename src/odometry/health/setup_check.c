@@ -189,7 +189,8 @@ setup_verdict setup_check_judge(const survey *survey, const rig *rig, bool may_c
                    ? verdict
                    : FAULT(FINDING_CALIBRATION, false,
                            "left and right do not match. Something may be close in front of a camera, the "
-                           "texture may repeat, or the images are noisy or blurred. If this lasts, a camera "
+                           "texture may repeat, or the images are dark, noisy or blurred. If this lasts, a "
+                           "camera "
                            "may be upside down, mirrored, cropped or above the other, or the sides are from "
                            "different recordings or times; check each side's files and mounting");
     summary summary = matches_summarise(survey->matches, survey->count, rig);

@@ -10,6 +10,9 @@
 
 enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10, DRIFT_FRAMES = 3 };
 
+/* With fewer, as in dim light, the right camera only seems to be out of its place. */
+enum { LEAST_PLACING_POINTS = 50 };
+
 /* Of the corners of a good pair, 40 to 80% have a match. */
 #define GOOD_CORNER_SHARE 0.33
 #define GOOD_PART_SHARE 0.45 /* of a third of the image */
@@ -105,13 +108,14 @@ static void fault_describe(stereo_health *health, const right_verdict *verdict, 
                  health->self_calibrates ? "fasten them, and calibrate again"
                                          : "set camera.self_calibrate to true, or calibrate again");
     } else if (!fault->code) {
-        fault->code = health->right.best ? FINDING_OUT_OF_STEP : FINDING_POOR_IMAGE;
+        bool is_elsewhere = health->right.best && health->right.best->fit.inliers >= LEAST_PLACING_POINTS;
+        fault->code = is_elsewhere ? FINDING_OUT_OF_STEP : FINDING_POOR_IMAGE;
         snprintf(fault->text, sizeof fault->text, "%s",
-                 health->right.best
+                 is_elsewhere
                      ? "the right image was not taken from its place beside the left, so only the left is "
                        "used; check that both cameras fire together, and that their mount is firm"
                      : "the right image does not show what the left does, so only the left is used; check "
-                       "that camera's view, focus, exposure and cable");
+                       "the light, and that camera's view, focus, exposure and cable");
     }
 }
 
@@ -218,7 +222,7 @@ static bool survey_adopt(stereo_health *health) {
 
 /* The rest may be too near, as the floor is to a drone that has landed. The middle proves less, since a wrong
  * lens leaves its rows in line. */
-static bool top_or_bottom_matches(const corner_counts *counts) {
+static bool top_or_bottom_matches(const match_counts *counts) {
     bool matches = false;
     for (int third = 0; third < 3; third += 2)
         matches |= counts->found[third] >= 2 * LEAST_CORNERS &&
@@ -226,14 +230,21 @@ static bool top_or_bottom_matches(const corner_counts *counts) {
     return matches;
 }
 
+static int thirds_total(const int thirds[3]) {
+    return thirds[0] + thirds[1] + thirds[2];
+}
+
+static bool matches_exceed(const match_counts *counts, double share) {
+    return thirds_total(counts->found) >= LEAST_CORNERS &&
+           thirds_total(counts->matched) > share * thirds_total(counts->found);
+}
+
 bool stereo_health_judge_corners(stereo_health *health, const corner_counts *counts, bool is_second_try,
                                  corner_verdict *verdict, error *error) {
     *verdict = CORNERS_BAD;
-    int found = counts->found[0] + counts->found[1] + counts->found[2],
-        matched = counts->matched[0] + counts->matched[1] + counts->matched[2];
-    if (found < LEAST_CORNERS)
+    if (thirds_total(counts->all.found) < LEAST_CORNERS)
         return true;
-    bool is_good = matched > GOOD_CORNER_SHARE * found;
+    bool is_good = matches_exceed(&counts->all, GOOD_CORNER_SHARE);
     /* The fault may just have ended, which is worth a survey at once. */
     if (!is_second_try && is_good && !health->were_corners_good)
         health->frames_to_wait = 0;
@@ -244,7 +255,7 @@ bool stereo_health_judge_corners(stereo_health *health, const corner_counts *cou
     if (!is_second_try && !is_suspect &&
         !survey_look_behind(left->compute, left->lane, left->rig, &is_suspect, error))
         return false;
-    is_good |= top_or_bottom_matches(counts);
+    is_good |= top_or_bottom_matches(&counts->all) || matches_exceed(&counts->strong, GOOD_CORNER_SHARE);
     if (!is_second_try && is_suspect && health->frames_to_wait-- <= 0) {
         if (!stereo_health_survey(health, is_good, error))
             return false;
@@ -253,8 +264,9 @@ bool stereo_health_judge_corners(stereo_health *health, const corner_counts *cou
             return true;
         }
     }
-    if (!health->fault.code &&
-        (is_good || (health->verdict.has_turn && matched > CHANCE_MATCH_SHARE * found))) {
+    bool is_beyond_chance = matches_exceed(&counts->all, CHANCE_MATCH_SHARE) ||
+                            matches_exceed(&counts->strong, CHANCE_MATCH_SHARE);
+    if (!health->fault.code && (is_good || (health->verdict.has_turn && is_beyond_chance))) {
         *verdict = CORNERS_GOOD;
         health->failed_surveys = health->frames_to_wait = 0;
     }
