@@ -67,6 +67,14 @@ static bool search_rotations(const search *search, error *error) {
     return true;
 }
 
+/* From a far guess, the few points that are found may agree on a wrong motion, which is still a better guess.
+ */
+static bool search_from_best(const search *search, error *error) {
+    const pose_candidate *best = search->pose_tracker->best;
+    return !best || (search_is_done(search) && 4 * best->fit.inliers >= best->in_view) ||
+           pose_tracker_try(search->pose_tracker, &best->fit.motion, true, error);
+}
+
 /* Where one image is more blurred than the other, their patches are alike only on a coarser level. */
 static bool search_coarser_levels(const search *search, error *error) {
     pose_tracker *pose_tracker = search->pose_tracker;
@@ -104,6 +112,7 @@ bool search_run(const search *search, const tracker_frame *frame, error *error) 
            (search_is_done(search) ||
             relocaliser_try(search->relocaliser, frame, pose_tracker, search->reference_from_keyframe,
                             search->prediction, error)) &&
-           search_rotations(search, error) && search_coarser_levels(search, error) &&
-           search_other_tile(search, error) && search_behind(search, error);
+           search_rotations(search, error) && search_from_best(search, error) &&
+           search_coarser_levels(search, error) && search_other_tile(search, error) &&
+           search_behind(search, error);
 }
