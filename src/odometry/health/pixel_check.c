@@ -166,9 +166,12 @@ static int lines_find_seam(const lines *lines) {
     return largest > 2 * joint && 4 * largest > 5 * second ? seam : -1;
 }
 
-/* How many lines from this edge on are just the same as the outermost. */
+/* How many lines from this edge on are just the same as the outermost. Overexposure also makes white ones so.
+ */
 static int lines_fill(const lines *lines, int edge, int inward) {
     int count = 0;
+    if (lines->pixels[(size_t)edge * lines->across + (size_t)(lines->length / 2) * lines->along] == UINT8_MAX)
+        return 0;
     while (2 * count < lines->count &&
            lines_difference(lines, edge, edge + (count + 1) * inward, LINE_SAMPLES) == 0)
         count++;
