@@ -25,8 +25,9 @@
 /* With one image, the depths are not measured again, so their errors last from step to step. */
 #define ONE_IMAGE_INFLATION 4
 
-/* Under this share of the reference frame's points, as after dropped frames, those that are left are alike in
- * place and depth, and share more of their errors. The variance then grows as their number falls. */
+/* Under this share of the reference frame's points, as after dropped frames, or under FEW_INLIERS, as in dim
+ * light, those that are left are alike in place and depth, and share more of their errors. The variance then
+ * grows as their number falls. */
 #define FEW_INLIERS_SHARE 0.5
 
 /* Chi-squared's 99.9% for six degrees. Beyond it, the IMU's prediction is not fused with the fit. */
@@ -131,11 +132,11 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     fit_analysis analysis = fit_analyse(fit, &candidate->observations);
     double model_error = fmax(fit_model_error(fit),
                               offset_check_scale_error(&tracker->health.scene.offset, fit->mean_disparity));
+    model_error = fmax(model_error, stereo_health_scale_error(&tracker->health.stereo));
     rig_revision revision = tracker_calibrate(tracker, candidate, is_reference);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, revision.change);
-    motion.covariance =
-        matrix6_add(&(matrix6){0}, &motion.covariance,
-                    fmax(FEW_INLIERS_SHARE * tracker->tracks.landmarks.count / fit->inliers, 1));
+    double enough = fmax(FEW_INLIERS_SHARE * tracker->tracks.landmarks.count, FEW_INLIERS);
+    motion.covariance = matrix6_add(&(matrix6){0}, &motion.covariance, fmax(enough / fit->inliers, 1));
     motion.covariance = matrix6_add(&motion.covariance, &candidate->skew.motion_covariance, 1);
     /* The step makes up for the way that the frames before it were drawn along. */
     matrix_add_propagated(candidate->from_blend.at, &(double){1}, 6, 1, motion.covariance.at[0]);

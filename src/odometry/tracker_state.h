@@ -13,6 +13,9 @@
 #include "odometry/search.h"
 #include "odometry/track_table.h"
 
+/* With fewer, a step is less exact than its fit claims. */
+enum { FEW_INLIERS = 100 };
+
 typedef struct tracker {
     compute *compute;
     rig rig;

@@ -1,4 +1,4 @@
-"""Real sequences with black frames, dropped frames and little light. The yardstick is the undamaged run."""
+"""Real sequences with gaps, little light, or a fault at their start. The yardstick is the undamaged run."""
 
 import dataclasses
 import functools
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import clips
+import faults
 import harness
 import measures
 import sequences
@@ -71,3 +72,26 @@ def test_tracking_starts_where_most_corners_are_noise(tmp_path, name, gain, nois
 def test_fading_light_does_not_pass_for_cameras_that_are_out_of_step(tmp_path, seed):
     run = measures.estimate(changed(hand_held(), tmp_path, dimmed(lambda n: max(0.12, 0.7**n), 3, seed)))
     assert not clips.frames_with(run, "out_of_step")
+
+
+@pytest.mark.parametrize(("start", "is_scale_known"), [(2, False), (8, True)])
+def test_depths_are_doubted_if_the_cameras_are_out_of_step_so_soon_after_them(start, is_scale_known):
+    clip = clips.clip("kitti 54 cm")
+    run = clip.play(faults.late(1)(clip, 1, start))
+    assert start in clips.frames_with(run, "out_of_step") and not run.is_lost[start + 1]
+    share = np.sqrt(run.covariances[start, 2, 2]) / np.diff(measures.distances_m(clip.truth))[start]
+    assert share < 0.1 if is_scale_known else share > 0.5
+
+
+def test_strong_corners_alone_do_not_outweigh_a_fault_that_was_certain():
+    clip, change = clips.clip("kitti 54 cm"), dimmed(lambda _: 1, 15)
+    noisy = faults.each_from(clip, 0, change)[:5]
+    assert not clip.play(noisy).is_lost.any()
+    assert clip.play([clip.pairs[0][::-1], *noisy[1:]]).is_lost.all()
+
+
+def test_a_crop_is_found_in_noise_too():
+    clip, change = clips.clip("euroc 11 cm"), dimmed(lambda _: 1, 12)
+    cropped = [[left[:, :-6], right[:, 6:]] for left, right in clip.pairs]
+    run = clip.play(faults.each_from(dataclasses.replace(clip, pairs=cropped), 0, change))
+    assert clips.frames_with(run, "rig_changed") and not clips.misleading_frames(clip.truth, run)

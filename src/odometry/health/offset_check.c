@@ -4,6 +4,9 @@
 
 enum { FIRST_SEARCHES = 4, MOST_SEARCHES = 6, PROVING_FRAMES = 40, WRONG_CHECKS = 3, STARTS = 6, ROUNDS = 2 };
 
+/* With fewer, as in noise, a search often misses the offset, so the first ones go on for longer. */
+enum { ENOUGH_INLIERS = 200 };
+
 #define START_STEP_RAD 0.016F
 
 /* An offset is a fault if it is this far from the filter's, and causes this share of the cost. */
@@ -73,7 +76,8 @@ void offset_check_add(offset_check *check, const pose_tracker *tracker, bool has
     check->found = (found_offset){0};
     /* An offset that is out of reach may still set the filter moving. */
     check->search_count = fabsf(yaw_px) > LEAST_OFFSET_PX ? check->search_count : 0;
-    if (!has_cause && check->frame_count > FIRST_SEARCHES && last.px == 0 && check->wrong_count == 0 &&
+    int first_searches = tracker->best->fit.inliers < ENOUGH_INLIERS ? PROVING_FRAMES - 1 : FIRST_SEARCHES;
+    if (!has_cause && check->frame_count > first_searches && last.px == 0 && check->wrong_count == 0 &&
         !is_at_limit && (fabsf(yaw_px) <= LEAST_OFFSET_PX || check->search_count == MOST_SEARCHES))
         return;
     check->search_count += check->search_count < MOST_SEARCHES;

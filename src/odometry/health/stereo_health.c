@@ -8,7 +8,14 @@
 #define STEP_CURE                                                                                            \
     "trigger both cameras together, and check that neither drops frames or has wrong time stamps"
 
-enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, SURVEY_PERIOD = 10, DRIFT_FRAMES = 3 };
+enum {
+    LEAST_CORNERS = 30,
+    CERTAIN_SURVEYS = 3,
+    SURVEY_PERIOD = 10,
+    DRIFT_FRAMES = 3,
+    PROVING_FRAMES = 3,
+    CLEARING_SURVEYS = 8
+};
 
 /* With fewer, as in dim light, the right camera only seems to be out of its place. */
 enum { LEAST_PLACING_POINTS = 50 };
@@ -21,6 +28,8 @@ enum { LEAST_PLACING_POINTS = 50 };
 #define SUSPECT_SHARE 0.7
 #define RESTORED_SHARE 0.9
 
+#define UNPROVED_SCALE_ERROR 0.6
+
 /* A left camera that is this far from its prediction may be the one at fault. */
 #define LEAST_MISS_PX 2.0
 
@@ -30,7 +39,7 @@ void stereo_health_start(stereo_health *health) {
     health->crops.judged = (rig_error){0};
     health->verdict = (setup_verdict){.is_certain = false};
     health->fault.code = NULL;
-    health->failed_surveys = health->certain_surveys = health->frames_to_wait = 0;
+    health->failed_surveys = health->certain_surveys = health->frames_to_wait = health->surveys_to_clear = 0;
 }
 
 static double matched_share(const pose_candidate *candidate) {
@@ -61,6 +70,7 @@ static bool turn_correct(stereo_health *health, const rig_error *change, error *
     rig_filter *filter = health->rig_filter;
     rig_error before = filter->in_force;
     health->fault.code = NULL;
+    health->sound_frames = 0;
     rig_filter_knock(filter, change);
     if (!pose_tracker_repeat(health->left, error))
         return false;
@@ -163,6 +173,7 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
     double share = matched_share(left->best);
     if (share > SUSPECT_SHARE * health->usual_share && !health->fault.code) {
         health->usual_share += 0.05 * (share - health->usual_share);
+        health->sound_frames += health->sound_frames < PROVING_FRAMES;
         return true;
     }
     pose motion = left->best->fit.motion, back = pose_inverse(step);
@@ -182,6 +193,7 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
     if (verdict.state == RIGHT_IN_PLACE || has_matches_again) {
         health->fault.code = NULL;
         health->usual_share += 0.2 * (share - health->usual_share);
+        health->sound_frames += health->sound_frames < PROVING_FRAMES;
         return true;
     }
     suspects suspects = suspects_find(health, frame, step);
@@ -189,6 +201,12 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
         turn_is_correctable(health, &verdict.turn))
         return turn_correct(health, &verdict.turn, error);
     return fault_contain(health, &verdict, suspects, period_s, error);
+}
+
+double stereo_health_scale_error(const stereo_health *health) {
+    return fault_is(health, FINDING_OUT_OF_STEP) && health->sound_frames < PROVING_FRAMES
+               ? UNPROVED_SCALE_ERROR
+               : 0;
 }
 
 static bool stereo_health_survey(stereo_health *health, bool are_corners_good, error *error) {
@@ -200,6 +218,8 @@ static bool stereo_health_survey(stereo_health *health, bool are_corners_good, e
     if (are_corners_good && !health->verdict.is_certain && !health->verdict.is_behind)
         health->verdict.fault.code = NULL;
     health->certain_surveys = health->verdict.is_certain ? health->certain_surveys + 1 : 0;
+    health->surveys_to_clear =
+        health->verdict.is_certain ? CLEARING_SURVEYS : int_max(health->surveys_to_clear - 1, 0);
     bool is_being_confirmed = health->verdict.is_certain && !stereo_health_is_hopeless(health);
     health->frames_to_wait =
         ++health->failed_surveys < CERTAIN_SURVEYS || is_being_confirmed ? 0 : SURVEY_PERIOD;
@@ -245,17 +265,19 @@ bool stereo_health_judge_corners(stereo_health *health, const corner_counts *cou
     if (thirds_total(counts->all.found) < LEAST_CORNERS)
         return true;
     bool is_good = matches_exceed(&counts->all, GOOD_CORNER_SHARE);
+    /* A pair that is out of step also leaves only the strong corners, and passes a survey now and then. */
+    bool is_noisy = health->surveys_to_clear == 0 && matches_exceed(&counts->strong, GOOD_CORNER_SHARE);
     /* The fault may just have ended, which is worth a survey at once. */
-    if (!is_second_try && is_good && !health->were_corners_good)
+    if (!is_second_try && (is_good || is_noisy) && !health->were_corners_good)
         health->frames_to_wait = 0;
-    health->were_corners_good = is_good;
+    health->were_corners_good = is_good || is_noisy;
     /* Far points match whichever way round the sides are, and may be most of the scene. */
     const pose_tracker *left = health->left;
     bool is_suspect = !is_good || health->fault.code;
     if (!is_second_try && !is_suspect &&
         !survey_look_behind(left->compute, left->lane, left->rig, &is_suspect, error))
         return false;
-    is_good |= top_or_bottom_matches(&counts->all) || matches_exceed(&counts->strong, GOOD_CORNER_SHARE);
+    is_good |= top_or_bottom_matches(&counts->all) || is_noisy;
     if (!is_second_try && is_suspect && health->frames_to_wait-- <= 0) {
         if (!stereo_health_survey(health, is_good, error))
             return false;
@@ -266,9 +288,10 @@ bool stereo_health_judge_corners(stereo_health *health, const corner_counts *cou
     }
     bool is_beyond_chance = matches_exceed(&counts->all, CHANCE_MATCH_SHARE) ||
                             matches_exceed(&counts->strong, CHANCE_MATCH_SHARE);
-    if (!health->fault.code && (is_good || (health->verdict.has_turn && is_beyond_chance))) {
+    if (!health->fault.code &&
+        (is_good || (health->verdict.has_turn && health->surveys_to_clear == 0 && is_beyond_chance))) {
         *verdict = CORNERS_GOOD;
-        health->failed_surveys = health->frames_to_wait = 0;
+        health->failed_surveys = health->frames_to_wait = health->surveys_to_clear = health->sound_frames = 0;
     }
     return true;
 }

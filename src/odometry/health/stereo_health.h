@@ -21,6 +21,8 @@ typedef struct stereo_health {
     rig_error last_turn; /* that was suspected */
     int faulty_side;     /* the one that is left out under the fault, or SIDES for both */
     int faulty_frames, failed_surveys, certain_surveys, frames_to_wait;
+    int sound_frames; /* whose matches fitted, since tracking started or the rig turned; it stops counting */
+    int surveys_to_clear; /* before a fault that was certain is forgotten */
     bool self_calibrates, were_corners_good, was_left_late;
 } stereo_health;
 
@@ -31,6 +33,10 @@ void stereo_health_start(stereo_health *health);
  * as for the corners. */
 bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
                                  double period_s, error *error);
+
+/* The share by which the depths may be wrong, since a fault came so soon that their own pair may have had it.
+ */
+double stereo_health_scale_error(const stereo_health *health);
 
 typedef enum corner_verdict { CORNERS_GOOD, CORNERS_BAD, CORNERS_TO_FIND_AGAIN } corner_verdict;
 
