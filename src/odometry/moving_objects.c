@@ -1,6 +1,7 @@
 #include "odometry/moving_objects.h"
 
 #include "base/maths.h"
+#include "odometry/extent.h"
 #include "odometry/fit_analysis.h"
 
 enum { LEAST_POINTS = 16, WATCHED_FRAMES = 20, SPLIT_ROUNDS = 2, SPLIT_SAMPLES = 64 };
@@ -39,35 +40,6 @@ enum { VAIN_FRAMES = 12 };
 
 /* Times the fit's noise. Closer motions may be one, as blur or a rolling shutter bends it. */
 #define LEAST_RIVAL_PX 2.3F
-
-typedef struct extent {
-    double count;
-    double scatter; /* the sum of squared distances from their middle, in the image */
-    double area;    /* in proportion to that over which they are spread, however densely */
-    double mean_disparity;
-} extent;
-
-static extent extent_of_some(const observations *observations, const bool *is_taken) {
-    double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0, disparity = 0;
-    for (int i = 0; i < observations->count; i++) {
-        if (!is_taken[i])
-            continue;
-        double at_x = observations->x[i], at_y = observations->y[i];
-        count++;
-        x += at_x;
-        y += at_y;
-        xx += at_x * at_x;
-        xy += at_x * at_y;
-        yy += at_y * at_y;
-        disparity += observations->disparity[i];
-    }
-    if (count == 0)
-        return (extent){0};
-    xx -= x * x / count;
-    xy -= x * y / count;
-    yy -= y * y / count;
-    return (extent){count, xx + yy, sqrt(fmax(xx * yy - xy * xy, 0)) / count, disparity / count};
-}
 
 /* Of the observations that agree with a motion, or of the rest. */
 static extent extent_of(const observations *observations, const residuals *residuals, bool agrees) {
@@ -136,13 +108,10 @@ float scene_rival_px(const fit *fit, const observations *observations, const str
     if (rival.inliers < fmax(LEAST_POINTS, LEAST_RIVAL_SHARE * others->count))
         return 0;
     observations_residuals(others, &rival.motion, CONSENSUS_SQUARED, &rival.residuals);
-    bool is_own[MAX_TRACKS];
-    for (int i = 0; i < observations->count; i++)
-        is_own[i] = fit_is_inlier(fit, i);
-    extent own = extent_of_some(observations, is_own), other = extent_of(others, &rival.residuals, true);
+    extent own = extent_of_inliers(fit, observations), other = extent_of_inliers(&rival, others);
     float apart_px = fit_shift_px(&rival, others, &rival.motion, &fit->motion);
-    bool is_beaten =
-        is_in_front(other.mean_disparity, fit->mean_disparity) || own.area > CERTAIN_AREA_RATIO * other.area;
+    bool is_beaten = is_in_front(other.mean_disparity, fit->mean_disparity) ||
+                     own.view_share > CERTAIN_AREA_RATIO * other.view_share;
     /* What stands still in the image is a matter for the check of fixed patterns. */
     return is_beaten || apart_px < LEAST_RIVAL_PX * fit->noise || is_standing_still(others, &rival.residuals)
                ? 0

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "odometry/health/findings.h"
-#include "odometry/rgbd_doubt.h"
+#include "odometry/step_doubt.h"
 #include "odometry/tracker_state.h"
 
 tracker *tracker_open(compute *compute, const rig *rig, int max_points, bool self_calibrates, error *error) {
@@ -79,6 +79,17 @@ static void tracker_publish(tracker *tracker, const inertial_estimate *imu, bool
         findings_add(pose, FINDING_IMU, "%s", imu->finding);
 }
 
+static void tracker_doubt_shared_errors(tracker *tracker, const inertial_estimate *imu) {
+    const pose_candidate *best = tracker->pose_tracker.best;
+    if (imu)
+        path_doubt_scale(&tracker->path, imu->scale_error);
+    if (tracker->rig.has_depth)
+        step_doubt_rgbd(&tracker->path, &best->fit, tracker->inverse_depth,
+                        tracker->health.depth.registration.verdict.fails);
+    if (best && (tracker->rig.has_depth || best->fit.inliers < FEW_INLIERS))
+        step_doubt_narrow_view(&tracker->path, &best->fit, &best->observations, tracker->inverse_depth);
+}
+
 const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *frame, error *error) {
     motion_results *results = &tracker->results;
     bool is_first = tracker->tracks.frame_count++ == 0 || frame->segment != results->pose.segment;
@@ -107,11 +118,8 @@ const motion_results *tracker_find_pose(tracker *tracker, const tracker_frame *f
     frame_role role = FRAME_KEYFRAME;
     if (!is_first && !tracker_follow(tracker, frame, &made, &role, error))
         return NULL;
-    if (imu && !results->pose.is_lost)
-        path_doubt_scale(&tracker->path, imu->scale_error);
-    if (tracker->rig.has_depth && !results->pose.is_lost)
-        rgbd_doubt_step(&tracker->path, &tracker->pose_tracker.best->fit, tracker->inverse_depth,
-                        tracker->health.depth.registration.verdict.fails);
+    if (!results->pose.is_lost)
+        tracker_doubt_shared_errors(tracker, imu);
     if (tracker->is_becoming_reference)
         tracker_move_reference(tracker, role);
     else if (role != FRAME_PLAIN && !tracker->health.keeps_reference &&

@@ -1,4 +1,6 @@
-"""The poses of an RGB-D camera, and what its faults do to them. All but one of these are rendered."""
+"""The poses of an RGB-D camera, and what its faults do to them. Those that do not say real are rendered."""
+
+import dataclasses
 
 import cv2
 import numpy as np
@@ -35,6 +37,32 @@ def test_a_real_run_is_followed_without_findings():
     backward = measures.estimate(sequence.backward(), "--device=cpu")
     assert 0.5 < np.median(measures.forward_backward_nees(run, backward)) < 5.3
     assert np.median(measures.stretch_nees(sequence.truth, run, 10)) < measures.CHI_SQUARED_6_AT_99_PERCENT
+
+
+def real_run(folder, side, change):
+    """The sequence with its images or its depths changed, and the unchanged run as its truth."""
+    (sequence,) = sequences.find(harness.data_path("tum-rgbd"))
+    for own, name in enumerate(("rgb", "depth")):
+        (folder / name).mkdir()
+        (folder / f"{name}.txt").write_text((sequence.tum / f"{name}.txt").read_text())
+        for path in (pair[own] for pair in sequence.pairs):
+            image = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+            cv2.imwrite(str(folder / name / path.name), change(image) if own == side else image)
+    return measures.estimate(sequence).poses, measures.estimate(dataclasses.replace(sequence, tum=folder))
+
+
+@pytest.mark.parametrize("gain", [2, 3])
+def test_a_real_overexposed_edge_is_no_shifted_image(tmp_path, gain):
+    _, run = real_run(tmp_path, 0, lambda image: cv2.convertScaleAbs(image, alpha=gain))
+    assert not run.is_lost.any() and not any(codes(run))
+
+
+@pytest.mark.parametrize("side_px", [100, 160])
+def test_real_depth_in_a_small_part_of_the_view_widens_the_covariance(tmp_path, side_px):
+    is_known = np.zeros((480, 640), bool)
+    is_known[300:, 100:][:side_px, :side_px] = True
+    truth, run = real_run(tmp_path, 1, lambda depth: depth * is_known)
+    assert not run.is_lost.any() and measures.nees(truth, run).max() < measures.CHI_SQUARED_6_AT_99_PERCENT
 
 
 @pytest.mark.parametrize(("code", "is_frozen"), [("frozen", True), ("poor_image", False)])
