@@ -25,7 +25,7 @@ DEFINITIONS: dict[int, type[Schema | Channel]] = {Opcode.SCHEMA: Schema, Opcode.
 # A later version of MCAP may add fields to a record. More spare bytes than this could hide a message.
 MAX_SPARE_BYTES = 30
 
-BATCHES_AHEAD = 4  # a thread each; the CRC takes longer than all that the reader itself does
+BATCHES_AHEAD = 2  # a thread each; more only contend with the reader for the interpreter
 BATCH_BYTES = 4 << 20  # or one chunk: each hand-over between threads has a cost
 AHEAD_BYTES = range(256 << 10, 16 << 20)  # of a chunk: a smaller one gains nothing, and larger ones would cost memory
 
