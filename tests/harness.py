@@ -143,9 +143,9 @@ class Subscriber:
         self.socket = self.context.socket(zmq.SUB)
         for name, value in {"rcvtimeo": TIMEOUT_S * 1000, "linger": 0, **options}.items():
             setattr(self.socket, name, value)
-        self.socket.connect(endpoint)
         for topic in topics:
             self.socket.subscribe(topic)
+        self.socket.connect(endpoint)  # last, so that no stall of this process comes between two topics
 
     def receive(self) -> Message:
         topic, body = self.socket.recv_multipart()
