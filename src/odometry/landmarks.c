@@ -7,6 +7,13 @@ double landmarks_strength(const landmarks *landmarks) {
     return sum;
 }
 
+int landmarks_count_confirmed(const landmarks *landmarks) {
+    int count = 0;
+    for (int i = 0; i < landmarks->count; i++)
+        count += landmarks->at[i].is_confirmed;
+    return count;
+}
+
 bool anchor_predict(const anchor *anchor, const projector *by, track_request *request) {
     anchor_prediction made = anchor_project(anchor->at, anchor->disparity, by);
     *request = (track_request){anchor->at, made.at, made.warp, .disparity = made.disparity};

@@ -23,6 +23,8 @@ typedef struct landmarks {
 /* Of all their corners together. */
 double landmarks_strength(const landmarks *landmarks);
 
+int landmarks_count_confirmed(const landmarks *landmarks);
+
 typedef struct anchor_prediction {
     point2 at;
     float disparity;

@@ -358,9 +358,7 @@ void pose_tracker_leave_object(pose_tracker *pose_tracker, const rig_filter *rig
 
 bool pose_tracker_try(pose_tracker *pose_tracker, const pose *guess, bool uses_all_points, error *error) {
     /* Points on something that has been moving are not confirmed, so RANSAC does not use them. */
-    int confirmed = 0;
-    for (int i = 0; i < pose_tracker->landmarks->count; i++)
-        confirmed += pose_tracker->landmarks->at[i].is_confirmed;
+    int confirmed = landmarks_count_confirmed(pose_tracker->landmarks);
     bool only_confirmed = !uses_all_points && confirmed >= LEAST_CONFIRMED;
     int offered = only_confirmed ? confirmed : pose_tracker->landmarks->count;
     int stride = uses_all_points ? 1 : int_max((offered + ROUGH_POINTS / 2) / ROUGH_POINTS, 1);

@@ -167,13 +167,17 @@ static bool fault_contain(stereo_health *health, const right_verdict *verdict, s
     return pose_tracker_repeat(health->left, error);
 }
 
+static void stereo_health_note_sound(stereo_health *health, double share, double gain) {
+    health->usual_share += gain * (share - health->usual_share);
+    health->sound_frames += health->sound_frames < PROVING_FRAMES;
+}
+
 bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
                                  double period_s, error *error) {
     pose_tracker *left = health->left, *right = &health->right;
     double share = matched_share(left->best);
     if (share > SUSPECT_SHARE * health->usual_share && !health->fault.code) {
-        health->usual_share += 0.05 * (share - health->usual_share);
-        health->sound_frames += health->sound_frames < PROVING_FRAMES;
+        stereo_health_note_sound(health, share, 0.05);
         return true;
     }
     pose motion = left->best->fit.motion, back = pose_inverse(step);
@@ -192,8 +196,7 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
                              health->faulty_frames > DRIFT_FRAMES;
     if (verdict.state == RIGHT_IN_PLACE || has_matches_again) {
         health->fault.code = NULL;
-        health->usual_share += 0.2 * (share - health->usual_share);
-        health->sound_frames += health->sound_frames < PROVING_FRAMES;
+        stereo_health_note_sound(health, share, 0.2);
         return true;
     }
     suspects suspects = suspects_find(health, frame, step);

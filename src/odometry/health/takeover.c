@@ -30,13 +30,6 @@ bool rests_on_new_points(const pose_tracker *tracker) {
     return 8 * confirmed_inliers(tracker) < tracker->best->fit.inliers;
 }
 
-static int confirmed_points(const pose_tracker *tracker) {
-    int count = 0;
-    for (int i = 0; i < tracker->landmarks->count; i++)
-        count += tracker->landmarks->at[i].is_confirmed;
-    return count;
-}
-
 /* A shaken camera could have moved as the object does, and so could any after a while. So an object is also
  * known by its depth: it is in front of a scene that was there a moment ago. */
 static bool takeover_begins(const takeover *takeover, const pose_tracker *tracker, const scene_frame *frame,
@@ -47,7 +40,7 @@ static bool takeover_begins(const takeover *takeover, const pose_tracker *tracke
     if (takeover->disparity_px <= front_px || step->miss_px <= LEAST_MISS_PX * frame->periods ||
         frame->coasted_s >= LONGEST_GAP_S)
         return false;
-    int confirmed = confirmed_points(tracker), kept = confirmed_inliers(tracker);
+    int confirmed = landmarks_count_confirmed(tracker->landmarks), kept = confirmed_inliers(tracker);
     /* The last strip of the scene may be fitted together with the object, but not most of what was left. */
     if (takeover->covered_frames > 0)
         return (step->is_unusual && 2 * kept < confirmed) || rests_on_new_points(tracker);
