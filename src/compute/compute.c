@@ -258,7 +258,7 @@ bool compute_start_reference(compute *compute, int lane, const corner_cell *cell
 bool compute_keep_reference(compute *compute, int lane, const corner_cell *cells, int count,
                             track_result *results, error *error) {
     track_task task = {cells, count, results, .keeps_reference = true};
-    if (!failover_run(compute->failover, call_step, &(lane_call){compute, lane, &corners_call, &task}, error))
+    if (!compute_call(compute, lane, &corners_call, &task, error))
         return false;
     corners_add_sensor_depths(compute, lane, results, count);
     return true;
