@@ -8,12 +8,16 @@ import clips
 import scenes
 
 
-def shaken_path(random, shake_px):
-    steps_px = random.uniform(-6, 6, 2) + random.normal(0, shake_px, (clips.FRAMES, 2))
-    steps_px[0] = 0
+def path_of(steps_px):
     truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
     truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
     return clips.Clip([], clips.WALL_RIG, 20, truth)
+
+
+def shaken_path(random, shake_px):
+    steps_px = random.uniform(-6, 6, 2) + random.normal(0, shake_px, (clips.FRAMES, 2))
+    steps_px[0] = 0
+    return path_of(steps_px)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -34,22 +38,18 @@ def test_stains_keep_the_pose_from_being_a_board_off(seed):
 def test_posts_keep_a_jolt_from_putting_the_pose_a_board_off(seed, board_px):
     steps_px = np.zeros((clips.FRAMES, 2))
     steps_px[6:, 0], steps_px[12:, 1] = 2, 0.8 * board_px
-    truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
-    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
-    path, wall = clips.Clip([], clips.WALL_RIG, 20, truth), scenes.texture(seed, 900, 800)
+    path, wall = path_of(steps_px), scenes.texture(seed, 900, 800)
     is_board = np.arange(900) % 200 < 150
     wall[:, is_board] = np.resize(scenes.texture(seed + 1, 900, board_px), wall.shape)[:, is_board]
     run = path.play(clips.facing(path, wall, clips.WALL_M))
-    assert not run.is_lost[:12].any() and not clips.misleading_frames(truth, run)
+    assert not run.is_lost[:12].any() and not clips.misleading_frames(path.truth, run)
 
 
 def jolted_along_boards(board_px, jolt_px):
     """The camera starts gently, so that it is tracked, and then keeps the speed that a jolt has given it."""
     steps_px = np.zeros((clips.FRAMES, 2))
     steps_px[4:, 0], steps_px[10:, 1] = 2, jolt_px
-    truth = np.tile(np.eye(4), (clips.FRAMES, 1, 1))
-    truth[:, :2, 3] = np.cumsum(steps_px, 0) * clips.WALL_M / clips.WALL_RIG["fx"]
-    path = clips.Clip([], clips.WALL_RIG, 20, truth)
+    path = path_of(steps_px)
     return path, clips.facing(path, np.resize(scenes.texture(1, 900, board_px), (800, 900)), clips.WALL_M)
 
 
