@@ -16,8 +16,14 @@
 #define DISPARITY_BIAS_PX 0.5F
 
 /* Along a flat wall, an offset is the same as a change of scale, and what the equations claim is noise. They
- * must fix it to a fiftieth of the mean disparity, or to 0.2 px. */
+ * must fix it to a fiftieth of the mean disparity, or to 0.2 px. Where the depths clearly differ, a fifth is
+ * faint evidence: a large offset raises the residuals, and would otherwise hide its own evidence. */
 #define LEAST_OFFSET_INFORMATION (50.0 * 50.0)
+#define LEAST_FAINT_INFORMATION (5.0 * 5.0)
+
+/* The mean deviation of the disparities that is beyond their noise, and beyond a lens's bending of a wall. */
+#define LEAST_RELIEF_PX 1.0
+#define LEAST_RELIEF_SHARE 0.04
 
 static matrix6 regional_covariance(const observations *observations, const gradients *gradients,
                                    const matrix6 *inverse) {
@@ -53,6 +59,13 @@ static void evidence_set_steady(rig_evidence *evidence, full_equations *equation
     }
 }
 
+static bool depths_differ(const fit *fit, const observations *observations) {
+    double deviations_px = 0;
+    for (int i = 0; i < observations->count; i++)
+        deviations_px += fit_is_inlier(fit, i) * fabs(observations->disparity[i] - fit->mean_disparity);
+    return deviations_px > fit->inliers * fmax(LEAST_RELIEF_PX, LEAST_RELIEF_SHARE * fit->mean_disparity);
+}
+
 rig_evidence fit_rig_evidence(const fit *fit, const observations *observations, const rig_error *assumed,
                               bool is_yaw_free) {
     rig_evidence rows = {.knock_px = fit->knock_px};
@@ -62,10 +75,11 @@ rig_evidence fit_rig_evidence(const fit *fit, const observations *observations, 
     rig_evidence all = rows;
     evidence_set_steady(&all, &equations, is_yaw_free, 1 / ((double)fit->noise * fit->noise));
     double disparity_px = fmax(fit->mean_disparity, 10);
-    return all.information[STEADY_OFFSET][STEADY_OFFSET] * disparity_px * disparity_px >=
-                   LEAST_OFFSET_INFORMATION
-               ? all
-               : rows;
+    double information = all.information[STEADY_OFFSET][STEADY_OFFSET] * disparity_px * disparity_px;
+    if (information >= LEAST_OFFSET_INFORMATION)
+        return all;
+    all.is_faint = true;
+    return information >= LEAST_FAINT_INFORMATION && depths_differ(fit, observations) ? all : rows;
 }
 
 /* Of the motion's part of the equations. */

@@ -270,7 +270,7 @@ static void rig_filter_free_lens(rig_filter *filter, const measurement *made) {
 static void rig_filter_update_steady(rig_filter *filter, const rig *rig, const pose *motion,
                                      const rig_evidence *evidence) {
     measurement made;
-    if (!measure(filter, rig, motion, evidence, &made))
+    if (evidence->is_faint || !measure(filter, rig, motion, evidence, &made))
         return;
     rig_filter_weigh(filter, &made);
     filter->surprise_count = fmin(filter->surprise_count + 1, SURPRISE_FRAMES);

@@ -72,6 +72,7 @@ typedef struct rig_evidence {
     double information[STEADY_TERMS][STEADY_TERMS], rhs[STEADY_TERMS]; /* zeros if it says nothing */
     double more_lens_noise; /* of the lenses' terms, as a multiple of the usual variance */
     float knock_px;         /* the change of yaw since the reference frame, if it is beyond vibration */
+    bool is_faint;          /* of the offset: enough to doubt it or to guide a search, but not to revise it */
 } rig_evidence;
 
 typedef struct rig_filter {

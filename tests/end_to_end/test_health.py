@@ -10,6 +10,7 @@ import pytest
 import clips
 import faults
 import measures
+import rooms
 import scenes
 
 CLIPS = pytest.mark.parametrize("clip_name", clips.CLIPS)
@@ -81,6 +82,14 @@ def test_a_rig_that_is_turned_from_the_start_is_corrected_and_its_angle_given(cl
 def test_an_error_from_the_start_that_loses_half_the_points_is_corrected_in_a_few_frames(name, degrees):
     truth, run = faults.trial("rendered 12 cm", name, degrees, 0, clips.FRAMES)
     assert len(clips.misleading_frames(truth, run)) <= 3 and clips.late_error(truth, run, 12) < 0.05
+
+
+@pytest.mark.parametrize(("name", "degrees", "greys"), [("yaw", -0.5, 14), ("columns cropped", -0.8, 20)])
+def test_an_offset_from_the_start_is_doubted_at_once_in_noise(name, degrees, greys):
+    clip, random = rooms.clip(rooms.walking, 0, 16), np.random.default_rng(0)
+    pairs = np.array(faults.KINDS[name].damage(clip, degrees, 0))
+    run = clip.play((pairs + random.normal(0, greys, pairs.shape)).clip(0, 255).astype("u1"))
+    assert len(clips.misleading_frames(clip.truth, run)) <= 1 and clips.frames_with(run, "rig_changed")[0] <= 5
 
 
 def test_without_self_calibration_an_offset_is_named_and_widens_the_covariance():
