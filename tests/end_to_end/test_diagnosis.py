@@ -381,8 +381,15 @@ def test_noise_or_blur_stops_no_run(tmp_path):
     for pair in (grainy(left // 2, 1, 20), grainy(right // 2, 2, 20)), (left, cv2.GaussianBlur(right, (0, 0), 3)):
         arguments = write_still(tmp_path, pair)
         result = check(*arguments)
-        assert result.returncode == 0 or "noisy or blurred" in result.stderr, result.stderr
+        assert result.returncode == 0 or re.search("noisy or blurred|too noisy", result.stderr), result.stderr
         assert run(*arguments).returncode == 0
+
+
+@pytest.mark.parametrize("scene", ["kitti", "euroc"])
+def test_images_that_are_mostly_noise_are_not_blamed_on_the_calibration(tmp_path, scene):
+    pair = [grainy(image // 4, side, 15) for side, image in enumerate(grey_pair(scene))]
+    result = assert_warns(write_still(tmp_path, pair), "too noisy", "add light")
+    assert set(findings(result)) == {"poor_image"}
 
 
 def test_something_before_one_camera_at_the_start_passes(tmp_path):

@@ -178,11 +178,16 @@ static void health_report_rig(health *health, pose_estimate *pose) {
 
 static void health_report_stereo(const health *health, pose_estimate *pose) {
     const stereo_health *stereo = &health->stereo;
-    if (strcmp(stereo->fault.code, FINDING_CALIBRATION) == 0 && !stereo->verdict.is_certain &&
-        repetition_is_along_rows(&health->pair[LEFT], stereo_max_disparity(health->pair[LEFT].width)))
+    const image *left = &health->pair[LEFT];
+    bool is_unmatched = strcmp(stereo->fault.code, FINDING_CALIBRATION) == 0 && !stereo->verdict.is_certain;
+    if (is_unmatched && repetition_is_along_rows(left, stereo_max_disparity(left->width)))
         findings_add(pose, FINDING_AMBIGUOUS,
                      "the texture repeats along the rows, so each point matches the right image in several "
                      "places; bring something else into view");
+    else if (is_unmatched && pixel_check_is_grainy(&health->pixels))
+        findings_add(pose, FINDING_POOR_IMAGE,
+                     "left and right do not match, and the images are too noisy; add light, or lengthen the "
+                     "exposure and lower the gain");
     else
         findings_add(pose, stereo->fault.code, "%s", stereo->fault.text);
 }

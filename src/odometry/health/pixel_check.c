@@ -264,15 +264,28 @@ pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bo
     return report;
 }
 
+/* Between pixels that are so far apart, summed over the first `pairs` of each run. */
+static int history_differences(const pixel_history *history, int apart, int pairs) {
+    int sum = 0;
+    for (int run = 0; run < PIXEL_RUNS; run++) {
+        for (int i = 0; i < pairs; i++)
+            sum += abs(history->runs[run][i + apart] - history->runs[run][i]);
+    }
+    return sum;
+}
+
+/* A scene differs about twice as much over four pixels as over one. Noise differs no more. */
+bool pixel_check_is_grainy(const pixel_check *check) {
+    enum { FAR = 4, PAIRS = RUN_PIXELS - FAR };
+    const pixel_history *history = &check->sides[LEFT];
+    return 3 * history_differences(history, FAR, PAIRS) < 4 * history_differences(history, 1, PAIRS);
+}
+
 bool pixel_check_shows_noise(const pixel_check *check, double shift_px) {
     if (shift_px > 0.5)
         return false;
     const pixel_history *history = &check->sides[LEFT];
-    int slopes = 0;
-    for (int run = 0; run < PIXEL_RUNS; run++) {
-        for (int i = 1; i < RUN_PIXELS; i++)
-            slopes += abs(history->runs[run][i] - history->runs[run][i - 1]);
-    }
+    int slopes = history_differences(history, 1, RUN_PIXELS - 1);
     run_counts counts = history_count(history, 0, PIXEL_RUNS);
     return counts.textured >= LEAST_TEXTURED_RUNS && counts.changed == counts.textured &&
            counts.total_change - abs(history->brightening) >

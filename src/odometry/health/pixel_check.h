@@ -33,6 +33,9 @@ typedef struct pixel_report {
 /* For each frame in order. The first of a segment is compared with none. */
 pixel_report pixel_check_examine(pixel_check *check, const image pair[SIDES], bool is_first);
 
+/* Whether most of the last left image's fine texture is noise. */
+bool pixel_check_is_grainy(const pixel_check *check);
+
 /* Whether the last left image has changed all over, as a sensor's noise does, and by more than this shift of
  * the scene or a change of the light explains. */
 bool pixel_check_shows_noise(const pixel_check *check, double shift_px);
