@@ -222,7 +222,8 @@ bool tracker_follow(tracker *tracker, const tracker_frame *frame, const predicti
         if (!tracker_locate_right(tracker, made, &motion, error))
             return false;
         candidate = health->stereo.right.best;
-        *role = FRAME_PLAIN;
+        if (candidate)
+            *role = FRAME_PLAIN;
         velocity_history_clear(&tracker->pose_tracker.history);
     }
     if (candidate && (candidate != tracker->pose_tracker.best || tracker->pose_tracker.ignores_right)) {

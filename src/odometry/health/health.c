@@ -201,6 +201,11 @@ void health_end_frame(health *health, pose_estimate *pose) {
                      sides_name(health, health->is_blank_alone));
     else if (fault->code && health->is_usable[LEFT] && health->is_usable[RIGHT] && !health->is_blank)
         health_report_stereo(health, pose);
+    else if (health->stereo.probation.has_restarted && !pose->is_lost)
+        findings_add(
+            pose, FINDING_OUT_OF_STEP,
+            "the cameras were out of step, and only a change of speed can show that this has ended, so "
+            "the covariance is widened; " STEP_CURE);
     if (has_depth(health) && !health->is_blank)
         depth_health_report(&health->depth, pose);
     if (pose->is_lost)

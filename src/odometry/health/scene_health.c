@@ -34,7 +34,7 @@ void scene_health_start(scene_health *health) {
 static bool judge_moving(scene_health *health, const pose_tracker *tracker, double shift_px, error *error) {
     const pose_candidate *candidate = tracker->best;
     health->has_stood_still = false;
-    if (shift_px > SHOWS_LENS_PX && !tracker->ignores_right) {
+    if (shift_px > SHOWS_LENS_PX && !tracker->ignores_right && !tracker->doubts_right) {
         /* A large offset passes for a distortion. */
         lens_check *lens = &health->lens;
         if (!tracker->rig->has_depth)

@@ -8,6 +8,18 @@
 #include "odometry/health/setup_check.h"
 #include "odometry/health/takeover.h"
 
+#define STEP_CURE                                                                                            \
+    "trigger both cameras together, and check that neither drops frames or has wrong time stamps"
+
+/* Of cameras that have been out of step for some frames. */
+typedef struct probation {
+    int frames;         /* that must still be sound; 0 without one */
+    bool has_restarted; /* tracking, so the depths may be from a pair with that fault */
+    bool has_step;
+    pose first_step;      /* after that */
+    rig_filter sound_rig; /* from before the fault */
+} probation;
+
 typedef struct stereo_health {
     pose_tracker right;
     crop_check crops;
@@ -21,8 +33,9 @@ typedef struct stereo_health {
     rig_error last_turn; /* that was suspected */
     int faulty_side;     /* the one that is left out under the fault, or SIDES for both */
     int faulty_frames, failed_surveys, certain_surveys, frames_to_wait;
-    int sound_frames; /* whose matches fitted, since tracking started or the rig turned; it stops counting */
+    int sound_frames;     /* whose matches fitted, since the depths were last in doubt; it stops counting */
     int surveys_to_clear; /* before a fault that was certain is forgotten */
+    probation probation;
     bool self_calibrates, were_corners_good, was_left_late;
 } stereo_health;
 
@@ -34,8 +47,7 @@ void stereo_health_start(stereo_health *health);
 bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
                                  double period_s, error *error);
 
-/* The share by which the depths may be wrong, since a fault came so soon that their own pair may have had it.
- */
+/* The share by which the depths may be wrong, since their own pair may have been out of step. */
 double stereo_health_scale_error(const stereo_health *health);
 
 typedef enum corner_verdict { CORNERS_GOOD, CORNERS_BAD, CORNERS_TO_FIND_AGAIN } corner_verdict;
