@@ -61,7 +61,7 @@ typedef struct pose_tracker {
     float vibration_px; /* as fit_refine takes it */
     int side;           /* the camera that is located */
     bool ignores_right; /* the left camera's points get no stereo matches */
-    bool doubts_right;  /* their matches may be out of step, and say nothing of the lenses */
+    bool doubts_right;  /* this pair or the reference's may be out of step, and says nothing of the lenses */
     int lane;
     int level; /* the finest that is aligned on: 0, or more for a blurred image */
     uint64_t seed;

@@ -125,6 +125,15 @@ static uncertain_pose tracker_advance(tracker *tracker, uncertain_pose motion, i
     return step;
 }
 
+/* The translation may be wrong by this share. Depths that are kept keep their error. */
+static void tracker_doubt_scale(tracker *tracker, double share, bool keeps_depths, uncertain_pose *motion) {
+    share = fmax(share, stereo_health_scale_error(&tracker->health.stereo));
+    tracker->model_error = fmax(share, keeps_depths ? tracker->model_error : 0);
+    const double *way = motion->mean.translation;
+    matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
+    motion->covariance = matrix6_add(&motion->covariance, &unexplained, maths_square(tracker->model_error));
+}
+
 /* The left camera's motion from the reference frame. */
 static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *candidate, bool is_reference) {
     const fit *fit = &candidate->fit;
@@ -132,7 +141,6 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     fit_analysis analysis = fit_analyse(fit, &candidate->observations);
     double model_error = fmax(fit_model_error(fit),
                               offset_check_scale_error(&tracker->health.scene.offset, fit->mean_disparity));
-    model_error = fmax(model_error, stereo_health_scale_error(&tracker->health.stereo));
     rig_revision revision = tracker_calibrate(tracker, candidate, is_reference);
     uncertain_pose motion = fit_analysis_motion(&analysis, fit, revision.change);
     double enough = fmax(FEW_INLIERS_SHARE * tracker->tracks.landmarks.count, FEW_INLIERS);
@@ -141,11 +149,8 @@ static uncertain_pose tracker_accept(tracker *tracker, const pose_candidate *can
     /* The step makes up for the way that the frames before it were drawn along. */
     matrix_add_propagated(candidate->from_blend.at, &(double){1}, 6, 1, motion.covariance.at[0]);
     path_note_rig(&tracker->path, &analysis.by_rig, &tracker->rig_filter, &revision);
-    bool keeps_depths = tracker->has_stale_depths || tracker->pose_tracker.ignores_right;
-    tracker->model_error = fmax(model_error, keeps_depths ? tracker->model_error : 0);
-    const double *way = motion.mean.translation;
-    matrix6 unexplained = matrix6_diagonal(maths_dot(way, way), 0);
-    motion.covariance = matrix6_add(&motion.covariance, &unexplained, maths_square(tracker->model_error));
+    tracker_doubt_scale(tracker, model_error,
+                        tracker->has_stale_depths || tracker->pose_tracker.ignores_right, &motion);
     tracker->inlier_share = (double)fit->inliers / candidate->in_view;
     tracker->inverse_depth = pose_candidate_inverse_depth(candidate, rig);
     if (tracker->inverse_depth * rig->fx * rig->baseline_m < LEAST_DISPARITY_PX) {
@@ -192,6 +197,7 @@ static bool tracker_locate_right(tracker *tracker, const prediction *made, uncer
         own.covariance = matrix6_add(&own.covariance, &right->best->skew.motion_covariance, 1);
         path_note_rig(&tracker->path, &analysis.by_rig, filter, &(rig_revision){.offset_doubt = 0});
         *motion = uncertain_pose_multiply(&(uncertain_pose){.mean = pose_inverse(&beside)}, &own);
+        tracker_doubt_scale(tracker, 0, true, motion);
     }
     return true;
 }

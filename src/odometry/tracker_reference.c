@@ -20,6 +20,7 @@ void tracker_move_reference(tracker *tracker, frame_role role) {
     tracker->lost_s = 0;
     tracker->roles.reference_inliers = 0;
     tracker->has_stale_depths = tracker->pose_tracker.ignores_right;
+    tracker->pose_tracker.doubts_right = tracker->health.stereo.probation.frames > 0;
     if (role != FRAME_KEYFRAME)
         return;
     tracker->results.pose.is_keyframe = true;

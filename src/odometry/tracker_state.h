@@ -62,7 +62,8 @@ typedef struct tracker {
 } tracker;
 
 static inline bool tracker_may_calibrate(const tracker *tracker) {
-    return tracker->self_calibrates && !tracker->has_stale_depths;
+    return tracker->self_calibrates && !tracker->has_stale_depths &&
+           !tracker->health.stereo.probation.has_restarted;
 }
 
 typedef struct prediction {

@@ -35,6 +35,25 @@ def test_tracking_starts_again_and_trusts_its_depths_once_the_speed_has_changed(
     assert not run.messages[-1].findings and clips.late_error(clip.truth, run) < 0.05
 
 
+@functools.cache
+def creeping():
+    return rooms.clip(lambda t: (0, 0.12 * t, 0.12 * t, 0, 0, 0), 0, 50)
+
+
+def test_a_slow_rig_is_trusted_again_as_soon_as_the_fault_has_passed():
+    clip = creeping()
+    run = clip.play(faults.late(1)(clip, 4, 8)[:16] + clip.pairs[16:])
+    assert clips.frames_with(run) == clips.frames_with(run, "out_of_step") == list(range(8, 16))
+    assert np.sqrt(run.covariances[18:, 0, 0]).max() < 0.002
+
+
+def test_a_knock_soon_after_the_fault_is_named_as_one():
+    clip = creeping()
+    pairs = faults.late(1)(clip, 4, 8)[:16] + faults.turned(0)(clip, 0.6, 20)[16:]
+    (finding,) = clip.play(pairs, "--set=camera.self_calibrate=false").messages[30].findings
+    assert finding.code == "rig_changed" and "set camera.self_calibrate to true" in finding.text
+
+
 def test_a_right_camera_that_stalls_where_the_rig_jerks_back_is_the_one_left_out():
     clip = clips.clip("rendered 12 cm")
     order = [*range(8), 6, 4, 3, 1, 0]

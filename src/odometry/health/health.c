@@ -186,8 +186,8 @@ static void health_report_stereo(const health *health, pose_estimate *pose) {
                      "places; bring something else into view");
     else if (is_unmatched && pixel_check_is_grainy(&health->pixels))
         findings_add(pose, FINDING_POOR_IMAGE,
-                     "left and right do not match, and the images are too noisy; add light, or lengthen the "
-                     "exposure and lower the gain");
+                     "left and right do not match, and the images seem too noisy; add light, or lengthen the "
+                     "exposure and lower the gain. If they are clean, check each side's files and mounting");
     else
         findings_add(pose, stereo->fault.code, "%s", stereo->fault.text);
 }

@@ -12,13 +12,9 @@ static inline bool fault_is(const stereo_health *health, const char *code) {
     return health->fault.code && strcmp(health->fault.code, code) == 0;
 }
 
-static inline bool may_be_out_of_step(const stereo_health *health) {
-    return fault_is(health, FINDING_OUT_OF_STEP) || health->probation.frames > 0;
-}
-
 /* Where the rig moves slowly, a camera that is out of step may seem to have turned, but not twice alike. */
 static inline bool turn_is_credible(stereo_health *health, const rig_error *turn) {
     bool is_steady = rig_errors_distance_px(turn, &health->last_turn) < 1;
     health->last_turn = *turn;
-    return is_steady || !may_be_out_of_step(health);
+    return is_steady || (!fault_is(health, FINDING_OUT_OF_STEP) && health->probation.frames == 0);
 }

@@ -7,7 +7,8 @@
 
 enum { DRIFT_FRAMES = 3, PROVING_FRAMES = 3 };
 
-/* A fault of timing is over only after so many sound frames whose step is long enough to show one. */
+/* Sound frames before a fault of timing is taken to be over. After a new start, only those count whose step
+ * differs from the first by this much, or by half. */
 enum { PROBATION_FRAMES = 10 };
 #define TELLING_STEP_PX 4.0F
 #define RESTING_STEP_PX 0.5F
@@ -49,9 +50,8 @@ static double matched_share(const pose_candidate *candidate) {
     return (double)matched / candidate->observations.count;
 }
 
-static bool turn_is_correctable(stereo_health *health, const rig_error *change) {
-    bool is_correctable =
-        turn_is_credible(health, change) && health->self_calibrates && !fault_is(health, FINDING_SWAPPED);
+static bool turn_is_correctable(const stereo_health *health, const rig_error *change) {
+    bool is_correctable = health->self_calibrates && !fault_is(health, FINDING_SWAPPED);
     rig_error whole = rig_error_as_turn(&health->rig_filter->in_force);
     for (int i = RIG_PITCH; i <= RIG_YAW; i++)
         is_correctable &=
@@ -107,7 +107,8 @@ static void fault_describe(stereo_health *health, const right_verdict *verdict, 
         snprintf(fault->text, sizeof fault->text,
                  "the right image was taken about %.0f ms %s the left, so only the left is used; " STEP_CURE,
                  fabs(verdict->lead) * period_s * 1e3, verdict->lead > 0 ? "after" : "before");
-    } else if (verdict->state == RIGHT_TURNED && !may_be_out_of_step(health)) {
+    } else if (verdict->state == RIGHT_TURNED && !fault_is(health, FINDING_OUT_OF_STEP) &&
+               !health->probation.has_restarted && !turn_is_correctable(health, &verdict->turn)) {
         fault->code = FINDING_RIG_CHANGED;
         snprintf(fault->text, sizeof fault->text,
                  "the cameras have turned against each other, by %s. This is not corrected, so only the left "
@@ -159,10 +160,11 @@ static void fault_blame(stereo_health *health, const right_verdict *verdict, sus
         health->sound_frames = 0;
 }
 
-/* A wrong lens can pass for cameras that are out of step, but does so from the start. */
+/* A wrong lens can pass for cameras that are out of step, but does so from the start, and never makes the
+ * left one break away. */
 static void probation_renew(stereo_health *health) {
     probation *probation = &health->probation;
-    if (probation->frames == 0 && health->sound_frames < PROVING_FRAMES)
+    if (probation->frames == 0 && health->sound_frames < PROVING_FRAMES && health->faulty_side != LEFT)
         return;
     if (probation->frames == 0)
         probation->sound_rig = *health->rig_filter;
@@ -200,17 +202,17 @@ static void stereo_health_note_sound(stereo_health *health, double share, double
 static void probation_serve(stereo_health *health, const pose *step) {
     probation *probation = &health->probation;
     const pose_candidate *left = health->left->best;
-    if (probation->has_restarted && !probation->has_step) {
+    if (probation->has_restarted && probation->first_step_px == 0) {
         probation->first_step = *step;
-        probation->has_step = true;
-        probation->has_restarted = pose_candidate_shift_px(left, step, &POSE_IDENTITY) > RESTING_STEP_PX;
+        probation->first_step_px = pose_candidate_shift_px(left, step, &POSE_IDENTITY);
+        probation->has_restarted = probation->first_step_px > RESTING_STEP_PX;
     }
-    if (probation->frames > 0 && !health->fault.code) {
-        const pose *hidden = probation->has_restarted ? &probation->first_step : &POSE_IDENTITY;
-        probation->frames -= pose_candidate_shift_px(left, step, hidden) > TELLING_STEP_PX;
-    }
+    if (probation->frames > 0 && !health->fault.code)
+        probation->frames -=
+            !probation->has_restarted || pose_candidate_shift_px(left, step, &probation->first_step) >
+                                             fminf(TELLING_STEP_PX, probation->first_step_px / 2);
     probation->has_restarted &= probation->frames > 0;
-    health->left->doubts_right = probation->frames > 0;
+    health->left->doubts_right |= probation->frames > 0;
 }
 
 bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame, const pose *step,
@@ -243,11 +245,12 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
     }
     suspects suspects = suspects_find(health, frame, step);
     if (verdict.state == RIGHT_TURNED && !suspects.has_left_stalled &&
-        turn_is_correctable(health, &verdict.turn))
+        turn_is_credible(health, &verdict.turn) && turn_is_correctable(health, &verdict.turn))
         return turn_correct(health, &verdict.turn, error);
     return fault_contain(health, &verdict, suspects, period_s, error);
 }
 
 double stereo_health_scale_error(const stereo_health *health) {
-    return may_be_out_of_step(health) && health->sound_frames < PROVING_FRAMES ? UNPROVED_SCALE_ERROR : 0;
+    bool is_early = fault_is(health, FINDING_OUT_OF_STEP) && health->sound_frames < PROVING_FRAMES;
+    return is_early || health->probation.has_restarted ? UNPROVED_SCALE_ERROR : 0;
 }

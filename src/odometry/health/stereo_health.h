@@ -13,11 +13,11 @@
 
 /* Of cameras that have been out of step for some frames. */
 typedef struct probation {
-    int frames;         /* that must still be sound; 0 without one */
-    bool has_restarted; /* tracking, so the depths may be from a pair with that fault */
-    bool has_step;
+    int frames;           /* that must still be sound; 0 without one */
+    bool has_restarted;   /* tracking, so the depths may be from a pair with that fault */
     pose first_step;      /* after that */
-    rig_filter sound_rig; /* from before the fault */
+    float first_step_px;  /* 0 until then */
+    rig_filter sound_rig; /* as it was when the probation began */
 } probation;
 
 typedef struct stereo_health {

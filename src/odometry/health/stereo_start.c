@@ -69,15 +69,15 @@ static bool matches_exceed(const match_counts *counts, double share) {
 bool stereo_health_judge_corners(stereo_health *health, const corner_counts *counts, bool is_second_try,
                                  corner_verdict *verdict, error *error) {
     *verdict = CORNERS_BAD;
-    /* What was learnt of the rig from depths that were never proved goes with them. These corners were
-     * matched under it. */
-    if (health->probation.has_restarted && health->probation.has_step) {
-        *health->rig_filter = health->probation.sound_rig;
-        health->probation.has_step = false;
-        return true;
-    }
     if (thirds_total(counts->all.found) < LEAST_CORNERS)
         return true;
+    /* A turn that was adopted since an unproved start goes with it. These corners were matched under it. */
+    probation *probation = &health->probation;
+    if (probation->has_restarted && !is_second_try &&
+        rig_errors_distance_px(&health->rig_filter->in_force, &probation->sound_rig.in_force) > 1) {
+        *health->rig_filter = probation->sound_rig;
+        return true;
+    }
     bool is_good = matches_exceed(&counts->all, GOOD_CORNER_SHARE);
     /* A pair that is out of step also leaves only the strong corners, and passes a survey now and then. */
     bool is_noisy = health->surveys_to_clear == 0 && matches_exceed(&counts->strong, GOOD_CORNER_SHARE);
@@ -106,8 +106,8 @@ bool stereo_health_judge_corners(stereo_health *health, const corner_counts *cou
     if (!health->fault.code &&
         (is_good || (health->verdict.has_turn && health->surveys_to_clear == 0 && is_beyond_chance))) {
         *verdict = CORNERS_GOOD;
-        health->probation.has_restarted = health->probation.frames > 0;
-        health->probation.has_step = false;
+        probation->has_restarted = probation->frames > 0;
+        probation->first_step_px = 0;
         health->failed_surveys = health->frames_to_wait = health->surveys_to_clear = health->sound_frames = 0;
     }
     return true;
