@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "odometry/health/stereo_fault.h"
 
 enum { DRIFT_FRAMES = 3, PROVING_FRAMES = 3 };
 

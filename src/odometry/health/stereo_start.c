@@ -1,5 +1,5 @@
 /* Whether a pair is fit to start tracking from. */
-#include "odometry/health/stereo_fault.h"
+#include "odometry/health/stereo_health.h"
 
 enum { LEAST_CORNERS = 30, CERTAIN_SURVEYS = 3, CLEARING_SURVEYS = 8 };
 
