@@ -55,6 +55,10 @@ def play_pair(folder, images, topic, settings):
     return message
 
 
+def grainy(image, seed, greys=15):
+    return (image + np.random.default_rng(seed).normal(0, greys, image.shape)).clip(0, 255).astype(np.uint8)
+
+
 def texture(seed, width=320, height=240):
     """Smooth seeded noise, which can be shifted by a fraction of a pixel."""
     noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(height, width)), (0, 0), 2)

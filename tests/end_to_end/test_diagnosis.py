@@ -10,7 +10,7 @@ import pytest
 import harness
 import noise
 import slamd
-from scenes import grey_pair, texture, wall, warped
+from scenes import grainy, grey_pair, texture, wall, warped
 from scenes import write_pairs as write_images
 
 BLACK = np.zeros((240, 320), np.uint8)
@@ -43,10 +43,6 @@ def slide(count, disparity=8, rows=0):
     scene = texture(1, 340 + int(count * np.max(np.abs(disparity))))
     moved = (0.875 * n * np.abs(disparity) for n in range(count))
     return [[warped(scene, by)[:, :320], warped(scene, by + disparity, rows)[:, :320]] for by in moved]
-
-
-def grainy(image, seed, greys=15):
-    return (image + np.random.default_rng(seed).normal(0, greys, image.shape)).clip(0, 255).astype(np.uint8)
 
 
 def figure(pattern, text):
@@ -378,10 +374,11 @@ def test_a_real_camera_upside_down(tmp_path, scene):
 
 def test_noise_or_blur_stops_no_run(tmp_path):
     left, right = grey_pair("kitti")
-    for pair in (grainy(left // 2, 1, 20), grainy(right // 2, 2, 20)), (left, cv2.GaussianBlur(right, (0, 0), 3)):
+    noisy, blurred = (grainy(left // 2, 1, 20), grainy(right // 2, 2, 20)), (left, cv2.GaussianBlur(right, (0, 0), 3))
+    for pair, cause in (noisy, "too noisy"), (blurred, "noisy or blurred"):
         arguments = write_still(tmp_path, pair)
         result = check(*arguments)
-        assert result.returncode == 0 or re.search("noisy or blurred|too noisy", result.stderr), result.stderr
+        assert result.returncode == 0 or cause in result.stderr, result.stderr
         assert run(*arguments).returncode == 0
 
 

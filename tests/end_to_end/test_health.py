@@ -86,9 +86,8 @@ def test_an_error_from_the_start_that_loses_half_the_points_is_corrected_in_a_fe
 
 @pytest.mark.parametrize(("name", "degrees", "greys"), [("yaw", -0.5, 14), ("columns cropped", -0.8, 20)])
 def test_an_offset_from_the_start_is_doubted_at_once_in_noise(name, degrees, greys):
-    clip, random = rooms.clip(rooms.walking, 0, 16), np.random.default_rng(0)
-    pairs = np.array(faults.KINDS[name].damage(clip, degrees, 0))
-    run = clip.play((pairs + random.normal(0, greys, pairs.shape)).clip(0, 255).astype("u1"))
+    clip = rooms.clip(rooms.walking, 0, 16)
+    run = clip.play(scenes.grainy(np.array(faults.KINDS[name].damage(clip, degrees, 0)), 0, greys))
     assert len(clips.misleading_frames(clip.truth, run)) <= 1 and clips.frames_with(run, "rig_changed")[0] <= 5
 
 

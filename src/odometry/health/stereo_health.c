@@ -75,7 +75,9 @@ typedef struct suspects {
     bool has_left_stalled, has_left_jumped;
 } suspects;
 
-static suspects suspects_find(const stereo_health *health, const scene_frame *frame, const pose *step) {
+/* `before` is the left camera's motion without this step. */
+static suspects suspects_find(const stereo_health *health, const scene_frame *frame, const pose *step,
+                              const pose *before) {
     const pose_candidate *left = health->left->best, *right = health->right.best;
     const rig *rig = health->left->rig;
     if (!right || !frame->is_prediction_measured)
@@ -86,8 +88,7 @@ static suspects suspects_find(const stereo_health *health, const scene_frame *fr
            right_px = pose_candidate_shift_px(right, &right->fit.motion, &predicted),
            step_px = pose_candidate_shift_px(left, step, &POSE_IDENTITY);
     /* Where the rig turns back, a right camera that stalls is nearer to the prediction than a sound left. */
-    pose back = pose_inverse(step), before = pose_multiply(&back, &left->fit.motion),
-         right_before = pose_multiply(&beside, &before);
+    pose right_before = pose_multiply(&beside, before);
     double right_step_px = pose_candidate_shift_px(right, &right->fit.motion, &right_before);
     bool has_right_stalled = right_px > STALL_FACTOR * fmax(right_step_px, LEAST_STEP_PX);
     return (suspects){left_px > fmax(LEAST_MISS_PX, STALL_FACTOR * step_px),
@@ -223,9 +224,8 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
         stereo_health_note_sound(health, share, 0.05);
         return true;
     }
-    pose motion = left->best->fit.motion, back = pose_inverse(step);
-    const pose guesses[] = {motion, pose_multiply(&back, &motion), pose_multiply(step, &motion),
-                            frame->predicted->mean};
+    pose motion = left->best->fit.motion, back = pose_inverse(step), before = pose_multiply(&back, &motion);
+    const pose guesses[] = {motion, before, pose_multiply(step, &motion), frame->predicted->mean};
     if (!right_view_search(right, left, guesses, COUNT_OF(guesses), error))
         return false;
     /* An object that passes in front hides the scene from one camera before the other. */
@@ -242,7 +242,7 @@ bool stereo_health_judge_matches(stereo_health *health, const scene_frame *frame
         stereo_health_note_sound(health, share, 0.2);
         return true;
     }
-    suspects suspects = suspects_find(health, frame, step);
+    suspects suspects = suspects_find(health, frame, step, &before);
     if (verdict.state == RIGHT_TURNED && !suspects.has_left_stalled &&
         turn_is_credible(health, &verdict.turn) && turn_is_correctable(health, &verdict.turn))
         return turn_correct(health, &verdict.turn, error);
